@@ -1,10 +1,9 @@
 # The DLL that is loaded into the target. It links none of the controller's libraries: what it shares
 # with them is compiled in again, so that it imports only Windows' own DLLs.
-sonde_sources(sources)
+sonde_sources(sources call patch runtime script)
 add_library(sonde_agent SHARED ${sources}
-  ${PROJECT_SOURCE_DIR}/probes/evaluate.c
-  ${PROJECT_SOURCE_DIR}/symbols/unwind.c
-  ${PROJECT_SOURCE_DIR}/symbols/unwind_layout.c)
+  ${PROJECT_SOURCE_DIR}/probes/run/evaluate.c
+  ${PROJECT_SOURCE_DIR}/symbols/unwind/unwind.c)
 set_target_properties(sonde_agent PROPERTIES PREFIX "" OUTPUT_NAME sonde-agent)
 target_link_libraries(sonde_agent PRIVATE sonde_settings sonde_script_guest ntdll)
 sonde_shipped(sonde_agent)

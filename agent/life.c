@@ -1,14 +1,14 @@
 /* The agent's life: loaded once and never unloaded, it serves one recording at a time. Its own thread
  * waits for the recorder to finish or die, and then puts everything back. */
-#include "agent/calibrate.h"
-#include "agent/call.h"
-#include "agent/patcher.h"
-#include "agent/pause.h"
+#include "agent/call/calibrate.h"
+#include "agent/call/call.h"
+#include "agent/call/stack_walk.h"
+#include "agent/patch/patcher.h"
+#include "agent/patch/pause.h"
 #include "agent/requests.h"
-#include "agent/script_host.h"
-#include "agent/shield.h"
-#include "agent/stack_walk.h"
-#include "agent/target_memory.h"
+#include "agent/runtime/shield.h"
+#include "agent/runtime/target_memory.h"
+#include "agent/script/host.h"
 
 #include <winternl.h>
 

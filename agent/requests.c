@@ -1,11 +1,11 @@
 #include "agent/requests.h"
 
-#include "agent/calibrate.h"
-#include "agent/call.h"
-#include "agent/patcher.h"
-#include "agent/script_host.h"
-#include "agent/shield.h"
-#include "agent/stack_walk.h"
+#include "agent/call/calibrate.h"
+#include "agent/call/call.h"
+#include "agent/call/stack_walk.h"
+#include "agent/patch/patcher.h"
+#include "agent/runtime/shield.h"
+#include "agent/script/host.h"
 
 #include <winternl.h>
 

@@ -1,8 +1,9 @@
-/* requests.h: what the agent asks of the recorder (protocol.h), and what it does with the answers. */
+/* requests.h: what the agent asks of the recorder (probes/shared/protocol.h), and what it does with the
+ * answers. */
 #ifndef AGENT_REQUESTS_H
 #define AGENT_REQUESTS_H
 
-#include "agent/protocol.h"
+#include "probes/shared/protocol.h"
 
 /* Watches for DLLs from now on, starts the scripts and installs the first probes. */
 bool requests_start(void);

@@ -1,11 +1,11 @@
 #include "base/console.h"
 #include "base/suggest.h"
 #include "base/system.h"
-#include "cli/commands.h"
-#include "report/view.h"
+#include "cli/commands/commands.h"
+#include "report/views/view.h"
 #ifdef _WIN32
-#include "cli/doctor.h"
-#include "sampling/resume_guard.h"
+#include "cli/commands/doctor/doctor.h"
+#include "sampling/user/resume_guard.h"
 #endif
 
 static int command_version(Invocation *invocation) {

@@ -28,11 +28,14 @@ else()
   target_compile_definitions(sonde_settings INTERFACE _GNU_SOURCE)
 endif()
 
-# sonde_sources(VARIABLE [FOLDER]): the folder's C and assembly files. Those named *_windows.c or
-# *_posix.c are for that platform only.
+# sonde_sources(VARIABLE [SUBFOLDERS...]): the C and assembly files in the current folder, and all those in
+# or below the subfolders. Those named *_windows.c or *_posix.c are for that platform only.
 function(sonde_sources variable)
-  set(folder ${CMAKE_CURRENT_SOURCE_DIR}/${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.S)
+  file(GLOB sources CONFIGURE_DEPENDS *.c *.S)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB_RECURSE below CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.S)
+    list(APPEND sources ${below})
+  endforeach()
   if(WIN32)
     list(FILTER sources EXCLUDE REGEX "_posix\\.[cS]$")
   else()
@@ -41,16 +44,21 @@ function(sonde_sources variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
-# sonde_library(NAME LIBRARIES...): the current folder as a static library.
+# sonde_library(NAME LIBRARIES... [FOLDERS subfolders...]): the current folder and those subfolders as a
+# static library.
 function(sonde_library name)
-  sonde_sources(sources)
-  if(sources)
-    add_library(${name} STATIC ${sources})
-    target_link_libraries(${name} PUBLIC sonde_settings ${ARGN})
-  else()
-    add_library(${name} INTERFACE)
-    target_link_libraries(${name} INTERFACE sonde_settings ${ARGN})
-  endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS")
+  sonde_sources(sources ${arg_FOLDERS})
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC sonde_settings ${arg_UNPARSED_ARGUMENTS})
+endfunction()
+
+# sonde_check_layers(TARGET): building the target fails if a file includes one from a later folder in
+# layers.txt, or if a folder is crowded.
+function(sonde_check_layers target)
+  add_custom_target(layers VERBATIM COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+                    -P ${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake)
+  add_dependencies(${target} layers)
 endfunction()
 
 # sonde_embed(TARGET SYMBOL FILES...): compiles the files in as `const EmbeddedFile SYMBOL[]`

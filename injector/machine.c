@@ -1,7 +1,7 @@
 #include "base/system.h"
 #include "base/utf.h"
 #include "injector/recorder_state.h"
-#include "sampling/native.h"
+#include "sampling/process/native.h"
 
 #include <cpuid.h>
 

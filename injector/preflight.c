@@ -2,10 +2,10 @@
 
 #include "base/console.h"
 #include "base/path.h"
-#include "injector/launch.h"
-#include "injector/processes.h"
+#include "injector/process/launch.h"
+#include "injector/process/processes.h"
 #include "injector/recorder.h"
-#include "sampling/native.h"
+#include "sampling/process/native.h"
 
 /* Looking for every import on disk is slow, and needless when each wish names a module that is there. */
 static void add_wanted_modules(ModuleSet *set, const Wishes *wishes) {

@@ -2,7 +2,7 @@
 #ifndef INJECTOR_PREFLIGHT_H
 #define INJECTOR_PREFLIGHT_H
 
-#include "injector/planner.h"
+#include "injector/plan/planner.h"
 
 /* In the modules of `process` or, if that is NULL, those of `program` that can be found on disk. */
 bool preflight_check(Wishes *wishes, SymbolCache *symbols, const RecordOptions *options, const char *program,

@@ -2,11 +2,11 @@
 #include "base/file.h"
 #include "base/system.h"
 #include "base/units.h"
-#include "injector/launch.h"
 #include "injector/preflight.h"
+#include "injector/process/launch.h"
 #include "injector/recorder_state.h"
-#include "sampling/native.h"
-#include "spool/build.h"
+#include "sampling/process/native.h"
+#include "trace/spool/build.h"
 
 enum { POLL_MS = 50, KILLED_EXIT_CODE = 1 };
 #define DETACH_TIMEOUT_NS (15 * NS_PER_SECOND)

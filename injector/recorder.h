@@ -1,9 +1,9 @@
-/* recorder.h: one recording, from the checks before it to a finished spool (spool/build.h). */
+/* recorder.h: one recording, from the checks before it to a finished spool (trace/spool/build.h). */
 #ifndef INJECTOR_RECORDER_H
 #define INJECTOR_RECORDER_H
 
-#include "injector/options.h"
-#include "report/table.h"
+#include "injector/plan/options.h"
+#include "report/table/table.h"
 #include "symbols/symbols.h"
 
 typedef struct {

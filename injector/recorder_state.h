@@ -2,13 +2,13 @@
 #ifndef INJECTOR_RECORDER_STATE_H
 #define INJECTOR_RECORDER_STATE_H
 
-#include "injector/agent_link.h"
-#include "injector/children.h"
-#include "injector/drain.h"
-#include "injector/processes.h"
-#include "injector/protections.h"
+#include "injector/drain/drain.h"
+#include "injector/plan/upload.h"
+#include "injector/process/agent_link.h"
+#include "injector/process/children.h"
+#include "injector/process/processes.h"
+#include "injector/process/protections.h"
 #include "injector/recorder.h"
-#include "injector/upload.h"
 
 typedef enum { AGENT_NONE, AGENT_STARTING, AGENT_SERVING, AGENT_DETACHED } AgentState;
 

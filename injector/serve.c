@@ -1,7 +1,7 @@
 #include "base/system.h"
+#include "injector/process/remote_memory.h"
 #include "injector/recorder_state.h"
-#include "injector/remote_memory.h"
-#include "sampling/native.h"
+#include "sampling/process/native.h"
 
 static void fail(Recorder *recorder, const Error *error) {
     *recorder->error = *error;

@@ -1,1 +1,1 @@
-sonde_library(sonde_sampling sonde_spool sonde_etl)
+sonde_library(sonde_sampling sonde_trace FOLDERS kernel process user)

@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "base/suggest.h"
 #include "base/system.h"
-#include "sampling/etw_session.h"
-#include "sampling/watcher.h"
+#include "sampling/kernel/session.h"
+#include "sampling/user/watcher.h"
 
 enum { DEFAULT_RATE_HZ = 1000, MOST_RATE_HZ = 8000 };
 

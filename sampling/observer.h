@@ -3,7 +3,7 @@
 #ifndef SAMPLING_OBSERVER_H
 #define SAMPLING_OBSERVER_H
 
-#include "spool/spool.h"
+#include "trace/spool/spool.h"
 
 #include <windows.h>
 

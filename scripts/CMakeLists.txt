@@ -1,7 +1,7 @@
-sonde_library(sonde_scripts sonde_probes sonde_trace)
+sonde_library(sonde_scripts sonde_probes FOLDERS c lua)
 file(GLOB library CONFIGURE_DEPENDS library/*.c library/*.lua)
 sonde_embed(sonde_scripts script_library ${library})
-sonde_embed(sonde_scripts script_prelude prelude.h)
+sonde_embed(sonde_scripts script_prelude c/prelude.h)
 
 if(WIN32)
   add_subdirectory(guest)

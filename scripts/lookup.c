@@ -1,7 +1,7 @@
 #include "scripts/lookup.h"
 
-#include "probes/abi.h"
-#include "probes/function_name.h"
+#include "probes/compile/abi.h"
+#include "probes/language/function_name.h"
 
 enum { MOST_BASES = 256, MOST_FIELDS = 4096 };
 

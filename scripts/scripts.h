@@ -1,11 +1,11 @@
 /* scripts.h: the scripts of one recording, as the controller sees them (Windows only). It loads them, tells
- * which probes they want, and compiles the blobs that agent/script_host.h runs. results.h reads what comes
- * back. Use a set from one thread at a time. */
+ * which probes they want, and compiles the blobs that agent/script/host.h runs. trace/spool/script_results.h
+ * reads what comes back. Use a set from one thread at a time. */
 #ifndef SCRIPTS_SCRIPTS_H
 #define SCRIPTS_SCRIPTS_H
 
 #include "base/byte_reader.h"
-#include "probes/resolve.h"
+#include "probes/compile/resolve.h"
 
 typedef struct ScriptSet ScriptSet;
 

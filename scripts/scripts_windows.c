@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "probes/abi.h"
+#include "probes/compile/abi.h"
 #include "scripts/bundled.h"
-#include "scripts/c_link.h"
+#include "scripts/c/link.h"
 #include "scripts/settings.h"
 
 enum { LARGEST_SCRIPT = 4 << 20, MOST_HANDLERS = 4096 };

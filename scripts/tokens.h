@@ -5,7 +5,7 @@
 
 #include "base/map.h"
 #include "base/vector.h"
-#include "scripts/plan.h"
+#include "scripts/guest/plan.h"
 
 typedef enum { WORD_END, WORD_NAME, WORD_NUMBER, WORD_STRING, WORD_SYMBOL } WordKind;
 

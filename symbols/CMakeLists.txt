@@ -2,4 +2,5 @@
 # library, which spares every start of the Linux program the loading of libstdc++.
 include(CheckLibraryExists)
 check_library_exists(supc++ __cxa_demangle "" HAVE_SUPCXX)
-sonde_library(sonde_symbols sonde_base dep::zydis dep::zlib $<IF:$<BOOL:${HAVE_SUPCXX}>,supc++,c++abi> ${CMAKE_DL_LIBS})
+sonde_library(sonde_symbols sonde_base dep::zydis dep::zlib $<IF:$<BOOL:${HAVE_SUPCXX}>,supc++,c++abi>
+              ${CMAKE_DL_LIBS} FOLDERS names pdb pe search types unwind)

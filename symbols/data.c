@@ -1,6 +1,6 @@
 /* A module's globals, constants and types, by name. */
 #include "symbols/module.h"
-#include "symbols/spellings.h"
+#include "symbols/names/spellings.h"
 
 static bool is_data(uint16_t kind) {
     return kind == S_GDATA32 || kind == S_LDATA32 || kind == S_GTHREAD32 || kind == S_LTHREAD32;

@@ -1,6 +1,6 @@
 /* A function's type from its demangled name. Classes come out opaque, unless the PDB has them. */
 #include "symbols/module.h"
-#include "symbols/type_source.h"
+#include "symbols/types/source.h"
 
 enum { MOST_INDIRECTIONS = 16 };
 

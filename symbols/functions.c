@@ -1,8 +1,8 @@
 /* A module's functions by name and by address: from the PDB's own records, else its publics, else the
  * exports. */
-#include "symbols/demangle.h"
 #include "symbols/module.h"
-#include "symbols/spellings.h"
+#include "symbols/names/demangle.h"
+#include "symbols/names/spellings.h"
 
 /* Finding every static function that was folded into another means reading all the units. */
 enum { LARGEST_PDB_SEARCHED_FOR_FOLDS = 64 << 20 };

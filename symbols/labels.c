@@ -1,6 +1,6 @@
 /* Functions known only by a label, a public symbol or an export, with their extent taken from the image. */
-#include "symbols/demangle.h"
 #include "symbols/module.h"
+#include "symbols/names/demangle.h"
 
 typedef struct {
     const char *decorated;

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/utf.h"
-#include "symbols/search.h"
+#include "symbols/search/search.h"
 
 static SymbolModule *module_new(const char *path) {
     SymbolModule *module = NEW(SymbolModule);

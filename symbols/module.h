@@ -2,8 +2,8 @@
 #ifndef SYMBOLS_MODULE_H
 #define SYMBOLS_MODULE_H
 
-#include "symbols/demangle.h"
-#include "symbols/pdb.h"
+#include "symbols/names/demangle.h"
+#include "symbols/pdb/pdb.h"
 
 struct SymbolModule {
     Arena arena;

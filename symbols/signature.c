@@ -1,8 +1,8 @@
 /* A function's parameters, and where the x64 convention puts each. */
-#include "symbols/demangle.h"
 #include "symbols/module.h"
-#include "symbols/parameters.h"
-#include "symbols/type_source.h"
+#include "symbols/names/demangle.h"
+#include "symbols/pdb/parameters.h"
+#include "symbols/types/source.h"
 
 enum { REGISTER_SLOTS = 4, VECTOR_SLOTS = 6 };
 

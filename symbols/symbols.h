@@ -6,8 +6,8 @@
 #define SYMBOLS_SYMBOLS_H
 
 #include "base/suggest.h"
-#include "symbols/pe.h"
-#include "symbols/types.h"
+#include "symbols/pe/pe.h"
+#include "symbols/types/types.h"
 
 /* Where to look for PDBs and images. */
 typedef struct SymbolSearch SymbolSearch;

@@ -1,5 +1,3 @@
-add_subdirectory(support)
-
 # sonde_test(NAME [SOURCES...] [LIBRARIES...] [NEEDS targets...] [SERIAL]): the cmocka program
 # test_NAME.c. SERIAL keeps other tests off the machine while it runs.
 function(sonde_test name)
@@ -56,10 +54,9 @@ function(sonde_test_target name)
   set_target_properties(${name} PROPERTIES PREFIX "" RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/targets)
 endfunction()
 
-# Adds every subfolder that has a CMakeLists.txt: one for each area of the product.
+# Adds every subfolder that has a CMakeLists.txt. They are named as the product's folders are.
 function(sonde_add_areas)
   file(GLOB lists CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*/CMakeLists.txt)
-  list(FILTER lists EXCLUDE REGEX "/support/CMakeLists.txt$")
   foreach(list IN LISTS lists)
     get_filename_component(folder ${list} DIRECTORY)
     add_subdirectory(${folder})

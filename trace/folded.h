@@ -3,7 +3,7 @@
 #ifndef TRACE_FOLDED_H
 #define TRACE_FOLDED_H
 
-#include "trace/writer.h"
+#include "trace/store/writer.h"
 
 /* Whether the file's first line of data has that form, however the file was saved. */
 bool folded_recognise(const char *path);

@@ -1,5 +1,5 @@
 # libtcc is under the LGPL, so it is a DLL of its own that users can replace. Nothing links to it:
-# scripts/c_compile_windows.c loads it for the first C script.
+# scripts/c/compile_windows.c loads it for the first C script.
 if(WIN32)
   dependency_source(tcc GIT_REPOSITORY https://github.com/TinyCC/tinycc.git
     GIT_TAG 62c30a4a13166dcd5f6b95f4de47a187a59c3043) # 0.9.27 as of 14 August 2020

@@ -3,7 +3,7 @@
 #ifndef SCRIPTS_GUEST_LUA_SANDBOX_H
 #define SCRIPTS_GUEST_LUA_SANDBOX_H
 
-#include "scripts/plan.h"
+#include "scripts/guest/plan.h"
 
 #include <lauxlib.h>
 

@@ -1,9 +1,16 @@
+if(WIN32)
+  set(programs sampled)
+endif()
+sonde_test(counters LIBRARIES sonde_etl_builder sonde_trace NEEDS ${programs})
+
 add_library(report_fixture STATIC fixture.c)
 target_link_libraries(report_fixture PUBLIC sonde_test_support sonde_report)
 
 sonde_test(report_views LIBRARIES report_fixture)
 sonde_test(tree LIBRARIES report_fixture)
-sonde_test(next_commands LIBRARIES report_fixture SOURCES ../manual/shell_line.c)
+sonde_test(next_commands LIBRARIES report_fixture SOURCES ../docs/shell_line.c)
+sonde_test(tags LIBRARIES sonde_report)
+sonde_fuzzer(xml SEEDS ${PROJECT_SOURCE_DIR}/report/analysis/built_in.stacktags LIBRARIES sonde_report)
 sonde_test(table LIBRARIES report_fixture)
 sonde_test(sql LIBRARIES report_fixture)
 if(WIN32)
@@ -11,3 +18,5 @@ if(WIN32)
 else()
   sonde_test(odd_traces LIBRARIES report_fixture)
 endif()
+
+sonde_add_areas()

@@ -9,7 +9,7 @@
 
 #include "base/memory.h"
 #include "tests/support/support.h"
-#include "trace/writer.h"
+#include "trace/store/writer.h"
 
 #define MS INT64_C(1000000)
 /* Text that must stay text. */

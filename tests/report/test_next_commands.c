@@ -1,6 +1,6 @@
 /* Every view ends with a command, and that command works as printed. */
-#include "report/view.h"
-#include "tests/manual/shell_line.h"
+#include "report/views/view.h"
+#include "tests/docs/shell_line.h"
 #include "tests/report/fixture.h"
 
 static void follow(const char *view, const char *const *command) {

@@ -1,7 +1,7 @@
 /* Every view, on traces whose cells hold what no writer would put there. It may refuse, but not crash
  * or print JSON that does not parse. */
-#include "report/json_scan.h"
-#include "report/view.h"
+#include "report/analysis/json_scan.h"
+#include "report/views/view.h"
 #include "tests/report/fixture.h"
 
 enum { ROUNDS = 40 };

@@ -1,7 +1,7 @@
 /* Tables in text, JSON and CSV, on a terminal and in a pipe. */
-#include "report/json_scan.h"
-#include "report/shorten.h"
-#include "report/table.h"
+#include "report/analysis/json_scan.h"
+#include "report/table/shorten.h"
+#include "report/table/table.h"
 #include "tests/report/fixture.h"
 
 static const char *rendered(Table *table, TableStyle style) {

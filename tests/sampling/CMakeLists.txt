@@ -14,20 +14,20 @@ target_link_libraries(sonde_turns PUBLIC sonde_test_support)
 add_dependencies(sonde_turns sampled)
 
 # As objects, so that its etw_api() is linked in place of the library's.
-add_library(sonde_etw_double OBJECT etw_double.c etw_double_log.c)
-target_link_libraries(sonde_etw_double PUBLIC sonde_sampling sonde_etl_builder)
-target_link_options(sonde_etw_double PUBLIC LINKER:--wrap=observer_add_process LINKER:--wrap=observer_add_code)
+add_library(sonde_etw_mock OBJECT etw_mock.c etw_mock_log.c)
+target_link_libraries(sonde_etw_mock PUBLIC sonde_sampling sonde_etl_builder)
+target_link_options(sonde_etw_mock PUBLIC LINKER:--wrap=observer_add_process LINKER:--wrap=observer_add_code)
 
-sonde_test(etw_session LIBRARIES sonde_etw_double)
+sonde_test(etw_session LIBRARIES sonde_etw_mock)
 
-add_executable(sonde_with_etw_double $<TARGET_OBJECTS:sonde>)
+add_executable(sonde_with_etw_mock $<TARGET_OBJECTS:sonde>)
 get_target_property(sonde_libraries sonde LINK_LIBRARIES)
-target_link_libraries(sonde_with_etw_double PRIVATE sonde_etw_double ${sonde_libraries})
-set_target_properties(sonde_with_etw_double PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/targets)
+target_link_libraries(sonde_with_etw_mock PRIVATE sonde_etw_mock ${sonde_libraries})
+set_target_properties(sonde_with_etw_mock PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/targets)
 
 sonde_test(user_sampler SERIAL SOURCES attribution.c LIBRARIES sonde_turns sonde_sampling
            NEEDS sampled_plugin1 sampled_plugin2)
-sonde_test(etw_recording SERIAL SOURCES attribution.c NEEDS sampled sonde_with_etw_double)
+sonde_test(etw_recording SERIAL SOURCES attribution.c NEEDS sampled sonde_with_etw_mock)
 
 sonde_test(hung_hold LIBRARIES sonde_sampling)
 sonde_test(process_calls LIBRARIES sonde_sampling)

@@ -1,12 +1,12 @@
-/* Whole recordings through the kernel's path: Sonde's command line, linked with the ETW double. */
+/* Whole recordings through the kernel's path: Sonde's command line, linked with the ETW mock. */
 #include "base/file.h"
 #include "base/path.h"
 #include "tests/sampling/attribution.h"
 
-static const char *doubled_sonde;
+static const char *mocked_sonde;
 
-#define DOUBLED(...) run(WORDS(doubled_sonde, __VA_ARGS__))
-#define RECORD(...) expect_status(DOUBLED("record", "--force", "-o", "t.sonde", __VA_ARGS__), 0)
+#define MOCKED(...) run(WORDS(mocked_sonde, __VA_ARGS__))
+#define RECORD(...) expect_status(MOCKED("record", "--force", "-o", "t.sonde", __VA_ARGS__), 0)
 #define SAMPLED "--", built_target("sampled.exe")
 
 /* It needs the DLLs beside it. */
@@ -14,13 +14,13 @@ static void assemble_program(void) {
     Arena arena = {0};
     StringList files = {0};
     assert_true(folder_list(&arena, arena_str(&arena, path_folder(str_from(sonde_path()))), &files, NULL));
-    vector_push(&files, built_target("sonde_with_etw_double.exe"));
+    vector_push(&files, built_target("sonde_with_etw_mock.exe"));
     for (size_t i = 0; i < files.count; i++) {
         ByteSpan bytes;
         if (i == files.count - 1 || str_ends_with(str_from(files.items[i]), STR(".dll"))) {
-            doubled_sonde = scratch_path(path_name(str_from(files.items[i])).data);
+            mocked_sonde = scratch_path(path_name(str_from(files.items[i])).data);
             assert_true(file_map(files.items[i], &bytes, NULL));
-            assert_true(file_write_all(doubled_sonde, bytes.data, bytes.size, NULL));
+            assert_true(file_write_all(mocked_sonde, bytes.data, bytes.size, NULL));
             file_unmap(&bytes);
         }
     }
@@ -30,7 +30,7 @@ static void assemble_program(void) {
 
 static int set_up(void **state) {
     (void)state;
-    if (!doubled_sonde) {
+    if (!mocked_sonde) {
         assemble_program();
     }
     return 0;
@@ -52,7 +52,7 @@ static void kernel_samples_land_in_the_right_call(void **state) {
     SONDE_OK("import", "t.etl", "-o", "kept.sonde");
     assert_true(query_integer("kept.sonde", "SELECT count(*) FROM samples") >= 30);
     assert_true(file_remove(scratch_path("t.sonde")));
-    assert_contains(expect_status(DOUBLED("record", "--keep-etl", "-o", "t.sonde", SAMPLED), 1).err,
+    assert_contains(expect_status(MOCKED("record", "--keep-etl", "-o", "t.sonde", SAMPLED), 1).err,
                     "--force");
 }
 
@@ -86,10 +86,10 @@ static void the_whole_machine_and_counters_are_recorded_when_asked(void **state)
 
 static void doctor_lists_the_sources_and_tries_the_kernel(void **state) {
     (void)state;
-    const char *checks = expect_status(DOUBLED("doctor", "--json"), 0).out;
+    const char *checks = expect_status(MOCKED("doctor", "--json"), 0).out;
     assert_contains(checks, "a kernel session starts");
     assert_string_equal(json_at(checks, "$.sources.rows[5].alias"), "llc-misses");
-    assert_lacks(expect_status(DOUBLED("doctor", "--self-test"), 0).out, "not on this machine");
+    assert_lacks(expect_status(MOCKED("doctor", "--self-test"), 0).out, "not on this machine");
 }
 
 int main(int count, char **arguments) {

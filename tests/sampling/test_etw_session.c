@@ -1,12 +1,12 @@
-/* The kernel session's controller against the strict double. */
+/* The kernel session's controller against the strict mock. */
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/system.h"
-#include "sampling/etw_control.h"
+#include "sampling/kernel/control.h"
 #include "sampling/observer.h"
-#include "spool/writer.h"
-#include "tests/sampling/etw_double.h"
+#include "tests/sampling/etw_mock.h"
 #include "tests/support/support.h"
+#include "trace/spool/writer.h"
 
 #include <stdio.h>
 
@@ -15,7 +15,7 @@ static Error error;
 
 static int set_up(void **state) {
     (void)state;
-    etw_double_reset();
+    etw_mock_reset();
     error = (Error){0};
     file_remove(scratch_path("t.spool"));
     spool = spool_create(scratch_path("t.spool"), 0, &error);
@@ -76,7 +76,7 @@ static void assert_machine_is_untouched(uint32_t timer_interval) {
 
 static void a_session_gets_what_was_asked_and_leaves_nothing(void **state) {
     (void)state;
-    const DoubleSession *session = &etw_machine.session;
+    const MockSession *session = &etw_machine.session;
     Observer *observer = OPEN(EVERYTHING);
     assert_non_null(observer);
     assert_int_equal(session->mask[0], 0x307);
@@ -89,9 +89,9 @@ static void a_session_gets_what_was_asked_and_leaves_nothing(void **state) {
     assert_memory_equal(etw_machine.sampled_sources, ((uint32_t[]){SOURCE_LLC_MISSES, SOURCE_BRANCHES}), 8);
     assert_int_equal(session->counted_source_count, 2);
     assert_int_equal(session->branch_hook, 0x0F2F);
-    assert_true(etw_double_has_stack(0xce1dbfb4, 47) && etw_double_has_stack(0x3d6fa8d1, 36) &&
-                etw_double_has_stack(0x3d6fa8d1, 50) && etw_double_has_stack(0x90cbdc39, 64) &&
-                etw_double_has_stack(0x3d6fa8d4, 12) && etw_double_has_stack(0x3d6fa8d3, 32));
+    assert_true(etw_mock_has_stack(0xce1dbfb4, 47) && etw_mock_has_stack(0x3d6fa8d1, 36) &&
+                etw_mock_has_stack(0x3d6fa8d1, 50) && etw_mock_has_stack(0x90cbdc39, 64) &&
+                etw_mock_has_stack(0x3d6fa8d4, 12) && etw_mock_has_stack(0x3d6fa8d3, 32));
     assert_true(observer_close(observer, &error));
     assert_int_equal(session->file_rundowns, 1);
     assert_int_equal(etw_machine.timer_at_stop, 20000);
@@ -107,7 +107,7 @@ static void a_failure_at_any_call_leaves_nothing_and_is_never_silent(void **stat
     assert_true(record(OPEN(EVERYTHING)));
     unsigned calls = etw_machine.calls, refusals = 0;
     for (unsigned call = 1; call <= calls; call++) {
-        etw_double_reset();
+        etw_mock_reset();
         etw_machine.failing_call = call;
         error = (Error){0};
         folder_remove(scratch_path("t.sonde.etw"));
@@ -167,7 +167,7 @@ static void refusals_become_advice(void **state) {
     etw_machine.not_administrator = true;
     assert_null(OPEN(0));
     assert_contains(error.message, "Run as administrator");
-    etw_double_reset();
+    etw_mock_reset();
     etw_machine.other_loggers = 8;
     assert_null(OPEN(0));
     assert_contains(error.message, "close other profilers");

@@ -1,5 +1,5 @@
 /* A snapshot whose wait for the thread never ends. */
-#include "sampling/thread_hold.h"
+#include "sampling/user/thread_hold.h"
 #include "tests/support/support.h"
 
 static Holder holder;

@@ -1,6 +1,6 @@
 /* A call on another process that never returns. An event stands for the process. */
-#include "sampling/native.h"
-#include "sampling/process_calls.h"
+#include "sampling/process/calls.h"
+#include "sampling/process/native.h"
 #include "tests/support/support.h"
 
 static HANDLE may_return, has_returned;

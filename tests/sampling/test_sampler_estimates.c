@@ -1,8 +1,8 @@
 /* The user-mode sampler's arithmetic, on threads whose every moment is known and on a clock of the test's
  * own. It runs both where the system tells a thread's state, as Windows does, and where it does not. */
 #include "base/units.h"
-#include "sampling/thread_state.h"
-#include "sampling/user_sampler.h"
+#include "sampling/user/sampler.h"
+#include "sampling/user/thread_state.h"
 #include "tests/support/support.h"
 
 #define START_NS NS_PER_SECOND

@@ -1,7 +1,7 @@
 /* The user-mode sampler, through sonde.exe. */
 #include "base/file.h"
 #include "base/system.h"
-#include "sampling/native.h"
+#include "sampling/process/native.h"
 #include "tests/sampling/attribution.h"
 #include "tests/sampling/turns.h"
 

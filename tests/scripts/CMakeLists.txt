@@ -1,7 +1,5 @@
-sonde_test(script_results LIBRARIES sonde_scripts)
 sonde_test(script_numbers SOURCES ${PROJECT_SOURCE_DIR}/scripts/guest/decimal.c
                                   ${PROJECT_SOURCE_DIR}/scripts/guest/format.c)
-sonde_fuzzer(script_results RUNS 600 LIBRARIES sonde_scripts)
 
 if(WIN32)
   sonde_test_target(script_subject targets/subject.c)

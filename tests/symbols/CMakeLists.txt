@@ -59,3 +59,5 @@ sonde_fuzzer(pdb RUNS 1500 SEEDS ${shapes}_msvc.pdb ${shapes}_gnu.pdb ${shapes}_
 sonde_fuzzer(pe RUNS 3000 SEEDS ${shapes}_msvc.dll ${shapes}_gnu.dll ${shapes}_x86.dll
              SOURCES ask_everything.c LIBRARIES sonde_symbols)
 sonde_fuzzer(unpack RUNS 3000 SOURCES packed.c LIBRARIES sonde_symbols)
+
+sonde_add_areas()

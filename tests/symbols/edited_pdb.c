@@ -1,6 +1,6 @@
 #include "tests/symbols/edited_pdb.h"
 
-#include "symbols/pdb.h"
+#include "symbols/pdb/pdb.h"
 #include "tests/symbols/inputs.h"
 
 #include <stdio.h>

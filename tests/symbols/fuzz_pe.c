@@ -1,5 +1,5 @@
 /* The input is read as a file, and as the memory of a loaded module. */
-#include "symbols/pe.h"
+#include "symbols/pe/pe.h"
 #include "tests/support/fuzz.h"
 #include "tests/symbols/ask_everything.h"
 

@@ -1,7 +1,7 @@
 /* Cabinets and gzip. The input is also packed in each way, and must come back whole; those packed forms are
  * then damaged wherever the input is not zero. */
 #include "base/memory.h"
-#include "symbols/unpack.h"
+#include "symbols/search/unpack.h"
 #include "tests/support/fuzz.h"
 #include "tests/symbols/packed.h"
 

@@ -1,7 +1,7 @@
 #include "tests/symbols/inputs.h"
 
 #include "base/path.h"
-#include "symbols/pe.h"
+#include "symbols/pe/pe.h"
 
 #ifdef _WIN32
 #include <windows.h>

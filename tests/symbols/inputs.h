@@ -3,7 +3,7 @@
 #define TESTS_SYMBOLS_INPUTS_H
 
 #include "base/file.h"
-#include "symbols/identity.h"
+#include "symbols/pe/identity.h"
 #include "tests/support/support.h"
 #include "tests/symbols/packed.h"
 

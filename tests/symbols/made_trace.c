@@ -1,7 +1,7 @@
 #include "tests/symbols/made_trace.h"
 
 #include "tests/symbols/inputs.h"
-#include "trace/writer.h"
+#include "trace/store/writer.h"
 
 const char *trace_without_names(const char *name, const char *const *targets) {
     enum { IN_INLINED_CODE = 4, IN_STATIC = 12, MODULE_SPACING = 1 << 20, WEIGHT_NS = 1000000 };

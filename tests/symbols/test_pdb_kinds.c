@@ -1,5 +1,5 @@
 /* PDBs of every shape and in every state. */
-#include "symbols/pdb.h"
+#include "symbols/pdb/pdb.h"
 #include "tests/symbols/edited_pdb.h"
 #include "tests/symbols/inputs.h"
 

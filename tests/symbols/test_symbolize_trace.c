@@ -1,5 +1,5 @@
 /* Naming a trace's addresses after it was recorded. */
-#include "symbols/pdb.h"
+#include "symbols/pdb/pdb.h"
 #include "tests/symbols/edited_pdb.h"
 #include "tests/symbols/inputs.h"
 #include "tests/symbols/made_trace.h"

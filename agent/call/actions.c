@@ -1,0 +1,250 @@
+/* A call's staging memory holds its record's parts, then each action's carried slots, then, if scripts
+ * need them at leave, the entry registers. */
+#include "agent/call/actions.h"
+
+#include "agent/requests.h"
+#include "agent/runtime/shield.h"
+#include "agent/runtime/target_memory.h"
+#include "agent/script/host.h"
+#include "base/memory.h"
+#include "probes/run/evaluate.h"
+
+#include <string.h>
+
+enum {
+    PART_SLOT = ACTION_CARRIED_SLOTS - 1, /* where in the payload the action's entry part is */
+    ENTRY_REGISTERS_SIZE = offsetof(CallState, result),
+    ALWAYS_MEASURED_CALLS = 64,
+    MEASURE_EVERY = 64,
+};
+
+_Static_assert((int)PROBE_MOST_CARRIED <= (int)PART_SLOT && (int)SCRIPT_CARRIED_SLOTS <= (int)PART_SLOT,
+               "the slots fit");
+
+typedef enum { AT_ENTRY, AT_LEAVE } Moment;
+
+static uint64_t *carried_slots(const OpenCall *call, size_t action) {
+    return (uint64_t *)(call->staging + call->site->payload_capacity) + action * ACTION_CARRIED_SLOTS;
+}
+
+static COLD bool grow_staging(OpenCall *call, uint32_t needed) {
+    uint32_t capacity = MAX(needed, call->staging_capacity * 2);
+    /* The last of the section is left for counts. */
+    bool has_room = recording.ring->heap_used < recording.ring->size - recording.ring->size / 8;
+    uint8_t *staging = has_room ? agent_shared_allocate(capacity) : NULL;
+    if (staging) {
+        call->staging = staging;
+        call->staging_capacity = capacity;
+    }
+    return staging != NULL;
+}
+
+static uint8_t *part_room(const OpenCall *call) {
+    return call->staging + call->payload_size + sizeof(RingPart);
+}
+
+static void add_part(OpenCall *call, PartKind kind, uint32_t layout, size_t size) {
+    *(RingPart *)(call->staging + call->payload_size) = (RingPart){layout, (uint16_t)size, (uint16_t)kind};
+    call->payload_size += (uint32_t)(sizeof(RingPart) + ALIGN_UP(size, 8));
+}
+
+/* Reading the clock costs as much as a capture does, so only some calls are measured. */
+static uint64_t start_measuring(const Tally *tally) {
+    bool is_due =
+        UNLIKELY(tally->calls < ALWAYS_MEASURED_CALLS) || UNLIKELY(tally->calls % MEASURE_EVERY == 0);
+    return is_due ? clock_ticks() : 0;
+}
+
+static NOINLINE uint64_t measure(Tally *tally, Moment moment, uint64_t started) {
+    uint64_t *typical = &tally->typical_cost[moment];
+    uint64_t elapsed = clock_ticks() - started;
+    uint64_t cost =
+        elapsed > recording.cost.inner && elapsed < INT64_MAX ? elapsed - recording.cost.inner : 0;
+    /* One slow turn (a page fault, a preemption) must not stand for the calls that follow. */
+    *typical = tally->calls < 2 ? cost : (*typical * 3 + MIN(cost, *typical * 2 + 16)) / 4;
+    return cost;
+}
+
+static ALWAYS_INLINE void charge(OpenCall *call, Moment moment, uint64_t started) {
+    Tally *tally = call->tally;
+    uint64_t cost = UNLIKELY(started) ? measure(tally, moment, started) : tally->typical_cost[moment];
+    tally->action_cost += cost;
+    call->outer->children_overhead += cost;
+    call->outer->nested_overhead += cost;
+}
+
+static void run_scripts(const ActiveCall *active,
+                        void (*handler)(const void *binding, const ScriptCall *call)) {
+    const Site *site = active->site;
+    for (size_t i = 0; i < site->action_count; i++) {
+        if (site->actions[i].kind == ACTION_SCRIPT) {
+            handler(site->actions[i].code, &(ScriptCall){&active->state, carried_slots(active->call, i)});
+        }
+    }
+}
+
+static void enter_scripts(void *active) {
+    run_scripts(active, script_host_enter);
+}
+
+static void leave_scripts(void *active) {
+    run_scripts(active, script_host_leave);
+}
+
+/* After NtCreateUserProcess(&process, &thread, ...), whose thread always starts suspended. */
+static void follow_child(void *context) {
+    const CallState *state = context;
+    if ((int32_t)state->result >= 0) {
+        request_child(GetProcessId(*(HANDLE *)state->registers[0]),
+                      GetThreadId(*(HANDLE *)state->registers[1]));
+    }
+}
+
+/* After RtlAddVectoredExceptionHandler(first, handler). */
+static void stay_first_handler(void *context) {
+    const CallState *state = context;
+    if ((uint32_t)state->registers[0]) {
+        fault_handler_put_first();
+    }
+}
+
+static bool enter_program(const CallState *state, OpenCall *call, const Action *action, uint64_t *carried) {
+    ProbeOutcome outcome = probe_enter(action->code, state, carried, part_room(call));
+    if (outcome.keep && action->layout) {
+        carried[PART_SLOT] = call->payload_size;
+        add_part(call, PART_ENTER, action->layout, outcome.size);
+    }
+    return outcome.keep;
+}
+
+static bool leave_program(ActiveCall *active, size_t index) {
+    const Action *action = &active->site->actions[index];
+    OpenCall *call = active->call;
+    uint64_t *carried = carried_slots(call, index);
+    ProbeOutcome outcome = probe_leave(action->code, &active->state, carried, part_room(call));
+    if (action->layout && !outcome.keep) {
+        ((RingPart *)(call->staging + carried[PART_SLOT]))->kind = PART_DROPPED;
+    } else if (action->layout && outcome.size) {
+        add_part(call, PART_LEAVE, action->layout, outcome.size);
+    }
+    return outcome.keep;
+}
+
+static void begin_state(CallState *state, const Lane *lane) {
+    state->tid = lane->tid;
+    state->last_error = TEB_FIELD(uint32_t, TEB_LAST_ERROR);
+}
+
+static void begin_active(ActiveCall *active, const Lane *lane, OpenCall *call, const Registers *registers) {
+    active->site = call->site;
+    active->registers = registers;
+    active->stack_base = lane->stack_base;
+    active->call = call;
+}
+
+static bool wants_stack(const OpenCall *call) {
+    for (uint32_t live = call->live_actions & call->site->programs; live; live &= live - 1) {
+        if (((const ProbeProgram *)call->site->actions[__builtin_ctz(live)].code)->wants_stack) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What plain captures can do without. */
+static NOINLINE void enter_beyond_programs(const Lane *lane, OpenCall *call, Registers *registers) {
+    const Site *site = call->site;
+    ActiveCall *active = &registers->active;
+    begin_active(active, lane, call, registers);
+    if (wants_stack(call)) {
+        bool is_cut = false;
+        size_t depth = target_stack(&active->state, (uint64_t *)part_room(call), RING_DEEPEST_STACK, &is_cut);
+        add_part(call, is_cut ? PART_CUT_STACK : PART_STACK, 0, depth * sizeof(uint64_t));
+    }
+    if (site->keeps_arguments) {
+        memcpy(carried_slots(call, site->action_count), &active->state, ENTRY_REGISTERS_SIZE);
+    }
+    if (site->has_script) {
+        shield_call(enter_scripts, active);
+    }
+}
+
+void actions_enter(Lane *lane, OpenCall *call, Registers *registers) {
+    const Site *site = call->site;
+    uint64_t started = start_measuring(call->tally);
+    uint32_t needed =
+        site->payload_capacity + site->action_count * ACTION_CARRIED_SLOTS * 8u + ENTRY_REGISTERS_SIZE;
+    if (UNLIKELY(call->staging_capacity < needed) && !grow_staging(call, needed)) {
+        recording.ring->lost_events++;
+        call->live_actions = 0;
+        call->is_wanted = false;
+        return;
+    }
+    CallState *state = &registers->active.state;
+    begin_state(state, lane);
+    state->entry_sp = registers_thunk_sp(registers) + site->frame_size;
+    state->unwound = false;
+
+    call->is_wanted = site->keeps_all;
+    call->live_actions = UINT32_MAX >> (SITE_MOST_ACTIONS - site->action_count);
+    for (uint32_t programs = site->programs; programs; programs &= programs - 1) {
+        size_t i = (size_t)__builtin_ctz(programs);
+        if (enter_program(state, call, &site->actions[i], carried_slots(call, i))) {
+            call->is_wanted = true;
+        } else {
+            call->live_actions ^= 1u << i;
+        }
+    }
+    if (site->walks_stack || site->keeps_arguments) {
+        enter_beyond_programs(lane, call, registers);
+    }
+    charge(call, AT_ENTRY, started);
+}
+
+bool actions_leave(Lane *lane, OpenCall *call, RecordKind kind, uint64_t duration,
+                   const Registers *registers) {
+    const Site *site = call->site;
+    if (!call->live_actions) {
+        return false;
+    }
+    uint64_t started = start_measuring(call->tally);
+    ActiveCall active;
+    begin_active(&active, lane, call, registers);
+    begin_state(&active.state, lane);
+    if (site->keeps_arguments) {
+        memcpy(&active.state, carried_slots(call, site->action_count), ENTRY_REGISTERS_SIZE);
+    }
+    active.state.duration_ns = clock_ns(duration);
+    active.state.unwound = !registers;
+    active.state.result = registers ? registers->rax : 0;
+    if (registers) {
+        memcpy(active.state.result_vectors, registers->active.state.vectors,
+               sizeof active.state.result_vectors);
+    }
+
+    bool is_wanted = site->keeps_all;
+    bool is_trigger = false;
+    bool has_script = false;
+    for (uint32_t live = call->live_actions; live; live &= live - 1) {
+        size_t i = (size_t)__builtin_ctz(live);
+        const Action *action = &site->actions[i];
+        const ProbeProgram *program = action->code;
+        if (action->kind <= ACTION_TRIGGER) {
+            bool holds = !program || !program->has_leave || leave_program(&active, i);
+            is_wanted |= holds;
+            is_trigger |= holds && action->kind == ACTION_TRIGGER && kind != RECORD_UNFINISHED;
+        } else if (action->kind == ACTION_SCRIPT) {
+            has_script = kind == RECORD_RETURNED || kind == RECORD_UNWOUND;
+        } else if (registers) {
+            shield_call(action->kind == ACTION_FOLLOW_CHILD ? follow_child : stay_first_handler,
+                        &active.state);
+        }
+    }
+    /* A call that never finished cannot fail a test of its result. */
+    call->is_wanted = kind == RECORD_UNFINISHED ? call->is_wanted : is_wanted;
+    if (has_script) {
+        shield_call(leave_scripts, &active);
+    }
+    charge(call, AT_LEAVE, started);
+    return is_trigger;
+}

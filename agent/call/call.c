@@ -1,0 +1,291 @@
+/* A lane's open calls mirror the thunk frames on its stack. Frames can vanish unannounced (a long jump
+ * that does not unwind, a deleted fiber, a terminated thread), so every entry and exit checks the top
+ * call against the stack pointer, and no decision of a thunk's depends on the lane being right.
+ * stubs.S repeats the usual case of call_enter() and call_leave(): change them together. */
+#include "agent/call/call.h"
+
+#include "agent/call/actions.h"
+#include "agent/call/fence.h"
+#include "agent/call/keep.h"
+#include "agent/runtime/shield.h"
+#include "agent/script/host.h"
+
+#include <string.h>
+
+enum {
+    LONGEST_TAIL_CHAIN = 8,
+    FIRST_STACK_ARGUMENT = 0x28,
+    HOME_SIZE = 0x20,
+};
+
+static ALWAYS_INLINE void write_record(Lane *lane, const OpenCall *call, RecordKind kind, uint64_t duration,
+                                       bool is_trigger) {
+    Tally *tally = call->tally;
+    const Site *site = call->site;
+    if (!is_trigger && !(call->is_wanted && keep_call(tally, site, duration))) {
+        tally->skipped++;
+        return;
+    }
+    size_t size = sizeof(RingRecord) + call->payload_size;
+    RingRecord *record = lane_reserve(lane, size);
+    if (UNLIKELY(!record)) {
+        tally->lost++;
+        return;
+    }
+    *record = (RingRecord){(uint16_t)size,
+                           call->depth,
+                           site->probe,
+                           kind,
+                           is_trigger,
+                           call->tid,
+                           overhead_pack(recording.cost.inner + call->nested_overhead),
+                           call->start,
+                           duration};
+    if (call->payload_size) {
+        memcpy(record + 1, call->staging, call->payload_size);
+    }
+    lane_commit(lane, record, size);
+}
+
+static COLD void stop_recording(uint64_t now) {
+    uint64_t unset = 0;
+    atomic_compare_exchange_strong(&recording.ring->stop_ticks, &unset, now);
+    recording.ring->state = RING_STOPPED;
+}
+
+/* `registers` is NULL when the call has no result to show. */
+static NOINLINE void finish_with_actions(Lane *lane, OpenCall *call, RecordKind kind, uint64_t duration,
+                                         const Registers *registers) {
+    bool is_trigger = actions_leave(lane, call, kind, duration, registers);
+    lane_set_top(lane, call->outer);
+    if (!call->site->is_hook) {
+        write_record(lane, call, kind, duration, is_trigger);
+    }
+    if (is_trigger) {
+        stop_recording(call->start + duration);
+    }
+}
+
+static ALWAYS_INLINE void finish_top(Lane *lane, RecordKind kind, uint64_t now, const Registers *registers) {
+    OpenCall *call = lane_top(lane);
+    /* Two cores' counters can differ by a little. */
+    uint64_t duration = now > call->start ? now - call->start : 0;
+    tally_add(call->tally, call, duration, recording.cost);
+    open_call_add_child(call->outer, call, UNLIKELY(call->site->is_hook) ? call->children : duration,
+                        recording.cost);
+    if (call->site->action_count) {
+        finish_with_actions(lane, call, kind, duration, registers);
+        return;
+    }
+    lane_set_top(lane, call->outer);
+    write_record(lane, call, kind, duration, false);
+}
+
+static COLD void finish_top_now(Lane *lane, RecordKind kind) {
+    finish_top(lane, kind, clock_ticks(), NULL);
+}
+
+static COLD void finish_vanished(Lane *lane) {
+    /* A fiber's calls vanish when it is deleted and another gets its stack; a thread's, by a long jump. */
+    finish_top_now(lane, lane->is_fiber ? RECORD_UNFINISHED : RECORD_UNWOUND);
+}
+
+static void finish_all(Lane *lane) {
+    while (lane_top(lane)->depth) {
+        finish_top_now(lane, RECORD_UNFINISHED);
+    }
+}
+
+/* The stack is new, or its fiber has moved to this thread, or this thread has inherited it. */
+static COLD Lane *adopt_lane(Lane *lane) {
+    if (!lane) {
+        return lane_create();
+    }
+    lane->is_fiber = running_on_fiber();
+    lane->tid = TEB_FIELD(uint32_t, TEB_THREAD_ID);
+    if (!lane->is_fiber && !lane->is_own) {
+        lane_set_busy(lane, true);
+        finish_all(lane);
+        lane_set_busy(lane, false);
+    }
+    return lane;
+}
+
+static ALWAYS_INLINE Lane *own_lane(void) {
+    Lane *lane = lane_find();
+    return LIKELY(lane && lane->tid == TEB_FIELD(uint32_t, TEB_THREAD_ID)) ? lane : adopt_lane(lane);
+}
+
+static ALWAYS_INLINE Lane *claim(Lane *lane) {
+    if (UNLIKELY(!lane || lane->is_busy)) {
+        return NULL;
+    }
+    lane_set_busy(lane, true);
+    return lane;
+}
+
+Lane *calls_suspend(void) {
+    return claim(own_lane());
+}
+
+void agent_run_as_handler(void (*function)(void *context), void *context) {
+    Lane *lane = recording.id && recording.ring->state == RING_RECORDING ? calls_suspend() : NULL;
+    if (lane) {
+        shield_call(function, context);
+        lane_set_busy(lane, false);
+    }
+}
+
+static ALWAYS_INLINE bool is_recording(const Site *site) {
+    return LIKELY(site->recording == atomic_load_explicit(&recording.id, memory_order_acquire)) &&
+           (*recording.state == RING_RECORDING || site->is_hook);
+}
+
+/* Fills in all of `call` but its frame, and makes it the top one. */
+static ALWAYS_INLINE void open_call(Lane *lane, OpenCall *call, Tally *tally, const Site *site,
+                                    Registers *registers) {
+    call->tally = tally;
+    call->site = site;
+    call->tid = lane->tid;
+    call->total_before = tally->total;
+    call->overhead_before = tally->overhead;
+    call->children = call->children_overhead = call->nested_overhead = 0;
+    call->is_wanted = true;
+    call->payload_size = 0;
+    if (site->action_count) {
+        actions_enter(lane, call, registers);
+    }
+    tally->calls++;
+    call->start = clock_ticks();
+    lane_set_top(lane, call);
+}
+
+static ALWAYS_INLINE void open_frame(OpenCall *call, const Site *site, uint64_t thunk_sp, uint64_t stack_base,
+                                     uint8_t tail_depth) {
+    call->sp = thunk_sp;
+    call->thunk_return = site->thunk_return;
+    call->thunk_bytes = call->outer->thunk_bytes + site->frame_size + 8u;
+    call->tail_depth = tail_depth;
+    if (site->stack_slots) {
+        uint64_t from = thunk_sp + site->frame_size + FIRST_STACK_ARGUMENT;
+        uint64_t above = from < stack_base ? stack_base - from : 0;
+        uint64_t size = site->stack_slots * sizeof(uint64_t);
+        memcpy((void *)(thunk_sp + HOME_SIZE), (const void *)from, size < above ? size : above);
+    }
+}
+
+static ALWAYS_INLINE bool frame_is_there(const OpenCall *call) {
+    return !call->depth || ((const uint64_t *)call->sp)[-1] == call->thunk_return;
+}
+
+/* Thunks may take no more of a stack than they leave, so deep recursion that fitted mostly still does. */
+static ALWAYS_INLINE bool has_room_for_frame(const Lane *lane, const OpenCall *top, uint64_t thunk_sp) {
+    return thunk_sp < lane->stack_base &&
+           thunk_sp > TEB_FIELD(uint64_t, TEB_STACK_END) + STACK_TO_SPARE + top->thunk_bytes;
+}
+
+static void note_entry(Lane *lane, OpenCall *call, Tally *tally, const Site *site, Registers *registers) {
+    call->sp = call->outer->sp;
+    open_call(lane, call, tally, site, registers);
+    tally->untimed++;
+    finish_with_actions(lane, call, RECORD_ENTERED, 0, NULL);
+}
+
+static bool enter_frame(Lane *lane, Tally *tally, const Site *site, Registers *registers) {
+    uint64_t thunk_sp = registers_thunk_sp(registers);
+    uint64_t entry_sp = thunk_sp + site->frame_size;
+    uint64_t stack_end = TEB_FIELD(uint64_t, TEB_STACK_END);
+    /* Coroutines may run on stacks that the TEB does not describe. */
+    bool on_own_stack = thunk_sp > stack_end && thunk_sp < lane->stack_base;
+    while (on_own_stack && (lane_top(lane)->sp <= entry_sp || !frame_is_there(lane_top(lane)))) {
+        finish_vanished(lane);
+    }
+    OpenCall *top = lane_top(lane);
+    bool is_tail_call = top->sp == entry_sp + 8;
+    if (is_tail_call && top->tail_depth >= LONGEST_TAIL_CHAIN && !site->is_entry_only) {
+        /* The caller is as good as done, so this call takes over its frame rather than add one. */
+        finish_top_now(lane, RECORD_RETURNED);
+        open_call(lane, top, tally, site, registers);
+        return false;
+    }
+    OpenCall *call = top->inner ? top->inner : lane_add_depth(top);
+    if (!call || (on_own_stack && thunk_sp < stack_end + STACK_TO_SPARE)) {
+        tally->calls++;
+        tally->untimed++;
+        tally->skipped++;
+        return false;
+    }
+    if (site->is_entry_only || !has_room_for_frame(lane, top, thunk_sp)) {
+        note_entry(lane, call, tally, site, registers);
+        return false;
+    }
+    open_frame(call, site, thunk_sp, lane->stack_base, is_tail_call ? top->tail_depth + 1 : 0);
+    open_call(lane, call, tally, site, registers);
+    return true;
+}
+
+bool call_enter(const Site *site, Registers *registers) {
+    if (!is_recording(site)) {
+        return false;
+    }
+    Lane *lane = own_lane();
+    if (UNLIKELY(lane && lane->is_busy)) {
+        return false;
+    }
+    Tally *tally = claim(lane) ? lane_tally(lane, site->probe) : NULL;
+    bool is_timed = tally && enter_frame(lane, tally, site, registers);
+    if (UNLIKELY(!tally)) {
+        recording.ring->probes[site->probe].uncounted++;
+    }
+    if (LIKELY(lane)) {
+        lane_set_busy(lane, false);
+    }
+    return is_timed;
+}
+
+static ALWAYS_INLINE void leave_frame(uint64_t thunk_sp, RecordKind kind, const Registers *registers) {
+    Lane *lane = claim(own_lane());
+    if (UNLIKELY(!lane)) {
+        return;
+    }
+    while (UNLIKELY(lane_top(lane)->sp < thunk_sp)) {
+        finish_vanished(lane);
+    }
+    if (LIKELY(lane_top(lane)->sp == thunk_sp)) {
+        if (lane_top(lane)->tally->until_trial < 0) {
+            fence_review(lane_top(lane));
+        }
+        finish_top(lane, kind, registers && recording.uses_tsc ? registers->ticks : clock_ticks(), registers);
+    }
+    lane_set_busy(lane, false);
+}
+
+bool call_leave(const Site *site, const Registers *registers) {
+    if (is_recording(site)) {
+        leave_frame(registers_thunk_sp(registers), RECORD_RETURNED, registers);
+    }
+    return true;
+}
+
+static bool anything_is_recorded(void) {
+    return recording.id && recording.ring->state == RING_RECORDING;
+}
+
+EXCEPTION_DISPOSITION call_unwind(EXCEPTION_RECORD *exception, void *frame, CONTEXT *context,
+                                  void *dispatcher) {
+    (void)exception;
+    (void)context;
+    (void)dispatcher;
+    if (anything_is_recorded()) {
+        leave_frame((uint64_t)frame, RECORD_UNWOUND, NULL);
+    }
+    return ExceptionContinueSearch;
+}
+
+void calls_abandon(void) {
+    Lane *lane = anything_is_recorded() ? claim(lane_find()) : NULL;
+    if (lane) {
+        finish_all(lane);
+        lane_set_busy(lane, false);
+    }
+}

@@ -1,0 +1,26 @@
+/* fence.h: which functions are waited for. The processor reads the clock, and runs much of a probe, while a
+ * function's last instructions are still under way. The call then seems shorter than it is, and the probe
+ * takes less from the caller than was measured. A fence prevents both, but costs half as much again and
+ * distorts other code. So now and then a trial measures how long one waits, and the functions that keep it
+ * waiting get one on every call. */
+#ifndef AGENT_CALL_FENCE_H
+#define AGENT_CALL_FENCE_H
+
+#include "agent/runtime/recording.h"
+
+/* For a call that has just ended with a trial. */
+static inline void fence_review(OpenCall *call) {
+    enum { FIRST_TRIALS = 32, CALLS_BETWEEN_TRIALS = 509 };
+    Tally *tally = call->tally;
+    uint32_t limit = 2 * recording.fenced_from; /* one interruption must not decide it */
+    tally->typical_wait =
+        (7 * tally->typical_wait + (tally->last_wait < limit ? tally->last_wait : limit) + 4) / 8;
+    tally->is_fenced = tally->typical_wait > recording.fenced_from;
+    tally->until_trial = tally->calls < FIRST_TRIALS ? 0 : CALLS_BETWEEN_TRIALS;
+    uint32_t cost = recording.fence_cost + recording.cost.inner;
+    call->nested_overhead += cost;
+    call->children_overhead += cost;
+    tally->action_cost += cost;
+}
+
+#endif

@@ -1,0 +1,400 @@
+/* The two routines that every thunk calls. Each handles the usual call here, in five registers, and hands
+ * any other to call.c, which can handle them all: so a check that fails may only come before the first
+ * store that call.c would not repeat. Only SSE moves are used, which leave the upper vector halves alone. */
+#include "agent/runtime/stubs.inc"
+
+#define HOME 0x20 /* the callee's home slots, above which lie the Registers */
+#define FRAME (HOME + SAVED_THUNK_RETURN)
+#define THUNK_SP (HOME + SAVED_RAX)
+#define STACK_FOR_C 0xC00
+#define PREFETCH_AHEAD 512 /* the recorder has had the chunk in its own cache */
+
+.macro each_argument move
+    \move rcx, SAVED_RCX
+    \move rdx, SAVED_RDX
+    \move r8, SAVED_R8
+    \move r9, SAVED_R9
+.endm
+
+.macro each_vector move
+    .irp n, 0, 1, 2, 3, 4, 5
+    \move xmm\n, (SAVED_XMM0 + 16 * \n)
+    .endr
+.endm
+
+.macro save register, offset
+    mov [rsp + HOME + \offset], \register
+.endm
+.macro save_vector register, offset
+    movups [rsp + HOME + \offset], \register
+.endm
+.macro restore register, offset
+    mov \register, [rsp + HOME + \offset]
+.endm
+.macro restore_vector register, offset
+    movups \register, [rsp + HOME + \offset]
+.endm
+
+/* With r10 and the arguments saved: the rest that C may change. */
+.macro save_for_c
+    cmp [rsp - STACK_FOR_C], al /* if the stack is to overflow, then before the lane is marked busy */
+    each_vector save_vector
+    save r11, SAVED_R11
+.endm
+
+.macro save_for_stack_walk
+    .set offset_, SAVED_RBX
+    .irp register, rbx, rbp, rsi, rdi, r12, r13, r14, r15
+    save \register, offset_
+    .set offset_, offset_ + 8
+    .endr
+.endm
+
+.macro restore_after_c
+    each_vector restore_vector
+    restore r10, SAVED_R10
+    restore r11, SAVED_R11
+.endm
+
+.macro read_clock
+    rdtsc
+    shl rdx, 32
+    or rax, rdx
+.endm
+
+.macro open_stub name
+begin \name
+    sub rsp, FRAME
+    .seh_stackalloc FRAME
+    .seh_endprologue
+    each_argument save
+.endm
+
+/* Leaves the flags alone. */
+.macro return
+    each_argument restore
+    restore rax, SAVED_RAX
+    lea rsp, [rsp + FRAME]
+    ret
+.endm
+
+/* Calls handler(rcx, registers) and returns, with ZF set if that gave false. */
+.macro hand_over handler
+    save_for_c
+    save_for_stack_walk
+    lea rdx, [rsp + HOME]
+    lea r8, [rip + \handler]
+    call call_aligned
+    test al, al
+    restore_after_c
+    return
+.endm
+
+/* Sets r9 to this stack's Lane and r8 to its top call, if the site is being recorded and the lane is idle. */
+.macro find_lane site, otherwise
+    mov ecx, [\site + SITE_RECORDING]
+    cmp ecx, [rip + recording + RECORDING_ID]
+    jne \otherwise
+    mov rcx, [rip + recording + RECORDING_STATE]
+    movzx edx, byte ptr [rip + recording + RECORDING_USES_TSC]
+    and edx, [rcx] /* of the states, only that of recording is odd */
+    jz \otherwise
+    mov rdx, gs:[TEB_STACK_BASE]
+    imul ecx, edx, LANE_HASH
+    shr ecx, 32 - LANE_BUCKET_BITS
+    lea r9, [rip + lane_buckets - LANE_NEXT_IN_BUCKET]
+    lea r9, [r9 + rcx * 8]
+1:  mov r9, [r9 + LANE_NEXT_IN_BUCKET]
+    test r9, r9
+    jz \otherwise
+    cmp rdx, [r9 + LANE_STACK_BASE]
+    jne 1b
+    mov rdx, gs:[TEB_THREAD_ID]
+    cmp rdx, [r9 + LANE_TID] /* and `is_busy`, which follows it */
+    jne \otherwise
+    mov r8, [r9 + LANE_TOP]
+.endm
+
+/* rax: the Site. */
+open_stub stub_enter
+    find_lane rax, .Lenter_in_c
+    cmp byte ptr [rax + SITE_IS_ENTRY_ONLY], 0
+    jne .Lenter_in_c
+
+    /* The top call must be a caller whose frame is still there, on a stack with room to spare. */
+    movzx ecx, word ptr [rax + SITE_FRAME_SIZE]
+    lea rdx, [rsp + rcx + THUNK_SP + 8]
+    cmp rdx, [r8 + CALL_SP]
+    jae .Lenter_in_c
+    cmp rdx, [r9 + LANE_STACK_BASE]
+    jae .Lenter_in_c
+    mov edx, [r8 + CALL_THUNK_BYTES]
+    lea ecx, [rcx + rdx + 8]
+    add rdx, gs:[TEB_STACK_END]
+    add rdx, STACK_TO_SPARE
+    cmp rsp, rdx
+    jbe .Lenter_in_c
+    cmp word ptr [r8 + CALL_DEPTH], 0
+    je 1f
+    mov rdx, [r8 + CALL_SP]
+    mov rdx, [rdx - 8]
+    cmp rdx, [r8 + CALL_THUNK_RETURN]
+    jne .Lenter_in_c
+1:  mov r8, [r8 + CALL_INNER]
+    test r8, r8
+    jz .Lenter_in_c
+    mov [r8 + CALL_THUNK_BYTES], rcx /* and no payload */
+    cmp word ptr [rax + SITE_STACK_SLOTS], 0
+    jne .Lcopy_stack_arguments
+
+.Lfill_call:
+    mov ecx, [rax + SITE_PROBE]
+    cmp ecx, [r9 + LANE_TALLY_CAPACITY]
+    jae .Lenter_in_c
+    mov rdx, [r9 + LANE_TALLIES]
+    mov rcx, [rdx + rcx * 8]
+    test rcx, rcx
+    jz .Lenter_in_c
+    mov [r8 + CALL_TALLY], rcx
+    mov [r8 + CALL_SITE], rax
+    lea rdx, [rsp + THUNK_SP]
+    mov [r8 + CALL_SP], rdx
+    mov rdx, [rax + SITE_THUNK_RETURN]
+    mov [r8 + CALL_THUNK_RETURN], rdx
+    mov rdx, [rcx + TALLY_TOTAL]
+    mov [r8 + CALL_TOTAL_BEFORE], rdx
+    mov rdx, [rcx + TALLY_OVERHEAD]
+    mov [r8 + CALL_OVERHEAD_BEFORE], rdx
+    mov edx, [r9 + LANE_TID]
+    mov [r8 + CALL_TID], edx
+    mov edx, 0x100
+    mov [r8 + CALL_TAIL_DEPTH], dx /* none, and it is wanted */
+    xor edx, edx
+    mov [r8 + CALL_CHILDREN], rdx
+    mov [r8 + CALL_CHILDREN_OVERHEAD], rdx
+    mov [r8 + CALL_NESTED_OVERHEAD], rdx
+    cmp [rax + SITE_ACTION_COUNT], dl
+    jne .Lact
+
+.Lstart_call:
+    read_clock
+    mov [r8 + CALL_START], rax
+    inc qword ptr [rcx + TALLY_CALLS] /* which clears ZF */
+    mov [r9 + LANE_TOP], r8
+    return
+
+/* Two at a time from the last, so an odd count also copies a home slot. */
+.Lcopy_stack_arguments:
+    movzx ecx, word ptr [rax + SITE_STACK_SLOTS]
+    movzx edx, word ptr [rax + SITE_FRAME_SIZE]
+    lea rdx, [rdx + rcx * 8 + THUNK_SP + 8 + HOME]
+    add rdx, rsp
+    cmp rdx, [r9 + LANE_STACK_BASE]
+    ja .Lenter_in_c
+    save_vector xmm0, SAVED_XMM0
+1:  sub rdx, 16
+    movups xmm0, [rdx]
+    movups [rsp + rcx * 8 + THUNK_SP + HOME - 16], xmm0
+    sub ecx, 2
+    jg 1b
+    restore_vector xmm0, SAVED_XMM0
+    jmp .Lfill_call
+
+.Lact:
+    test spl, 15
+    jnz .Lenter_in_c
+    save r10, SAVED_R10
+    save_for_c
+    cmp [rax + SITE_WALKS_STACK], dl
+    je 1f
+    save_for_stack_walk
+1:  save r9, SAVED_SPARE
+    save r8, SAVED_SPARE + 8
+    mov dword ptr [r9 + LANE_IS_BUSY], 1
+    mov rcx, r9
+    mov rdx, r8
+    lea r8, [rsp + HOME]
+    call actions_enter
+    restore r9, SAVED_SPARE
+    mov dword ptr [r9 + LANE_IS_BUSY], 0
+    restore r8, SAVED_SPARE + 8
+    mov rcx, [r8 + CALL_TALLY]
+    restore_after_c
+    jmp .Lstart_call
+
+.Lenter_in_c:
+    save r10, SAVED_R10
+    mov rcx, rax
+    hand_over call_enter
+    .seh_endproc
+
+/* tally_add() and open_call_add_child() for the call in r8, of rax ticks and with the Tally in r10. Leaves
+ * the outer call in r8. */
+.macro add_to_tallies
+    mov rcx, [r8 + CALL_TOTAL_BEFORE]
+    add rcx, rax
+    mov [r10 + TALLY_TOTAL], rcx
+    mov rcx, rax
+    sub rcx, [r8 + CALL_CHILDREN]
+    jb 1f
+    add [r10 + TALLY_SELF], rcx
+1:  mov edx, [rip + recording + RECORDING_INNER_COST]
+    mov rcx, [r8 + CALL_CHILDREN_OVERHEAD]
+    add rcx, rdx
+    add [r10 + TALLY_SELF_OVERHEAD], rcx
+    add rdx, [r8 + CALL_NESTED_OVERHEAD]
+    mov rcx, [r8 + CALL_OVERHEAD_BEFORE]
+    add rcx, rdx
+    mov [r10 + TALLY_OVERHEAD], rcx
+    mov r8, [r8 + CALL_OUTER]
+    add [r8 + CALL_CHILDREN], rax
+    mov ecx, [rip + recording + RECORDING_OUTER_COST]
+    add [r8 + CALL_CHILDREN_OVERHEAD], rcx
+    add rdx, rcx
+    add [r8 + CALL_NESTED_OVERHEAD], rdx
+    mov ecx, eax /* histogram_bucket() */
+    shr ecx, 3
+    or ecx, 1
+    bsr ecx, ecx
+    shr eax, cl
+    lea eax, [rax + rcx * 8]
+    inc qword ptr [r10 + rax * 8 + TALLY_HISTOGRAM]
+.endm
+
+/* rax: the Site. */
+open_stub stub_leave
+    save r10, SAVED_R10
+    mov r10, rax
+    save rax, SAVED_SPARE + 8
+    read_clock
+    find_lane r10, .Lleave_unknown_call
+    lea rcx, [rsp + THUNK_SP]
+    cmp rcx, [r8 + CALL_SP]
+    jne .Lleave_unknown_call
+    mov r10, [r8 + CALL_TALLY]
+    dec dword ptr [r10 + TALLY_UNTIL_TRIAL]
+    js .Ltry_fence
+    cmp byte ptr [r10 + TALLY_IS_FENCED], 0
+    jne .Lfence
+.Lclock_stopped:
+    save rax, SAVED_TICKS
+    mov rcx, [r8 + CALL_SITE]
+    cmp byte ptr [rcx + SITE_ACTS_AT_LEAVE], 0
+    jne .Lleave_in_c
+
+    /* The duration must set no record, and be short enough that nothing needs packing or clamping. */
+    sub rax, [r8 + CALL_START]
+    cmp rax, [r10 + TALLY_SHORTEST]
+    jb .Lleave_in_c
+    cmp rax, [r10 + TALLY_LONGEST]
+    ja .Lleave_in_c
+    mov rcx, [r8 + CALL_NESTED_OVERHEAD]
+    or rcx, rax
+    shr rcx, 30
+    jnz .Lleave_in_c
+    cmp [r8 + CALL_IS_WANTED], cl
+    je .Lskip
+    cmp [r10 + TALLY_QUOTA], ecx
+    je .Lpast_quota
+
+    mov rcx, [r9 + LANE_CHUNK]
+    mov edx, [rcx + CHUNK_USED]
+    lea rcx, [rcx + rdx + CHUNK_BYTES]
+    add edx, [r8 + CALL_PAYLOAD_SIZE]
+    add edx, RECORD_SIZE
+    cmp edx, CHUNK_CAPACITY
+    ja .Lleave_in_c
+    save edx, SAVED_SPARE /* what the chunk will have used */
+    dec dword ptr [r10 + TALLY_QUOTA]
+    prefetchw [rcx + PREFETCH_AHEAD]
+    mov [rcx + RECORD_DURATION], rax
+    mov rdx, [r8 + CALL_START]
+    mov [rcx + RECORD_START], rdx
+    mov edx, [r8 + CALL_NESTED_OVERHEAD]
+    add edx, [rip + recording + RECORDING_INNER_COST]
+    mov [rcx + RECORD_OVERHEAD], edx
+    mov edx, [r8 + CALL_TID]
+    mov [rcx + RECORD_TID], edx
+    mov edx, [r10 + TALLY_PROBE] /* it returned, and is no trigger */
+    mov [rcx + RECORD_PROBE], edx
+    movzx edx, word ptr [r8 + CALL_DEPTH]
+    shl edx, 16
+    add edx, [r8 + CALL_PAYLOAD_SIZE]
+    add edx, RECORD_SIZE
+    mov [rcx], edx
+    mov edx, [r8 + CALL_PAYLOAD_SIZE]
+    test edx, edx
+    jnz .Lcopy_payload
+
+.Lcommit:
+    add_to_tallies
+    mov rcx, [r9 + LANE_CHUNK]
+    restore edx, SAVED_SPARE
+    mov [r9 + LANE_TOP], r8
+    mov [rcx + CHUNK_USED], edx
+    restore r10, SAVED_R10
+    return
+
+.Lcopy_payload:
+    mov r10, [r8 + CALL_STAGING]
+1:  mov rax, [r10 + rdx - 8]
+    mov [rcx + rdx + RECORD_SIZE - 8], rax
+    sub edx, 8
+    jnz 1b
+    mov rax, [rcx + RECORD_DURATION]
+    mov r10, [r8 + CALL_TALLY]
+    jmp .Lcommit
+
+.Lpast_quota:
+    cmp rax, [r10 + TALLY_THRESHOLD]
+    jae .Lleave_in_c
+.Lskip:
+    add_to_tallies
+    mov [r9 + LANE_TOP], r8
+    inc qword ptr [r10 + TALLY_SKIPPED]
+    restore r10, SAVED_R10
+    return
+
+/* See fence.h. */
+.Lfence:
+    mov ecx, [rip + recording + RECORDING_FENCE_COST]
+    add [r8 + CALL_NESTED_OVERHEAD], rcx
+    add [r8 + CALL_CHILDREN_OVERHEAD], rcx
+    add [r10 + TALLY_ACTION_COST], rcx
+    lfence
+    read_clock
+    jmp .Lclock_stopped
+
+.Ltry_fence:
+    read_clock
+    mov rcx, rax
+    lfence
+    read_clock
+    save rax, SAVED_TICKS
+    sub rax, rcx
+    mov [r10 + TALLY_LAST_WAIT], eax
+    jmp .Lleave_in_c
+
+.Lleave_unknown_call:
+    save rax, SAVED_TICKS
+.Lleave_in_c:
+    restore rcx, SAVED_SPARE + 8
+    hand_over call_leave
+    .seh_endproc
+
+/* Hand-written code may call a leaf with the stack misaligned, which compiled code cannot take.
+ * Calls r8(rcx, rdx). */
+begin call_aligned
+    push rbp
+    .seh_pushreg rbp
+    mov rbp, rsp
+    .seh_setframe rbp, 0
+    .seh_endprologue
+    and rsp, -16
+    sub rsp, 0x20
+    call r8
+    nop
+    lea rsp, [rbp]
+    pop rbp
+    ret
+    .seh_endproc

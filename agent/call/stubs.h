@@ -1,0 +1,47 @@
+/* stubs.h: the assembly between a thunk and the agent's C, in the .S files. */
+#ifndef AGENT_CALL_STUBS_H
+#define AGENT_CALL_STUBS_H
+
+#include "probes/shared/call_state.h"
+#include "probes/shared/site.h"
+
+typedef struct Registers Registers;
+
+/* Every CallState that the agent hands out is the start of one of these. */
+typedef struct {
+    CallState state;
+    const Site *site;
+    const Registers *registers; /* NULL if the call did not come back through its thunk */
+    uint64_t stack_base;
+    OpenCall *call;
+} ActiveCall;
+
+/* The program's registers, on the stack just below the thunk's frame. Those before `rbx` are restored. */
+struct Registers {
+    ActiveCall active; /* the stubs fill in the state's `registers` and `vectors`, so an entry copies none */
+    uint64_t r10, r11;
+    uint64_t rbx, rbp, rsi, rdi, r12, r13, r14, r15; /* for stack walks */
+    uint64_t spare[3];                               /* the stubs' own */
+    uint64_t ticks;                                  /* the TSC when the function returned */
+    uint64_t thunk_return;
+    uint64_t rax; /* the thunk's first home slot */
+};
+
+static inline uint64_t registers_thunk_sp(const Registers *registers) {
+    return (uint64_t)&registers->rax;
+}
+
+/* Called by thunks, with the Site in rax. */
+void stub_enter(void);
+void stub_leave(void);
+
+/* A function of so many dependent steps, and the same behind a thunk for `calibration_site`. */
+double calibration_work(double value, uint32_t steps);
+double calibration_work_probed(double value, uint32_t steps);
+extern const uint8_t calibration_thunk_return[];
+extern Site calibration_site;
+
+/* Every read of the target's memory that may fault lies between these two. */
+extern const uint8_t stub_read_begin[], stub_read_end[];
+
+#endif

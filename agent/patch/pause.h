@@ -1,0 +1,30 @@
+/* pause.h: holding every other thread of the process still. While they are held, any of them may own
+ * the heap's or the loader's lock, so the holder may only make plain system calls. */
+#ifndef AGENT_PATCH_PAUSE_H
+#define AGENT_PATCH_PAUSE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <windows.h>
+
+typedef struct {
+    HANDLE handle;
+    DWORD tid;
+    bool is_held;
+    uint64_t rip;
+} PausedThread;
+
+typedef struct {
+    PausedThread *threads;
+    size_t count;
+    CRITICAL_SECTION *exit_lock;
+} Pause;
+
+/* False if this Windows cannot list a process's threads without the heap. */
+bool pause_prepare(void);
+/* False, with nothing held, if there is no memory for it. */
+bool pause_begin(Pause *pause);
+void pause_end(Pause *pause);
+
+#endif

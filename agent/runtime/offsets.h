@@ -1,0 +1,105 @@
+/* offsets.h: where the agent's assembly finds the members of its structures. offsets.c checks each one. */
+#ifndef AGENT_RUNTIME_OFFSETS_H
+#define AGENT_RUNTIME_OFFSETS_H
+
+/* Read directly, since the functions that return these may themselves be probed. */
+#define TEB_STACK_BASE 0x08
+#define TEB_FIBER 0x20
+#define TEB_THREAD_ID 0x48
+#define TEB_PEB 0x60
+#define TEB_LAST_ERROR 0x68
+#define TEB_LAST_STATUS 0x1250
+#define TEB_STACK_END 0x1478
+
+#define STACK_TO_SPARE 0x4000 /* guard pages, and the agent's own needs */
+#define LANE_BUCKET_BITS 12
+#define LANE_HASH 0x61C88647
+
+#define RECORDING_ID 0
+#define RECORDING_USES_TSC 4
+#define RECORDING_INNER_COST 8
+#define RECORDING_OUTER_COST 12
+#define RECORDING_STATE 16
+#define RECORDING_FENCE_COST 24
+
+#define SITE_RECORDING 0
+#define SITE_PROBE 4
+#define SITE_FRAME_SIZE 8
+#define SITE_STACK_SLOTS 10
+#define SITE_ACTION_COUNT 12
+#define SITE_IS_ENTRY_ONLY 13
+#define SITE_ACTS_AT_LEAVE 14
+#define SITE_WALKS_STACK 15
+#define SITE_THUNK_RETURN 16
+
+#define LANE_STACK_BASE 0
+#define LANE_TID 8
+#define LANE_IS_BUSY 12
+#define LANE_TOP 16
+#define LANE_TALLIES 24
+#define LANE_TALLY_CAPACITY 32
+#define LANE_CHUNK 40
+#define LANE_NEXT_IN_BUCKET 48
+
+#define CALL_SP 0
+#define CALL_THUNK_RETURN 8
+#define CALL_START 16
+#define CALL_TOTAL_BEFORE 24
+#define CALL_OVERHEAD_BEFORE 32
+#define CALL_CHILDREN 40
+#define CALL_CHILDREN_OVERHEAD 48
+#define CALL_NESTED_OVERHEAD 56
+#define CALL_TALLY 64
+#define CALL_SITE 72
+#define CALL_OUTER 80
+#define CALL_INNER 88
+#define CALL_THUNK_BYTES 96
+#define CALL_PAYLOAD_SIZE 100
+#define CALL_TID 104
+#define CALL_DEPTH 108
+#define CALL_TAIL_DEPTH 110
+#define CALL_IS_WANTED 111
+#define CALL_STAGING 112
+
+#define TALLY_CALLS 0
+#define TALLY_TOTAL 8
+#define TALLY_SELF 16
+#define TALLY_SHORTEST 24
+#define TALLY_LONGEST 32
+#define TALLY_OVERHEAD 40
+#define TALLY_SELF_OVERHEAD 48
+#define TALLY_QUOTA 56
+#define TALLY_PROBE 60
+#define TALLY_THRESHOLD 64
+#define TALLY_SKIPPED 72
+#define TALLY_ACTION_COST 96
+#define TALLY_UNTIL_TRIAL 140
+#define TALLY_LAST_WAIT 144
+#define TALLY_IS_FENCED 152
+#define TALLY_HISTOGRAM 160
+
+#define CHUNK_USED 8
+#define CHUNK_BYTES 64
+#define CHUNK_CAPACITY 16320
+
+#define RECORD_PROBE 4
+#define RECORD_TID 8
+#define RECORD_OVERHEAD 12
+#define RECORD_START 16
+#define RECORD_DURATION 24
+#define RECORD_SIZE 32
+
+#define SAVED_RCX 0x00
+#define SAVED_RDX 0x08
+#define SAVED_R8 0x10
+#define SAVED_R9 0x18
+#define SAVED_XMM0 0x20
+#define SAVED_R10 0x108
+#define SAVED_R11 0x110
+#define SAVED_RBX 0x118
+#define SAVED_SPARE 0x158
+#define SAVED_TICKS 0x170
+#define SAVED_THUNK_RETURN 0x178
+#define SAVED_RAX 0x180
+
+#endif

@@ -1,0 +1,90 @@
+#include "agent/runtime/shield.h"
+
+#include "agent/runtime/recording.h"
+
+#include <cpuid.h>
+
+/* State components, as XGETBV and XSAVE number them. */
+enum { UPPER_YMM = 1 << 2, OPMASKS = 1 << 5, UPPER_ZMM = 1 << 6, HIGH_ZMM = 1 << 7 };
+enum { XSAVE_HEADER = 512, XSAVE_HEADER_SIZE = 64, XSAVE_SIZE = 2688 };
+enum { MXCSR_DEFAULT = 0x1F80, MXCSR_FLAGS = 0x3F };
+
+static uint32_t wide_components;
+static bool tells_what_is_in_use;
+
+static uint32_t read_xcr(uint32_t index) {
+    uint32_t low = 0;
+    __asm__ volatile("xgetbv" : "=a"(low) : "c"(index) : "rdx");
+    return low;
+}
+
+void shield_prepare(void) {
+    unsigned eax = 0;
+    unsigned ebx = 0;
+    unsigned ecx = 0;
+    unsigned edx = 0;
+    if (__get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_OSXSAVE)) {
+        wide_components = read_xcr(0) & (UPPER_YMM | OPMASKS | UPPER_ZMM | HIGH_ZMM);
+        tells_what_is_in_use = __get_cpuid_count(0xD, 1, &eax, &ebx, &ecx, &edx) && (eax & 4);
+    }
+}
+
+/* Asking the processor takes 20 ns on some, far longer than looking. With AVX-512 it is asked all the same,
+ * since one 512-bit instruction can lower the clock. */
+static bool upper_halves_are_zero(void) {
+    if (wide_components & UPPER_ZMM) {
+        return tells_what_is_in_use && !(read_xcr(1) & (UPPER_YMM | UPPER_ZMM));
+    }
+    _Alignas(16) uint8_t kept[32];
+    bool zero = false;
+    __asm__ volatile("vmovups %%ymm0, %[kept]\n"
+                     ".irp n, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+                     "vorps %%ymm\\n, %%ymm0, %%ymm0\n"
+                     ".endr\n"
+                     "vextractf128 $1, %%ymm0, %%xmm0\n"
+                     "vptest %%xmm0, %%xmm0\n"
+                     "vmovups %[kept], %%ymm0\n"
+                     "jnz 1f\n"
+                     "vzeroupper\n"
+                     "1:"
+                     : [kept] "=m"(kept), "=@ccz"(zero));
+    return zero;
+}
+
+static NOINLINE void call_saving_wide_registers(void (*function)(void *), void *context) {
+    _Alignas(64) uint8_t area[XSAVE_SIZE];
+    __builtin_memset(area + XSAVE_HEADER, 0, XSAVE_HEADER_SIZE);
+    __asm__ volatile("xsave64 %0" : "+m"(area) : "a"(wide_components), "d"(0));
+    function(context);
+    __asm__ volatile("xrstor64 %0" : : "m"(area), "a"(wide_components), "d"(0));
+}
+
+void shield_call(void (*function)(void *context), void *context) {
+    uint32_t last_error = TEB_FIELD(uint32_t, TEB_LAST_ERROR);
+    uint32_t last_status = TEB_FIELD(uint32_t, TEB_LAST_STATUS);
+    uint32_t mxcsr = __builtin_ia32_stmxcsr();
+    if ((mxcsr & ~(uint32_t)MXCSR_FLAGS) != MXCSR_DEFAULT) {
+        __builtin_ia32_ldmxcsr(MXCSR_DEFAULT);
+    }
+    if (!wide_components) {
+        function(context);
+    } else if (upper_halves_are_zero()) {
+        function(context); /* zero is cheap to bring back */
+        __asm__ volatile("vzeroupper");
+    } else {
+        call_saving_wide_registers(function, context);
+    }
+    __builtin_ia32_ldmxcsr(mxcsr);
+    TEB_FIELD(uint32_t, TEB_LAST_ERROR) = last_error;
+    TEB_FIELD(uint32_t, TEB_LAST_STATUS) = last_status;
+}
+
+static void read_counter(void *counter) {
+    QueryPerformanceCounter(counter);
+}
+
+uint64_t clock_from_counter(void) {
+    LARGE_INTEGER counter;
+    shield_call(read_counter, &counter);
+    return (uint64_t)counter.QuadPart;
+}

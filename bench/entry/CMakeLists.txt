@@ -1,3 +1,0 @@
-if(NOT WIN32)
-  sonde_benchmark(entry SOURCES bench_entry.c LIBRARIES sonde_probes)
-endif()

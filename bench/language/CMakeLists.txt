@@ -1,4 +1,0 @@
-if(WIN32)
-  sonde_benchmark(language SOURCES language.c LIBRARIES sonde_probes)
-  add_dependencies(bench_language language)
-endif()

@@ -1,6 +1,0 @@
-sonde_benchmark(report SOURCES bench_report.c LIBRARIES sonde_trace)
-if(WIN32)
-  sonde_test_target(known_length known_length.c)
-  sonde_benchmark(accuracy SOURCES bench_accuracy.c)
-  add_dependencies(bench_accuracy known_length)
-endif()

@@ -1,0 +1,249 @@
+#include "base/file.h"
+#include "base/path.h"
+#include "base/units.h"
+#include "cli/commands/commands.h"
+#include "cli/common/output.h"
+#include "injector/process/background.h"
+#include "injector/recorder.h"
+#include "report/views/summary/summary.h"
+#include "trace/spool/build.h"
+
+#define DEFAULT_RING_SIZE (UINT64_C(64) << 20)
+#define LARGEST_RING_SIZE (UINT64_C(2) << 30)
+#define NOT_GIVEN (-1)
+#define RATE_NOT_GIVEN UINT64_MAX
+
+typedef struct {
+    RecordOptions options;
+    StringList symbols;
+    Output output;
+    bool dry_run, background, pass_exit_code;
+} RecordCommand;
+
+static bool parse(Invocation *invocation, RecordCommand *command) {
+    RecordOptions *options = &command->options;
+    ObserverOptions *observer = &options->observer;
+    *command = (RecordCommand){.options = {.max_calls = MAX_CALLS_NOT_GIVEN,
+                                           .ring_size = DEFAULT_RING_SIZE,
+                                           .duration_ns = NOT_GIVEN,
+                                           .observer.last_ns = NOT_GIVEN,
+                                           .observer.rate_hz = RATE_NOT_GIVEN}};
+    const Option flags[] = {
+        {"pid", 0, OPTION_NUMBER, &options->pid},
+        {"name", 0, OPTION_TEXT, &options->name},
+        {"wait", 0, OPTION_FLAG, &options->wait},
+        {"probe", 'p', OPTION_LIST, &options->probes},
+        {"script", 's', OPTION_LIST, &options->scripts},
+        {"set", 0, OPTION_LIST, &options->settings},
+        {"sample", 0, OPTION_TEXT, &observer->sample},
+        {"rate", 0, OPTION_NUMBER, &observer->rate_hz},
+        {"events", 0, OPTION_TEXT, &observer->events},
+        {"pmc", 0, OPTION_TEXT, &observer->pmc},
+        {"system", 0, OPTION_FLAG, &observer->system},
+        {"keep-etl", 0, OPTION_FLAG, &observer->keep_etl},
+        {"output", 'o', OPTION_TEXT, &observer->trace_path},
+        {"force", 0, OPTION_FLAG, &observer->force},
+        {"label", 0, OPTION_LIST, &options->labels},
+        {"children", 0, OPTION_FLAG, &options->children},
+        {"lossless", 0, OPTION_FLAG, &options->lossless},
+        {"ring-size", 0, OPTION_SIZE, &options->ring_size},
+        {"max-calls", 0, OPTION_NUMBER, &options->max_calls},
+        {"live", 0, OPTION_FLAG, &options->live},
+        {"dry-run", 0, OPTION_FLAG, &command->dry_run},
+        {"delay", 0, OPTION_DURATION, &options->delay_ns},
+        {"duration", 0, OPTION_DURATION, &options->duration_ns},
+        {"last", 0, OPTION_DURATION, &observer->last_ns},
+        {"stop-on", 0, OPTION_TEXT, &options->stop_on},
+        {"kill", 0, OPTION_FLAG, &options->kill},
+        {"background", 0, OPTION_FLAG, &command->background},
+        {"symbols", 0, OPTION_LIST, &command->symbols},
+        {"pass-exit-code", 0, OPTION_FLAG, &command->pass_exit_code},
+    };
+    options_add(invocation, flags, COUNT_OF(flags));
+    output_add_options(invocation, &command->output, OUTPUT_SHORT);
+    if (!options_parse(invocation) || !output_check(invocation, &command->output)) {
+        return false;
+    }
+    options->json = command->output.json;
+    /* PowerShell can swallow the "--". */
+    bool is_attaching = options->pid || options->name;
+    options->program =
+        invocation->after_dashes.count || is_attaching ? invocation->after_dashes : invocation->operands;
+    if (invocation->operands.count && options->program.items != invocation->operands.items) {
+        return error_usage(&invocation->error,
+                           "`%s` is not an option or its value. Put a probe in double quotes after -p, and "
+                           "the program after --.\nSee: sonde help record",
+                           invocation->operands.items[0]);
+    }
+    return true;
+}
+
+static bool check_target(const RecordCommand *command, Error *error) {
+    const RecordOptions *options = &command->options;
+    int targets = (options->program.count > 0) + (options->pid != 0) + (options->name != NULL);
+    bool needs_target = !options->observer.system || options->probes.count || options->scripts.count ||
+                        options->stop_on || command->dry_run;
+    if (targets > 1 || (targets == 0 && needs_target)) {
+        return error_usage(error, "`record` needs one program: -- PROGRAM [ARGS] to start it, or --pid N or "
+                                  "--name EXE to attach.\nSee: sonde help record");
+    }
+    if (options->pid > UINT32_MAX) {
+        return error_usage(error, "%llu is not a process id. `tasklist` shows the running ones.",
+                           options->pid);
+    }
+    return !options->wait || options->name ||
+           error_usage(error, "--wait waits for a process to start, so it needs --name EXE.");
+}
+
+static bool check_values(Invocation *invocation, RecordOptions *options) {
+    Error *error = &invocation->error;
+    if (options->duration_ns == 0 || options->observer.last_ns == 0) {
+        return error_usage(error, "--duration and --last take a time longer than zero, such as 5s.");
+    }
+    if (options->observer.rate_hz == 0) {
+        return error_usage(error, "--rate takes samples a second, from 1. For none, use --sample off.");
+    }
+    options->observer.rate_hz = options->observer.rate_hz == RATE_NOT_GIVEN ? 0 : options->observer.rate_hz;
+    options->duration_ns = MAX(options->duration_ns, 0);
+    options->observer.last_ns = MAX(options->observer.last_ns, 0);
+    options->observer.no_target = !options->program.count && !options->pid && !options->name;
+    if (options->ring_size == 0 || options->ring_size > LARGEST_RING_SIZE) {
+        return error_usage(error, "--ring-size takes a size from 16KB to 2GB.");
+    }
+    options->ring_size = MAX(options->ring_size, 16 << 10);
+    for (size_t i = 0; i < options->labels.count; i++) {
+        const char *equals = strchr(options->labels.items[i], '=');
+        if (!equals || equals == options->labels.items[i]) {
+            return error_usage(error, "--label takes KEY=VALUE, such as commit=3f2a1c, not `%s`.",
+                               options->labels.items[i]);
+        }
+    }
+    for (size_t i = 0; i < options->probes.count; i++) {
+        options->probes.items[i] = options_expand_file(invocation, options->probes.items[i]);
+        if (!options->probes.items[i]) {
+            return false;
+        }
+    }
+    bool has_stop_on = options->stop_on != NULL;
+    options->stop_on = has_stop_on ? options_expand_file(invocation, options->stop_on) : NULL;
+    return has_stop_on == (options->stop_on != NULL);
+}
+
+static bool is_taken(Arena *arena, const char *path) {
+    return file_exists(path) || file_exists(spool_path_for(arena, path));
+}
+
+/* app.sonde, then app-2.sonde, and so on. */
+static const char *default_trace_path(Arena *arena, const RecordOptions *options) {
+    const char *subject = options->program.count ? options->program.items[0] : options->name;
+    Str stem =
+        subject && !wildcard_present(str_from(subject)) ? path_stem(str_from(subject)) : STR("recording");
+    const char *path = arena_printf(arena, "%.*s.sonde", STR_ARG(stem));
+    for (unsigned number = 2; !options->observer.force && is_taken(arena, path); number++) {
+        path = arena_printf(arena, "%.*s-%u.sonde", STR_ARG(stem), number);
+    }
+    return path;
+}
+
+static bool claim_trace_path(Arena *arena, const char *path, bool force, Error *error) {
+    if (file_info(path).is_folder) {
+        return error_set(error, "%s is a folder. Give -o a file name, such as %s\\run.sonde.", path, path);
+    }
+    if (force) {
+        return spool_discard(path) ||
+               error_set(
+                   error,
+                   "%s is still being recorded. End that recording, or choose another name with -o FILE.",
+                   path);
+    }
+    return spool_recover(arena, path, error) &&
+           (!is_taken(arena, path) ||
+            error_set(error,
+                      "%s already exists. Add --force to replace it, or choose another name with -o FILE.",
+                      path));
+}
+
+static HANDLE stop_event, done_event;
+
+static BOOL WINAPI on_console_event(DWORD kind) {
+    SetEvent(stop_event);
+    if (kind != CTRL_C_EVENT && kind != CTRL_BREAK_EVENT) {
+        /* The console is closing, and Windows ends the process as soon as this returns. */
+        WaitForSingleObject(done_event, INFINITE);
+    }
+    return TRUE;
+}
+
+static int record(Invocation *invocation, const RecordCommand *command, SymbolSearch *search,
+                  bool is_background) {
+    const char *path = command->options.observer.trace_path;
+    stop_event = is_background ? background_stop_event() : CreateEventW(NULL, TRUE, FALSE, NULL);
+    done_event = CreateEventW(NULL, TRUE, FALSE, NULL);
+    SetConsoleCtrlHandler(on_console_event, TRUE);
+    void (*report_started)(void) = is_background ? background_report_started : NULL;
+    RecordResult result;
+    bool is_sound =
+        recorder_run(&command->options, search, &(RecorderEvents){stop_event, report_started, report_started},
+                     &result, &invocation->error);
+    /* `stop` prints a background recording's, and a stream of JSON lines is to stay one. */
+    bool wants_summary = !is_background && !(command->options.live && command->options.json);
+    Error error;
+    if (result.has_spool && !spool_build_trace(path, search, &error)) {
+        is_sound =
+            error_set(&invocation->error,
+                      "%s\nWhat was captured is kept in %s. Make room, then run: sonde report summary %s",
+                      error.message, spool_path_for(&invocation->arena, path), path);
+    } else if (result.has_spool && wants_summary &&
+               !summary_print(path, output_style(&command->output, CONSOLE_ERR).format, CONSOLE_ERR,
+                              &error)) {
+        console_say("%s", error.message);
+    }
+    SetEvent(done_event);
+    if (!is_sound) {
+        return command_failed(invocation);
+    }
+    invocation->error.message[0] = '\0';
+    return command->pass_exit_code && result.has_exit_code ? (int)result.exit_code : STATUS_DONE;
+}
+
+static int dry_run(Invocation *invocation, const RecordCommand *command, SymbolSearch *search) {
+    Table *table = table_new();
+    bool listed = recorder_dry_run(&command->options, search, table, &invocation->error);
+    if (listed) {
+        output_print(&command->output, table);
+    }
+    table_free(table);
+    return listed ? STATUS_DONE : command_failed(invocation);
+}
+
+static int run(Invocation *invocation, RecordCommand *command, SymbolSearch *search) {
+    if (command->dry_run) {
+        return dry_run(invocation, command, search);
+    }
+    ObserverOptions *output = &command->options.observer;
+    const char *adopted = command->background ? background_adopt(&invocation->arena) : NULL;
+    if (adopted || !output->trace_path) {
+        output->trace_path = adopted ? adopted : default_trace_path(&invocation->arena, &command->options);
+    }
+    if (!claim_trace_path(&invocation->arena, output->trace_path, output->force, &invocation->error)) {
+        return command_failed(invocation);
+    }
+    if (!command->background || adopted) {
+        return record(invocation, command, search, adopted != NULL);
+    }
+    int status = STATUS_FAILED;
+    background_start(output->trace_path, command->options.program.count > 0, &status, &invocation->error);
+    return status;
+}
+
+int command_record(Invocation *invocation) {
+    RecordCommand command;
+    if (!parse(invocation, &command) || !check_target(&command, &invocation->error) ||
+        !check_values(invocation, &command.options)) {
+        return command_failed(invocation);
+    }
+    SymbolSearch *search = symbol_search_new(&command.symbols, &invocation->error);
+    int status = search ? run(invocation, &command, search) : command_failed(invocation);
+    symbol_search_free(search);
+    return status;
+}

@@ -1,0 +1,13 @@
+/* filters.h: the flags that narrow any view or export. */
+#ifndef CLI_COMMON_FILTERS_H
+#define CLI_COMMON_FILTERS_H
+
+#include "cli/common/options.h"
+#include "report/analysis/scope.h"
+
+/* --process, --thread, --module, --function, --from, --to, --during, --call and --all-threads. */
+void filters_add_options(Invocation *invocation, Filters *filters);
+/* After options_parse(): reads --during's @FILE, and refuses flags that contradict each other. */
+bool filters_check(Invocation *invocation, Filters *filters);
+
+#endif

@@ -1,0 +1,214 @@
+#include "cli/common/inputs.h"
+
+#include "base/console.h"
+#include "base/file.h"
+#include "base/map.h"
+#include "base/path.h"
+#include "base/suggest.h"
+#include "base/system.h"
+#include "base/units.h"
+#include "cli/common/options.h"
+#include "trace/etl/import/recording.h"
+#include "trace/spool/build.h"
+
+/* The traces behind .etl files and zips that are given straight to a report. They are kept
+ * for a week, so that the next report is quick and the paths in hints stay good. */
+
+#define KEPT_NS (NS_PER_SECOND * 7 * 24 * 3600)
+
+/* The user's own: on Windows the temporary folder is. */
+static const char *cache_folder(Arena *arena) {
+#ifndef _WIN32
+    const char *caches = system_variable(arena, "XDG_CACHE_HOME");
+    const char *home = system_variable(arena, "HOME");
+    const char *folder = caches && *caches ? path_join(arena, str_from(caches), STR("sonde-imports"))
+                                           : path_join(arena, str_from(home), STR(".cache/sonde-imports"));
+    if (((caches && *caches) || (home && *home)) && folder_create(folder, NULL)) {
+        return folder;
+    }
+#endif
+    return path_join(arena, str_from(system_temporary_folder(arena)), STR("sonde-imports"));
+}
+
+/* Another file, symbol path or build of Sonde would give another trace. */
+static const char *entry_name(const EtlRecording *recording, Arena *arena) {
+    const char *path = recording->inputs.items[0];
+    const char *symbols = system_variable(arena, "_NT_SYMBOL_PATH");
+    const char *facts =
+        arena_printf(arena, "%s %s %lld %lld %s", etl_recording_stamp(recording, arena),
+                     file_absolute_path(arena, path), (long long)file_info(path).modified_ns,
+                     (long long)file_info(system_program_path(arena)).modified_ns, symbols ? symbols : "");
+    return arena_printf(arena, "%016llx", (unsigned long long)hash_bytes(facts, strlen(facts)));
+}
+
+static void remove_old_entries(Arena *arena, const char *folder, int64_t now_ns) {
+    StringList entries = {0};
+    folder_list(arena, folder, &entries, NULL);
+    for (size_t i = 0; i < entries.count; i++) {
+        FileInfo info = file_info(entries.items[i]);
+        if (info.exists && now_ns - info.modified_ns > KEPT_NS) {
+            folder_remove(entries.items[i]);
+        }
+    }
+    vector_free(&entries);
+}
+
+static void show_progress(void *path, double done) {
+    console_progress("importing %s: %.0f%%", (const char *)path, done * 100);
+}
+
+/* `path` itself unless it is such a file. NULL if the import fails. */
+static const char *import_cache_trace(Invocation *invocation, const char *path) {
+    if (!etl_is_importable(path) && !str_ends_with_nocase(str_from(path), STR(".etl"))) {
+        return path;
+    }
+    Arena *arena = &invocation->arena;
+    EtlRecording recording = {.inputs = {.items = &path, .count = 1},
+                              .options = {.progress = show_progress, .context = (void *)path}};
+    const char *cache = cache_folder(arena);
+    const char *entry = path_join(arena, str_from(cache), str_from(entry_name(&recording, arena)));
+    const char *trace =
+        path_join(arena, str_from(entry),
+                  str_from(arena_printf(arena, "%.*s.sonde", STR_ARG(etl_recording_name(path)))));
+    if (file_exists(trace)) {
+        return trace;
+    }
+    if (!folder_create(entry, &invocation->error) ||
+        !etl_recording_import(&recording, trace, NULL, &invocation->error)) {
+        folder_remove(entry);
+        return NULL;
+    }
+    remove_old_entries(arena, cache, file_info(trace).modified_ns);
+    return trace;
+}
+
+static bool is_trace_name(const char *path) {
+    return str_ends_with_nocase(str_from(path), STR(".sonde"));
+}
+
+/* A wildcard can match the files that a recording keeps beside its trace: "run*" means only traces. */
+static void add_matches(Arena *arena, Str pattern, bool folders, StringList *found) {
+    Str name = path_name(pattern), folder = path_folder(pattern);
+    StringList parents = {0}, entries = {0};
+    if (wildcard_present(folder) && folder.size < pattern.size) {
+        add_matches(arena, folder, true, &parents);
+    } else {
+        vector_push(&parents, arena_str(arena, folder));
+    }
+    for (size_t i = 0; i < parents.count; i++) {
+        folder_list(arena, parents.items[i], &entries, NULL);
+    }
+    bool any_file = path_extension(name).size && !wildcard_present(path_extension(name));
+    for (size_t i = 0; i < entries.count; i++) {
+        const char *entry = entries.items[i];
+        Str entry_name = path_name(str_from(entry));
+        if (wildcard_match_nocase(name, entry_name) &&
+            (folders ? file_info(entry).is_folder : any_file || is_trace_name(entry))) {
+            vector_push(found, name.size == pattern.size ? entry_name.data : entry);
+        }
+    }
+    vector_free(&parents);
+    vector_free(&entries);
+}
+
+void inputs_match(Arena *arena, const char *pattern, StringList *found) {
+    add_matches(arena, str_from(pattern), false, found);
+}
+
+static void add_folder(Arena *arena, const char *folder, StringList *found) {
+    StringList entries = {0};
+    folder_list(arena, folder, &entries, NULL);
+    for (size_t i = 0; i < entries.count; i++) {
+        if (is_trace_name(entries.items[i])) {
+            vector_push(found, entries.items[i]);
+        }
+    }
+    vector_free(&entries);
+}
+
+static bool refuse_missing(Invocation *invocation, const char *word) {
+    StringList beside = {0};
+    add_folder(&invocation->arena, arena_str(&invocation->arena, path_folder(str_from(word))), &beside);
+    Suggestions near = suggest_for(path_name(str_from(word)));
+    for (size_t i = 0; i < beside.count; i++) {
+        suggest_offer(&near, path_name(str_from(beside.items[i])));
+    }
+    vector_free(&beside);
+    return error_set(&invocation->error,
+                     "no trace `%s`%s\nCheck the path, or make one with `sonde record` or `sonde import`.",
+                     word, suggest_phrase(&near));
+}
+
+static const char *without_spool_extension(Arena *arena, const char *path) {
+    Str text = str_from(path);
+    return str_ends_with_nocase(text, STR(SPOOL_EXTENSION))
+               ? arena_str(arena, str_slice(text, 0, text.size - strlen(SPOOL_EXTENSION)))
+               : path;
+}
+
+static bool add_file(Invocation *invocation, const char *word, StringList *found) {
+    const char *path = spool_recover(&invocation->arena, without_spool_extension(&invocation->arena, word),
+                                     &invocation->error);
+    if (!path || !file_exists(path)) {
+        return path && refuse_missing(invocation, word);
+    }
+    vector_push(found, path);
+    return true;
+}
+
+/* Among many traces, one that cannot be recovered, or is still being recorded, does not stop the rest. */
+static void recover_matches(Arena *arena, const char *pattern) {
+    StringList spools = {0};
+    inputs_match(arena, spool_path_for(arena, pattern), &spools);
+    for (size_t i = 0; i < spools.count; i++) {
+        Error error;
+        if (!spool_recover(arena, without_spool_extension(arena, spools.items[i]), &error)) {
+            console_say("%s", error.message);
+        }
+    }
+    vector_free(&spools);
+}
+
+static bool add_word(Invocation *invocation, const char *word, StringList *found, bool *many) {
+    FileInfo info = file_info(word);
+    size_t before = found->count;
+    if (info.is_folder) {
+        recover_matches(&invocation->arena, path_join(&invocation->arena, str_from(word), STR("*.sonde")));
+        add_folder(&invocation->arena, word, found);
+    } else if (!info.exists && wildcard_present(str_from(word))) {
+        recover_matches(&invocation->arena, word);
+        inputs_match(&invocation->arena, word, found);
+    } else {
+        return add_file(invocation, word, found);
+    }
+    *many = true;
+    return found->count > before ||
+           error_set(&invocation->error,
+                     "no trace %s `%s`.\nTraces end in .sonde; `sonde record` and `sonde import` make them.",
+                     info.is_folder ? "in the folder" : "matches", word);
+}
+
+bool inputs_find(Invocation *invocation, const char *const *words, size_t count, Inputs *inputs) {
+    if (count == 0) {
+        return error_usage(&invocation->error,
+                           "`%s` needs a trace: a file, a wildcard or a folder.\nSee: sonde help %s",
+                           invocation->command, invocation->command);
+    }
+    *inputs = (Inputs){.many = count > 1};
+    StringList found = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = add_word(invocation, words[i], &found, &inputs->many);
+    }
+    for (size_t i = 0; ok && i < found.count; i++) {
+        found.items[i] = import_cache_trace(invocation, found.items[i]);
+        ok = found.items[i];
+    }
+    if (ok) {
+        inputs->paths.items =
+            arena_copy(&invocation->arena, (void *)found.items, found.count * sizeof *found.items);
+        inputs->paths.count = found.count;
+    }
+    vector_free(&found);
+    return ok;
+}

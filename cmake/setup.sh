@@ -1,0 +1,171 @@
+# shellcheck shell=bash
+# What `dev` needs from the machine: packages, dependency sources, Wine and the tests' outside inputs.
+# Every step does nothing when its result is already there.
+
+build_packages=(
+    ca-certificates git cmake ninja-build make dpkg-dev xz-utils bzip2 tcl
+    clang-19 lld-19 llvm-19 mingw-w64-x86-64-dev g++-mingw-w64-x86-64-win32
+    wine wine64
+    wine64-preloader # without it about one start in 5,000 fails, when the heap lands where Wine must map a page
+    libzycore-dev libzydis-dev
+    libsqlite3-dev
+    zlib1g-dev libcurl4-openssl-dev libminizip-dev
+    libcmocka-dev
+)
+test_packages=(
+    clang-format-19 clang-tidy-19 libclang-rt-19-dev shellcheck
+    sqlite3 unzip
+    chromium fonts-dejavu-core golang-go
+)
+# FOLDER=DEBIAN_SOURCE_PACKAGE: unpacked under build/sources for the Windows build.
+source_packages=(
+    zydis=zydis
+    sqlite=sqlite3
+    zlib=zlib
+    cmocka=cmocka
+    lua=lua5.4
+    tcc=tcc
+)
+
+: "${root:?}" "${build:?}"
+export WINEPREFIX=$build/wine WINEDEBUG=${WINEDEBUG:--all} WINEDLLOVERRIDES="mscoree=;mshtml="
+export LC_ALL=C.UTF-8 # Wine reads file names in the locale's encoding
+
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+    local installed
+    installed=$(dpkg-query -W -f '${db:Status-Status}\n' "$@" 2>/dev/null | grep -cx installed || true)
+    [ "$installed" -lt $# ] || return 0
+    echo "dev: installing Debian packages" >&2
+    as_root apt-get update -qq >&2
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
+}
+
+# Runs apt-get on a private deb-src list for the mirror that the machine already uses.
+apt_sources() {
+    local state=$build/sources/.apt
+    local options=(-qq -o "Dir::Etc::SourceList=$state/list" -o Dir::Etc::SourceParts=/dev/null
+        -o "Dir::State::Lists=$state/lists" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=
+        -o "APT::Sandbox::User=$(id -un)")
+    if [ ! -f "$state/ready" ]; then
+        mkdir -p "$state/lists/partial"
+        [ -n "$(apt-get indextargets)" ] || as_root apt-get update -qq
+        # shellcheck disable=SC2016 # apt expands these fields itself
+        apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' \
+            'Identifier: Packages' 'Codename: bookworm' | sort -u >"$state/list"
+        apt-get "${options[@]}" update
+        touch "$state/ready"
+    fi
+    apt-get "${options[@]}" "$@"
+}
+
+# unpack_source FOLDER PACKAGE: with Debian's patches, which carry the security fixes.
+unpack_source() {
+    local folder=$build/sources/$1 work=$build/sources/.work
+    [ ! -d "$folder" ] || return 0
+    echo "dev: fetching the source of $2" >&2
+    rm -rf "$work"
+    mkdir -p "$work"
+    (cd "$work" && apt_sources source --download-only "$2" && dpkg-source --no-check -x ./*.dsc tree) >/dev/null
+    if [ "$1" = sqlite ]; then
+        make -s -C "$work/tree" -f Makefile.linux-gcc TOP=. BCC=clang-19 sqlite3.c >/dev/null 2>&1
+    fi
+    mv "$work/tree" "$folder"
+    rm -rf "$work"
+}
+
+set_up_build() {
+    local entry
+    install_packages "${build_packages[@]}"
+    for entry in "${source_packages[@]}"; do
+        unpack_source "${entry%=*}" "${entry#*=}"
+    done
+    # Zydis needs only Zycore's headers.
+    if [ ! -d "$build/sources/zycore" ]; then
+        mkdir -p "$build/sources/zycore/include"
+        cp -r /usr/include/Zycore "$build/sources/zycore/include/"
+    fi
+}
+
+# CPython as Microsoft's compiler built it, with its PDBs.
+set_up_cpython() {
+    local folder=$build/outside/cpython package
+    if [ -d "$folder" ] || ! command -v micromamba >/dev/null; then
+        return 0
+    fi
+    rm -rf "$folder.new"
+    micromamba create -q -y -p "$folder.new" --platform win-64 --always-copy -c conda-forge python=3.11.9 >&2
+    # The installer rewrites a path inside the PDBs, which damages them: keep one such as a test input.
+    package=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$folder.new"/conda-meta/python-3*.json)
+    mv "$folder.new/python311.pdb" "$build/outside/damaged-python311.pdb"
+    (cd "$package" && find . -name '*.pdb' -exec cp --remove-destination {} "$folder.new/{}" \;)
+    mv "$folder.new" "$folder"
+}
+
+# Real .etl files with their expected values, from SONDE_ETL_CORPUS or a folder beside the project.
+set_up_etl_corpus() {
+    local folder=$build/outside/etl corpus=${SONDE_ETL_CORPUS:-$root/../shared/etl} archive
+    if [ -d "$folder" ] || [ ! -d "$corpus" ]; then
+        return 0
+    fi
+    rm -rf "$folder.new"
+    cp -r --no-preserve=mode "$corpus" "$folder.new"
+    for archive in "$folder.new"/*.zip; do
+        case $archive in
+        *.etl.zip) unzip -p "$archive" '*.etl' >"${archive%.zip}" ;; # its inner name may be anything
+        *) unzip -qjo "$archive" '*.etl' -d "$folder.new" ;;
+        esac
+    done
+    mv "$folder.new" "$folder"
+}
+
+# Node 24, and the npm packages that read the exports, speak MCP and check the browser code.
+set_up_node_tools() {
+    local node=$build/outside/node tools=$build/outside/npm
+    if [ ! -x "$node/bin/node" ]; then
+        command -v micromamba >/dev/null || return 0
+        micromamba create -q -y -p "$node" -c conda-forge nodejs=24 >&2
+    fi
+    if cmp -s "$root/tests/support/outside/package-lock.json" "$tools/package-lock.json"; then
+        return 0
+    fi
+    rm -rf "$tools" "$tools.new"
+    mkdir "$tools.new"
+    cp "$root"/tests/support/outside/package*.json "$tools.new"
+    (cd "$tools.new" && PATH=$node/bin:$PATH npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
+    mv "$tools.new" "$tools"
+}
+
+set_up_actionlint() {
+    local folder=$build/outside/actionlint
+    if [ ! -x "$folder/bin/actionlint" ] && command -v micromamba >/dev/null; then
+        micromamba create -q -y -p "$folder" -c conda-forge actionlint=1.7.12 >&2
+    fi
+}
+
+set_up_lua_checker() {
+    local folder=$build/outside/luals
+    if [ ! -x "$folder/bin/lua-language-server" ] && command -v micromamba >/dev/null; then
+        micromamba create -q -y -p "$folder" -c conda-forge lua-language-server=3.17.1 >&2
+    fi
+}
+
+set_up_tests() {
+    install_packages "${test_packages[@]}"
+    mkdir -p "$build/outside"
+    set_up_cpython
+    set_up_etl_corpus
+    set_up_node_tools
+}
+
+# Wine's background processes inherit the handles of whatever starts them and would hold a caller's
+# pipes open, so they are started here, on /dev/null, and linger for the commands that follow.
+start_wine() {
+    mkdir -p "$WINEPREFIX"
+    if wineserver -p120 </dev/null >/dev/null 2>&1; then
+        wine cmd /c exit </dev/null >/dev/null 2>&1
+    fi
+}

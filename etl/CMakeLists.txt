@@ -1,1 +1,0 @@
-sonde_library(sonde_etl sonde_trace dep::minizip dep::zlib)

@@ -1,0 +1,130 @@
+#include "injector/drain/drain.h"
+
+#include "base/system.h"
+#include "base/units.h"
+#include "sampling/process/native.h"
+
+enum {
+    IDLE_MS = 10,
+    BUSY_MS = 1,
+    BUSY_BYTES = 32 << 10,
+    FLUSH_MS = 50,
+    CHECKPOINT_MS = 250,
+    CHECKPOINT_BYTES_PER_MS = 20, /* large checkpoints come less often, so that they do not fill the disk */
+};
+
+static void spool_records(void *context, const SpoolLane *lane, ByteSpan records) {
+    Drain *drain = context;
+    SPOOL_BLOCK(drain->spool, SPOOL_RECORDS, SPOOL_PART(*lane), records);
+    if (drain->is_live) {
+        live_print(&drain->live, lane->pid, records);
+    }
+}
+
+static size_t drain_rings(Drain *drain) {
+    size_t drained = 0;
+    for (const DrainedRing *ring = drain->rings.items; ring < drain->rings.items + drain->rings.count;
+         ring++) {
+        drained += ring_reader_drain(ring->reader, spool_records, drain);
+        uint64_t stop_ticks = ring->ring->stop_ticks;
+        if (stop_ticks && drain->has_trigger && !drain->trigger_ticks) {
+            drain->trigger_ticks = stop_ticks;
+            SetEvent(drain->stop_recording);
+        }
+    }
+    return drained;
+}
+
+/* What a killed recorder's trace is built from. Returns the time until the next one is due. */
+static int64_t checkpoint(Drain *drain) {
+    SpoolClock now = probe_clock_read(drain->clock);
+    SPOOL_BLOCK(drain->spool, SPOOL_CLOCK, SPOOL_PART(now));
+    size_t size = 0;
+    for (const DrainedRing *ring = drain->rings.items; ring < drain->rings.items + drain->rings.count;
+         ring++) {
+        drain->live.ns_per_tick = ring->ring->ns_per_tick = probe_clock_ns_per_tick(drain->clock);
+        if (!drain->keeps_only_window) {
+            size +=
+                ring_reader_snapshot(ring->reader, drain->spool, now.ticks, probe_table_count(drain->probes));
+        }
+    }
+    return (int64_t)MAX(size / CHECKPOINT_BYTES_PER_MS, CHECKPOINT_MS) * NS_PER_MS;
+}
+
+static void drain_main(void *context) {
+    Drain *drain = context;
+    int64_t next_flush_ns = 0;
+    int64_t next_checkpoint_ns = 0;
+    for (DWORD wait_ms = 0; WaitForSingleObject(drain->quit, wait_ms) == WAIT_TIMEOUT;) {
+        int64_t now_ns = system_now_ns();
+        lock_acquire(&drain->lock);
+        size_t drained = drain_rings(drain);
+        wait_ms = drained >= BUSY_BYTES ? BUSY_MS : drain->rings.count ? IDLE_MS : FLUSH_MS;
+        if (now_ns >= next_checkpoint_ns) {
+            next_checkpoint_ns = now_ns + checkpoint(drain);
+        }
+        lock_release(&drain->lock);
+        if (now_ns >= next_flush_ns) {
+            next_flush_ns = now_ns + FLUSH_MS * NS_PER_MS;
+            spool_flush(drain->spool);
+            if (!spool_is_whole(drain->spool, NULL)) {
+                SetEvent(drain->stop_recording);
+            }
+        }
+    }
+}
+
+bool drain_start(Drain *drain, Error *error) {
+    drain->quit = CreateEventW(NULL, TRUE, FALSE, NULL);
+    drain->thread = drain->quit ? thread_start(drain_main, drain) : NULL;
+    return drain->thread || error_system(error, "cannot start a thread");
+}
+
+void drain_stop(Drain *drain) {
+    if (drain->thread) {
+        SetEvent(drain->quit);
+        thread_join(drain->thread);
+    }
+    native_close(drain->quit);
+    vector_free(&drain->rings);
+    live_free(&drain->live);
+}
+
+void drain_begin(Drain *drain, uint64_t ticks) {
+    lock_acquire(&drain->lock);
+    drain->live.zero_ticks = ticks;
+    drain->live.ns_per_tick = probe_clock_ns_per_tick(drain->clock);
+    lock_release(&drain->lock);
+}
+
+void drain_add(Drain *drain, RingHeader *ring, size_t size, uint32_t pid) {
+    lock_acquire(&drain->lock);
+    vector_push(&drain->rings, (DrainedRing){ring, ring_reader_open(ring, size, drain->ring_count++, pid)});
+    lock_release(&drain->lock);
+}
+
+static void finish_ring(Drain *drain, RingReader *reader, uint64_t ticks) {
+    /* A target that goes on writing, after a detach that failed, must not hold the recorder for ever. */
+    enum { MOST_ROUNDS = 1024 };
+    for (int round = 0; round < MOST_ROUNDS && ring_reader_drain(reader, spool_records, drain); round++) {
+    }
+    ring_reader_snapshot(reader, drain->spool, ticks, probe_table_count(drain->probes));
+    if (ring_reader_saw_damage(reader)) {
+        spool_note(drain->spool, "all",
+                   "The program overwrote part of Sonde's ring, so calls may be missing and the figures of "
+                   "probes wrong.");
+    }
+    ring_reader_close(reader);
+}
+
+void drain_finish(Drain *drain, const RingHeader *ring, uint64_t ticks) {
+    lock_acquire(&drain->lock);
+    for (size_t i = 0; i < drain->rings.count; i++) {
+        if (drain->rings.items[i].ring == ring) {
+            finish_ring(drain, drain->rings.items[i].reader, ticks);
+            drain->rings.items[i] = drain->rings.items[--drain->rings.count];
+            break;
+        }
+    }
+    lock_release(&drain->lock);
+}

@@ -1,0 +1,221 @@
+#include "injector/plan/planner.h"
+
+#include "probes/compile/compile.h"
+#include "probes/run/evaluate.h"
+
+typedef struct {
+    Wishes *wishes;
+    ModuleSet *set;
+    ModuleFinder finder;
+    unsigned flags;
+    Planning *planning;
+} Planner;
+
+uint32_t site_payload_capacity(const PlannedSite *site) {
+    size_t capacity = 0;
+    bool wants_stack = false;
+    for (const PlannedAction *action = site->actions.items;
+         action < site->actions.items + site->actions.count; action++) {
+        const ProbeProgram *program = action_program(action);
+        if (program) {
+            capacity += 2 * sizeof(RingPart) + ALIGN_UP(program->enter_bytes, 8u) +
+                        ALIGN_UP(program->leave_bytes, 8u);
+            wants_stack |= program->wants_stack;
+        }
+    }
+    return (uint32_t)(capacity +
+                      (wants_stack ? sizeof(RingPart) + RING_DEEPEST_STACK * sizeof(uint64_t) : 0));
+}
+
+/* NULL if the function already has a site from an earlier plan. */
+static PlannedSite *site_for(Planner *planner, const ProbeTarget *target) {
+    TargetModule *module = module_set_at(planner->set, target->module.base);
+    EntryPlan entry = {.rva = target->rva};
+    if (!(planner->flags & PLAN_CHECK)) {
+        EntrySurvey *survey = module_survey(planner->set, module);
+        entry = survey ? entry_plan(survey, target->rva)
+                       : (EntryPlan){.status = ENTRY_REFUSED,
+                                     .reason = "its code cannot be read",
+                                     .rva = target->rva};
+    }
+    uint64_t *slot = int_map_slot(&planner->planning->by_address, module->base + entry.rva);
+    if (!*slot && !(*int_map_slot(&module->probed, entry.rva))++) {
+        PlannedSite *site = ARENA_NEW(&planner->planning->arena, PlannedSite);
+        *site = (PlannedSite){.module = module, .target = *target, .entry = entry};
+        vector_push(&planner->planning->sites, site);
+        *slot = (uint64_t)site;
+    }
+    return (PlannedSite *)*slot;
+}
+
+static void warn(Planning *planning, const char *warning) {
+    enum { MOST_WARNINGS = 8 };
+    if (planning->warnings.count < MOST_WARNINGS) {
+        vector_push(&planning->warnings, arena_cstr(&planning->arena, warning));
+    }
+}
+
+static bool compile_action(Planner *planner, const Wish *wish, const ProbeTarget *target,
+                           PlannedAction *action, const char **misfit, Error *error) {
+    Arena *arena = &planner->planning->arena;
+    *action = (PlannedAction){.kind = wish->kind};
+    if (wish->kind == ACTION_SCRIPT) {
+        action->acts_at_leave = wish->script->has_leave;
+        return scripts_bind(planner->wishes->scripts, wish->script, target, &planner->finder, arena,
+                            &action->code, error);
+    }
+    CompiledProbe compiled = {0};
+    if (!wish_is_hook(wish) &&
+        !probe_compile(wish->spec, target, &planner->finder, arena, &compiled, error)) {
+        return false;
+    }
+    action->code = compiled.program;
+    action->layout = compiled.layout;
+    action->acts_at_leave =
+        wish->kind != ACTION_CAPTURE || (action_program(action) && action_program(action)->has_leave);
+    *misfit = compiled.warning;
+    return true;
+}
+
+static void add_action(PlannedSite *site, const Wish *wish, const ProbeTarget *target, PlannedAction action) {
+    /* A name that the user typed is a better label than one of the same code that a wildcard found. */
+    if (!wish_is_hook(wish) && (!site->is_shown || (site->target.one_of_many && !target->one_of_many))) {
+        site->target = *target;
+    }
+    site->is_shown |= !wish_is_hook(wish);
+    site->has_trigger |= wish->kind == ACTION_TRIGGER;
+    site->has_filter |= wish->kind == ACTION_CAPTURE && wish->spec->condition;
+    site->keeps_all |=
+        wish->kind == ACTION_SCRIPT || (wish->kind == ACTION_CAPTURE && !wish->spec->condition);
+    if (wish->kind != ACTION_CAPTURE || action.code.size) {
+        vector_push(&site->actions, action);
+    }
+    if (site->actions.count > SITE_MOST_ACTIONS || site_payload_capacity(site) > RING_LARGEST_PAYLOAD) {
+        site_refuse(site, "too many probes with captures or scripts name it; merge them into one");
+    }
+}
+
+static bool plan_targets(Planner *planner, const Wish *wish, const ProbeTargetList *targets, Error *error) {
+    if (wish->kind <= ACTION_TRIGGER &&
+        !probe_check(wish->spec, targets->items, targets->count, &planner->finder, error)) {
+        return false;
+    }
+    size_t misfits = 0;
+    const char *first_misfit = NULL;
+    for (const ProbeTarget *target = targets->items; target < targets->items + targets->count; target++) {
+        PlannedAction action;
+        const char *misfit = NULL;
+        if (!compile_action(planner, wish, target, &action, &misfit, error)) {
+            return false;
+        }
+        first_misfit = first_misfit ? first_misfit : misfit;
+        misfits += misfit != NULL;
+        PlannedSite *site = site_for(planner, target);
+        if (site) {
+            add_action(site, wish, target, action);
+        }
+    }
+    if (misfits) {
+        Arena *arena = &planner->planning->arena;
+        warn(planner->planning, misfits == 1 ? first_misfit
+                                             : arena_printf(arena, "%s (and %zu more functions like it)",
+                                                            first_misfit, misfits - 1));
+    }
+    return true;
+}
+
+/* Sets `must_match` if the wish is wrong should none of these modules have its function. */
+static bool find_targets(Planner *planner, const Wish *wish, size_t module_count, ProbeTargetList *targets,
+                         bool *must_match, Error *error) {
+    const ProbeSpec *spec = wish->spec;
+    ProbeMisses misses = probe_misses_for(spec);
+    bool has_failed = false;
+    bool names_one_module = spec->module.size && !wildcard_present(spec->module);
+    *must_match =
+        !spec->module.size && (planner->flags & PLAN_CHECK) && !(planner->flags & PLAN_EXPECT_CHILDREN);
+    for (size_t i = 0; i < module_count; i++) {
+        TargetModule *module = planner->set->modules.items[i];
+        ProbeModule found;
+        if (!module->is_planned && probe_applies_to(spec, str_from(module->name), module->is_windows_own) &&
+            module_for_probes(planner->set, module, &found)) {
+            has_failed |= probe_resolve(spec, &found, &planner->finder, &planner->planning->arena, targets,
+                                        &misses, error) == PROBE_FAILED;
+            *must_match |= names_one_module;
+        }
+    }
+    if (has_failed && targets->count) {
+        warn(planner->planning, error->message);
+    } else if (!has_failed && !targets->count && *must_match) {
+        probe_misses_error(spec, &misses, error);
+        error_append(error, "%s",
+                     spec->module.size ? ""
+                                       : "\nIf it is in Windows or in a DLL that is loaded later, name the "
+                                         "module: MODULE!FUNCTION.");
+    }
+    *must_match |= has_failed;
+    probe_misses_free(&misses);
+    return targets->count > 0;
+}
+
+static bool plan_wish(Planner *planner, Wish *wish, size_t module_count, Error *error) {
+    ProbeTargetList targets = {0};
+    bool must_match = false;
+    bool has_targets = find_targets(planner, wish, module_count, &targets, &must_match, error);
+    bool is_sound =
+        has_targets ? plan_targets(planner, wish, &targets, error) : !must_match || wish->is_optional;
+    vector_free(&targets);
+    wish->has_matched |= has_targets && is_sound && !(planner->flags & PLAN_CHECK);
+    if (is_sound) {
+        return true;
+    }
+    if (wish->script && !has_targets) {
+        error_prefix(error, "%s: ", wish->script->place);
+    }
+    if (planner->flags & PLAN_STRICT) {
+        return false;
+    }
+    if (!wish->failure) {
+        warn(planner->planning, error->message);
+    }
+    wish->failure = arena_str(&planner->wishes->arena, (Str){error->message, strcspn(error->message, "\n")});
+    return true;
+}
+
+static int by_address(const void *a, const void *b) {
+    const PlannedSite *first = *(const PlannedSite *const *)a;
+    const PlannedSite *second = *(const PlannedSite *const *)b;
+    return COMPARE(first->module->base + first->entry.rva, second->module->base + second->entry.rva);
+}
+
+bool plan_modules(Wishes *wishes, ModuleSet *set, unsigned flags, Planning *planning, Error *error) {
+    *planning = (Planning){0};
+    Planner planner = {wishes, set, module_set_finder(set), flags, planning};
+    for (size_t i = 0; i < wishes->list.count; i++) {
+        if (wishes->list.items[i].spec->module.size) {
+            module_set_add_named(set, wishes->list.items[i].spec->module);
+        }
+    }
+    size_t module_count = set->modules.count;
+    Error problem;
+    for (size_t i = 0; i < wishes->list.count; i++) {
+        if (!plan_wish(&planner, &wishes->list.items[i], module_count, &problem)) {
+            *error = problem;
+            return false;
+        }
+    }
+    for (size_t i = 0; i < module_count; i++) {
+        set->modules.items[i]->is_planned = true;
+    }
+    vector_sort(&planning->sites, by_address);
+    return true;
+}
+
+void planning_free(Planning *planning) {
+    for (size_t i = 0; i < planning->sites.count; i++) {
+        vector_free(&planning->sites.items[i]->actions);
+    }
+    vector_free(&planning->sites);
+    vector_free(&planning->warnings);
+    int_map_free(&planning->by_address);
+    arena_free(&planning->arena);
+}

@@ -1,0 +1,62 @@
+/* planner.h: from wishes and modules to the sites to patch, each with its compiled actions. */
+#ifndef INJECTOR_PLAN_PLANNER_H
+#define INJECTOR_PLAN_PLANNER_H
+
+#include "injector/plan/module_set.h"
+#include "injector/plan/wishes.h"
+#include "probes/run/evaluate.h"
+
+typedef struct {
+    ActionKind kind;
+    ByteSpan code, layout;
+    uint32_t layout_id;
+    bool acts_at_leave;
+} PlannedAction;
+
+typedef struct {
+    TargetModule *module;
+    ProbeTarget target;
+    EntryPlan entry;
+    VECTOR(PlannedAction) actions;
+    bool is_shown;   /* else only a hook of the agent's wants it */
+    bool keeps_all;  /* a probe without a condition wants it */
+    bool has_filter; /* a probe with one does */
+    bool has_trigger;
+    uint32_t probe;
+    uint64_t max_calls;
+} PlannedSite;
+
+typedef struct {
+    Arena arena;
+    VECTOR(PlannedSite *) sites; /* by module, then address */
+    IntMap by_address;
+    StringList warnings;
+} Planning;
+
+typedef enum {
+    /* Only finds mistakes: no code is read. A wish that names no module must match. */
+    PLAN_CHECK = 1,
+    /* A mistake, or a wish that matches nothing in the module it names, is an error, not a warning. */
+    PLAN_STRICT = 2,
+    /* A wish that names no module may be meant for a process that is still to come. */
+    PLAN_EXPECT_CHILDREN = 4
+} PlanFlags;
+
+/* Plans the set's modules that have not been planned. */
+bool plan_modules(Wishes *wishes, ModuleSet *set, unsigned flags, Planning *planning, Error *error);
+void planning_free(Planning *planning);
+
+/* NULL if the action is not a capture or a trigger, or has nothing to evaluate. */
+static inline const ProbeProgram *action_program(const PlannedAction *action) {
+    return action->kind <= ACTION_TRIGGER && action->code.size ? (const void *)action->code.data : NULL;
+}
+
+/* The bytes of a record that the site's captures can fill. */
+uint32_t site_payload_capacity(const PlannedSite *site);
+
+static inline void site_refuse(PlannedSite *site, const char *reason) {
+    site->entry.status = ENTRY_REFUSED;
+    site->entry.reason = reason;
+}
+
+#endif

@@ -1,0 +1,38 @@
+/* probe_table.h: the probes of a recording, numbered. A function keeps its number through every process
+ * and every load of its module. Any thread may use it. */
+#ifndef INJECTOR_PLAN_PROBE_TABLE_H
+#define INJECTOR_PLAN_PROBE_TABLE_H
+
+#include "base/thread.h"
+#include "injector/plan/planner.h"
+#include "trace/spool/records.h"
+#include "trace/spool/writer.h"
+
+typedef struct {
+    const char *module, *function;
+    uint64_t max_calls;
+    bool was_installed;
+} KnownProbe;
+
+typedef struct {
+    Spool *spool;
+    uint64_t max_calls; /* or MAX_CALLS_NOT_GIVEN */
+    Lock lock;
+    Arena arena;
+    VECTOR(KnownProbe) probes;
+    StrMap ids, layout_ids;
+    Layouts layouts;
+} ProbeTable;
+
+void probe_table_init(ProbeTable *table, Spool *spool, const RecordOptions *options);
+void probe_table_free(ProbeTable *table);
+uint32_t probe_table_count(ProbeTable *table);
+
+/* Gives each site its number, its limit and its layouts' numbers, and describes them in the spool. */
+bool probe_table_add(ProbeTable *table, Planning *planning, Error *error);
+/* Once it is known whether a site was patched. */
+void probe_table_settle(ProbeTable *table, const PlannedSite *site);
+/* Shows a wish that never found its function as a refused probe. */
+void probe_table_add_unmatched(ProbeTable *table, const Wish *wish, const char *reason);
+
+#endif

@@ -1,0 +1,276 @@
+/* Two allocations for each module. The code block, near it and read-only:
+ *     pointers to the agent, a jump to its unwind handler, Sites, thunks each with its moved entry,
+ *     unwind data, the function table
+ * and the plan, anywhere:
+ *     Plan, Patches, the actions' code, Actions */
+#include "injector/plan/upload.h"
+
+#include "injector/process/remote_memory.h"
+#include "probes/x64/thunk.h"
+#include "sampling/process/native.h"
+
+enum {
+    ENTER_POINTER = 0,
+    LEAVE_POINTER = 8,
+    HANDLER_POINTER = 16,
+    HANDLER_JUMP = 24,
+    FIRST_SITE = 32,
+    BYTES_PER_SITE = 2048, /* with BYTES_PER_MOVED_BYTE, more than any site takes; only reserved */
+    BYTES_PER_MOVED_BYTE = 16,
+    BREAKPOINT = 0xCC,
+};
+
+typedef struct {
+    const Mailbox *agent;
+    uint64_t code_address;
+    Text code, unwind, data;
+    VECTOR(RUNTIME_FUNCTION) functions;
+    VECTOR(Patch) patches;
+    VECTOR(Site) sites;
+    StrMap placed_code; /* an action's bytes to their offset in `data` */
+    MovedEntry moved;
+    Upload upload;
+} Builder;
+
+static void pad(Text *text, size_t alignment, int filler) {
+    text_repeat(text, (char)filler, ALIGN_UP(text->size, alignment) - text->size);
+}
+
+static PatchPiece jump_piece(const TargetModule *module, uint32_t rva, uint64_t to, uint8_t size) {
+    PatchPiece piece = {(uint8_t *)(module->base + rva), size, {size == ENTRY_JUMP_SIZE ? 0xE9 : 0xEB}, {0}};
+    uint32_t displacement = (uint32_t)(to - (module->base + rva + size));
+    memcpy(piece.bytes + 1, &displacement, size - 1u);
+    memcpy(piece.original, module->memory.data + rva, size);
+    return piece;
+}
+
+static Patch patch_for(const PlannedSite *site, uint64_t thunk) {
+    const EntryPlan *entry = &site->entry;
+    PatchPiece full = jump_piece(site->module, entry->jump_rva, thunk, ENTRY_JUMP_SIZE);
+    if (entry->jump_rva == entry->rva) {
+        return (Patch){.entry = full, .moved_size = MAX(entry->moved_size, ENTRY_JUMP_SIZE)};
+    }
+    return (Patch){jump_piece(site->module, entry->rva, site->module->base + entry->jump_rva, 2), full,
+                   entry->moved_size, PATCH_PENDING};
+}
+
+static void add_function(Builder *builder, size_t begin, size_t end, size_t unwind) {
+    vector_push(&builder->functions, (RUNTIME_FUNCTION){(DWORD)begin, (DWORD)end, (DWORD)unwind});
+}
+
+static Site describe_site(const Builder *builder, const PlannedSite *site) {
+    bool is_entry_only = site->entry.status == ENTRY_ONLY;
+    uint32_t slots = is_entry_only ? 0 : site->entry.stack_slots;
+    Site described = {.recording = builder->agent->recording,
+                      .probe = site->probe,
+                      .frame_size = thunk_frame_size(slots),
+                      .stack_slots = (uint16_t)slots,
+                      .action_count = (uint8_t)site->actions.count,
+                      .is_entry_only = is_entry_only,
+                      .is_hook = !site->is_shown,
+                      /* Around a trigger, the ordinary calls are kept for comparison. */
+                      .keeps_all = site->keeps_all || (site->has_trigger && !site->has_filter),
+                      .function = site->module->base + site->entry.rva,
+                      .max_calls = site->max_calls,
+                      .payload_capacity = site_payload_capacity(site)};
+    for (size_t i = 0; i < site->actions.count; i++) {
+        const PlannedAction *action = &site->actions.items[i];
+        const ProbeProgram *program = action_program(action);
+        described.programs |= (uint32_t)(program != NULL) << i;
+        described.walks_stack |= program ? program->wants_stack : action->kind == ACTION_SCRIPT;
+        described.has_script |= action->kind == ACTION_SCRIPT;
+        described.acts_at_leave |= action->acts_at_leave;
+        described.keeps_arguments |= action->acts_at_leave && action->kind > ACTION_TRIGGER;
+    }
+    return described;
+}
+
+static void emit_site(Builder *builder, PlannedSite *planned) {
+    pad(&builder->code, 32, BREAKPOINT);
+    size_t thunk = builder->code.size;
+    size_t moved = thunk + THUNK_SIZE;
+    uint64_t base = builder->code_address;
+    const char *refusal = entry_move(planned->module->survey, &planned->entry, base + moved, &builder->moved);
+    if (refusal) {
+        site_refuse(planned, refusal);
+        return;
+    }
+    Site site = describe_site(builder, planned);
+    site.thunk_return = base + thunk + THUNK_RETURN_OFFSET;
+    ThunkLinks links = {(uint32_t)(FIRST_SITE + builder->sites.count * sizeof site), ENTER_POINTER,
+                        LEAVE_POINTER, HANDLER_JUMP};
+    thunk_emit(&builder->code, &links, site.frame_size);
+    text_append(&builder->code, text_str(&builder->moved.code));
+
+    add_function(builder, thunk, moved, builder->unwind.size);
+    thunk_emit_unwind(&builder->unwind, &links, site.frame_size);
+    for (size_t i = 0; i < builder->moved.part_count; i++) {
+        add_function(builder, moved + builder->moved.parts[i].begin, moved + builder->moved.parts[i].end,
+                     builder->unwind.size + builder->moved.parts[i].info);
+    }
+    text_append(&builder->unwind, text_str(&builder->moved.unwind));
+    pad(&builder->unwind, 4, 0);
+
+    vector_push(&builder->sites, site);
+    vector_push(&builder->patches, patch_for(planned, base + thunk));
+    vector_push(&builder->upload.patched, planned);
+    vector_push(&builder->upload.own_code, (SpoolOwnCode){base + thunk, base + moved, site.function, false});
+    vector_push(&builder->upload.own_code,
+                (SpoolOwnCode){base + moved, base + builder->code.size, site.function, true});
+    if (planned->entry.jump_rva != planned->entry.rva) {
+        uint64_t jump = planned->module->base + planned->entry.jump_rva;
+        vector_push(&builder->upload.own_code, (SpoolOwnCode){jump, jump + 1, site.function, false});
+    }
+}
+
+static void finish_code(Builder *builder) {
+    pad(&builder->code, 16, BREAKPOINT);
+    for (size_t i = 0; i < builder->functions.count; i++) {
+        builder->functions.items[i].UnwindData += (DWORD)builder->code.size;
+    }
+    text_append(&builder->code, text_str(&builder->unwind));
+    Plan *plan = &builder->upload.plan;
+    plan->functions = (RUNTIME_FUNCTION *)(builder->code_address + builder->code.size);
+    plan->function_count = (uint32_t)builder->functions.count;
+    text_bytes(&builder->code, builder->functions.items, builder->functions.count * sizeof(RUNTIME_FUNCTION));
+    plan->code = (uint8_t *)builder->code_address;
+    plan->code_size = (uint32_t)builder->code.size;
+}
+
+static size_t place_action_code(Builder *builder, ByteSpan code) {
+    StrMapEntry *entry = str_map_slot(&builder->placed_code, (Str){(const char *)code.data, code.size});
+    if (!entry->value) {
+        pad(&builder->data, 16, 0);
+        entry->value = builder->data.size;
+        text_bytes(&builder->data, code.data, code.size);
+    }
+    return entry->value;
+}
+
+/* Returns the room that the Actions will take after it. */
+static size_t lay_out_data(Builder *builder) {
+    size_t action_count = 0;
+    text_repeat(&builder->data, 0, sizeof(Plan));
+    text_bytes(&builder->data, builder->patches.items, builder->patches.count * sizeof(Patch));
+    for (size_t i = 0; i < builder->upload.patched.count; i++) {
+        const PlannedSite *site = builder->upload.patched.items[i];
+        for (size_t j = 0; j < site->actions.count; j++, action_count++) {
+            place_action_code(builder, site->actions.items[j].code);
+        }
+    }
+    pad(&builder->data, 16, 0);
+    return action_count * sizeof(Action);
+}
+
+static void link_data(Builder *builder, uint64_t address) {
+    for (size_t i = 0; i < builder->upload.patched.count; i++) {
+        const PlannedSite *site = builder->upload.patched.items[i];
+        builder->sites.items[i].actions = (const Action *)(address + builder->data.size);
+        for (const PlannedAction *action = site->actions.items;
+             action < site->actions.items + site->actions.count; action++) {
+            uint64_t code = action->code.size ? address + place_action_code(builder, action->code) : 0;
+            text_bytes(&builder->data, &(Action){(const void *)code, action->kind, action->layout_id},
+                       sizeof(Action));
+        }
+    }
+    Plan *plan = &builder->upload.plan;
+    plan->patches = (Patch *)(address + sizeof *plan);
+    plan->patch_count = (uint32_t)builder->patches.count;
+    memcpy(builder->data.data, plan, sizeof *plan);
+    memcpy(builder->code.data + FIRST_SITE, builder->sites.items, builder->sites.count * sizeof(Site));
+}
+
+static uint64_t place(Builder *builder, HANDLE process) {
+    finish_code(builder);
+    size_t actions_size = lay_out_data(builder);
+    uint64_t address = remote_reserve(process, builder->data.size + actions_size);
+    link_data(builder, address);
+    if (!remote_fill(process, builder->code_address, span_of(builder->code.data, builder->code.size),
+                     PAGE_EXECUTE_READ)) {
+        remote_release(process, address);
+        return 0;
+    }
+    return remote_fill(process, address, span_of(builder->data.data, builder->data.size), PAGE_READWRITE);
+}
+
+static void build(Builder *builder, HANDLE process, PlannedSite *const *sites, size_t count) {
+    const uint64_t pointers[] = {builder->agent->enter_routine, builder->agent->leave_routine,
+                                 builder->agent->unwind_handler};
+    text_bytes(&builder->code, pointers, sizeof pointers);
+    thunk_emit_jump(&builder->code, HANDLER_POINTER);
+    text_repeat(&builder->code, 0, FIRST_SITE + count * sizeof(Site) - builder->code.size);
+    for (size_t i = 0; i < count; i++) {
+        if (sites[i]->entry.status != ENTRY_REFUSED) {
+            emit_site(builder, sites[i]);
+        }
+    }
+    if (builder->sites.count) {
+        builder->upload.plan_address = place(builder, process);
+    } else {
+        remote_release(process, builder->code_address);
+    }
+}
+
+Upload upload_sites(HANDLE process, const Mailbox *agent, PlannedSite *const *sites, size_t count,
+                    uint64_t next) {
+    const TargetModule *module = sites[0]->module;
+    size_t reserved = 0;
+    for (size_t i = 0; i < count; i++) {
+        reserved += BYTES_PER_SITE + (size_t)sites[i]->entry.moved_size * BYTES_PER_MOVED_BYTE;
+    }
+    Builder builder = {
+        .agent = agent,
+        .code_address = remote_reserve_near(process, reserved, module->base, module->size),
+        .upload.plan = {.next = (Plan *)next, .module_base = module->base, .module_size = module->size}};
+    if (builder.code_address) {
+        build(&builder, process, sites, count);
+    }
+    for (size_t i = 0; i < count && !builder.upload.plan_address; i++) {
+        if (sites[i]->entry.status != ENTRY_REFUSED) {
+            site_refuse(sites[i], builder.code_address
+                                      ? "its thunk could not be written to the process"
+                                      : "no address space is free within 2 GB of its module");
+        }
+    }
+    text_free(&builder.code);
+    text_free(&builder.unwind);
+    text_free(&builder.data);
+    text_free(&builder.moved.code);
+    text_free(&builder.moved.unwind);
+    vector_free(&builder.functions);
+    vector_free(&builder.patches);
+    vector_free(&builder.sites);
+    str_map_free(&builder.placed_code);
+    return builder.upload;
+}
+
+static const char *patch_failure(uint32_t state) {
+    switch (state) {
+    case PATCH_APPLIED:
+        return NULL;
+    case PATCH_CODE_CHANGED:
+        return "its first bytes changed while the probe was being prepared";
+    case PATCH_THREAD_INSIDE:
+        return "a thread never left its first instructions";
+    case PATCH_DENIED:
+        return "Windows would not let its code be changed";
+    default:
+        return "the program went on before the probe was ready";
+    }
+}
+
+void upload_read_outcome(HANDLE process, const Upload *upload) {
+    Patch *patches = NEW_ARRAY(Patch, upload->patched.count);
+    native_read(process, (uint64_t)upload->plan.patches, patches, upload->patched.count * sizeof *patches);
+    for (size_t i = 0; i < upload->patched.count; i++) {
+        if (patch_failure(patches[i].state)) {
+            site_refuse(upload->patched.items[i], patch_failure(patches[i].state));
+        }
+    }
+    free(patches);
+}
+
+void upload_free(Upload *upload) {
+    vector_free(&upload->patched);
+    vector_free(&upload->own_code);
+}

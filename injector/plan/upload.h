@@ -1,0 +1,25 @@
+/* upload.h: generates one module's thunks and places them, with the Plan that describes them, in the
+ * target. Nothing of the program's changes until the agent applies that plan. */
+#ifndef INJECTOR_PLAN_UPLOAD_H
+#define INJECTOR_PLAN_UPLOAD_H
+
+#include "injector/plan/planner.h"
+#include "probes/shared/protocol.h"
+#include "trace/spool/format.h"
+
+typedef struct {
+    uint64_t plan_address; /* 0 if no site is left to patch */
+    Plan plan;
+    VECTOR(PlannedSite *) patched; /* as plan.patches has them */
+    VECTOR(SpoolOwnCode) own_code;
+} Upload;
+
+/* The sites are all in one module. Those that cannot be placed become refused. `agent` has the addresses
+ * that the agent published, and `next` is the plan to link this one to. */
+Upload upload_sites(HANDLE process, const Mailbox *agent, PlannedSite *const *sites, size_t count,
+                    uint64_t next);
+/* After the agent has applied it: refuses the sites whose patch did not go in. */
+void upload_read_outcome(HANDLE process, const Upload *upload);
+void upload_free(Upload *upload);
+
+#endif

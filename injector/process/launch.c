@@ -1,0 +1,130 @@
+#include "injector/process/launch.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/utf.h"
+#include "injector/process/protections.h"
+#include "symbols/pe/pe.h"
+
+enum { NEEDS_ELEVATION = 740, LONGEST_PATH = 32768, CLR_32_BIT_REQUIRED = 2 };
+
+bool launch_is_batch_file(const char *path) {
+    return str_ends_with_nocase(str_from(path), STR(".bat")) ||
+           str_ends_with_nocase(str_from(path), STR(".cmd"));
+}
+
+static const char *search(Arena *arena, const char *name) {
+    wchar_t *wanted = utf16_from_utf8(str_from(name));
+    wchar_t *found = NEW_ARRAY(wchar_t, LONGEST_PATH);
+    Text path = {0};
+    if (file_exists(name)) {
+        text_add(&path, file_absolute_path(arena, name));
+    } else if (SearchPathW(NULL, wanted, NULL, LONGEST_PATH, found, NULL)) {
+        utf8_from_wide(&path, found);
+    }
+    const char *result =
+        path.size && !file_info(path.data).is_folder ? arena_str(arena, text_str(&path)) : NULL;
+    text_free(&path);
+    free(found);
+    free(wanted);
+    return result;
+}
+
+/* A .NET program for any CPU has a 32-bit header, and runs as a 64-bit process. */
+static bool runs_on_any_cpu(const PeImage *image) {
+    ByteReader header = br_at(pe_bytes_from(image, image->directories[PE_DIRECTORY_CLR].rva),
+                              offsetof(IMAGE_COR20_HEADER, Flags));
+    return image->directories[PE_DIRECTORY_CLR].size && !(br_u32(&header) & CLR_32_BIT_REQUIRED);
+}
+
+static bool check_program(const char *path, Error *error) {
+    ByteSpan bytes;
+    PeImage image;
+    if (!file_map(path, &bytes, error)) {
+        /* A Store app's alias cannot be read, only run; the process itself is asked later. */
+        return GetLastError() == ERROR_CANT_ACCESS_FILE;
+    }
+    bool is_program =
+        (pe_open(&image, bytes, PE_LAYOUT_FILE, NULL) && !image.is_dll) ||
+        error_set(error,
+                  "%s is not a Windows program. Name the .exe that runs it: sonde record -- PROGRAM.exe %.*s",
+                  path, STR_ARG(path_name(str_from(path))));
+    const char *refusal = is_program && !runs_on_any_cpu(&image) ? machine_refusal(image.machine) : NULL;
+    file_unmap(&bytes);
+    return refusal ? error_set(error, "%s %s", path, refusal) : is_program;
+}
+
+const char *launch_find_program(Arena *arena, const char *name, Error *error) {
+    static const char *const extensions[] = {".exe", ".com", ".bat", ".cmd"};
+    const char *path = path_extension(str_from(name)).size ? search(arena, name) : NULL;
+    for (size_t i = 0; !path && i < COUNT_OF(extensions); i++) {
+        path = search(arena, arena_printf(arena, "%s%s", name, extensions[i]));
+    }
+    path = path ? path : search(arena, name);
+    if (!path) {
+        error_set(error,
+                  "cannot find the program `%s`, here or on the PATH. Check the name, or give its full path.",
+                  name);
+        return NULL;
+    }
+    return launch_is_batch_file(path) || check_program(path, error) ? path : NULL;
+}
+
+/* What follows the first "--" that stands alone and outside quotes. */
+static Str after_dashes(Str line) {
+    bool is_quoted = false;
+    size_t backslashes = 0;
+    for (size_t i = 0; i < line.size; i++) {
+        if (!is_quoted && str_starts_with(str_slice(line, i, line.size), STR(" -- "))) {
+            return str_trim(str_slice(line, i + 4, line.size));
+        }
+        is_quoted ^= line.data[i] == '"' && backslashes % 2 == 0;
+        backslashes = line.data[i] == '\\' ? backslashes + 1 : 0;
+    }
+    return STR("");
+}
+
+const char *launch_command_line(Arena *arena, const StringList *words) {
+    Text own = {0};
+    Text quoted = {0};
+    utf8_from_wide(&own, GetCommandLineW());
+    /* Not every program splits its command line as the C runtime does; cmd.exe is one that does not. */
+    Str typed = after_dashes(text_str(&own));
+    for (size_t i = 0; !typed.size && i < words->count; i++) {
+        process_quote_argument(&quoted, str_from(words->items[i]));
+    }
+    const char *line = arena_str(arena, typed.size ? typed : text_str(&quoted));
+    text_free(&quoted);
+    text_free(&own);
+    return line;
+}
+
+bool launch_suspended(const char *path, const char *command_line, PROCESS_INFORMATION *process,
+                      Error *error) {
+    wchar_t *program = utf16_from_utf8(str_from(path));
+    wchar_t *line = utf16_from_utf8(str_from(command_line));
+    STARTUPINFOW startup = {.cb = sizeof startup,
+                            .dwFlags = STARTF_USESTDHANDLES,
+                            .hStdInput = GetStdHandle(STD_INPUT_HANDLE),
+                            .hStdOutput = GetStdHandle(STD_OUTPUT_HANDLE),
+                            .hStdError = GetStdHandle(STD_ERROR_HANDLE)};
+    const HANDLE streams[] = {startup.hStdInput, startup.hStdOutput, startup.hStdError};
+    for (size_t i = 0; i < COUNT_OF(streams); i++) {
+        SetHandleInformation(streams[i], HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
+    }
+    /* In a group of its own, it does not hear the Ctrl+C that ends the recording. */
+    bool started = CreateProcessW(program, line, NULL, NULL, TRUE,
+                                  CREATE_SUSPENDED | CREATE_NEW_PROCESS_GROUP, NULL, NULL, &startup, process);
+    if (!started && GetLastError() == NEEDS_ELEVATION) {
+        error_set(error,
+                  "%s needs administrator rights, and Sonde does not elevate itself. Run it from an elevated "
+                  "prompt.",
+                  path);
+    } else if (!started) {
+        error_system(error, "cannot start %s", path);
+    }
+    free(line);
+    free(program);
+    return started;
+}

@@ -1,0 +1,154 @@
+/* compiler.h: what the parts of the compiler share. An expression is compiled into slots from a given one
+ * up, and leaves an Operand, which says where its value is. Memory is not read until something needs it. */
+#ifndef PROBES_COMPILE_COMPILER_H
+#define PROBES_COMPILE_COMPILER_H
+
+#include "probes/compile/abi.h"
+#include "probes/language/expression.h"
+#include "probes/run/bytecode.h"
+
+typedef enum {
+    OPERAND_NULL,
+    OPERAND_CONSTANT, /* `value`, as a slot would hold it */
+    OPERAND_LITERAL,  /* `text` */
+    OPERAND_NUMBER,   /* in `slot`, widened */
+    OPERAND_BYTES,    /* at byte `value` of the slots from `slot` on */
+    OPERAND_MEMORY,   /* at the address in `slot`, plus `value` */
+    OPERAND_COUNTED   /* text of `type` characters: its address in `slot`, its length in the next */
+} OperandKind;
+
+typedef struct {
+    OperandKind kind;
+    TypeId type;
+    uint8_t slot, bit_offset, bit_size;
+    bool untyped; /* a register or an export: a cast says what it is, rather than converting it */
+    uint64_t value;
+    Str text;
+} Operand;
+
+/* What the context would like a name to be. */
+typedef struct {
+    TypeId type;       /* of the cast around it, or of what it is compared with */
+    bool with_literal; /* it is compared with quoted text */
+} Hint;
+
+typedef enum { HALF_ENTER, HALF_LEAVE } Half;
+
+typedef struct {
+    const Expression *expression;
+    Operand operand;
+    bool inside_out;
+    TypeId hinted;
+    uint16_t first;
+} CarriedValue;
+
+/* How much of a large value is captured. */
+typedef struct {
+    uint16_t block_bytes, array_items, vector_items;
+} CaptureLimits;
+
+/* What a capture that turns out not to fit must be able to undo. */
+typedef struct {
+    size_t instructions[2], literals, layout, carried_values, carried_slots, layout_values, block_bytes;
+} CompilerMark;
+
+typedef struct Compiler Compiler;
+struct Compiler {
+    const ProbeSpec *spec;
+    const ProbeTarget *target; /* NULL for a stored call */
+    const ModuleFinder *finder;
+    TypeTable *types;
+    Error *error;
+    bool brief_errors; /* they will only be counted: spend no time on suggestions */
+    bool has_signature;
+    SymbolSignature signature;
+
+    /* For a stored call: gives an expression the value of a field, or returns false. */
+    bool (*find_stored)(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *found);
+    void *stored;
+
+    Half half;
+    bool inside_out;
+    bool uses_duration;
+    VECTOR(Instruction) code[2];
+    VECTOR(uint16_t) literals;
+    VECTOR(CarriedValue) carried;
+    size_t carried_slots; /* not counting the word of null bits */
+
+    CaptureLimits limits;
+    Text layout;
+    size_t layout_values, block_bytes;
+};
+
+#define COMPILE_ERROR(compiler, place, ...)                                                                  \
+    probe_error((compiler)->spec, place, (compiler)->error, __VA_ARGS__)
+
+/* program.c */
+void emit(Compiler *compiler, Instruction instruction);
+#define EMIT(compiler, ...) emit(compiler, (Instruction){__VA_ARGS__})
+CompilerMark compiler_mark(const Compiler *compiler);
+void compiler_rewind(Compiler *compiler, CompilerMark mark);
+/* Shares the room that is left among the texts. False if the captures are too large. */
+bool program_fit(Compiler *compiler);
+/* Appends the program, whose head is filled in from the code but for what `head` says already. */
+void program_write(const Compiler *compiler, ProbeProgram head, Text *out);
+void compiler_free(Compiler *compiler);
+
+/* operand.c */
+Type operand_type(Compiler *compiler, Operand operand);
+bool type_is_scalar(Type type);
+bool type_is_record(Type type);
+bool type_is_signed(TypeTable *types, Type type);
+Operand number_in(uint8_t slot, TypeId type);
+Operand constant_of(uint64_t value, TypeId type);
+/* A part of an operand that is in memory or in slots. */
+Operand operand_part(Operand whole, TypeMember member);
+/* Puts a scalar, or an array's address, in `slot`. */
+Operand load_scalar(Compiler *compiler, Operand operand, uint8_t slot);
+/* The same, with an error for what is neither. */
+bool load_number(Compiler *compiler, const Expression *node, Operand *operand, uint8_t slot);
+/* What a pointer or reference points to. */
+Operand operand_target(Compiler *compiler, Operand pointer, uint8_t slot);
+Operand convert_number(Compiler *compiler, Operand number, TypeId to);
+/* "`text` is a TYPE, " and the rest. Returns false. */
+bool type_error(Compiler *compiler, const Expression *node, Operand operand, const char *rest);
+
+/* containers.c */
+typedef VECTOR(TypeMember) FieldList;
+/* A record's fields in order, inherited ones first, with offsets from its start. */
+void list_fields(TypeTable *types, TypeId record, FieldList *fields);
+/* The width of the characters, if values of this type read as text; else 0. */
+uint8_t text_width(Compiler *compiler, Operand operand);
+/* An instruction that reads the operand's text, but for its opcode. It uses the slots from `slot` on. */
+Instruction load_text(Compiler *compiler, Operand operand, uint8_t slot);
+/* The type of the items, if this is a std::vector; else TYPE_ID_NONE. */
+TypeId vector_item_type(Compiler *compiler, Operand operand);
+/* The plain pointer in a smart one; anything else as it is. */
+Operand unwrap_pointer(Compiler *compiler, Operand operand);
+/* Puts the address of the first item in `slot`, and their number in the next. */
+void load_vector(Compiler *compiler, Operand vector, uint8_t slot);
+
+/* names.c */
+bool compile_name(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);
+/* Whether the name stands for a register or argument, which only the enter half can read. */
+bool name_is_argument(Compiler *compiler, const Expression *node);
+Operand load_argument(Compiler *compiler, size_t index, uint8_t slot, Hint hint);
+bool find_enumerator(Compiler *compiler, TypeId type, Str name, Operand *found);
+bool find_cast_type(Compiler *compiler, const Expression *cast, TypeId *type);
+
+/* expressions.c */
+bool compile_expression(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);
+/* Drops the call unless the condition holds, as early as each part of it can be decided. */
+bool compile_condition(Compiler *compiler, const Expression *condition);
+
+/* operators.c */
+bool compile_binary(Compiler *compiler, const Expression *node, uint8_t slot, Operand *result);
+bool compile_unary(Compiler *compiler, const Expression *node, uint8_t slot, Operand *result);
+bool compile_selection(Compiler *compiler, const Expression *node, uint8_t slot, Operand *result);
+/* Leaves 0, 1 or null in the slot. */
+bool compile_test(Compiler *compiler, const Expression *node, uint8_t slot);
+
+/* captures.c: the code that writes a value, and its layout. */
+void capture_value(Compiler *compiler, Str key, Operand operand);
+
+#endif

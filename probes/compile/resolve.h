@@ -1,0 +1,65 @@
+/* resolve.h: the functions that a probe names in one module.
+ *
+ *     ProbeMisses misses = probe_misses_for(spec);
+ *     for each module to which probe_applies_to():
+ *         if (probe_resolve(spec, module, &finder, arena, &targets, &misses, error) == PROBE_FAILED) ...
+ *     if (!targets.count) return probe_misses_error(spec, &misses, error); */
+#ifndef PROBES_COMPILE_RESOLVE_H
+#define PROBES_COMPILE_RESOLVE_H
+
+#include "probes/language/spec.h"
+#include "symbols/symbols.h"
+
+typedef struct {
+    SymbolModule *symbols;
+    uint64_t base;    /* where it is loaded; anything, if the result is only checked and never run */
+    const char *name; /* its file name */
+} ProbeModule;
+
+/* How forwarders, casts such as (game!Mesh*) and globals such as game!frame reach another module. */
+typedef struct {
+    /* `name` is as the user or the forwarder spelled it, so compare with probe_module_matches(). It may be
+     * an API set (api-ms-win-core-file-l1-1-0); if that is not found, its usual hosts are asked for. */
+    bool (*find)(void *context, Str name, ProbeModule *found);
+    void *context;
+} ModuleFinder;
+
+typedef struct {
+    ProbeModule module; /* where the code is: after a forwarder, not the module that was searched */
+    uint32_t rva;
+    const char *name; /* to show; "0x1a2b0" for an address with no function */
+    uint32_t inlined_sites;
+    const char *const *other_names; /* of functions that the linker folded to the same address */
+    size_t other_name_count;
+
+    SymbolFunction function; /* for symbol_signature(); zeroed if no function is known to start at `rva` */
+    bool one_of_many;        /* found by a wildcard, or one of several overloads */
+} ProbeTarget;
+
+typedef VECTOR(ProbeTarget) ProbeTargetList;
+
+/* What the searches that found nothing learnt. Release with probe_misses_free(). */
+typedef struct {
+    Suggestions nearest;
+    Text searched; /* the modules' names */
+    Text notes;    /* a line each: only inlined, data rather than code, no PDB */
+    size_t module_count;
+} ProbeMisses;
+
+typedef enum {
+    PROBE_RESOLVED, /* at least one target was added */
+    PROBE_NO_MATCH, /* `misses` was updated; another module may have the function */
+    PROBE_FAILED    /* `error` is set: the module's PDB is of another build, or the address is not code */
+} ProbeResolution;
+
+/* Appends one target for each address. Their strings live in the arena or as long as their module.
+ * `finder` and `misses` may be NULL. */
+ProbeResolution probe_resolve(const ProbeSpec *spec, const ProbeModule *module, const ModuleFinder *finder,
+                              Arena *arena, ProbeTargetList *targets, ProbeMisses *misses, Error *error);
+
+ProbeMisses probe_misses_for(const ProbeSpec *spec);
+/* Says that nothing matched, with a caret, the nearest names and the notes. Returns false. */
+bool probe_misses_error(const ProbeSpec *spec, ProbeMisses *misses, Error *error);
+void probe_misses_free(ProbeMisses *misses);
+
+#endif

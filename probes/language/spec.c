@@ -1,0 +1,265 @@
+#include "probes/language/spec.h"
+
+#include "base/path.h"
+#include "base/units.h"
+#include "base/utf.h"
+#include "probes/language/expression.h"
+#include "probes/language/function_name.h"
+
+enum { SHOWN_AROUND_CARET = 100 };
+
+static size_t count_characters(Str text) {
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        count += (text.data[i] & 0xC0) != 0x80;
+    }
+    return count;
+}
+
+/* Control characters become spaces, so that the caret lines up and a terminal obeys nothing. */
+static void append_on_one_line(Text *out, Str text) {
+    while (text.size) {
+        uint32_t character = utf8_next(&text);
+        utf8_append(out, character < ' ' || (character >= 0x7F && character < 0xA0) ? ' ' : character);
+    }
+}
+
+bool probe_error(const ProbeSpec *spec, Str place, Error *error, const char *format, ...) {
+    Text message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&message, format, arguments);
+    va_end(arguments);
+
+    Str whole = str_from(spec->text);
+    size_t at = (size_t)(place.data - whole.data);
+    size_t from = at > SHOWN_AROUND_CARET ? at - SHOWN_AROUND_CARET : 0;
+    size_t to = MIN(at + SHOWN_AROUND_CARET, whole.size);
+    text_add(&message, "\n    ");
+    size_t line_start = message.size;
+    text_add(&message, from ? "..." : "");
+    append_on_one_line(&message, str_slice(whole, from, at));
+    size_t column = count_characters(str_slice(text_str(&message), line_start, message.size));
+    append_on_one_line(&message, str_slice(whole, at, to));
+    text_add(&message, to < whole.size ? "...\n    " : "\n    ");
+    text_repeat(&message, ' ', column);
+    text_char(&message, '^');
+    text_repeat(&message, '~', MAX(count_characters(str_slice(place, 0, to - at)), 1) - 1);
+    error_usage(error, "%s", text_cstr(&message));
+    text_free(&message);
+    return false;
+}
+
+static bool starts_condition(const char *at) {
+    return str_equal(word_at(at), STR("if"));
+}
+
+/* The `!` or lone `:` after a module's name; NULL if there is none. */
+static const char *find_module_separator(Str head) {
+    for (size_t i = 0; i < head.size; i++) {
+        char c = head.data[i];
+        if (c == '<' || str_starts_with(str_slice(head, i, head.size), STR("::"))) {
+            return NULL;
+        }
+        bool drive = c == ':' && i + 1 < head.size && (head.data[i + 1] == '\\' || head.data[i + 1] == '/');
+        if ((c == '!' || c == ':') && !drive) {
+            return str_equal(str_trim(str_slice(head, 0, i)), STR("operator")) ? NULL : head.data + i;
+        }
+    }
+    return NULL;
+}
+
+static const char *find_address_plus(Str head) {
+    for (size_t i = head.size; i-- > 0;) {
+        if (head.data[i] == '+') {
+            Str rest = str_trim(str_slice(head, i + 1, head.size));
+            return str_starts_with_nocase(rest, STR("0x")) ? head.data + i : NULL;
+        }
+    }
+    return NULL;
+}
+
+static bool parse_address(Parser *parser, ProbeSpec *spec) {
+    uint64_t rva = 0;
+    if (!spec->module.size) {
+        return probe_error(spec, spec->function, parser->error,
+                           "an address needs its module, as in app+0x1A2B0");
+    }
+    if (!parse_hex(spec->function, &rva) || rva > UINT32_MAX) {
+        return probe_error(spec, spec->function, parser->error,
+                           "expected a hexadecimal offset from the module's start, as in app+0x1A2B0");
+    }
+    spec->is_address = true;
+    spec->rva = (uint32_t)rva;
+    return true;
+}
+
+static bool parse_head(Parser *parser, ProbeSpec *spec) {
+    const char *end = parser->at;
+    while (*end && *end != '{' && !(is_blank(*end) && starts_condition(end + 1))) {
+        end++;
+    }
+    Str head = str_between(parser->at, end);
+    const char *separator = find_module_separator(head);
+    separator = separator ? separator : find_address_plus(head);
+    spec->module = str_trim(str_between(head.data, separator ? separator : head.data));
+    spec->function = str_trim(str_between(separator ? separator + 1 : head.data, end));
+    spec->pattern = name_without_spaces(parser->arena, spec->function);
+    parser_move_to(parser, end);
+    if (separator && !spec->module.size) {
+        return probe_error(spec, (Str){separator, 1}, parser->error, "expected a module's name before `%c`",
+                           *separator);
+    }
+    if (!spec->function.size) {
+        return probe_error(spec, (Str){end, 0}, parser->error,
+                           "expected a function's name, as in app!load_asset; see `sonde help probes`");
+    }
+    return !str_starts_with_nocase(spec->function, STR("0x")) || parse_address(parser, spec);
+}
+
+static bool parse_capture(Parser *parser, Capture *capture) {
+    Str word = word_at(parser->at);
+    const char *after = skip_blanks(word.data + word.size);
+    bool is_args = str_equal(word, STR("args"));
+    if ((is_args || str_equal(word, STR("stack"))) && (*after == ',' || *after == '}' || !*after)) {
+        *capture = (Capture){.kind = is_args ? CAPTURE_ARGS : CAPTURE_STACK, .key = word, .text = word};
+        parser_move_to(parser, after);
+        return true;
+    }
+    bool named = word.size && !is_digit(word.data[0]) && after[0] == '=' && after[1] != '=';
+    if (named) {
+        parser_move_to(parser, after + 1);
+    }
+    const Expression *expression = expression_parse(parser);
+    if (expression) {
+        *capture =
+            (Capture){CAPTURE_EXPRESSION, named ? word : expression->text, expression->text, expression};
+    }
+    return expression;
+}
+
+static bool parse_captures(Parser *parser, ProbeSpec *spec) {
+    Capture captures[PROBE_MOST_CAPTURES];
+    size_t count = 0;
+    for (; !parser_take(parser, "}"); count++) {
+        if (count == PROBE_MOST_CAPTURES) {
+            return probe_error(spec, word_at(parser->at), parser->error,
+                               "a probe has at most %d captures; leave some out", PROBE_MOST_CAPTURES);
+        }
+        Capture *capture = &captures[count];
+        if (!parse_capture(parser, capture)) {
+            return false;
+        }
+        for (size_t i = 0; i < count; i++) {
+            if (str_equal(captures[i].key, capture->key)) {
+                return probe_error(
+                    spec, capture->key, parser->error,
+                    "`%.*s` is captured twice; give one another name with NAME=", STR_ARG(capture->key));
+            }
+        }
+        if (*parser->at != '}' && !parser_take(parser, ",")) {
+            return parser_expected(parser, "`,` or `}`");
+        }
+    }
+    spec->captures = arena_copy(parser->arena, captures, count * sizeof *captures);
+    spec->capture_count = count;
+    return true;
+}
+
+const ProbeSpec *probe_parse(Arena *arena, Str text, Error *error) {
+    if (text.size > PROBE_LONGEST_TEXT) {
+        error_usage(error, "a probe may be at most %d bytes long; split it into several", PROBE_LONGEST_TEXT);
+        return NULL;
+    }
+    ProbeSpec *spec = ARENA_NEW(arena, ProbeSpec);
+    spec->text = arena_str(arena, str_trim(text));
+    Parser parser = {.arena = arena, .spec = spec, .error = error, .at = spec->text};
+    if (!parse_head(&parser, spec) || (parser_take(&parser, "{") && !parse_captures(&parser, spec))) {
+        return NULL;
+    }
+    if (starts_condition(parser.at)) {
+        parser_take(&parser, "if");
+        spec->condition = expression_parse(&parser);
+        if (!spec->condition) {
+            return NULL;
+        }
+    }
+    if (*parser.at) {
+        parser_expected(&parser, !spec->condition ? "`if CONDITION` or the end of the probe"
+                                 : *parser.at == '{'
+                                     ? "the end of the probe; captures come before `if`"
+                                     : "an operator, such as && or ||, or the end of the probe");
+        return NULL;
+    }
+    return spec;
+}
+
+/* How many more braces the line opens than it closes, outside quotes. */
+static int count_open_braces(Str line, bool inside) {
+    int open = 0;
+    char quote = '\0';
+    for (size_t i = 0; i < line.size; i++) {
+        char c = line.data[i];
+        if (quote) {
+            quote = (char)(c == quote ? '\0' : quote);
+        } else if ((c == '\'' || c == '"') && (inside || open)) { /* a function's name may hold a lone one */
+            quote = c;
+        } else if (!inside && !open && str_starts_with(str_slice(line, i, line.size), STR(" if "))) {
+            break;
+        } else {
+            open += (c == '{') - (c == '}');
+        }
+    }
+    return open;
+}
+
+/* Joins the lines of the next probe. Returns the number of its first line, or 0 at the end. */
+static size_t next_probe_text(Str *rest, size_t *line_number, Text *probe) {
+    size_t first = 0;
+    int open = 0;
+    text_truncate(probe, 0);
+    while (rest->size && (!first || open > 0 || str_starts_with(str_trim(*rest), STR("if ")))) {
+        Str line = str_trim(str_next(rest, '\n'));
+        ++*line_number;
+        if (line.size && line.data[0] != '#' && !str_starts_with(line, STR("//"))) {
+            first = first ? first : *line_number;
+            open += count_open_braces(line, open > 0);
+            text_append(probe, line);
+            text_char(probe, ' ');
+        }
+    }
+    return first;
+}
+
+bool probe_parse_lines(Arena *arena, Str text, ProbeSpecList *specs, Error *error) {
+    Text probe = {0};
+    size_t line_number = 0;
+    size_t first = next_probe_text(&text, &line_number, &probe);
+    bool ok = first || error_usage(error, "there is no probe in it; write one on each line");
+    for (; ok && first; first = next_probe_text(&text, &line_number, &probe)) {
+        const ProbeSpec *spec = probe_parse(arena, text_str(&probe), error);
+        if (spec) {
+            vector_push(specs, spec);
+        } else {
+            ok = error_prefix(error, "line %zu: ", first);
+        }
+    }
+    text_free(&probe);
+    return ok;
+}
+
+bool probe_module_matches(Str pattern, Str name) {
+    Text lower_pattern = {0};
+    Text lower_name = {0};
+    utf8_lower(&lower_pattern, path_name(pattern));
+    utf8_lower(&lower_name, path_name(name));
+    bool matches = wildcard_match(text_str(&lower_pattern), text_str(&lower_name)) ||
+                   wildcard_match(text_str(&lower_pattern), path_stem(text_str(&lower_name)));
+    text_free(&lower_pattern);
+    text_free(&lower_name);
+    return matches;
+}
+
+bool probe_applies_to(const ProbeSpec *spec, Str name, bool is_windows_own) {
+    return spec->module.size ? probe_module_matches(spec->module, name) : !is_windows_own;
+}

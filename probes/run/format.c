@@ -1,0 +1,397 @@
+/* A layout is checked once and becomes a tree with its keys already in JSON; each call then walks that. */
+#include "probes/run/format.h"
+
+#include "base/arena.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/utf.h"
+
+#include "probes/run/arithmetic.h"
+#include "probes/shared/layout.h"
+
+#define CUT_MARK "…"
+
+typedef struct {
+    uint64_t value;
+    Str json;
+    size_t position;
+} NamedValue;
+
+typedef struct Node {
+    LayoutKind kind;
+    Str key; /* "name": with its quotes, if it is a member */
+    uint16_t offset, count, stride;
+    uint8_t size, first_bit, bits;
+    bool is_signed, cut, at_leave;
+    size_t values; /* how many it prints, at most */
+    struct Node *child, *next;
+    NamedValue *names; /* sorted */
+} Node;
+
+struct CaptureLayout {
+    Arena arena;
+    Node *first;
+};
+
+static Str read_json_name(ByteReader *reader, Arena *arena, const char *suffix) {
+    ByteSpan name = br_bytes(reader, br_u16(reader));
+    Text json = {0};
+    json_string(&json, (Str){(const char *)name.data, name.size});
+    text_add(&json, suffix);
+    Str copy = {arena_str(arena, text_str(&json)), json.size};
+    text_free(&json);
+    return copy;
+}
+
+static int compare_named_values(const void *left, const void *right) {
+    const NamedValue *a = left;
+    const NamedValue *b = right;
+    return a->value != b->value ? COMPARE(a->value, b->value) : COMPARE(a->position, b->position);
+}
+
+static bool read_scalar(ByteReader *reader, Arena *arena, Node *node) {
+    node->offset = br_u16(reader);
+    node->size = br_u8(reader);
+    node->first_bit = br_u8(reader);
+    node->bits = br_u8(reader);
+    node->is_signed = node->kind == LAYOUT_SIGNED;
+    if (node->kind == LAYOUT_ENUM) {
+        node->is_signed = br_u8(reader);
+        node->count = br_u16(reader);
+        if (node->count > br_left(reader) / sizeof(uint64_t)) {
+            return false;
+        }
+        node->names = ARENA_ARRAY(arena, NamedValue, node->count);
+        for (size_t i = 0; i < node->count; i++) {
+            node->names[i].position = i;
+            node->names[i].value = br_u64(reader);
+            node->names[i].json = read_json_name(reader, arena, "");
+        }
+        qsort(node->names, node->count, sizeof *node->names, compare_named_values);
+    }
+    return node->size <= 8 && node->bits && node->first_bit + node->bits <= node->size * 8;
+}
+
+static Node *read_node(ByteReader *reader, Arena *arena, unsigned depth);
+
+static bool read_child(ByteReader *reader, Arena *arena, Node *node, size_t repeats, unsigned depth) {
+    node->child = read_node(reader, arena, depth + 1);
+    node->values += node->child ? node->child->values * repeats : 0;
+    return node->child;
+}
+
+static bool read_members(ByteReader *reader, Arena *arena, Node *node, unsigned depth) {
+    node->count = br_u16(reader);
+    node->cut = br_u8(reader);
+    Node **link = &node->child;
+    for (size_t i = 0; i < node->count; i++, link = &(*link)->next) {
+        Str key = read_json_name(reader, arena, ":");
+        *link = read_node(reader, arena, depth + 1);
+        if (!*link) {
+            return false;
+        }
+        (*link)->key = key;
+        node->values += (*link)->values;
+    }
+    return true;
+}
+
+static bool read_details(ByteReader *reader, Arena *arena, Node *node, unsigned depth) {
+    switch (node->kind) {
+    case LAYOUT_NULL:
+        return true;
+    case LAYOUT_BLOCK:
+    case LAYOUT_VECTOR:
+        node->count = br_u16(reader);
+        return read_child(reader, arena, node, node->kind == LAYOUT_VECTOR ? node->count : 1, depth);
+    case LAYOUT_TEXT:
+        node->size = br_u8(reader);
+        return node->size == 1 || node->size == 2;
+    case LAYOUT_CHARACTERS:
+        node->offset = br_u16(reader);
+        node->count = br_u16(reader);
+        node->size = br_u8(reader);
+        node->cut = br_u8(reader);
+        return node->size == 1 || node->size == 2;
+    case LAYOUT_ARRAY:
+        node->offset = br_u16(reader);
+        node->count = br_u16(reader);
+        node->stride = br_u16(reader);
+        node->cut = br_u8(reader);
+        return read_child(reader, arena, node, node->count, depth);
+    case LAYOUT_OBJECT:
+        return read_members(reader, arena, node, depth);
+    default:
+        return read_scalar(reader, arena, node);
+    }
+}
+
+static Node *read_node(ByteReader *reader, Arena *arena, unsigned depth) {
+    uint8_t kind = br_u8(reader);
+    if (kind > LAYOUT_OBJECT || depth > LAYOUT_DEEPEST || !br_ok(reader)) {
+        return NULL;
+    }
+    Node *node = ARENA_NEW(arena, Node);
+    node->kind = (LayoutKind)kind;
+    node->values = 1;
+    bool valid = read_details(reader, arena, node, depth);
+    return valid && br_ok(reader) && node->values <= LAYOUT_MOST_VALUES ? node : NULL;
+}
+
+CaptureLayout *capture_layout_open(ByteSpan layout) {
+    CaptureLayout *opened = NEW(CaptureLayout);
+    ByteReader reader = br_from(layout);
+    size_t values = 0;
+    for (Node **link = &opened->first; br_left(&reader); link = &(*link)->next) {
+        bool at_leave = br_u8(&reader);
+        Str key = read_json_name(&reader, &opened->arena, ":");
+        *link = read_node(&reader, &opened->arena, 0);
+        values += *link ? (*link)->values : 0;
+        if (!*link || values > LAYOUT_MOST_VALUES) {
+            capture_layout_close(opened);
+            return NULL;
+        }
+        (*link)->key = key;
+        (*link)->at_leave = at_leave;
+    }
+    return opened;
+}
+
+void capture_layout_close(CaptureLayout *layout) {
+    if (layout) {
+        arena_free(&layout->arena);
+        free(layout);
+    }
+}
+
+static void format_null(Text *out) {
+    text_append(out, STR("null"));
+}
+
+static void format_pointer(uint64_t value, Text *out) {
+    size_t digits = value ? (size_t)(67 - __builtin_clzll(value)) / 4 : 1;
+    text_append(out, STR("\"0x"));
+    char *hex = text_extend(out, digits);
+    for (; digits; value >>= 4) {
+        hex[--digits] = "0123456789abcdef"[value & 15];
+    }
+    text_char(out, '"');
+}
+
+/* Of several names for one value, the first declared. */
+static const NamedValue *find_name(const Node *node, uint64_t value) {
+    size_t low = 0;
+    for (size_t high = node->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (node->names[middle].value < value) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low < node->count && node->names[low].value == value ? &node->names[low] : NULL;
+}
+
+static void format_scalar(const Node *node, ByteSpan block, Text *out) {
+    ByteReader reader = br_at(block, node->offset);
+    RealBits raw = {0};
+    br_copy(&reader, &raw, node->size);
+    uint64_t value = extend_bits(raw.bits >> node->first_bit, node->bits, node->is_signed);
+    const NamedValue *name = find_name(node, value);
+    if (!br_ok(&reader)) {
+        format_null(out);
+    } else if (name) {
+        text_append(out, name->json);
+    } else if (node->kind == LAYOUT_BOOL) {
+        text_add(out, value ? "true" : "false");
+    } else if (node->kind == LAYOUT_POINTER) {
+        format_pointer(value, out);
+    } else if (node->kind == LAYOUT_REAL && node->size == 4) {
+        json_float(out, raw.single);
+    } else if (node->kind == LAYOUT_REAL) {
+        json_double(out, raw.real);
+    } else if (node->is_signed) {
+        text_i64(out, (int64_t)value);
+    } else {
+        text_u64(out, value);
+    }
+}
+
+/* Most wide text is plain ASCII, which needs no buffer in between. Returns false if this is not. */
+static bool format_plain_wide(ByteSpan bytes, Text *out) {
+    size_t start = out->size;
+    char *narrow = text_extend(out, bytes.size / 2 * 2 + 2);
+    size_t size = 0;
+    narrow[size++] = '"';
+    for (size_t i = 0; i + 1 < bytes.size; i += 2) {
+        uint8_t c = bytes.data[i];
+        if (bytes.data[i + 1] || c < ' ' || c >= 0x7F) {
+            text_truncate(out, start);
+            return false;
+        }
+        if (c == '"' || c == '\\') {
+            narrow[size++] = '\\';
+        }
+        narrow[size++] = (char)c;
+    }
+    narrow[size++] = '"';
+    text_truncate(out, start + size);
+    return true;
+}
+
+/* The cut may have fallen inside the last character, so one that has several code units is dropped. */
+static size_t size_before_cut(ByteSpan bytes, size_t width) {
+    size_t size = bytes.size;
+    if (width == 2) {
+        return size && (bytes.data[size - 1] & 0xFC) == 0xD8 ? size - 2 : size;
+    }
+    while (size && bytes.size - size < 3 && (bytes.data[size - 1] & 0xC0) == 0x80) {
+        size--;
+    }
+    return size && bytes.data[size - 1] >= 0xC0 ? size - 1 : bytes.size;
+}
+
+static void format_string(ByteSpan bytes, size_t width, bool cut, Text *out) {
+    bytes.size = cut ? size_before_cut(bytes, width) : bytes.size;
+    if (width == 1) {
+        json_string(out, (Str){(const char *)bytes.data, bytes.size});
+    } else if (!format_plain_wide(bytes, out)) {
+        Text narrow = {0};
+        utf8_from_utf16(&narrow, bytes);
+        json_string(out, text_str(&narrow));
+        text_free(&narrow);
+    }
+    if (cut) {
+        text_truncate(out, out->size - 1);
+        text_append(out, STR(CUT_MARK "\""));
+    }
+}
+
+static void format_text(const Node *node, ByteReader *items, Text *out) {
+    uint16_t head = br_u16(items);
+    ByteSpan bytes = br_array(items, head == ITEM_NULL_TEXT ? 0 : head % ITEM_CUT_TEXT, node->size);
+    if (head == ITEM_NULL_TEXT || !br_ok(items)) {
+        format_null(out);
+    } else {
+        format_string(bytes, node->size, head & ITEM_CUT_TEXT, out);
+    }
+}
+
+static void format_characters(const Node *node, ByteSpan block, Text *out) {
+    ByteReader reader = br_at(block, node->offset);
+    ByteSpan bytes = br_array(&reader, node->count, node->size);
+    size_t end = 0;
+    while (end < bytes.size && (bytes.data[end] || bytes.data[end + node->size - 1])) {
+        end += node->size;
+    }
+    if (br_ok(&reader)) {
+        format_string(span_of(bytes.data, end), node->size, node->cut && end == bytes.size, out);
+    } else {
+        format_null(out);
+    }
+}
+
+static void format_node(const Node *node, ByteSpan block, ByteReader *items, Text *out);
+
+static ByteSpan take_block(ByteReader *items, size_t size) {
+    return br_u8(items) ? br_bytes(items, size) : (ByteSpan){0};
+}
+
+/* A null value is still walked, since the items of the texts within it must be taken. */
+static void format_block(const Node *node, ByteReader *items, Text *out) {
+    size_t start = out->size;
+    ByteSpan block = take_block(items, node->count);
+    format_node(node->child, block, items, out);
+    if (!block.data) {
+        text_truncate(out, start);
+        format_null(out);
+    }
+}
+
+static void format_vector(const Node *node, ByteReader *items, Text *out) {
+    size_t start = out->size;
+    ByteReader head = br_from(take_block(items, sizeof(uint64_t)));
+    uint64_t size = br_u64(&head);
+    text_append(out, STR("{\"size\":"));
+    text_u64(out, size);
+    text_append(out, STR(",\"items\":["));
+    for (size_t i = 0; i < node->count; i++) {
+        size_t before = out->size;
+        json_separate(out);
+        format_node(node->child, (ByteSpan){0}, items, out);
+        text_truncate(out, i < size ? out->size : before);
+    }
+    text_append(out, STR("]}"));
+    if (!br_ok(&head)) {
+        text_truncate(out, start);
+        format_null(out);
+    }
+}
+
+static void format_array(const Node *node, ByteSpan block, ByteReader *items, Text *out) {
+    text_char(out, '[');
+    for (size_t i = 0; i < node->count; i++) {
+        ByteReader element = br_at(block, node->offset + i * node->stride);
+        json_separate(out);
+        format_node(node->child, br_rest(&element), items, out);
+    }
+    if (node->cut) {
+        json_separate(out);
+        text_append(out, STR("\"" CUT_MARK "\""));
+    }
+    text_char(out, ']');
+}
+
+static void format_member(const Node *member, ByteSpan block, ByteReader *items, Text *out) {
+    json_separate(out);
+    text_append(out, member->key);
+    format_node(member, block, items, out);
+}
+
+static void format_object(const Node *node, ByteSpan block, ByteReader *items, Text *out) {
+    text_char(out, '{');
+    for (const Node *member = node->child; member; member = member->next) {
+        format_member(member, block, items, out);
+    }
+    if (node->cut) {
+        json_key(out, STR(CUT_MARK));
+        format_null(out);
+    }
+    text_char(out, '}');
+}
+
+static void format_node(const Node *node, ByteSpan block, ByteReader *items, Text *out) {
+    switch (node->kind) {
+    case LAYOUT_NULL:
+        format_null(out);
+        break;
+    case LAYOUT_BLOCK:
+        format_block(node, items, out);
+        break;
+    case LAYOUT_TEXT:
+        format_text(node, items, out);
+        break;
+    case LAYOUT_VECTOR:
+        format_vector(node, items, out);
+        break;
+    case LAYOUT_CHARACTERS:
+        format_characters(node, block, out);
+        break;
+    case LAYOUT_ARRAY:
+        format_array(node, block, items, out);
+        break;
+    case LAYOUT_OBJECT:
+        format_object(node, block, items, out);
+        break;
+    default:
+        format_scalar(node, block, out);
+        break;
+    }
+}
+
+void capture_format(const CaptureLayout *layout, ByteSpan enter, ByteSpan leave, Text *out) {
+    ByteReader halves[] = {br_from(enter), br_from(leave)};
+    for (const Node *capture = layout->first; capture; capture = capture->next) {
+        format_member(capture, (ByteSpan){0}, &halves[capture->at_leave], out);
+    }
+}

@@ -1,0 +1,90 @@
+/* protocol.h: how the recorder and the agent talk. The agent asks and the recorder answers, one request
+ * at a time, through the ring's mailbox and two events. Handles and pointers are the target's. */
+#ifndef PROBES_SHARED_PROTOCOL_H
+#define PROBES_SHARED_PROTOCOL_H
+
+#include "probes/shared/site.h"
+
+#include <windows.h>
+
+#define AGENT_FILE_NAME "sonde-agent.dll"
+#define AGENT_START_NAME "sonde_agent_start"
+
+/* Errors of the agent's own, in the range that Windows leaves to applications. */
+enum { AGENT_ERROR_IN_USE = 0x20000001, AGENT_ERROR_UNSUPPORTED, AGENT_ERROR_OTHER_VERSION };
+
+/* The argument of the agent's start routine. */
+typedef struct {
+    DWORD error; /* why the agent did not load or start; `requested` is set after it */
+    DWORD size;  /* of this struct and the ring's header together, as a check on versions */
+    HANDLE requested, answered, detach, section, recorder;
+    bool has_own_thread; /* else it is called on the program's main thread, and must return */
+    bool uses_cfg;
+} AgentStart;
+
+typedef enum {
+    REQUEST_SCRIPTS = 1,
+    REQUEST_START,     /* probes for the modules loaded so far */
+    REQUEST_MODULE,    /* probes for a DLL whose code has not run yet */
+    REQUEST_INSTALLED, /* the last answer's patches now hold their outcome */
+    REQUEST_UNLOADED,
+    REQUEST_CHILD, /* a process that has been created and has not run yet */
+    REQUEST_DETACHED
+} RequestKind;
+
+typedef enum {
+    PATCH_PENDING,
+    PATCH_APPLIED,
+    PATCH_CODE_CHANGED,
+    PATCH_THREAD_INSIDE,
+    PATCH_DENIED
+} PatchState;
+
+enum { PATCH_MOST_BYTES = 5 };
+
+typedef struct {
+    uint8_t *address;
+    uint8_t size;
+    uint8_t bytes[PATCH_MOST_BYTES], original[PATCH_MOST_BYTES];
+} PatchPiece;
+
+typedef struct {
+    PatchPiece entry, padding; /* the second is empty unless the entry is too short for a full jump */
+    uint32_t moved_size;
+    uint32_t state;
+} Patch;
+
+/* One module's new probes. The agent frees it when the recording ends; the code stays for good, since
+ * a thread may be inside a probed call. */
+typedef struct Plan {
+    struct Plan *next;
+    uint64_t module_base, module_size;
+    uint8_t *code;
+    uint32_t code_size, function_count;
+    RUNTIME_FUNCTION *functions;
+    Patch *patches; /* in order of address */
+    uint32_t patch_count;
+} Plan;
+
+typedef struct {
+    _Atomic uint32_t asked, answered; /* the number of the latest request, and of the latest answer */
+
+    uint32_t kind;
+    uint32_t pid, tid; /* the child's */
+    uint64_t module_base;
+    uint64_t pause_ns;
+
+    /* Published before the first request. */
+    uint32_t service_tid, recording, image_size;
+    uint64_t image_base, enter_routine, leave_routine, unwind_handler;
+
+    Plan *plans;
+    void *script_plan; /* with the answer to REQUEST_SCRIPTS; freed like a Plan */
+    uint64_t script_plan_size;
+} Mailbox;
+
+_Static_assert(sizeof(Mailbox) <= sizeof(((RingHeader *)0)->mailbox), "the mailbox fits its place");
+
+#define AGENT_START_SIZE ((DWORD)(sizeof(AgentStart) + sizeof(RingHeader)))
+
+#endif

@@ -1,0 +1,35 @@
+/* frame.h: what a module's unwind data says about the frame at one instruction, and a new
+ * UNWIND_INFO record that says the same of a copy of that instruction. */
+#ifndef PROBES_X64_FRAME_H
+#define PROBES_X64_FRAME_H
+
+#include "probes/x64/image.h"
+
+enum { FRAME_MOST_SLOTS = 254, FRAME_DEPTH_UNKNOWN = INT32_MIN };
+
+typedef struct {
+    bool described;     /* the function table covers the instruction */
+    bool unreadable;    /* damaged, or of a version that we do not know */
+    bool fragment;      /* the covering entry begins with a frame already built */
+    bool chained;       /* and names the function whose frame that is */
+    bool machine_frame; /* entered by an interrupt or by the kernel */
+    bool has_handler, has_frame_register, in_prolog;
+    UnwindFunction range;
+
+    /* The unwind codes in force, latest first, with their prolog offsets zeroed. */
+    uint16_t slots[FRAME_MOST_SLOTS];
+    uint8_t slot_count, frame_byte;
+} FrameState;
+
+void frame_at(const CodeImage *image, uint32_t rva, FrameState *frame);
+
+/* Drops the codes that an epilog has undone once only `depth` bytes lie below the return address. */
+void frame_shrink_to(FrameState *frame, int32_t depth);
+
+/* Whether it keeps the register of this machine number on the stack. */
+bool frame_saves(const FrameState *frame, unsigned number);
+bool frame_equal(const FrameState *a, const FrameState *b);
+/* Appends a record with no prolog, which therefore holds for any number of instructions. */
+void frame_write(const FrameState *frame, Text *unwind);
+
+#endif

@@ -1,0 +1,32 @@
+/* patch_site.h: chooses the bytes that a probe overwrites, and the instructions that move. */
+#ifndef PROBES_X64_PATCH_SITE_H
+#define PROBES_X64_PATCH_SITE_H
+
+#include "base/map.h"
+#include "probes/x64/references.h"
+#include "probes/x64/walk.h"
+
+typedef struct {
+    uint32_t jump_rva, moved_size;
+    Step *steps; /* those that move, in order */
+    size_t step_count;
+} PatchSite;
+
+/* A zeroed one is ready. */
+typedef struct {
+    ReferenceIndex references;
+    IntMap taken; /* every byte that an earlier site overwrites or moves */
+    Arena steps;
+} SiteChooser;
+
+/* For the function just walked. Returns NULL, or why it has no safe site. */
+const char *site_choose(SiteChooser *chooser, const CodeImage *image, const Walk *walk, PatchSite *site);
+void site_chooser_free(SiteChooser *chooser);
+
+/* Whether `rva` is mid-instruction, or the instruction before it goes on to it. */
+bool site_is_run_into(const CodeImage *image, uint32_t rva);
+
+/* The moved code of a site, as entry_move() describes it. */
+const char *site_move(const CodeImage *image, const PatchSite *site, uint64_t address, MovedEntry *moved);
+
+#endif

@@ -1,0 +1,215 @@
+#include "probes/x64/prologue.h"
+
+#include "probes/x64/needs.h"
+#include "probes/x64/patch_site.h"
+
+enum { OPCODE_JUMP = 0xE9, OPCODE_BREAKPOINT = 0xCC };
+
+typedef struct {
+    EntryPlan plan;
+    PatchSite site;
+} Planned;
+
+struct EntrySurvey {
+    CodeImage image;
+    Walk walk;
+    SiteChooser sites;
+    NeedsTable needs;
+    IntMap by_rva; /* to an index in `planned`, counted from 1 */
+    VECTOR(Planned) planned;
+};
+
+const char *entry_status_name(EntryStatus status) {
+    static const char *const names[] = {"active", "entry-only", "refused"};
+    return names[status];
+}
+
+EntrySurvey *entry_survey_open(SymbolModule *module, ByteSpan image, uint64_t base) {
+    EntrySurvey *survey = NEW(EntrySurvey);
+    image_open(&survey->image, module, image, base);
+    return survey;
+}
+
+void entry_survey_close(EntrySurvey *survey) {
+    if (!survey) {
+        return;
+    }
+    image_close(&survey->image);
+    walk_free(&survey->walk);
+    site_chooser_free(&survey->sites);
+    needs_free(&survey->needs);
+    int_map_free(&survey->by_rva);
+    vector_free(&survey->planned);
+    free(survey);
+}
+
+static bool is_bare_jump(const CodeImage *image, uint32_t rva) {
+    UnwindFunction range;
+    return image_is_code(image, rva) && image->bytes.data[rva] == OPCODE_JUMP &&
+           !(image_range_before(image, rva, &range) && rva < range.end);
+}
+
+/* A wrapper can be the same five bytes, but it has a symbol of its own, and is not packed among its like. */
+static bool is_incremental_thunk(const CodeImage *image, uint32_t rva) {
+    SymbolFunction symbol;
+    if (!is_bare_jump(image, rva)) {
+        return false;
+    }
+    if (symbol_function_at(image->module, rva, &symbol) && symbol.rva == rva) {
+        if (symbol.kind == SYMBOL_THUNK || symbol.origin == SYMBOL_FROM_PDB) {
+            return symbol.kind == SYMBOL_THUNK && symbol.entry_rva != rva;
+        }
+    }
+    enum { SHORTEST_TABLE = 4 };
+    unsigned run = 1;
+    for (uint32_t at = rva + ENTRY_JUMP_SIZE; run < SHORTEST_TABLE && is_bare_jump(image, at);
+         at += ENTRY_JUMP_SIZE) {
+        run++;
+    }
+    for (uint32_t at = rva - ENTRY_JUMP_SIZE; run < SHORTEST_TABLE && is_bare_jump(image, at);
+         at -= ENTRY_JUMP_SIZE) {
+        run++;
+    }
+    return run == SHORTEST_TABLE;
+}
+
+static uint32_t past_incremental_thunk(const CodeImage *image, uint32_t rva) {
+    Instruction jump;
+    uint32_t target;
+    bool follow = is_incremental_thunk(image, rva) && image_decode(image, rva, &jump) &&
+                  instruction_branch_target(&jump, &target) && image_is_code(image, target);
+    return follow ? target : rva;
+}
+
+static const char *why_no_function(const CodeImage *image, uint32_t rva, const SymbolFunction *symbol) {
+    static const char fragment[] = "it is a fragment of another function, which is the one to probe";
+    FrameState frame;
+    frame_at(image, rva, &frame);
+    bool named_here = symbol && symbol->rva == rva;
+    bool inside = frame.described ? frame.range.begin != rva && (frame.slot_count || !named_here)
+                                  : !named_here && (symbol || site_is_run_into(image, rva));
+    if (inside) {
+        return "it is inside a function, and only a function's first instruction can be probed";
+    }
+    if (named_here && symbol->kind == SYMBOL_FUNCLET) {
+        return ENTRY_FUNCLET_REASON;
+    }
+    if (frame.machine_frame) {
+        return ENTRY_KERNEL_REASON;
+    }
+    if (frame.fragment || frame.slot_count || (named_here && symbol->kind == SYMBOL_FRAGMENT)) {
+        return fragment;
+    }
+    return NULL;
+}
+
+static const char *why_not_walkable(const CodeImage *image, uint32_t rva, const SymbolFunction *symbol) {
+    if (!image->bytes.size) {
+        return "its module's code is missing, or is not x64";
+    }
+    if (!image_is_code(image, rva)) {
+        return "it is data, not code";
+    }
+    NameVerdict verdict = names_verdict_at(image, rva);
+    const char *reason =
+        verdict.status == ENTRY_REFUSED ? verdict.reason : why_no_function(image, rva, symbol);
+    Instruction first;
+    if (reason) {
+        return reason;
+    }
+    if (image->bytes.data[rva] == OPCODE_BREAKPOINT) {
+        return "it begins with a breakpoint, which a debugger may have put there";
+    }
+    if (!image_decode(image, rva, &first)) {
+        return "it does not begin with an x64 instruction";
+    }
+    if (first.info.cpu_flags &&
+        (first.info.cpu_flags->tested & (ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF)) &&
+        first.info.meta.category != ZYDIS_CATEGORY_PUSH &&
+        first.info.meta.category != ZYDIS_CATEGORY_STRINGOP) {
+        return "it expects its caller's flags, which a probe does not keep";
+    }
+    return NULL;
+}
+
+/* A funclet takes its function's frame from rdx as soon as its own prolog is over, and saves rbp for that. */
+static bool looks_like_funclet(const CodeImage *image, const Walk *walk) {
+    FrameState frame;
+    uint32_t rva = walk->entry;
+    for (frame_at(image, rva, &frame); frame.in_prolog && walk_step_at(walk, rva);
+         frame_at(image, rva, &frame)) {
+        rva += walk_step_at(walk, rva)->length;
+    }
+    const Step *last = NULL;
+    for (uint32_t at = walk->entry; at <= rva && walk_step_at(walk, at); at += last->length) {
+        last = walk_step_at(walk, at);
+        const uint8_t *bytes = image->bytes.data + at;
+        bool lea_rbp = last->length >= 4 && bytes[0] == 0x48 && bytes[1] == 0x8D && (bytes[2] & 0x3F) == 0x2A;
+        bool mov_rbp = last->length == 3 && memcmp(bytes, "\x48\x8B\xEA", 3) == 0;
+        /* An ordinary function would keep its argument in rbx before it kept one in rbp. */
+        bool saves_only_rbp = frame.slot_count == 2 && frame.slots[1] == UNWIND_RBP << 12;
+        bool homes_rdx =
+            memcmp(image->bytes.data + walk->entry, "\x48\x89\x54\x24\x10", MIN(at - walk->entry, 5)) == 0;
+        if ((lea_rbp || mov_rbp) && at > walk->entry && (saves_only_rbp || homes_rdx)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *choose_site(EntrySurvey *survey, uint32_t rva, PatchSite *site) {
+    const CodeImage *image = &survey->image;
+    SymbolFunction found;
+    const SymbolFunction *symbol = symbol_function_at(image->module, rva, &found) ? &found : NULL;
+    const char *reason = why_not_walkable(image, rva, symbol);
+    if (reason) {
+        return reason;
+    }
+    walk_function(&survey->walk, image, rva);
+    bool vouched_for =
+        symbol && (symbol->origin == SYMBOL_FROM_PDB || symbol->origin == SYMBOL_FROM_UNWIND_DATA);
+    if (survey->walk.met_data && !vouched_for) {
+        FrameState frame;
+        frame_at(image, rva, &frame);
+        if (!frame.described) {
+            return "it looks like data, not code";
+        }
+    }
+    if ((!symbol || !symbol->name) && looks_like_funclet(image, &survey->walk)) {
+        return ENTRY_FUNCLET_REASON;
+    }
+    return site_choose(&survey->sites, image, &survey->walk, site);
+}
+
+static Planned plan_function(EntrySurvey *survey, uint32_t rva) {
+    Planned planned = {.plan = {.status = ENTRY_REFUSED, .rva = rva, .jump_rva = rva}};
+    EntryPlan *plan = &planned.plan;
+    plan->reason = choose_site(survey, rva, &planned.site);
+    if (!plan->reason) {
+        CallNeeds needs = needs_of(&survey->needs, &survey->image, &survey->walk);
+        plan->status = needs.must_jump ? ENTRY_ONLY : ENTRY_ACTIVE;
+        plan->reason = needs.must_jump;
+        plan->stack_slots = needs.must_jump ? 0 : needs.stack_slots;
+        plan->jump_rva = planned.site.jump_rva;
+        plan->moved_size = planned.site.moved_size;
+    }
+    return planned;
+}
+
+EntryPlan entry_plan(EntrySurvey *survey, uint32_t rva) {
+    rva = past_incremental_thunk(&survey->image, rva);
+    uint64_t number = int_map_get(&survey->by_rva, rva);
+    if (!number) {
+        vector_push(&survey->planned, plan_function(survey, rva));
+        number = *int_map_slot(&survey->by_rva, rva) = survey->planned.count;
+    }
+    return survey->planned.items[number - 1].plan;
+}
+
+const char *entry_move(EntrySurvey *survey, const EntryPlan *plan, uint64_t address, MovedEntry *moved) {
+    uint64_t number = int_map_get(&survey->by_rva, plan->rva);
+    if (!number || plan->status == ENTRY_REFUSED) {
+        return plan->reason;
+    }
+    return site_move(&survey->image, &survey->planned.items[number - 1].site, address, moved);
+}

@@ -1,0 +1,58 @@
+/* walk.h: visits every instruction that can run between a function's entry and its leaving, in
+ * whatever fragment or cold part it lies. */
+#ifndef PROBES_X64_WALK_H
+#define PROBES_X64_WALK_H
+
+#include "probes/x64/stack.h"
+
+enum {
+    STEP_CALLS = 1,
+    STEP_ENDS = 2,  /* the next instruction does not follow from it */
+    STEP_LOOPS = 4, /* it branches to the entry, and not as a tail call */
+    STEP_INDIRECT_JUMP = 8,
+    /* Only this much of a function can be moved. */
+    WALK_WINDOW = 2048,
+};
+
+typedef struct {
+    uint32_t rva;
+    int32_t depth, depth_after; /* of the stack; see stack_depth() */
+    uint8_t length, flags;      /* no instruction begins here if `length` is 0 */
+} Step;
+
+/* A branch that stays in the function, and lands within the window. */
+typedef struct {
+    uint32_t source, target;
+} Edge;
+
+typedef struct Path Path;
+
+/* A zeroed Walk is ready, and serves for any number of functions of one image. */
+typedef struct {
+    uint32_t entry;
+    Step steps[WALK_WINDOW]; /* by distance from the entry */
+    VECTOR(Edge) edges;
+    VECTOR(uint32_t) tail_calls;   /* the functions that it jumps to */
+    VECTOR(uint32_t) tail_imports; /* the pointers that it jumps through */
+    StackUse use;
+    bool met_data; /* bytes that no compiler would have put in its way */
+
+    RvaRange extent; /* of its first piece; empty if that is not known */
+
+    /* Private. */
+    uint32_t steps_used;
+    uint8_t *seen; /* a bit for each byte of the image */
+    VECTOR(uint32_t) marked;
+    VECTOR(Path) paths, switches, open_switches, guesses;
+} Walk;
+
+void walk_function(Walk *walk, const CodeImage *image, uint32_t entry);
+void walk_free(Walk *walk);
+
+/* NULL unless an instruction of the function begins at `rva`, inside the window. */
+static inline const Step *walk_step_at(const Walk *walk, uint32_t rva) {
+    uint32_t offset = rva - walk->entry;
+    return offset < WALK_WINDOW && walk->steps[offset].length ? &walk->steps[offset] : NULL;
+}
+
+#endif

@@ -1,0 +1,30 @@
+/* call_groups.h: calls counted by a key, such as a captured value, with who made most of each group's. */
+#ifndef REPORT_ANALYSIS_CALL_GROUPS_H
+#define REPORT_ANALYSIS_CALL_GROUPS_H
+
+#include "report/analysis/kept_calls.h"
+
+typedef struct {
+    const ProbeTimes *probe;
+    Str key;
+    int64_t calls, timed_calls, total_ns, max_ns, slowest_id;
+    int64_t stack_id, stack_calls; /* its commonest caller: one of its stacks, and how many calls it made */
+} CallGroup;
+
+/* Zeroed, it is empty. */
+typedef struct {
+    VECTOR(CallGroup) groups;
+    StrMap places;
+    IntMap callers_of_stacks, calls_by_caller;
+    Text scratch;
+} CallGroups;
+
+void call_groups_add(CallGroups *groups, const KeptCall *call, Str key);
+/* The most calls first. Nothing may be added afterwards. */
+void call_groups_sort(CallGroups *groups);
+void call_groups_free(CallGroups *groups);
+/* Adds a cell such as "read_setting < load_asset", with "(N of M)" if others called too; null without stacks.
+ */
+void table_group_caller(Table *table, Catalog *catalog, const CallGroup *group);
+
+#endif

@@ -1,0 +1,38 @@
+/* call_parts.h: for `explain`, what the wall time of some calls of one function was made of. */
+#ifndef REPORT_ANALYSIS_CALL_PARTS_H
+#define REPORT_ANALYSIS_CALL_PARTS_H
+
+#include "report/analysis/kept_calls.h"
+#include "report/analysis/spans.h"
+
+/* Those up to PART_UNSEEN add up to the wall time; the others lie within them. */
+typedef enum { PART_CPU, PART_WAIT, PART_READY, PART_UNSEEN, PART_FILE, PART_DISK, PART_CALL } PartKind;
+
+typedef struct {
+    PartKind kind;
+    const char *name;   /* a callee, a path or a probed function */
+    const char *detail; /* or NULL */
+    int64_t time_ns, count;
+    int64_t longest_ns; /* of a PART_CALL */
+} CallPart;
+
+/* Fill in the first group, and zero the rest. */
+typedef struct {
+    const ProbeTimes *probe;
+    IntMap ids; /* of the calls */
+    Spans spans;
+    int64_t wall_ns;
+
+    VECTOR(CallPart) parts;
+    IntMap places;
+    int64_t samples;
+    Arena arena;
+} CallParts;
+
+/* Narrows the scope to the calls' spans. `probes` must be those of the whole trace. */
+void call_parts_measure(CallParts *parts, Scope *scope, const ProbeSet *probes);
+/* NULL if there is no such part. */
+const CallPart *call_parts_find(const CallParts *parts, PartKind kind, const char *name);
+void call_parts_free(CallParts *parts);
+
+#endif

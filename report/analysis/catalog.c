@@ -1,0 +1,259 @@
+#include "report/analysis/catalog.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "base/vector.h"
+#include "report/analysis/idle.h"
+
+#include <inttypes.h>
+
+enum { DEEPEST_STACK = 8192 };
+
+/* One of the trace's tables: the query that finds a row by id, and what was made of the rows so far. */
+typedef struct {
+    Cursor row;
+    IntMap made;
+} Lookup;
+
+struct Catalog {
+    Trace *trace;
+    Arena arena;
+    Lookup processes, threads, modules, functions, files, frames, stacks;
+    IntMap first_threads; /* from a process's id */
+    StrMap functions_by_name;
+    VECTOR(const CatalogFrame *) stack_being_read;
+    const CatalogFrame *no_stack;
+    uint32_t module_count, function_count, stack_count;
+};
+
+/* `row` is NULL if the trace has no such id. */
+typedef const void *Maker(Catalog *catalog, int64_t id, const Cursor *row);
+
+static const void *look_up(Catalog *catalog, Lookup *lookup, const char *query, Maker *make, int64_t id) {
+    const uint64_t *known = int_map_find(&lookup->made, (uint64_t)id);
+    if (known) {
+        return (const void *)*known;
+    }
+    if (!lookup->row.trace) {
+        lookup->row = trace_select(catalog->trace, "%s WHERE id = ?", query);
+    }
+    const void *made = make(catalog, id, cursor_find(&lookup->row, id) ? &lookup->row : NULL);
+    *int_map_slot(&lookup->made, (uint64_t)id) = (uintptr_t)made;
+    return made;
+}
+
+static const char *text_or(Catalog *catalog, const Cursor *row, int column, const char *absent) {
+    return row && cursor_str(row, column).size ? arena_str(&catalog->arena, cursor_str(row, column)) : absent;
+}
+
+static const void *make_process(Catalog *catalog, int64_t id, const Cursor *row) {
+    CatalogProcess *process = ARENA_NEW(&catalog->arena, CatalogProcess);
+    *process = (CatalogProcess){row ? id : 0, row ? cursor_integer(row, 0) : 0,
+                                text_or(catalog, row, 1, "(unknown)")};
+    return process;
+}
+
+const CatalogProcess *catalog_process(Catalog *catalog, int64_t id) {
+    return look_up(catalog, &catalog->processes, "SELECT pid, name FROM t_process", make_process, id);
+}
+
+static void find_first_threads(Catalog *catalog) {
+    for (Cursor row =
+             trace_select(catalog->trace, "SELECT process_id, id FROM t_thread ORDER BY "
+                                          "start_ns > 0 IS TRUE DESC, max(start_ns, 0) DESC, id DESC");
+         cursor_next(&row);) {
+        *int_map_slot(&catalog->first_threads, (uint64_t)cursor_integer(&row, 0)) =
+            (uint64_t)cursor_integer(&row, 1);
+    }
+}
+
+static const void *make_thread(Catalog *catalog, int64_t id, const Cursor *row) {
+    if (row && catalog->first_threads.count == 0) {
+        find_first_threads(catalog);
+    }
+    CatalogThread *thread = ARENA_NEW(&catalog->arena, CatalogThread);
+    thread->process = catalog_process(catalog, row ? cursor_integer(row, 0) : 0);
+    if (row) {
+        thread->id = id;
+        thread->tid = cursor_integer(row, 1);
+        thread->name = text_or(catalog, row, 2, NULL);
+        thread->is_first =
+            int_map_get(&catalog->first_threads, (uint64_t)thread->process->id) == (uint64_t)id;
+    }
+    return thread;
+}
+
+const CatalogThread *catalog_thread(Catalog *catalog, int64_t id) {
+    return look_up(catalog, &catalog->threads, "SELECT process_id, tid, name FROM t_thread", make_thread, id);
+}
+
+static bool module_is_system(const char *name, const char *path) {
+    static const char *const names[] = {"ntdll.dll",     "kernel32.dll",   "kernelbase.dll",
+                                        "ucrtbase*.dll", "msvc*.dll",      "vcruntime*.dll",
+                                        "ntoskrnl.exe",  "libstdc++*.dll", "libwinpthread*.dll"};
+    static const char *const paths[] = {"*\\windows\\system32\\*", "*\\windows\\syswow64\\*",
+                                        "*\\windows\\winsxs\\*", "\\systemroot\\*"};
+    bool is_program = str_ends_with(str_from(name), STR(".exe"));
+    return wildcard_match_any(name, names, COUNT_OF(names)) ||
+           (!is_program && wildcard_match_any(path, paths, COUNT_OF(paths)));
+}
+
+static const void *make_module(Catalog *catalog, int64_t id, const Cursor *row) {
+    if (!row) {
+        return NULL;
+    }
+    CatalogModule *module = ARENA_NEW(&catalog->arena, CatalogModule);
+    *module = (CatalogModule){.index = catalog->module_count++,
+                              .id = id,
+                              .name = text_or(catalog, row, 0, "(unknown)"),
+                              .symbols = text_or(catalog, row, 1, "none"),
+                              .path = text_or(catalog, row, 2, NULL),
+                              .version = text_or(catalog, row, 3, NULL),
+                              .symbols_note = text_or(catalog, row, 4, NULL)};
+    module->is_system = module_is_system(module->name, module->path);
+    return module;
+}
+
+static const CatalogModule *find_module(Catalog *catalog, int64_t id) {
+    return look_up(catalog, &catalog->modules,
+                   "SELECT name, symbols, path, version, symbols_note FROM t_module", make_module, id);
+}
+
+static const CatalogFunction *intern_function(Catalog *catalog, const CatalogModule *module, Str label,
+                                              bool named) {
+    Text key = {0};
+    text_add(&key, module ? module->name : "");
+    text_char(&key, '\0');
+    text_append(&key, label);
+    StrMapEntry *entry = str_map_slot(&catalog->functions_by_name, text_str(&key));
+    if (!entry->value) {
+        CatalogFunction *function = ARENA_NEW(&catalog->arena, CatalogFunction);
+        const char *kept = entry->key.data + key.size - label.size;
+        *function = (CatalogFunction){catalog->function_count++, module, named ? kept : NULL, kept,
+                                      named ? wait_hints_of(kept) : 0};
+        entry->value = (uintptr_t)function;
+    }
+    text_free(&key);
+    return (const CatalogFunction *)entry->value;
+}
+
+static const void *make_function(Catalog *catalog, int64_t id, const Cursor *row) {
+    (void)id;
+    if (!row || cursor_is_null(row, 1)) {
+        return NULL;
+    }
+    return intern_function(catalog, find_module(catalog, cursor_integer(row, 0)), cursor_str(row, 1), true);
+}
+
+static const void *make_file(Catalog *catalog, int64_t id, const Cursor *row) {
+    (void)id;
+    return text_or(catalog, row, 0, NULL);
+}
+
+static const void *make_frame(Catalog *catalog, int64_t id, const Cursor *row) {
+    (void)id;
+    CatalogFrame *frame = ARENA_NEW(&catalog->arena, CatalogFrame);
+    if (row) {
+        frame->module = find_module(catalog, cursor_integer(row, 0));
+        frame->rva = (uint64_t)cursor_integer(row, 1);
+        frame->is_return = cursor_integer(row, 2);
+        frame->inlined = cursor_integer(row, 3);
+        frame->function = look_up(catalog, &catalog->functions, "SELECT module_id, name FROM t_function",
+                                  make_function, cursor_integer(row, 4));
+        frame->file =
+            look_up(catalog, &catalog->files, "SELECT path FROM t_file", make_file, cursor_integer(row, 5));
+        frame->line = (uint32_t)cursor_integer(row, 6);
+    }
+    if (!frame->function) {
+        const char *label =
+            arena_printf(&catalog->arena, "%s%s0x%" PRIX64, frame->module ? frame->module->name : "",
+                         frame->module ? "+" : "", frame->rva);
+        frame->function = intern_function(catalog, frame->module, str_from(label), false);
+    }
+    return frame;
+}
+
+static const CatalogFrame *no_stack_frame(Catalog *catalog) {
+    if (!catalog->no_stack) {
+        CatalogFrame *frame = ARENA_NEW(&catalog->arena, CatalogFrame);
+        frame->function = intern_function(catalog, NULL, STR("(no stack)"), false);
+        catalog->no_stack = frame;
+    }
+    return catalog->no_stack;
+}
+
+/* The list is a JSON array of ids, so every run of digits in it is one. False if it is too long. */
+static bool read_frames(Catalog *catalog, Str list) {
+    static const char query[] =
+        "SELECT module_id, rva, is_return, inlined, function_id, file_id, line FROM t_frame";
+    for (size_t at = 0; at < list.size; at++) {
+        uint64_t id = 0;
+        size_t start = at;
+        for (; at < list.size && list.data[at] >= '0' && list.data[at] <= '9'; at++) {
+            id = id * 10 + (uint64_t)(list.data[at] - '0');
+        }
+        if (at > start) {
+            if (catalog->stack_being_read.count == DEEPEST_STACK) {
+                return false;
+            }
+            vector_push(&catalog->stack_being_read,
+                        look_up(catalog, &catalog->frames, query, make_frame, (int64_t)id));
+        }
+    }
+    return true;
+}
+
+static const void *make_stack(Catalog *catalog, int64_t id, const Cursor *row) {
+    CatalogStack *stack = ARENA_NEW(&catalog->arena, CatalogStack);
+    catalog->stack_being_read.count = 0;
+    if (row) {
+        stack->id = id;
+        stack->truncated = !read_frames(catalog, cursor_str(row, 0)) || cursor_integer(row, 1);
+    }
+    if (catalog->stack_being_read.count == 0) {
+        vector_push(&catalog->stack_being_read, no_stack_frame(catalog));
+    }
+    stack->index = catalog->stack_count++;
+    stack->depth = (uint32_t)catalog->stack_being_read.count;
+    stack->frames = arena_copy(&catalog->arena, (void *)catalog->stack_being_read.items,
+                               stack->depth * sizeof *stack->frames);
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        stack->has_unnamed |= !stack->frames[i]->function->name;
+    }
+    return stack;
+}
+
+const CatalogStack *catalog_stack(Catalog *catalog, int64_t id) {
+    return look_up(catalog, &catalog->stacks, "SELECT frames, truncated FROM t_stack", make_stack, id);
+}
+
+size_t catalog_function_count(const Catalog *catalog) {
+    return catalog->function_count;
+}
+
+size_t catalog_stack_count(const Catalog *catalog) {
+    return catalog->stack_count;
+}
+
+Catalog *catalog_new(Trace *trace) {
+    Catalog *catalog = NEW(Catalog);
+    catalog->trace = trace;
+    return catalog;
+}
+
+void catalog_free(Catalog *catalog) {
+    if (!catalog) {
+        return;
+    }
+    Lookup *lookups[] = {&catalog->processes, &catalog->threads, &catalog->modules, &catalog->functions,
+                         &catalog->files,     &catalog->frames,  &catalog->stacks};
+    for (size_t i = 0; i < COUNT_OF(lookups); i++) {
+        cursor_close(&lookups[i]->row);
+        int_map_free(&lookups[i]->made);
+    }
+    int_map_free(&catalog->first_threads);
+    str_map_free(&catalog->functions_by_name);
+    vector_free(&catalog->stack_being_read);
+    arena_free(&catalog->arena);
+    free(catalog);
+}

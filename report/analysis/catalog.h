@@ -1,0 +1,74 @@
+/* catalog.h: a trace's threads, modules, functions and stacks, read on first use. Each exists once, so
+ * pointers compare for equality, and each `index` counts from 0. All last as long as the catalog. */
+#ifndef REPORT_ANALYSIS_CATALOG_H
+#define REPORT_ANALYSIS_CATALOG_H
+
+#include "trace/store/reader.h"
+
+typedef struct {
+    int64_t id, pid;  /* id 0: an unknown process */
+    const char *name; /* never NULL */
+} CatalogProcess;
+
+typedef struct {
+    int64_t id, tid; /* id 0: an unknown thread */
+    const CatalogProcess *process;
+    const char *name; /* or NULL */
+    bool is_first;    /* of its process */
+} CatalogThread;
+
+typedef struct {
+    uint32_t index;
+    int64_t id;
+    const char *name, *symbols;                /* never NULL */
+    const char *path, *version, *symbols_note; /* or NULL */
+    bool is_system;                            /* part of Windows, or a C or C++ runtime */
+} CatalogModule;
+
+/* Each address without a name is a function of its own. */
+typedef struct {
+    uint32_t index;
+    const CatalogModule *module; /* NULL outside any module */
+    const char *name;            /* or NULL */
+    const char *label;           /* the name, else module+0xRVA */
+    uint8_t wait_hints;          /* what its name says about a wait inside it, for idle.h */
+} CatalogFunction;
+
+typedef struct {
+    const CatalogFunction *function;
+    const CatalogModule *module; /* of the builds that share a name, the one that holds this address */
+    const char *file;            /* or NULL */
+    uint64_t rva;
+    uint32_t line;
+    bool inlined, is_return;
+} CatalogFrame;
+
+/* A row without a stack has a stack of one frame, labelled "(no stack)". */
+typedef struct {
+    uint32_t index;
+    int64_t id;
+    const CatalogFrame **frames; /* leaf first */
+    uint32_t depth;              /* at least 1 */
+    bool truncated, has_unnamed;
+} CatalogStack;
+
+typedef struct Catalog Catalog;
+
+Catalog *catalog_new(Trace *trace);
+/* Accepts NULL. */
+void catalog_free(Catalog *catalog);
+
+/* These take the ids of the private tables, and never return NULL. */
+const CatalogProcess *catalog_process(Catalog *catalog, int64_t id);
+const CatalogThread *catalog_thread(Catalog *catalog, int64_t id);
+const CatalogStack *catalog_stack(Catalog *catalog, int64_t id);
+
+/* How many the stacks read so far have brought in: the bounds of their indexes. */
+size_t catalog_function_count(const Catalog *catalog);
+size_t catalog_stack_count(const Catalog *catalog);
+
+static inline const char *catalog_module_name(const CatalogFunction *function) {
+    return function->module ? function->module->name : NULL;
+}
+
+#endif

@@ -1,0 +1,78 @@
+#include "report/analysis/kept_calls.h"
+
+#include "trace/store/writer.h"
+
+enum { ID, PROBE, THREAD, START, DURATION, OVERHEAD, OUTCOME, PARENT, STACK, FIELDS };
+
+KeptCall kept_calls_where(Scope *scope, const ProbeSet *probes, const char *condition) {
+    return (KeptCall){.scope = scope,
+                      .probes = probes,
+                      .trace_end_ns = trace_duration_ns(scope->trace),
+                      .row =
+                          trace_select(scope->trace,
+                                       "SELECT id, probe_id, thread_id, start_ns, duration_ns, overhead_ns, "
+                                       "outcome, parent_id, stack_id, fields FROM t_call WHERE %s",
+                                       condition)};
+}
+
+KeptCall kept_calls(Scope *scope, const ProbeSet *probes) {
+    return kept_calls_where(scope, probes, "1");
+}
+
+KeptCall kept_call_finder(Scope *scope, const ProbeSet *probes) {
+    return kept_calls_where(scope, probes, "id = ?");
+}
+
+static bool read_call(KeptCall *call) {
+    call->probe = probe_set_find(call->probes, cursor_integer(&call->row, PROBE));
+    if (!call->probe) {
+        return false;
+    }
+    call->id = cursor_integer(&call->row, ID);
+    call->thread_id = cursor_integer(&call->row, THREAD);
+    call->start_ns = cursor_amount(&call->row, START);
+    call->has_duration = !cursor_is_null(&call->row, DURATION);
+    call->duration_ns = corrected_duration(&call->row, DURATION);
+    if (!call->has_duration && cursor_integer(&call->row, OUTCOME) == TRACE_UNFINISHED &&
+        strcmp(call->probe->status, "active") == 0) {
+        call->has_duration = true;
+        call->duration_ns = MAX(call->trace_end_ns - call->start_ns, 0);
+    }
+    return true;
+}
+
+bool kept_call_next(KeptCall *call) {
+    while (cursor_next(&call->row)) {
+        if (read_call(call) && (!call->probes->from_kept_calls ||
+                                (scope_keeps_thread(call->scope, call->thread_id) &&
+                                 scope_keeps_time(call->scope, call->thread_id, call->start_ns)))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool kept_call_find(KeptCall *call, int64_t id) {
+    return cursor_find(&call->row, id) && read_call(call);
+}
+
+const char *kept_call_outcome(const KeptCall *call) {
+    int64_t outcome = cursor_integer(&call->row, OUTCOME);
+    return outcome == TRACE_RETURNED ? "returned" : outcome == TRACE_UNWOUND ? "unwound" : "unfinished";
+}
+
+int64_t kept_call_measured_ns(const KeptCall *call) {
+    return MAX(cursor_amount(&call->row, DURATION), call->duration_ns);
+}
+
+int64_t kept_call_parent(const KeptCall *call) {
+    return cursor_integer(&call->row, PARENT);
+}
+
+int64_t kept_call_stack(const KeptCall *call) {
+    return cursor_integer(&call->row, STACK);
+}
+
+Str kept_call_fields(const KeptCall *call) {
+    return cursor_str(&call->row, FIELDS);
+}

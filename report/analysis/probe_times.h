@@ -1,0 +1,47 @@
+/* probe_times.h: each probe's count and times, with the probes' own overhead taken out. */
+#ifndef REPORT_ANALYSIS_PROBE_TIMES_H
+#define REPORT_ANALYSIS_PROBE_TIMES_H
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "report/analysis/scope.h"
+#include "report/table/table.h"
+
+typedef struct {
+    int64_t measured_ns, corrected_ns;
+} CallTime;
+
+typedef struct {
+    int64_t id;
+    const char *module, *function, *status;
+    const char *reason, *folded_with, *histogram; /* or NULL */
+    int64_t calls, kept, skipped, lost, inlined_sites;
+    int64_t timed_calls; /* those that ended; 0 for a probe that only counts */
+    int64_t total_ns, self_ns, min_ns, max_ns, p50_ns, p99_ns;
+    int64_t overhead_ns, own_overhead_ns, cost_ns; /* as in trace/store/schema.sql */
+    VECTOR(CallTime) kept_times;
+} ProbeTimes;
+
+typedef struct {
+    VECTOR(ProbeTimes) probes; /* those that --module and --function match, the longest total first */
+    IntMap places;             /* from an id, counted from 1 */
+    bool from_kept_calls;      /* a filter on threads or times is set, which only single calls can honour */
+    Arena arena;
+} ProbeSet;
+
+/* Without percentiles, which cost a pass over the calls. */
+ProbeSet probe_set_load(Scope *scope);
+void probe_set_add_percentiles(ProbeSet *set, Scope *scope);
+void probe_set_free(ProbeSet *set);
+/* NULL if the probe is not in the set. */
+ProbeTimes *probe_set_find(const ProbeSet *set, int64_t id);
+/* Functions too short to time, inlined copies that no probe sees, and folded functions. */
+void probe_set_warn(const ProbeSet *set, Table *table);
+
+/* From a row's duration_ns, with overhead_ns in the next column. */
+static inline int64_t corrected_duration(const Cursor *call, int column) {
+    int64_t measured_ns = cursor_amount(call, column), overhead_ns = cursor_amount(call, column + 1);
+    return measured_ns > overhead_ns ? measured_ns - overhead_ns : 0;
+}
+
+#endif

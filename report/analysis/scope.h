@@ -1,0 +1,65 @@
+/* scope.h: a trace seen through the filters that every view and export shares.
+ *
+ * Queries on the scope's trace may call in_scope(thread_id, time_ns, stack_id), which is scope_keeps().
+ * For rows that may have no thread, it takes their process_id as well. */
+#ifndef REPORT_ANALYSIS_SCOPE_H
+#define REPORT_ANALYSIS_SCOPE_H
+
+#include "base/text.h"
+#include "base/vector.h"
+#include "report/analysis/catalog.h"
+#include "report/analysis/spans.h"
+
+/* Zeroed filters keep everything. A row must pass each kind of filter, and one entry of each list. */
+typedef struct {
+    StringList processes, threads; /* ids, or names with wildcards */
+    StringList modules, functions; /* a stack passes if one of its frames matches both */
+    int64_t from_ns, to_ns;        /* a `to_ns` of 0 is the end */
+    const char *during;            /* a probe */
+    uint64_t call;                 /* during the one call with this id */
+    bool all_threads;              /* `during` and `call` cover every thread, not only the call's own */
+} Filters;
+
+typedef struct ScopeState ScopeState;
+typedef struct {
+    Trace *trace;
+    Catalog *catalog;
+    const Filters *filters;
+    /* For `during`: the calls that match, and how many calls its probes kept and counted. */
+    int64_t matching_calls, kept_calls, counted_calls;
+    bool lacks_source; /* warn_about_source() found one that was off */
+    ScopeState *state;
+} Scope;
+
+/* `filters` must outlive the scope. */
+Scope *scope_open(const char *path, const Filters *filters, Error *error);
+/* Accepts NULL. */
+void scope_close(Scope *scope);
+
+/* From now on keeps only these spans, in place of any that `during` or `call` chose. With `all_threads`,
+ * they are given for thread 0. */
+void scope_narrow(Scope *scope, const Spans *spans, bool all_threads);
+
+/* No filter is set. */
+bool scope_is_whole(const Scope *scope);
+/* Any filter but `modules` and `functions` is set. */
+bool scope_limits_threads_or_times(const Scope *scope);
+/* Appends words such as ", thread 12, during `load`"; nothing if the scope is whole. */
+void scope_describe(const Scope *scope, Text *out);
+/* Appends the flags that give this scope, each after a space, but for `modules` and `functions`. */
+void scope_append_flags(const Scope *scope, Text *out);
+
+bool scope_keeps(Scope *scope, int64_t thread_id, int64_t time_ns, int64_t stack_id);
+/* The parts of scope_keeps(). */
+bool scope_keeps_process(const Scope *scope, const CatalogProcess *process);
+bool scope_keeps_thread(Scope *scope, int64_t thread_id);
+bool scope_keeps_time(const Scope *scope, int64_t thread_id, int64_t time_ns);
+bool scope_keeps_stack(Scope *scope, int64_t stack_id);
+/* Whether `modules` and `functions` match these names, of which either may be NULL. */
+bool scope_keeps_name(const Scope *scope, const char *module, const char *function);
+bool scope_keeps_module(const Scope *scope, const char *module);
+bool scope_keeps_function(Scope *scope, const CatalogFunction *function);
+/* How much of a span on that thread lies in the time range and the chosen calls. */
+int64_t scope_overlap(const Scope *scope, int64_t thread_id, int64_t start_ns, int64_t duration_ns);
+
+#endif

@@ -1,0 +1,109 @@
+/* A run's figures from its probes. Probes of one name, in several processes or as overloads, are one. */
+#include "base/units.h"
+#include "report/analysis/histogram.h"
+#include "report/analysis/probe_times.h"
+#include "report/diff/run_facts.h"
+#include "report/views/warnings.h"
+
+#include <math.h>
+
+/* Calls that make a median: if all were kept, and if only some were. */
+enum { FEWEST_OF_ALL = 20, FEWEST_OF_SOME = 1000 };
+/* One turn of another thread on the core adds about this much, which a short total does not average out. */
+#define INTERRUPTION_NS (0.25 * NS_PER_MS)
+
+/* The sum of the squared distances of the calls' durations from their mean. */
+static double scatter_of(const ProbeTimes *probe) {
+    double calls = 0;
+    double sum = 0;
+    double squares = 0;
+    HistogramBucket bucket;
+    for (Str rest = str_from(probe->histogram); histogram_next(&rest, &bucket);) {
+        double middle = ((double)bucket.from + (double)bucket.below) / 2;
+        calls += (double)bucket.count;
+        sum += middle * (double)bucket.count;
+        squares += middle * middle * (double)bucket.count;
+    }
+    for (size_t i = 0; !probe->histogram && i < probe->kept_times.count; i++) {
+        double duration = (double)probe->kept_times.items[i].corrected_ns;
+        calls++;
+        sum += duration;
+        squares += duration * duration;
+    }
+    return MAX(squares - sum * sum / MAX(calls, 1), 0);
+}
+
+/* The median's standard error is half the distance between the values at ranks n/2 -+ sqrt(n)/2. Three
+ * times as far out is steadier, and shows when calls fall into two groups. */
+static Measurement median_of(const ProbeTimes *probe) {
+    const CallTime *middle = probe->kept_times.items + probe->kept_times.count / 2;
+    ptrdiff_t reach = (ptrdiff_t)ceil(1.5 * sqrt((double)probe->kept_times.count));
+    double error = (double)(middle[reach].corrected_ns - middle[-reach].corrected_ns) / 6;
+    return (Measurement){(double)probe->p50_ns, error * error};
+}
+
+static void add_figures(RunFacts *run, const ProbeTimes *const *probes, size_t count) {
+    const ProbeTimes *first = probes[0];
+    Figure figure = {.kind = FIGURE_PROBE_TOTAL,
+                     .module = arena_cstr(&run->arena, first->module),
+                     .function = arena_cstr(&run->arena, first->function)};
+    for (size_t i = 0; i < count; i++) {
+        figure.ns.value += (double)probes[i]->total_ns;
+        figure.ns.variance += scatter_of(probes[i]) + (double)probes[i]->total_ns * INTERRUPTION_NS;
+        amount_add(&figure.count, probes[i]->timed_calls);
+    }
+    vector_push(&run->figures, figure);
+    if (!figure.count) {
+        return;
+    }
+    double calls = (double)figure.count;
+    figure.kind = FIGURE_PROBE_MEAN;
+    figure.ns = (Measurement){figure.ns.value / calls, figure.ns.variance / (calls * calls)};
+    vector_push(&run->figures, figure);
+    int64_t kept = (int64_t)first->kept_times.count;
+    if (figure.count == first->timed_calls &&
+        kept >= (kept >= figure.count ? FEWEST_OF_ALL : FEWEST_OF_SOME)) {
+        figure.kind = FIGURE_PROBE_MEDIAN;
+        figure.ns = median_of(first);
+        vector_push(&run->figures, figure);
+    }
+}
+
+static int compare_names(const ProbeTimes *a, const ProbeTimes *b) {
+    int order = strcmp(a->function, b->function);
+    return order ? order : strcmp(a->module, b->module);
+}
+
+static int compare_probes(const void *first, const void *second) {
+    const ProbeTimes *a = *(const ProbeTimes *const *)first;
+    const ProbeTimes *b = *(const ProbeTimes *const *)second;
+    int order = compare_names(a, b);
+    return order ? order : COMPARE(b->timed_calls, a->timed_calls);
+}
+
+void run_add_probe_figures(RunFacts *run, Scope *scope) {
+    if (!trace_has_source(scope->trace, "calls")) {
+        return;
+    }
+    ProbeSet set = probe_set_load(scope);
+    probe_set_add_percentiles(&set, scope);
+    warn_about_source(run->remarks, scope, "calls");
+    if (set.from_kept_calls) {
+        warn_about_kept_calls(run->remarks, scope);
+    }
+    VECTOR(const ProbeTimes *) timed = {0};
+    for (size_t i = 0; i < set.probes.count; i++) {
+        if (strcmp(set.probes.items[i].status, "active") == 0) {
+            vector_push(&timed, &set.probes.items[i]);
+        }
+    }
+    vector_sort(&timed, compare_probes);
+    for (size_t first = 0, end = 1; first < timed.count; end++) {
+        if (end == timed.count || compare_names(timed.items[first], timed.items[end]) != 0) {
+            add_figures(run, timed.items + first, end - first);
+            first = end;
+        }
+    }
+    vector_free(&timed);
+    probe_set_free(&set);
+}

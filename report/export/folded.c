@@ -1,0 +1,45 @@
+/* Folded stacks: frames from the root, joined by ";", then a space and a whole number. The format has no
+ * escapes. */
+#include "base/units.h"
+#include "report/export/export.h"
+#include "report/export/flame.h"
+
+static void append_name(Text *out, const char *name) {
+    for (; *name; name++) {
+        text_char(out, (char)(*name == ';' ? ':' : *name));
+    }
+}
+
+static void append_stack(Text *out, const CallTree *tree, const NodePath *path) {
+    for (size_t depth = 0; depth < path->count; depth++) {
+        const TreeFrame *frame = &tree->frames.items[tree->nodes.items[path->items[depth]].frame];
+        text_add(out, depth ? ";" : "");
+        append_name(out, frame->module);
+        text_add(out, frame->module[0] ? "!" : "");
+        append_name(out, frame->name);
+    }
+}
+
+void export_as_folded(Export *export) {
+    Profile profile = export_measure(export);
+    CallTree tree = call_tree_new();
+    call_tree_add_profile(&tree, &profile, 0, profile_spans_programs(&profile));
+    free(flame_arrange(&tree, SIZE_MAX, export->remarks));
+    NodePath path = {0};
+    for (uint32_t i = 1; i < tree.nodes.count; i++) {
+        const TreeNode *node = &tree.nodes.items[i];
+        if (node->count[0]) {
+            call_tree_path(&tree, i, &path);
+            append_stack(&export->out, &tree, &path);
+            text_char(&export->out, ' ');
+            text_i64(&export->out, export->measure == PROFILE_CPU ? node->count[0]
+                                   : export->measure == PROFILE_WAITS
+                                       ? (node->weight[0] + NS_PER_US / 2) / NS_PER_US
+                                       : node->weight[0]);
+            text_char(&export->out, '\n');
+        }
+    }
+    vector_free(&path);
+    call_tree_free(&tree);
+    profile_free(&profile);
+}

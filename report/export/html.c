@@ -1,0 +1,211 @@
+/* One page that needs no network: the files of web/, and the data that web/html_page.js describes. */
+#include "base/console.h"
+#include "base/units.h"
+#include "report/export/activity.h"
+#include "report/export/flame.h"
+#include "report/export/json_out.h"
+#include "report/export/markup.h"
+
+enum { MOST_NODES = 150000, LONGEST_FIELDS = 1000 };
+enum { SERIES_CPU, SERIES_WAITS };
+
+typedef struct {
+    Export *export;
+    Activity activity;
+    CallTree tree;
+    bool by_process;
+    VECTOR(uint32_t) nodes; /* of each thread's samples and then its waits, thread by thread */
+    StringTable strings;
+    Text data;
+} HtmlPage;
+
+static uint32_t root_for(HtmlPage *page, const CatalogThread *thread) {
+    return page->by_process ? call_tree_named(&page->tree, 0, FRAME_GROUP, thread->process->name) : 0;
+}
+
+static void weigh_wait(void *context, const ProfileEvent *wait) {
+    HtmlPage *page = context;
+    Catalog *catalog = page->export->scope->catalog;
+    uint32_t node = call_tree_wait(&page->tree, root_for(page, catalog_thread(catalog, wait->thread_id)),
+                                   catalog_stack(catalog, wait->stack_id), wait->reason);
+    call_tree_weigh(&page->tree, node, SERIES_WAITS, wait->weight, 1);
+}
+
+/* The weights come from every row, so the whole trace's graph is exact whatever the timeline left out. */
+static void grow_tree(HtmlPage *page) {
+    const ThreadActivity *threads = page->activity.threads.items;
+    for (size_t i = 1; i < page->activity.threads.count; i++) {
+        page->by_process |= strcmp(threads[i].thread->process->name, threads->thread->process->name) != 0;
+    }
+    Profile cpu = profile_load(page->export->scope, PROFILE_CPU, NULL);
+    call_tree_add_profile(&page->tree, &cpu, SERIES_CPU, page->by_process);
+    profile_free(&cpu);
+    profile_each(page->export->scope, PROFILE_WAITS, NULL, weigh_wait, page);
+    for (size_t t = 0; t < page->activity.threads.count; t++) {
+        uint32_t root = root_for(page, threads[t].thread);
+        for (size_t i = 0; i < threads[t].samples.count; i++) {
+            vector_push(&page->nodes, call_tree_stack(&page->tree, root, threads[t].samples.items[i].stack));
+        }
+        for (size_t i = 0; i < threads[t].waits.count; i++) {
+            const Mark *wait = &threads[t].waits.items[i];
+            vector_push(&page->nodes, call_tree_wait(&page->tree, root, wait->stack, wait->name));
+        }
+    }
+    uint32_t *renumbered = flame_arrange(&page->tree, MOST_NODES, page->export->remarks);
+    for (size_t i = 0; i < page->nodes.count; i++) {
+        page->nodes.items[i] = renumbered[page->nodes.items[i]];
+    }
+    free(renumbered);
+}
+
+static void put_printable(Text *out, const char *key, const char *text) {
+    Text printable = {0};
+    console_escape(&printable, str_from(text));
+    json_put_text(out, key, text_cstr(&printable));
+    text_free(&printable);
+}
+
+static void put_fact(Text *out, const char *name, const char *value) {
+    if (value && value[0]) {
+        json_open(out, NULL, '[');
+        json_put_text(out, NULL, name);
+        put_printable(out, NULL, value);
+        text_char(out, ']');
+    }
+}
+
+static void put_summary(HtmlPage *page) {
+    Text *out = &page->data;
+    Trace *trace = page->export->scope->trace;
+    Arena arena = {0};
+    put_printable(out, "title", export_title(page->export, &arena));
+    arena_free(&arena);
+    json_open(out, "facts", '[');
+    put_fact(out, "Command", trace_meta(trace, "command_line"));
+    put_fact(out, "Started", trace_meta(trace, "start_time"));
+    put_fact(out, "Length", format_duration(page->activity.to_ns - page->activity.from_ns).text);
+    put_fact(out, "Holds", page->export->holds.data);
+    put_fact(out, "Sampler", trace_meta(trace, "sampler"));
+    put_fact(out, "Exit code", trace_meta(trace, "exit_code"));
+    text_add(out, "],\"warnings\":[");
+    const StringList *warnings = table_warnings(page->export->remarks);
+    for (size_t i = 0; i < warnings->count; i++) {
+        put_printable(out, NULL, warnings->items[i]);
+    }
+    text_add(out, "],\"probes\":[");
+    for (Cursor row = trace_select(trace, "SELECT function, calls, total_ns, max_ns, kept FROM t_probe "
+                                          "WHERE calls > 0 ORDER BY total_ns DESC LIMIT 1000");
+         cursor_next(&row);) {
+        json_open(out, NULL, '[');
+        put_printable(out, NULL, cursor_text(&row, 0));
+        for (int column = 1; column <= 4; column++) {
+            if (cursor_is_null(&row, column)) {
+                json_put_raw(out, NULL, "null");
+            } else {
+                json_put_integer(out, NULL, cursor_amount(&row, column));
+            }
+        }
+        text_char(out, ']');
+    }
+    text_char(out, ']');
+}
+
+/* Returns where the next list's nodes begin. */
+static size_t put_nodes(HtmlPage *page, size_t first, size_t count) {
+    json_open(&page->data, "node", '[');
+    for (size_t i = 0; i < count; i++) {
+        json_put_integer(&page->data, NULL, page->nodes.items[first + i]);
+    }
+    text_add(&page->data, "]}");
+    return first + count;
+}
+
+static void open_marks(Text *out, const char *key, const Marks *marks) {
+    json_open(out, key, '{');
+    json_open(out, "start", '[');
+    for (size_t i = 0; i < marks->count; i++) {
+        json_put_integer(out, NULL, marks->items[i].start_ns - (i ? marks->items[i - 1].start_ns : 0));
+    }
+    text_char(out, ']');
+    JSON_PUT_COLUMN(out, "duration", marks, duration_ns);
+}
+
+static void put_calls(HtmlPage *page, const Marks *calls) {
+    Text *out = &page->data;
+    open_marks(out, "calls", calls);
+    JSON_PUT_COLUMN(out, "id", calls, id);
+    json_open(out, "name", '[');
+    for (size_t i = 0; i < calls->count; i++) {
+        json_put_integer(out, NULL, string_table_add_escaped(&page->strings, str_from(calls->items[i].name)));
+    }
+    text_add(out, "],\"fields\":[");
+    Text fields = {0};
+    for (size_t i = 0; i < calls->count; i++) {
+        text_truncate(&fields, 0);
+        json_describe_fields(&fields, str_from(calls->items[i].fields));
+        if (fields.size > LONGEST_FIELDS) {
+            text_truncate(&fields, LONGEST_FIELDS);
+            text_add(&fields, "…");
+        }
+        json_put_integer(out, NULL, string_table_add(&page->strings, text_str(&fields)));
+    }
+    text_free(&fields);
+    text_add(out, "]}");
+}
+
+static void put_threads(HtmlPage *page) {
+    Text *out = &page->data;
+    size_t next_node = 0;
+    json_open(out, "threads", '[');
+    for (size_t t = 0; t < page->activity.threads.count; t++) {
+        const ThreadActivity *thread = &page->activity.threads.items[t];
+        const ActivitySample *samples = thread->samples.items;
+        json_open(out, NULL, '{');
+        put_printable(out, "name", thread->label);
+        text_add(out, ",\"samples\":{\"time\":[");
+        for (size_t i = 0; i < thread->samples.count; i++) {
+            json_put_integer(out, NULL, samples[i].time_ns - (i ? samples[i - 1].time_ns : 0));
+        }
+        text_char(out, ']');
+        JSON_PUT_COLUMN(out, "weight", &thread->samples, weight_ns);
+        next_node = put_nodes(page, next_node, thread->samples.count);
+        open_marks(out, "waits", &thread->waits);
+        next_node = put_nodes(page, next_node, thread->waits.count);
+        put_calls(page, &thread->marks);
+        text_char(out, '}');
+    }
+    text_char(out, ']');
+}
+
+static void write_document(Text *out, Str data) {
+    text_add(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                  "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                  "script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n"
+                  "<meta name=\"viewport\" content=\"width=device-width\">\n<title>Sonde</title>\n<style>\n");
+    markup_files(out, "html_page.css flame_graph.css");
+    text_add(out, "</style>\n</head>\n<body>\n");
+    markup_files(out, "html_page.html");
+    markup_data(out, data);
+    text_add(out, "<script>\n");
+    markup_files(out, "common.js flame_graph.js timeline.js timeline_input.js html_page.js");
+    text_add(out, "</script>\n</body>\n</html>\n");
+}
+
+void export_as_html(Export *export) {
+    HtmlPage page = {.export = export, .activity = activity_load(export, true), .tree = call_tree_new()};
+    grow_tree(&page);
+    text_char(&page.data, '{');
+    put_summary(&page);
+    json_put_integer(&page.data, "from", page.activity.from_ns);
+    json_put_integer(&page.data, "to", MAX(page.activity.to_ns, page.activity.from_ns + NS_PER_US));
+    flame_put_json(&page.data, &page.tree, flame_colour_by_module, "cpu", "waiting");
+    put_threads(&page);
+    json_put_strings(&page.data, "strings", &page.strings);
+    text_char(&page.data, '}');
+    write_document(&export->out, text_str(&page.data));
+    text_free(&page.data);
+    string_table_free(&page.strings);
+    vector_free(&page.nodes);
+    call_tree_free(&page.tree);
+    activity_free(&page.activity);
+}

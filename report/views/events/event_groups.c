@@ -1,0 +1,232 @@
+#include "report/views/events/event_groups.h"
+
+#include "base/map.h"
+#include "base/units.h"
+#include "report/analysis/blame.h"
+#include "report/analysis/idle.h"
+#include "report/analysis/profile.h"
+#include "report/analysis/scope.h"
+
+#include <sqlite3.h>
+
+/* The functions that event_groups.h offers to queries. */
+
+static const CatalogStack *stack_of(sqlite3_context *call, sqlite3_value *id) {
+    Scope *scope = sqlite3_user_data(call);
+    return catalog_stack(scope->catalog, sqlite3_value_int64(id));
+}
+
+static void sql_blamed_function(sqlite3_context *call, int count, sqlite3_value **arguments) {
+    (void)count;
+    sqlite3_result_text(call, blamed_function(stack_of(call, arguments[0]))->label, -1, SQLITE_STATIC);
+}
+
+static void sql_blamed_module(sqlite3_context *call, int count, sqlite3_value **arguments) {
+    (void)count;
+    sqlite3_result_text(call, catalog_module_name(blamed_function(stack_of(call, arguments[0]))), -1,
+                        SQLITE_STATIC);
+}
+
+static void sql_process_name(sqlite3_context *call, int count, sqlite3_value **arguments) {
+    (void)count;
+    Scope *scope = sqlite3_user_data(call);
+    const CatalogProcess *process = catalog_process(scope->catalog, sqlite3_value_int64(arguments[0]));
+    sqlite3_result_text(call, process->name, -1, SQLITE_STATIC);
+}
+
+static void sql_callers(sqlite3_context *call, int count, sqlite3_value **arguments) {
+    (void)count;
+    const CatalogStack *stack = stack_of(call, arguments[0]);
+    Text text = {0};
+    if (stack->id) {
+        append_callers(&text, stack, NULL, 2);
+    }
+    sqlite3_result_text(call, text.data, -1, free);
+}
+
+static void sql_whole_stack(sqlite3_context *call, int count, sqlite3_value **arguments) {
+    (void)count;
+    Text text = {0};
+    append_stack(&text, stack_of(call, arguments[0]));
+    sqlite3_result_text(call, text.data, -1, free);
+}
+
+static int64_t amount_of(sqlite3_value *value) {
+    return amount_within_bounds(sqlite3_value_int64(value));
+}
+
+static void sql_overlap(sqlite3_context *call, int count, sqlite3_value **arguments) {
+    (void)count;
+    sqlite3_result_int64(call, scope_overlap(sqlite3_user_data(call), sqlite3_value_int64(arguments[0]),
+                                             amount_of(arguments[1]), amount_of(arguments[2])));
+}
+
+static void sql_wait_in_scope(sqlite3_context *call, int count, sqlite3_value **arguments) {
+    (void)count;
+    ProfileEvent wait = {.thread_id = sqlite3_value_int64(arguments[0]),
+                         .time_ns = amount_of(arguments[1]),
+                         .duration_ns = amount_of(arguments[2]),
+                         .stack_id = sqlite3_value_int64(arguments[3])};
+    sqlite3_result_int(call, profile_clip_wait(sqlite3_user_data(call), &wait));
+}
+
+static void sql_is_idle(sqlite3_context *call, int count, sqlite3_value **arguments) {
+    (void)count;
+    Scope *scope = sqlite3_user_data(call);
+    sqlite3_result_int(call, wait_is_idle(catalog_thread(scope->catalog, sqlite3_value_int64(arguments[0])),
+                                          stack_of(call, arguments[1]),
+                                          (const char *)sqlite3_value_text(arguments[2]),
+                                          sqlite3_value_int64(arguments[3]) != 0));
+}
+
+typedef struct {
+    IntMap weights;
+    int64_t leader, leader_weight;
+} Election;
+
+static void sql_commonest_step(sqlite3_context *call, int count, sqlite3_value **arguments) {
+    (void)count;
+    Election *election = sqlite3_aggregate_context(call, sizeof *election);
+    int64_t id = sqlite3_value_int64(arguments[0]);
+    if (election && id) {
+        int64_t *weight = (int64_t *)int_map_slot(&election->weights, (uint64_t)id);
+        amount_add(weight, amount_of(arguments[1]));
+        if (*weight > election->leader_weight || !election->leader) {
+            election->leader = id;
+            election->leader_weight = *weight;
+        }
+    }
+}
+
+static void sql_commonest_end(sqlite3_context *call) {
+    Election *election = sqlite3_aggregate_context(call, 0);
+    if (election && election->leader) {
+        sqlite3_result_int64(call, election->leader);
+        int_map_free(&election->weights);
+    }
+}
+
+static void add_sql_helpers(Scope *scope) {
+    static const struct {
+        const char *name;
+        int arguments;
+        void (*run)(sqlite3_context *, int, sqlite3_value **);
+    } helpers[] = {
+        {"blamed_function", 1, sql_blamed_function}, {"blamed_module", 1, sql_blamed_module},
+        {"process_name", 1, sql_process_name},       {"callers", 1, sql_callers},
+        {"whole_stack", 1, sql_whole_stack},         {"overlap", 3, sql_overlap},
+        {"wait_in_scope", 4, sql_wait_in_scope},     {"is_idle", 4, sql_is_idle},
+    };
+    sqlite3 *database = trace_database(scope->trace);
+    int flags = SQLITE_UTF8 | SQLITE_DIRECTONLY;
+    for (size_t i = 0; i < COUNT_OF(helpers); i++) {
+        sqlite3_create_function(database, helpers[i].name, helpers[i].arguments, flags, scope, helpers[i].run,
+                                NULL, NULL);
+    }
+    sqlite3_create_function(database, "commonest", 2, flags, NULL, NULL, sql_commonest_step,
+                            sql_commonest_end);
+}
+
+enum { MOST_GROUPINGS = 12 };
+
+static const EventGrouping shared_groupings[] = {
+    {"function",
+     {{"function", "Function", COLUMN_FUNCTION, "blamed_function(x.stack_id)"},
+      {"module", "Module", COLUMN_PLAIN, "blamed_module(x.stack_id)"}}},
+    {"stack", {{"stack", "Stack", COLUMN_FUNCTION, "whole_stack(x.stack_id)"}}},
+    {"thread",
+     {{"process", "Process", COLUMN_PLAIN, "p.name"},
+      {"tid", "TID", COLUMN_PLAIN, "t.tid"},
+      {"thread", "Name", COLUMN_PLAIN, "t.name"}}},
+    {"process", {{"process", "Process", COLUMN_PLAIN, "p.name"}, {"pid", "PID", COLUMN_PLAIN, "p.pid"}}},
+    {0},
+};
+
+static const EventGrouping *choose_grouping(Report *report, const EventView *view) {
+    const EventGrouping *all[MOST_GROUPINGS] = {0}, *lists[] = {view->groupings, shared_groupings};
+    const char *names[MOST_GROUPINGS] = {view->usual_grouping};
+    size_t count = 1;
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (const EventGrouping *grouping = lists[i]; grouping && grouping->name; grouping++) {
+            size_t place = strcmp(grouping->name, view->usual_grouping) == 0 ? 0 : count++;
+            all[place] = grouping;
+            names[place] = grouping->name;
+        }
+    }
+    int chosen = report_group(report, names);
+    return chosen < 0 ? NULL : all[chosen];
+}
+
+typedef struct {
+    Text select, group_by;
+    VECTOR(const SqlColumn *) columns;
+} Query;
+
+static void add_columns(Report *report, Query *query, const SqlColumn *columns, bool are_keys) {
+    for (const SqlColumn *column = columns; column->name; column++) {
+        table_column(report->table, column->name, NULL, column->kind);
+        vector_push(&query->columns, column);
+        text_printf(&query->select, "%s AS \"%s\", ", column->sql, column->name);
+        if (are_keys) {
+            text_printf(&query->group_by, "%s%zu", query->group_by.size ? ", " : "", query->columns.count);
+        }
+    }
+}
+
+/* Gives how many events there are. A column that is null in every row stays out of the text. */
+static uint64_t add_rows(Report *report, const Query *query, Cursor rows) {
+    uint64_t events = 0;
+    while (cursor_next(&rows)) {
+        events += (uint64_t)cursor_integer(&rows, (int)query->columns.count);
+        if (!report_has_room(report)) {
+            continue;
+        }
+        for (size_t i = 0; i < query->columns.count; i++) {
+            const SqlColumn *column = query->columns.items[i];
+            if (column->heading && !cursor_is_null(&rows, (int)i)) {
+                table_heading(report->table, column->name, column->heading);
+            }
+            table_cursor_cell(report->table, &rows, (int)i);
+        }
+    }
+    return events;
+}
+
+static void name_stacks(Report *report, const EventView *view) {
+    for (Cursor row =
+             trace_select(report->trace,
+                          "SELECT x.stack_id, count(*) FROM %s x WHERE x.stack_id NOT NULL AND %s GROUP BY 1",
+                          view->table, view->condition);
+         cursor_next(&row);) {
+        report_names_stack(report, cursor_integer(&row, 0), cursor_integer(&row, 1));
+    }
+}
+
+bool report_event_groups(Report *report, const EventView *view) {
+    const EventGrouping *grouping = choose_grouping(report, view);
+    if (!grouping) {
+        return false;
+    }
+    add_sql_helpers(report->scope);
+    Query query = {0};
+    add_columns(report, &query, view->measures, false);
+    add_columns(report, &query, view->kinds, true);
+    add_columns(report, &query, grouping->keys, true);
+    add_columns(report, &query, view->details, false);
+    /* Memory events may belong to a process and to no thread. */
+    const char *process = strcmp(view->table, "t_memory") == 0 ? "x.process_id" : "t.process_id";
+    Cursor rows = trace_select(report->trace,
+                               "SELECT %s count(*) FROM %s x LEFT JOIN t_thread t ON t.id = x.thread_id "
+                               "LEFT JOIN t_process p ON p.id = %s WHERE %s GROUP BY %s ORDER BY %s, %s",
+                               query.select.data, view->table, process, view->condition, query.group_by.data,
+                               view->order, query.group_by.data);
+    uint64_t events = add_rows(report, &query, rows);
+    if (!view->sees_to_stacks) {
+        name_stacks(report, view);
+    }
+    report_title(report, "%s, by %s", format_counted(events, view->noun).text, grouping->name);
+    text_free(&query.select);
+    text_free(&query.group_by);
+    vector_free(&query.columns);
+    return true;
+}

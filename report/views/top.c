@@ -1,0 +1,206 @@
+/* `top`: where the time went, by function, module, process, thread, file or tag. */
+#include "base/map.h"
+#include "base/units.h"
+#include "report/analysis/tally.h"
+#include "report/views/view.h"
+#include "report/views/warnings.h"
+
+enum { MOST_DISPATCHERS = 8 };
+
+static int compare_inclusive(const void *left, const void *right) {
+    const TallyRow *a = left, *b = right;
+    int order = COMPARE(b->inclusive, a->inclusive);
+    return order ? order : COMPARE(a->depth, b->depth);
+}
+
+static int compare_inclusive_with_waits(const void *left, const void *right) {
+    const TallyRow *a = left, *b = right;
+    int order = COMPARE(b->inclusive + b->wait_ns, a->inclusive + a->wait_ns);
+    return order ? order : COMPARE(a->depth, b->depth);
+}
+
+typedef struct {
+    Tally tally;
+    Profile main, waits; /* the first is of CPU time, or of a counter */
+    bool has_waits;
+} Top;
+
+static void add_key_columns(Table *table, TallyGroup group) {
+    bool by_task = group == BY_PROCESS || group == BY_THREAD;
+    table_column(table, "function", group == BY_FUNCTION ? "Function" : NULL, COLUMN_FUNCTION);
+    table_column(table, "module", group == BY_FUNCTION || group == BY_MODULE ? "Module" : NULL, COLUMN_PLAIN);
+    if (by_task) {
+        table_column(table, "process", "Process", COLUMN_PLAIN);
+        table_column(table, "pid", "PID", COLUMN_PLAIN);
+    }
+    if (group == BY_THREAD) {
+        table_column(table, "tid", "TID", COLUMN_PLAIN);
+        table_column(table, "name", "Name", COLUMN_PLAIN);
+    }
+    if (group == BY_FILE || group == BY_TAG) {
+        table_column(table, tally_groups[group], group == BY_FILE ? "File" : "Tag", COLUMN_PLAIN);
+    }
+}
+
+static void add_keys(Table *table, TallyGroup group, const TallyRow *row) {
+    table_text(table, group == BY_FUNCTION ? row->function->label : NULL);
+    table_text_or(table, row->module ? row->module->name : NULL, group == BY_MODULE ? "(no module)" : "-");
+    if (group == BY_PROCESS || group == BY_THREAD) {
+        table_text(table, row->thread->process->name);
+        table_integer(table, row->thread->process->pid);
+    }
+    if (group == BY_THREAD) {
+        table_integer(table, row->thread->tid);
+        table_text(table, row->thread->name);
+    }
+    if (group == BY_FILE || group == BY_TAG) {
+        table_text_or(table, row->name, group == BY_FILE ? "(no source file)" : "(no tag)");
+    }
+}
+
+static void add_columns(Table *table, const Top *top) {
+    bool is_cpu = top->main.kind == PROFILE_CPU;
+    table_column(table, "exclusive_percent", "Exc%", COLUMN_PERCENT);
+    table_column(table, "inclusive_percent", "Inc%", COLUMN_PERCENT);
+    table_weight_column(table, &top->main, "exclusive", is_cpu ? "Exc CPU" : "Exc");
+    table_weight_column(table, &top->main, "inclusive", is_cpu ? "Inc CPU" : "Inc");
+    table_column(table, "wait_ns", top->has_waits ? "Wait" : NULL, COLUMN_NS);
+    table_column(table, "idle_ns", top->waits.idle_weight ? "Idle" : NULL, COLUMN_NS);
+    table_column(table, "samples", NULL, COLUMN_COUNT);
+    table_column(table, "threads", NULL, COLUMN_COUNT);
+    table_column(table, "first_ns", NULL, COLUMN_NS);
+    table_column(table, "last_ns", NULL, COLUMN_NS);
+    table_column(table, "depth", NULL, COLUMN_COUNT);
+    table_column(table, "version", NULL, COLUMN_PLAIN);
+    add_key_columns(table, top->tally.group);
+    table_spare(table, "exclusive_ns");
+    table_spare(table, "inclusive_ns");
+}
+
+static void add_row(Table *table, const Top *top, const TallyRow *row) {
+    table_percent(table, row->exclusive, top->main.weight);
+    table_percent(table, row->inclusive, top->main.weight);
+    table_integer(table, row->exclusive);
+    table_integer(table, row->inclusive);
+    table_known(table, top->has_waits, row->wait_ns);
+    table_known(table, top->has_waits, row->idle_ns);
+    table_integer(table, row->samples);
+    table_integer(table, row->threads);
+    table_integer(table, row->first_ns);
+    table_integer(table, row->last_ns);
+    table_integer(table, row->depth);
+    table_text(table, row->module ? row->module->version : NULL);
+    add_keys(table, top->tally.group, row);
+}
+
+/* --module and --function choose stacks. Of what those hold, only what was asked for is listed. */
+static bool is_listed(Report *report, TallyGroup group, const TallyRow *row) {
+    if (group == BY_MODULE) {
+        return scope_keeps_module(report->scope, row->module ? row->module->name : NULL);
+    }
+    return group != BY_FUNCTION || scope_keeps_function(report->scope, row->function);
+}
+
+/* Chosen by CPU and wait time together, and listed by CPU time. */
+static void add_dispatchers(Report *report, Top *top) {
+    vector_sort(&top->tally.rows, compare_inclusive_with_waits);
+    VECTOR(TallyRow) chosen = {0};
+    for (size_t i = 0; i < top->tally.rows.count && chosen.count < MOST_DISPATCHERS; i++) {
+        const TallyRow *row = &top->tally.rows.items[i];
+        bool starts_threads =
+            row->depth <= 1 && (!row->function->name || (row->module && row->module->is_system));
+        if (!starts_threads && tally_row_dispatches(row) && is_listed(report, BY_FUNCTION, row)) {
+            vector_push(&chosen, *row);
+        }
+    }
+    if (chosen.count) {
+        Table *section = table_section(report->table, "dispatchers");
+        table_title(section, "Top dispatchers: where the time divides among callees.");
+        add_columns(section, top);
+        vector_sort(&chosen, compare_inclusive);
+        for (size_t i = 0; i < chosen.count; i++) {
+            add_row(section, top, &chosen.items[i]);
+        }
+    }
+    vector_free(&chosen);
+}
+
+static void add_title(Report *report, const Top *top) {
+    const char *samples = arena_cstr(&report->arena, format_count((uint64_t)top->main.count).text);
+    const char *group = tally_groups[top->tally.group];
+    if (top->main.kind == PROFILE_COUNTER) {
+        report_title(report, "%s %s in %s samples, by %s", format_count((uint64_t)top->main.weight).text,
+                     report->request->counter, samples, group);
+    } else if (top->has_waits) {
+        report_title(report, "%s of CPU in %s samples, and %s of waits (%s more while idle), by %s",
+                     format_duration(top->main.weight).text, samples,
+                     format_duration(top->waits.weight - top->waits.idle_weight).text,
+                     format_duration(top->waits.idle_weight).text, group);
+    } else {
+        report_title(report, "%s of CPU in %s samples, by %s", format_duration(top->main.weight).text,
+                     samples, group);
+        table_title(report->table, "Time off the CPU is not shown: waits were not recorded.");
+    }
+}
+
+static void suggest_next(Report *report, const Top *top, const TallyRow *first) {
+    TallyGroup group = top->tally.group;
+    if (group == BY_FUNCTION) {
+        report_next_in_scope(report, "callers", "--function %s%s",
+                             report_quote(report, first->function->label), report_profile_flags(report));
+        report_next_function(report, first->frame);
+    } else if (group == BY_MODULE && first->module) {
+        report_next_in_scope(report, "top", "--module %s", report_quote(report, first->module->name));
+    } else if (group == BY_PROCESS || group == BY_THREAD) {
+        report_next_in_scope(
+            report, "top", "--%s %lld", tally_groups[group],
+            (long long)(group == BY_THREAD ? first->thread->tid : first->thread->process->pid));
+    } else {
+        report_next_in_scope(report, "tree", NO_FLAGS);
+    }
+    if (top->waits.weight - top->waits.idle_weight > top->main.weight / 4) {
+        report_next_in_scope(report, "waits", NO_FLAGS);
+    }
+}
+
+static void add_rows(Report *report, Top *top) {
+    add_title(report, top);
+    add_columns(report->table, top);
+    tally_sort(&top->tally);
+    for (size_t i = 0; i < top->tally.rows.count; i++) {
+        const TallyRow *row = &top->tally.rows.items[i];
+        if (is_listed(report, top->tally.group, row) && report_has_room(report)) {
+            if (table_row_count(report->table) == 0) {
+                suggest_next(report, top, row);
+            }
+            add_row(report->table, top, row);
+        }
+    }
+    if (top->tally.group == BY_FUNCTION && !report->many && !report->request->sort &&
+        !report->request->where.count) {
+        add_dispatchers(report, top);
+    }
+}
+
+bool view_top(Report *report) {
+    int group = report_group(report, tally_groups);
+    Tags *tags = group == BY_TAG ? tags_load(&report->request->tag_files, report->error) : NULL;
+    if (group < 0 || (group == BY_TAG && !tags)) {
+        return false;
+    }
+    Top top = {.tally = {.group = (TallyGroup)group, .tags = tags},
+               .main = report_profile(report),
+               .has_waits = !report->request->counter && trace_has_source(report->trace, "waits")};
+    if (top.has_waits) {
+        warn_about_source(report->table, report->scope, "waits");
+        top.waits = profile_load(report->scope, PROFILE_WAITS, NULL);
+    }
+    tally_add(&top.tally, &top.main);
+    tally_add(&top.tally, &top.waits);
+    add_rows(report, &top);
+    tally_free(&top.tally);
+    profile_free(&top.main);
+    profile_free(&top.waits);
+    tags_free(tags);
+    return true;
+}

@@ -1,0 +1,108 @@
+#include "report/views/view.h"
+
+#include "report/table/many.h"
+#include "report/views/warnings.h"
+
+const View report_views[] = {
+    {.name = "summary", .run = view_summary},
+    {.name = "top", .options = "group-by tags counter", .run = view_top},
+    {.name = "tree", .options = "min depth waits idle counter", .run = view_tree, .rows = 60},
+    {.name = "callers", .options = "min depth waits idle counter", .run = view_callers},
+    {.name = "callees", .options = "min depth waits idle counter", .run = view_callees},
+    {.name = "lines", .options = "source disassemble waits idle counter", .run = view_lines, .rows = 200},
+    {.name = "probes", .source = "calls", .run = view_probes},
+    {.name = "calls", .source = "calls", .options = "group-by", .run = view_calls},
+    {.name = "counters", .source = "counters", .options = "group-by counter", .run = view_counters},
+    {.name = "explain", .source = "calls", .run = view_explain},
+    {.name = "timeline", .run = view_timeline, .rows = 60},
+    {.name = "waits", .source = "waits", .options = "group-by idle", .run = view_waits},
+    {.name = "files", .source = "file_io", .options = "group-by", .run = view_files},
+    {.name = "disk", .source = "disk_io", .options = "group-by", .run = view_disk},
+    {.name = "memory", .source = "memory", .options = "group-by", .run = view_memory},
+    {.name = "exceptions", .source = "exceptions", .options = "group-by", .run = view_exceptions},
+    {.name = "events", .source = "events", .options = "group-by", .run = view_events},
+    {.name = "processes", .source = "processes", .run = view_processes},
+    {.name = "threads", .source = "threads", .run = view_threads},
+    {.name = "modules", .source = "modules", .run = view_modules},
+    {.name = "aggregates", .source = "aggregates", .options = "depth", .run = view_aggregates},
+    {.name = "machine", .source = "meta", .run = view_machine, .rows = 100},
+    {.name = "providers", .source = "providers", .run = view_providers},
+    {.name = "trend", .options = "probe label", .run_across = view_trend, .rows = 40},
+    {0},
+};
+
+typedef struct {
+    const View *view;
+    const ReportRequest *request;
+    bool many;
+} Question;
+
+static bool arrange(Table *table, const ReportRequest *request, Error *error) {
+    for (size_t i = 0; i < request->show.count; i++) {
+        for (Str names = str_from(request->show.items[i]); names.size;) {
+            if (!table_show(table, str_next(&names, ','), error)) {
+                return false;
+            }
+        }
+    }
+    for (size_t i = 0; i < request->where.count; i++) {
+        if (!table_where(table, str_from(request->where.items[i]), error)) {
+            return false;
+        }
+    }
+    if (request->sort && !table_sort(table, str_from(request->sort), error)) {
+        return false;
+    }
+    table_keep(table, request->limit);
+    return true;
+}
+
+static bool run_on_trace(const void *context, const char *path, Table *table, Error *error) {
+    const Question *question = context;
+    const ReportRequest *request = question->request;
+    Scope *scope = scope_open(path, &request->filters, error);
+    if (!scope) {
+        return false;
+    }
+    Report report = {.request = request,
+                     .scope = scope,
+                     .trace = scope->trace,
+                     .table = table,
+                     .limit = request->sort || request->where.count ? 0 : request->limit,
+                     .many = question->many,
+                     .named_stacks.kind = PROFILE_EVENTS,
+                     .error = error};
+    warn_about_filters(table, scope);
+    if (question->view->source) {
+        warn_about_source(table, scope, question->view->source);
+    }
+    bool done = question->view->run(&report);
+    if (scope->lacks_source && table_row_count(table) == 0) {
+        table_not_recorded(table);
+    }
+    warn_about_stacks(table, &report.named_stacks);
+    if (table_row_count(table) == 0 || table_next_commands(table)->count == 0) {
+        table_drop_next(table);
+        bool script_may_know = scope->lacks_source && trace_has_source(scope->trace, "aggregates");
+        report_next(&report, script_may_know ? "aggregates" : "summary", NO_FLAGS);
+    }
+    done = trace_ok(scope->trace, error) && done && arrange(table, request, error);
+    profile_free(&report.named_stacks);
+    arena_free(&report.arena);
+    scope_close(scope);
+    return done;
+}
+
+bool view_run(const View *view, const ReportRequest *request, const StringList *paths, bool many,
+              Table *table, Error *error) {
+    if (view->run_across) {
+        return view->run_across(request, paths, table, error) && arrange(table, request, error);
+    }
+    Question question = {view, request, many};
+    if (!many) {
+        return run_on_trace(&question, paths->items[0], table, error);
+    }
+    table_title(table, "`%s` of %zu trace%s.", view->name, paths->count, paths->count == 1 ? "" : "s");
+    return ask_many_traces(paths, run_on_trace, &question, table, error) &&
+           (!request->sort || table_sort(table, str_from(request->sort), error));
+}

@@ -1,0 +1,226 @@
+#include "report/views/warnings.h"
+
+#include "base/map.h"
+#include "base/units.h"
+
+enum { MOST_REFUSALS_NAMED = 3, MOST_MODULES_NAMED = 8 };
+
+static const struct {
+    const char *source, *what, *how;
+} sources[] = {
+    {"samples", "CPU samples", "Record without `--sample off`"},
+    {"calls", "Calls", "Record with a probe: -p \"MODULE!FUNCTION\""},
+    {"waits", "Waits", "Record with `--events waits`"},
+    {"file_io", "File operations",
+     "Record with `--events files` as administrator, or with `-s files` and see `report aggregates`"},
+    {"disk_io", "Disk operations", "Record with `--events disk` as administrator"},
+    {"memory", "Memory events",
+     "Record with `--events memory` as administrator, or with `-s allocations` and see `report aggregates`"},
+    {"exceptions", "Exceptions",
+     "Record with `--events dotnet` for .NET, or with `-s exceptions` and see `report aggregates`"},
+    {"counters", "Hardware counters", "Record with `--pmc LIST` as administrator"},
+    {"events", "Events", "Record with a script that emits them: -s FILE"},
+    {"aggregates", "Aggregates", "Record with a script that keeps them: -s FILE"},
+};
+
+static void warn_about_refusals(Table *table, const Scope *scope) {
+    Text named = {0};
+    uint64_t refused = 0;
+    for (Cursor row = trace_select(scope->trace,
+                                   "SELECT module, function, reason FROM t_probe WHERE status = 'refused'");
+         cursor_next(&row);) {
+        if (refused++ < MOST_REFUSALS_NAMED) {
+            text_printf(&named, "%s%.*s!%.*s (%.*s)", named.size ? ", " : "", STR_ARG(cursor_str(&row, 0)),
+                        STR_ARG(cursor_str(&row, 1)), STR_ARG(cursor_str(&row, 2)));
+        }
+    }
+    if (refused) {
+        table_warn(
+            table, "%s %s calls are missing: %s%s", format_count(refused).text,
+            refused == 1 ? "probe was refused, so its" : "probes were refused, so their", text_cstr(&named),
+            refused > MOST_REFUSALS_NAMED ? ", ... `sonde report probes --where status=refused` lists them."
+                                          : ".");
+    }
+    text_free(&named);
+}
+
+static void warn_about_calls(Table *table, const Scope *scope) {
+    warn_about_refusals(table, scope);
+    int64_t lost = trace_select_integer(scope->trace, "SELECT total(lost) FROM t_probe");
+    if (lost > 0) {
+        table_warn(table,
+                   "%s calls were counted and timed, but their records were lost. Record with --lossless to "
+                   "keep them.",
+                   format_count((uint64_t)lost).text);
+    }
+    if (scope->kept_calls < scope->counted_calls) {
+        table_warn(table,
+                   "--during sees only the calls that were kept: %s of %s. Record with a higher --max-calls "
+                   "to keep more.",
+                   format_count((uint64_t)scope->kept_calls).text,
+                   format_count((uint64_t)scope->counted_calls).text);
+    }
+}
+
+void warn_about_kept_calls(Table *table, Scope *scope) {
+    int64_t kept = 0, counted = 0;
+    for (Cursor row = trace_select(scope->trace, "SELECT module, function, kept, calls FROM t_probe");
+         cursor_next(&row);) {
+        if (scope_keeps_name(scope, cursor_text(&row, 0), cursor_text(&row, 1))) {
+            amount_add(&kept, cursor_amount(&row, 2));
+            amount_add(&counted, cursor_amount(&row, 3));
+        }
+    }
+    if (kept < counted) {
+        table_warn(table,
+                   "Only %s of %s calls were kept one by one: a condition or --max-calls left out the rest. "
+                   "`probes` covers them all.",
+                   format_count((uint64_t)kept).text, format_count((uint64_t)counted).text);
+    }
+}
+
+static bool warn_if_off(Table *table, Trace *trace, const char *source) {
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        if (strcmp(source, sources[i].source) == 0 && !trace_has_source(trace, source)) {
+            table_warn(table, "%s were not recorded, which does not mean that there were none. %s.",
+                       sources[i].what, sources[i].how);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool warn_about_source(Table *table, Scope *scope, const char *source) {
+    bool recorded = !source || warn_if_off(table, scope->trace, source);
+    bool rests_on_calls =
+        !source || strcmp(source, "calls") == 0 || scope->filters->during || scope->filters->call;
+    scope->lacks_source |= !recorded;
+    int64_t lost = trace_meta_number(scope->trace, "lost_events", 0);
+    if (lost > 0) {
+        table_warn(table, "%s events were lost while recording, so figures that rest on them are too low.",
+                   format_count((uint64_t)lost).text);
+    }
+    for (Cursor note = trace_select(
+             scope->trace, "SELECT text FROM t_note WHERE source IN ('all', coalesce(%Q, source), %Q)",
+             source, rests_on_calls ? "calls" : NULL);
+         cursor_next(&note);) {
+        table_warn(table, "%.*s", STR_ARG(cursor_str(&note, 0)));
+    }
+    if (rests_on_calls) {
+        warn_about_calls(table, scope);
+    }
+    return recorded;
+}
+
+typedef struct {
+    const CatalogModule *module;
+    int64_t leaf_weight,
+        weight; /* of the stacks that end in a frame of it without a name, and that have one */
+    const ProfileEntry *last_counted;
+} Unnamed;
+
+typedef VECTOR(Unnamed) UnnamedList;
+
+static int compare_unnamed(const void *left, const void *right) {
+    const Unnamed *a = left, *b = right;
+    if (a->leaf_weight != b->leaf_weight) {
+        return COMPARE(b->leaf_weight, a->leaf_weight);
+    }
+    return a->weight != b->weight ? COMPARE(b->weight, a->weight) : strcmp(a->module->name, b->module->name);
+}
+
+static UnnamedList find_unnamed(const Profile *profile) {
+    UnnamedList list = {0};
+    IntMap places = {0};
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        const ProfileEntry *entry = &profile->entries.items[i];
+        for (uint32_t depth = 0; entry->stack->has_unnamed && depth < entry->stack->depth; depth++) {
+            const CatalogFrame *frame = entry->stack->frames[depth];
+            if (frame->function->name || !frame->module) {
+                continue;
+            }
+            uint64_t *place =
+                int_map_slot(&places, hash_bytes(frame->module->name, strlen(frame->module->name)));
+            if (!*place) {
+                vector_push(&list, (Unnamed){.module = frame->module});
+                *place = list.count;
+            }
+            Unnamed *unnamed = &list.items[*place - 1];
+            unnamed->leaf_weight += depth == 0 ? entry->weight : 0;
+            unnamed->weight += unnamed->last_counted == entry ? 0 : entry->weight;
+            unnamed->last_counted = entry;
+        }
+    }
+    int_map_free(&places);
+    vector_sort(&list, compare_unnamed);
+    return list;
+}
+
+static void append_share(Text *out, const Unnamed *unnamed, int64_t whole) {
+    double percent = percent_of(unnamed->leaf_weight, whole);
+    text_printf(out, "%s%s", out->size ? ", " : "", unnamed->module->name);
+    if (percent >= 0.05) {
+        text_printf(out, " (%.1f%%)", percent);
+    } else if (percent_of(unnamed->weight, whole) >= 0.05) {
+        text_printf(out, " (a caller of %.1f%%)", percent_of(unnamed->weight, whole));
+    } else {
+        text_add(out, " (under 0.1%)");
+    }
+}
+
+/* A module whose PDB was read can still hold code that it does not describe, and no other PDB mends that. */
+static void warn_about_symbols(Table *table, const Profile *profile) {
+    UnnamedList list = find_unnamed(profile);
+    Text missing = {0}, partial = {0};
+    size_t missing_count = 0;
+    for (size_t i = 0; i < list.count; i++) {
+        const Unnamed *unnamed = &list.items[i];
+        if (strcmp(unnamed->module->symbols, "pdb") != 0 && missing_count++ < MOST_MODULES_NAMED) {
+            append_share(&missing, unnamed, profile->weight);
+        } else if (strcmp(unnamed->module->symbols, "pdb") == 0 &&
+                   unnamed->leaf_weight > profile->weight / 100) {
+            append_share(&partial, unnamed, profile->weight);
+        }
+    }
+    if (missing_count > MOST_MODULES_NAMED) {
+        text_printf(&missing, " and %zu more", missing_count - MOST_MODULES_NAMED);
+    }
+    if (missing.size) {
+        table_warn(table,
+                   "Unnamed for want of symbols: %s. Record or import with --symbols PATH, or add them "
+                   "with `sonde symbolize`; `report modules` says why each is missing.",
+                   missing.data);
+    }
+    if (partial.size) {
+        table_warn(table,
+                   "Unnamed because its PDB is stripped, or leaves out a library that was linked in: %s.",
+                   partial.data);
+    }
+    text_free(&missing);
+    text_free(&partial);
+    vector_free(&list);
+}
+
+void warn_about_stacks(Table *table, const Profile *profile) {
+    static const char *const nouns[] = {[PROFILE_CPU] = "samples",
+                                        [PROFILE_WAITS] = "waits",
+                                        [PROFILE_COUNTER] = "samples",
+                                        [PROFILE_VALUES] = "values",
+                                        [PROFILE_EVENTS] = "events"};
+    const char *what = nouns[profile->kind];
+    int64_t cut = 0, absent = 0;
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        const ProfileEntry *entry = &profile->entries.items[i];
+        cut += entry->stack->truncated ? entry->count : 0;
+        absent += entry->stack->id ? 0 : entry->count;
+    }
+    if (cut) {
+        table_warn(table, "The stacks of %s of %s %s are cut short, so their outer callers get too little.",
+                   format_count((uint64_t)cut).text, format_count((uint64_t)profile->count).text, what);
+    }
+    if (absent) {
+        table_warn(table, "%s of %s %s have no stack.", format_count((uint64_t)absent).text,
+                   format_count((uint64_t)profile->count).text, what);
+    }
+    warn_about_symbols(table, profile);
+}

@@ -1,0 +1,19 @@
+/* warnings.h: what a report must say about data that it lacks. Each adds to the table's warnings. */
+#ifndef REPORT_VIEWS_WARNINGS_H
+#define REPORT_VIEWS_WARNINGS_H
+
+#include "report/analysis/profile.h"
+#include "report/table/table.h"
+
+/* Lost events, the trace's notes on `source` (on every source if it is NULL), refused probes and lost
+ * calls if the source is "calls" or the scope rests on calls, and that the source was off, with the flag
+ * that fills it. Returns whether the source was recorded. */
+bool warn_about_source(Table *table, Scope *scope, const char *source);
+/* Filters that match nothing in the trace, with the nearest names. */
+void warn_about_filters(Table *table, Scope *scope);
+/* For rows that rest on single calls: "N of M", if the probes in the scope kept only some. */
+void warn_about_kept_calls(Table *table, Scope *scope);
+/* Cut stacks, and each module without symbols with its share and the fix. */
+void warn_about_stacks(Table *table, const Profile *profile);
+
+#endif

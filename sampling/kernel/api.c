@@ -1,0 +1,54 @@
+#include "sampling/kernel/api.h"
+
+#include "sampling/process/native.h"
+
+static ULONG enable_profile_privilege(void) {
+    HANDLE token;
+    TOKEN_PRIVILEGES wanted = {.PrivilegeCount = 1, .Privileges = {{.Attributes = SE_PRIVILEGE_ENABLED}}};
+    if (!LookupPrivilegeValueW(NULL, L"SeSystemProfilePrivilege", &wanted.Privileges[0].Luid) ||
+        !OpenProcessToken(GetCurrentProcess(), TOKEN_ADJUST_PRIVILEGES, &token)) {
+        return GetLastError();
+    }
+    /* It succeeds even when it grants nothing: only the last error tells. */
+    SetLastError(ERROR_SUCCESS);
+    AdjustTokenPrivileges(token, FALSE, &wanted, 0, NULL, NULL);
+    ULONG result = GetLastError();
+    CloseHandle(token);
+    return result;
+}
+
+static ULONG create_mutex(const wchar_t *name, HANDLE *mutex) {
+    SetLastError(ERROR_SUCCESS);
+    *mutex = CreateMutexExW(NULL, name, 0, SYNCHRONIZE);
+    ULONG result = GetLastError();
+    if (result != ERROR_SUCCESS) {
+        native_close(*mutex);
+        *mutex = NULL;
+    }
+    return result == ERROR_ACCESS_DENIED ? ERROR_ALREADY_EXISTS : result; /* another user's */
+}
+
+static ULONG set(TRACEHANDLE session, int kind, void *data, ULONG size) {
+    return TraceSetInformation(session, (TRACE_INFO_CLASS)kind, data, size);
+}
+
+/* Wine's advapi32 lacks it, and its sechost has a placeholder that raises an exception. */
+static ULONG query(TRACEHANDLE session, int kind, void *data, ULONG size, ULONG *needed) {
+    ULONG (*call)(TRACEHANDLE, int, void *, ULONG, ULONG *) =
+        native_function(GetModuleHandleW(L"advapi32.dll"), "TraceQueryInformation");
+    return call ? call(session, kind, data, size, needed) : ERROR_CALL_NOT_IMPLEMENTED;
+}
+
+/* Wine's is a placeholder too, so this is called only once a session has been proved. */
+static ULONG list_providers(void *data, ULONG *size) {
+    ULONG (*call)(void *, ULONG *) = native_function(
+        LoadLibraryExW(L"tdh.dll", NULL, LOAD_LIBRARY_SEARCH_SYSTEM32), "TdhEnumerateProviders");
+    return call ? call(data, size) : ERROR_CALL_NOT_IMPLEMENTED;
+}
+
+const EtwApi *etw_api(void) {
+    static const EtwApi api = {
+        enable_profile_privilege, create_mutex,  StartTraceW, ControlTraceW, set, query,
+        EnableTraceEx2,           list_providers};
+    return &api;
+}

@@ -1,8 +1,0 @@
-/* memory_latency.h: how long this machine takes to fetch a line that is in no cache. */
-#ifndef SAMPLING_MEMORY_LATENCY_H
-#define SAMPLING_MEMORY_LATENCY_H
-
-/* Takes some milliseconds. */
-double memory_latency_ns(void);
-
-#endif

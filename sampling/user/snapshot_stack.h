@@ -1,0 +1,13 @@
+/* snapshot_stack.h: the call stack in a snapshot of a thread that has since run on. */
+#ifndef SAMPLING_USER_SNAPSHOT_STACK_H
+#define SAMPLING_USER_SNAPSHOT_STACK_H
+
+#include "sampling/user/code_map.h"
+#include "sampling/user/thread_hold.h"
+
+enum { SNAPSHOT_MOST_FRAMES = 1024 };
+
+/* Fills `addresses`, and the sample's time, stack base, depth and truncation. */
+void snapshot_stack(const Snapshot *snapshot, CodeMap *code, SpoolSample *sample, uint64_t *addresses);
+
+#endif

@@ -1,0 +1,61 @@
+/* thread_hold.h: stops a thread of another process just long enough to copy its registers and stack.
+ * If the recorder dies meanwhile the thread runs on: Windows 11 undoes a thread state change when its handle
+ * closes, and elsewhere a resume guard stands by. */
+#ifndef SAMPLING_USER_THREAD_HOLD_H
+#define SAMPLING_USER_THREAD_HOLD_H
+
+#include "sampling/user/resume_guard.h"
+#include "symbols/unwind/unwind.h"
+
+#include <windows.h>
+
+enum { HOLD_MOST_STACK_BYTES = 1 << 20 };
+
+/* What holding needs to remember about one thread. */
+typedef struct {
+    HANDLE handle, state_change;
+    uint32_t tid, other_suspensions;
+    uint64_t block, stack_base, stack_limit; /* its TEB, and the stack last seen there */
+    unsigned hangs;
+    int64_t spared_until_ns;
+} HeldThread;
+
+typedef struct {
+    int64_t time_ns; /* while the thread was stopped */
+    UnwindFrame frame;
+    bool suspended_by_others;
+    uint64_t stack_base;
+    const uint8_t *stack; /* from rsp up; lasts until the next hold */
+    size_t stack_size;
+} Snapshot;
+
+typedef struct {
+    ResumeGuard *guard; /* NULL where state changes serve */
+    uint8_t *stack;
+    int64_t held_ns;
+    HeldThread *asked;
+    _Atomic int64_t *asked_ns; /* since when it waits for an answer about that thread; else 0 */
+} Holder;
+
+/* The rights that a HeldThread's handle needs. */
+ACCESS_MASK holder_thread_access(void);
+bool holder_open(Holder *holder, Error *error);
+void holder_close(Holder *holder);
+
+/* False if the thread has ended or cannot be stopped. */
+bool holder_snapshot(Holder *holder, HANDLE process, HeldThread *thread, Snapshot *snapshot);
+/* Closes its handles. */
+void held_thread_close(HeldThread *thread);
+
+typedef struct {
+    void (*loop)(void *context);
+    void (*recover)(void *context); /* releases what `loop` holds while it takes a snapshot */
+    void *context;
+} HoldingLoop;
+
+/* A snapshot can hang: on a thread deep in a driver, or under Wine on a process that is ending. So this runs
+ * the loop on a thread of its own until it returns, and if a snapshot hangs, lets the held thread go and
+ * starts the loop anew. False if no thread can be started. */
+bool holder_supervise(Holder *holder, HoldingLoop loop);
+
+#endif

@@ -1,0 +1,106 @@
+#include "sampling/user/thread_state.h"
+
+#include "sampling/process/native.h"
+#include "trace/store/wait_reasons.h"
+
+enum { SYSTEM_THREAD_INFORMATION_CLASS = 40, SYSTEM_CALL_STUB_SIZE = 32 };
+enum { STATE_RUNNING = 2, STATE_WAITING = 5 };
+
+/* SYSTEM_THREAD_INFORMATION */
+typedef struct {
+    int64_t kernel_time, user_time, create_time;
+    uint32_t wait_time;
+    uint64_t start_address, pid, tid;
+    int32_t priority, base_priority;
+    uint32_t context_switches, state, wait_reason;
+} SystemThread;
+_Static_assert(sizeof(SystemThread) == 80, "Windows checks the length");
+
+bool thread_state_query(HANDLE thread, ThreadState *state) {
+    SystemThread info;
+    if (native()->query_thread(thread, SYSTEM_THREAD_INFORMATION_CLASS, &info, sizeof info, NULL) < 0) {
+        return false;
+    }
+    state->activity = info.state == STATE_RUNNING   ? THREAD_IS_RUNNING
+                      : info.state == STATE_WAITING ? THREAD_IS_WAITING
+                                                    : THREAD_IS_READY;
+    state->context_switches = info.context_switches;
+    state->reason = wait_reason_name(info.wait_reason);
+    return true;
+}
+
+typedef struct {
+    const char *name;
+    WaitingCall call;
+    uint64_t offset; /* in its DLL; 0 if it has no such export */
+} Stub;
+
+static Stub ntdll_stubs[] = {
+    {"NtWaitForSingleObject", {"UserRequest", false}, 0},
+    {"NtWaitForMultipleObjects", {"UserRequest", false}, 0},
+    {"NtSignalAndWaitForSingleObject", {"UserRequest", false}, 0},
+    {"NtDelayExecution", {"DelayExecution", false}, 0},
+    {"NtWaitForAlertByThreadId", {"WrAlertByThreadId", false}, 0},
+    {"NtWaitForKeyedEvent", {"WrKeyedEvent", false}, 0},
+    {"NtReleaseKeyedEvent", {"WrKeyedEvent", false}, 0},
+    {"NtRemoveIoCompletion", {"WrQueue", false}, 0},
+    {"NtRemoveIoCompletionEx", {"WrQueue", false}, 0},
+    {"NtWaitForWorkViaWorkerFactory", {"WrQueue", false}, 0},
+    {"NtWaitForDebugEvent", {"Executive", false}, 0},
+    {"NtAlpcSendWaitReceivePort", {"WrLpcReply", false}, 0},
+    {"NtReadFile", {"Executive", true}, 0},
+    {"NtWriteFile", {"Executive", true}, 0},
+    {"NtFlushBuffersFile", {"Executive", true}, 0},
+    {"NtLockFile", {"Executive", true}, 0},
+    {"NtDeviceIoControlFile", {"Executive", true}, 0},
+    {"NtFsControlFile", {"Executive", true}, 0},
+};
+
+static Stub win32u_stubs[] = {
+    {"NtUserGetMessage", {"WrUserRequest", false}, 0},
+    {"NtUserWaitMessage", {"WrUserRequest", false}, 0},
+    {"NtUserMsgWaitForMultipleObjectsEx", {"UserRequest", false}, 0},
+    {"NtUserWaitForInputIdle", {"UserRequest", false}, 0},
+    {"NtUserMessageCall", {"WrUserRequest", true}, 0},
+};
+
+typedef struct {
+    const wchar_t *name;
+    const char *path_end;
+    Stub *stubs;
+    size_t count;
+    INIT_ONCE located;
+} StubLibrary;
+
+static BOOL CALLBACK locate_stubs(INIT_ONCE *once, void *parameter, void **context) {
+    (void)once;
+    (void)context;
+    const StubLibrary *library = parameter;
+    HMODULE module = LoadLibraryExW(library->name, NULL, LOAD_LIBRARY_SEARCH_SYSTEM32);
+    for (size_t i = 0; i < library->count; i++) {
+        uint64_t address = (uint64_t)native_function(module, library->stubs[i].name);
+        library->stubs[i].offset = address ? address - (uint64_t)module : 0;
+    }
+    return TRUE;
+}
+
+WaitingCall thread_waiting_call(CodeMap *code, uint64_t rip, int64_t time_ns) {
+    static StubLibrary libraries[] = {
+        {L"ntdll.dll", "\\ntdll.dll", ntdll_stubs, COUNT_OF(ntdll_stubs), INIT_ONCE_STATIC_INIT},
+        {L"win32u.dll", "\\win32u.dll", win32u_stubs, COUNT_OF(win32u_stubs), INIT_ONCE_STATIC_INIT},
+    };
+    const CodeRegion *region = code_map_find(code, rip, time_ns);
+    for (size_t i = 0; region && i < COUNT_OF(libraries); i++) {
+        StubLibrary *library = &libraries[i];
+        if (!str_ends_with_nocase(str_from(region->image.identity.path), str_from(library->path_end))) {
+            continue;
+        }
+        InitOnceExecuteOnce(&library->located, locate_stubs, library, NULL);
+        for (const Stub *stub = library->stubs; stub < library->stubs + library->count; stub++) {
+            if (stub->offset && rip - region->base - stub->offset < SYSTEM_CALL_STUB_SIZE) {
+                return stub->call;
+            }
+        }
+    }
+    return (WaitingCall){0};
+}

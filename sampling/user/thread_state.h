@@ -1,0 +1,26 @@
+/* thread_state.h: is a thread running or waiting, and for what? Windows says so without disturbing the
+ * thread. Where it does not (Wine), the system call that a stopped thread is in tells. */
+#ifndef SAMPLING_USER_THREAD_STATE_H
+#define SAMPLING_USER_THREAD_STATE_H
+
+#include "sampling/user/code_map.h"
+
+typedef enum { THREAD_IS_RUNNING, THREAD_IS_READY, THREAD_IS_WAITING } ThreadActivity;
+
+typedef struct {
+    ThreadActivity activity;
+    uint32_t context_switches;
+    const char *reason; /* of a wait, in the kernel's terms */
+} ThreadState;
+
+/* False where the system does not tell. */
+bool thread_state_query(HANDLE thread, ThreadState *state);
+
+typedef struct {
+    const char *reason; /* NULL if the call does not wait */
+    bool may_work;      /* it may as well be copying data: only the thread's CPU time can tell */
+} WaitingCall;
+
+WaitingCall thread_waiting_call(CodeMap *code, uint64_t rip, int64_t time_ns);
+
+#endif

@@ -1,0 +1,179 @@
+#include "sampling/user/watcher.h"
+
+#include "base/system.h"
+#include "base/thread.h"
+#include "base/units.h"
+#include "sampling/process/native.h"
+#include "sampling/user/fine_timer.h"
+#include "sampling/user/sampler.h"
+
+#include <stdatomic.h>
+
+/* How often processes are looked at, at least. */
+#define UPKEEP_PERIOD_NS (5 * NS_PER_MS)
+/* Late ticks are made up for, but no more than this many. */
+enum { MOST_TICKS_BEHIND = 8 };
+
+struct Watcher {
+    Spool *spool;
+    UserSampler *sampler;
+    Thread *thread;
+    HANDLE timer;
+    atomic_bool stopping;
+    Lock turnstile; /* passed on the way to `lock`, so that a busy sampler cannot starve callers */
+    Lock lock;      /* over all that follows */
+    VECTOR(WatchedProcess *) processes;
+    IntMap ignored_threads;
+    bool sampling;
+    int64_t sample_due_ns, sampled_ns;
+};
+
+static void watcher_lock(Watcher *watcher) {
+    lock_acquire(&watcher->turnstile);
+    lock_acquire(&watcher->lock);
+    lock_release(&watcher->turnstile);
+}
+
+void watcher_unlock(Watcher *watcher) {
+    lock_release(&watcher->lock);
+}
+
+static void remove_process(Watcher *watcher, size_t index) {
+    WatchedProcess *process = watcher->processes.items[index];
+    if (watcher->sampler) {
+        user_sampler_leave(watcher->sampler, process);
+    }
+    watched_process_close(process, system_now_ns());
+    watcher->processes.items[index] = *vector_last(&watcher->processes);
+    watcher->processes.count--;
+}
+
+static void update_process(Watcher *watcher, WatchedProcess *process, bool takes_samples) {
+    watched_process_update(process, &watcher->ignored_threads, system_now_ns());
+    if (takes_samples) {
+        user_sampler_visit(watcher->sampler, process, watcher->sample_due_ns);
+    }
+    if (takes_samples || !watcher->sampling) {
+        watched_process_drop_ended(process, &watcher->ignored_threads, system_now_ns());
+    }
+}
+
+/* Returns when the next tick is due. */
+static int64_t tick(Watcher *watcher) {
+    int64_t now_ns = system_now_ns();
+    int64_t period_ns = watcher->sampler ? watcher->sampler->period_ns : 0;
+    bool takes_samples = watcher->sampling && now_ns >= watcher->sample_due_ns - MIN(period_ns, NS_PER_MS);
+    if (takes_samples) {
+        if (watcher->processes.count > 0) {
+            user_sampler_count_tick(watcher->sampler,
+                                    watcher->sampled_ns ? now_ns - watcher->sampled_ns : period_ns);
+        }
+        watcher->sampled_ns = now_ns;
+        watcher->sample_due_ns =
+            MAX(watcher->sample_due_ns + period_ns, now_ns - MOST_TICKS_BEHIND * period_ns);
+    }
+    for (size_t i = watcher->processes.count; i-- > 0;) {
+        update_process(watcher, watcher->processes.items[i], takes_samples);
+        if (watcher->processes.items[i]->ended) {
+            remove_process(watcher, i);
+        }
+    }
+    int64_t upkeep_due_ns = now_ns + UPKEEP_PERIOD_NS;
+    return watcher->sampling ? MIN(watcher->sample_due_ns, upkeep_due_ns) : upkeep_due_ns;
+}
+
+static void run(void *context) {
+    Watcher *watcher = context;
+    /* Being preempted while holding a thread would stop that one too. */
+    SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_TIME_CRITICAL);
+    while (!watcher->stopping) {
+        watcher_lock(watcher);
+        int64_t due_ns = tick(watcher);
+        watcher_unlock(watcher);
+        fine_timer_sleep_until(watcher->timer, due_ns);
+    }
+}
+
+static void recover(void *context) {
+    watcher_unlock(context);
+}
+
+static void supervise(void *context) {
+    Watcher *watcher = context;
+    if (!watcher->sampler) {
+        run(watcher);
+    } else if (!holder_supervise(&watcher->sampler->holder, (HoldingLoop){run, recover, watcher})) {
+        spool_note(watcher->spool, "all",
+                   "Sampling ended early, since Windows would start no thread for it.");
+    }
+}
+
+Watcher *watcher_start(Spool *spool, uint64_t rate_hz, bool keeps_waits, Error *error) {
+    Watcher *watcher = NEW(Watcher);
+    watcher->spool = spool;
+    watcher->sampler = rate_hz ? user_sampler_open(spool, rate_hz, keeps_waits, error) : NULL;
+    if (rate_hz && !watcher->sampler) {
+        watcher_stop(watcher);
+        return NULL;
+    }
+    watcher->timer = fine_timer_create();
+    watcher->thread = watcher->timer ? thread_start(supervise, watcher) : NULL;
+    if (!watcher->thread) {
+        error_system(error, "cannot start the sampling thread");
+        watcher_stop(watcher);
+        return NULL;
+    }
+    return watcher;
+}
+
+void watcher_begin_sampling(Watcher *watcher) {
+    watcher_lock(watcher);
+    watcher->sampling = watcher->sampler != NULL;
+    watcher->sample_due_ns = system_now_ns();
+    watcher_unlock(watcher);
+}
+
+void watcher_stop(Watcher *watcher) {
+    if (!watcher) {
+        return;
+    }
+    watcher->stopping = true;
+    thread_join(watcher->thread);
+    while (watcher->processes.count > 0) {
+        remove_process(watcher, 0);
+    }
+    user_sampler_close(watcher->sampler);
+    vector_free(&watcher->processes);
+    int_map_free(&watcher->ignored_threads);
+    native_close(watcher->timer);
+    free(watcher);
+}
+
+void watcher_add_process(Watcher *watcher, HANDLE handle) {
+    WatchedProcess *process =
+        watched_process_open(handle, watcher->sampler ? holder_thread_access() : 0, watcher->spool);
+    if (process->threads.count == 0 && watcher->sampler && WaitForSingleObject(handle, 0) == WAIT_TIMEOUT) {
+        spool_note(watcher->spool, "samples",
+                   "Windows lets Sonde open no thread of process %u. Try an elevated prompt.", process->pid);
+    }
+    watcher_lock(watcher);
+    vector_push(&watcher->processes, process);
+    watcher_unlock(watcher);
+}
+
+void watcher_ignore_thread(Watcher *watcher, uint32_t tid) {
+    watcher_lock(watcher);
+    int_map_slot(&watcher->ignored_threads, tid);
+    watcher_unlock(watcher);
+}
+
+CodeMap *watcher_lock_code(Watcher *watcher, uint32_t pid) {
+    watcher_lock(watcher);
+    for (size_t i = 0; i < watcher->processes.count; i++) {
+        if (watcher->processes.items[i]->pid == pid) {
+            return &watcher->processes.items[i]->code;
+        }
+    }
+    watcher_unlock(watcher);
+    return NULL;
+}

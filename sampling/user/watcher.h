@@ -1,0 +1,22 @@
+/* watcher.h: the thread that keeps up with a recording's processes and drives the user-mode sampler. */
+#ifndef SAMPLING_USER_WATCHER_H
+#define SAMPLING_USER_WATCHER_H
+
+#include "sampling/user/code_map.h"
+
+typedef struct Watcher Watcher;
+
+/* With a `rate_hz` of 0 it only follows threads and modules. */
+Watcher *watcher_start(Spool *spool, uint64_t rate_hz, bool keeps_waits, Error *error);
+void watcher_begin_sampling(Watcher *watcher);
+/* Accepts NULL. */
+void watcher_stop(Watcher *watcher);
+
+void watcher_add_process(Watcher *watcher, HANDLE handle);
+void watcher_ignore_thread(Watcher *watcher, uint32_t tid);
+/* The code of a process, for the caller alone until it unlocks. NULL, and not locked, if it is not watched.
+ */
+CodeMap *watcher_lock_code(Watcher *watcher, uint32_t pid);
+void watcher_unlock(Watcher *watcher);
+
+#endif

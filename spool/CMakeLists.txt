@@ -1,1 +1,0 @@
-sonde_library(sonde_spool sonde_etl sonde_scripts)

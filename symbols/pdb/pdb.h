@@ -1,0 +1,237 @@
+/* pdb.h: a program database, private to this folder. Opening reads a few headers; every other part is
+ * read when first needed. Damage found then sets msf.damaged, and the part reads as absent.
+ *
+ * Addresses here are the linker's RVAs. They differ from the image's only if a later tool rearranged
+ * the code and left OMAP tables. A "unit" is what the format calls a module: one object file. */
+#ifndef SYMBOLS_PDB_PDB_H
+#define SYMBOLS_PDB_PDB_H
+
+#include "symbols/pdb/msf.h"
+#include "symbols/symbols.h"
+
+enum { PDB_STREAM_INFO = 1, PDB_STREAM_TYPES = 2, PDB_STREAM_DBI = 3, PDB_STREAM_IDS = 4 };
+
+typedef struct {
+    uint32_t offset, size;
+} PdbRange;
+
+/* A function, or a piece of code that is described like one. */
+typedef struct {
+    const char *name; /* NULL for an incremental-link thunk */
+    uint32_t rva, size;
+    uint32_t entry_rva; /* as in SymbolFunction */
+    uint32_t unit, record;
+    uint32_t piece; /* a fragment's number within its function, from 1; `record` is then the function's */
+    SymbolKind kind;
+} PdbCode;
+
+typedef VECTOR(PdbCode) PdbCodeList;
+
+typedef struct {
+    uint32_t rva, size;
+    ByteSpan blocks; /* one for each source file */
+    bool has_columns;
+    uint32_t order;
+} PdbLineTable;
+
+typedef struct {
+    const char *name;
+    uint16_t stream;
+    uint32_t symbols_size;
+    PdbRange lines;
+    bool code_read, lines_read;
+    PdbCodeList code; /* by address */
+    VECTOR(PdbLineTable) line_tables;
+    ByteSpan files, imported_ids, exported_ids;
+    IntMap inlinee_starts; /* id to file << 32 | line */
+} PdbUnit;
+
+/* What one object file put in one place. */
+typedef struct {
+    uint32_t rva, size, unit;
+    bool is_one_symbol; /* a COMDAT section, which holds a single function or object */
+} PdbContribution;
+
+/* A hash table over the global symbol records. */
+typedef struct {
+    uint32_t stream;
+    PdbRange entries;
+    ByteSpan used_buckets, bucket_starts;
+    bool read;
+} PdbSymbolHash;
+
+/* The type records, or the id records, which have the same layout. */
+typedef struct {
+    uint32_t stream, hash_stream;
+    uint32_t header_size, records_size, count, bucket_count;
+    PdbRange hashes;
+    ByteSpan landmarks; /* pairs of index and offset, every few KB */
+    uint32_t *offsets;  /* plus one; 0 until known */
+    uint32_t *bucket_heads, *bucket_links;
+    unsigned hash_scans;
+    bool read;
+} PdbRecords;
+
+typedef struct PdbInlineIndex PdbInlineIndex;
+
+typedef struct {
+    Msf msf;
+    Arena arena;
+    uint8_t guid[16];
+    uint32_t age;
+    uint16_t machine;
+    bool is_fastlink, is_stripped;
+    uint32_t names_stream, records_stream;
+    PdbRange unit_table, contributions;
+    uint32_t contribution_size;
+    PdbContribution last_contribution; /* questions about one function come together */
+    ByteSpan sections, omap_to_linker, omap_to_image;
+    uint32_t native_image_size; /* not 0: the PDB is NGEN's, and `sections` assume an image of this size */
+    VECTOR(PdbUnit) units;
+    bool units_read;
+    PdbSymbolHash globals, publics;
+    PdbRecords types, ids;
+    IntMap file_names, inlinee_names, inlined_ranges;
+    PdbInlineIndex *inline_index;
+} Pdb;
+
+/* pdb.c. `pdb` must be zeroed, and closed even after a failure. The error completes "cannot use X: ". */
+bool pdb_open(Pdb *pdb, ByteSpan file, Error *error);
+void pdb_close(Pdb *pdb);
+size_t pdb_unit_count(Pdb *pdb);
+/* NULL if there is no such unit. */
+PdbUnit *pdb_unit(Pdb *pdb, uint32_t index);
+/* From the table of file names; NULL if it is not there. */
+const char *pdb_string(Pdb *pdb, uint32_t offset);
+uint32_t pdb_hash_name(Str name);
+
+/* addresses.c. An RVA of 0 means that the code or data is not in the image. */
+uint32_t pdb_rva(const Pdb *pdb, uint16_t section, uint32_t offset);
+/* Reads an offset and then a section. */
+uint32_t pdb_read_rva(const Pdb *pdb, ByteReader *reader);
+uint32_t pdb_rva_to_image(const Pdb *pdb, uint32_t rva);
+uint32_t pdb_rva_from_image(const Pdb *pdb, uint32_t image_rva);
+bool pdb_contribution_at(Pdb *pdb, uint32_t rva, PdbContribution *found);
+
+/* globals.c */
+typedef VECTOR(CvRecord) CvRecordList;
+
+typedef struct {
+    const char *name;
+    uint32_t rva;
+    bool is_code;
+} PdbPublic;
+
+Str pdb_symbol_name(CvRecord record);
+/* `hash` is the PDB's `globals` or `publics`. */
+void pdb_find_symbols(Pdb *pdb, PdbSymbolHash *hash, Str name, CvRecordList *found);
+/* Every global and public record, for cv_next(). */
+ByteReader pdb_global_records(Pdb *pdb);
+PdbPublic pdb_read_public(const Pdb *pdb, CvRecord record);
+/* Publics are numbered in order of address. */
+uint32_t pdb_public_count(Pdb *pdb);
+PdbPublic pdb_public(Pdb *pdb, uint32_t index);
+/* The number of publics at or below `rva`. */
+uint32_t pdb_publics_up_to(Pdb *pdb, uint32_t rva);
+
+/* code.c */
+const PdbCodeList *pdb_unit_code(Pdb *pdb, uint32_t unit);
+/* How many start below `rva`. */
+size_t pdb_code_before(const PdbCodeList *list, uint32_t rva);
+const PdbCode *pdb_code_at(Pdb *pdb, uint32_t rva);
+/* False if the linker discarded it. */
+bool pdb_procedure(Pdb *pdb, uint32_t unit, uint32_t record, PdbCode *code);
+void pdb_find_code(Pdb *pdb, Str name, PdbCodeList *found);
+/* The procedure's own record, then all that is nested in it. */
+ByteSpan pdb_procedure_records(Pdb *pdb, uint32_t unit, uint32_t record);
+
+/* lines.c */
+typedef struct {
+    uint32_t kind;
+    PdbRange range;
+} PdbSubsection;
+
+/* Steps through a unit's line information, reading only the headers. `subsection` starts zeroed. */
+bool pdb_next_subsection(Pdb *pdb, const PdbUnit *unit, PdbSubsection *subsection);
+
+typedef struct {
+    uint32_t id, file, line;
+} PdbInlinee;
+
+/* `reader` is over a DEBUG_S_INLINEELINES subsection. */
+bool pdb_next_inlinee(ByteReader *reader, PdbInlinee *inlinee);
+/* The unit with its line tables, files and inlinees read; NULL if there is none. */
+PdbUnit *pdb_unit_with_lines(Pdb *pdb, uint32_t index);
+const char *pdb_file_name(Pdb *pdb, const PdbUnit *unit, uint32_t file);
+void pdb_line_at(Pdb *pdb, uint32_t unit, uint32_t rva, SymbolFrame *frame);
+
+/* inlines.c. Fills in the frames inlined into `code` at `rva`, outermost first. */
+size_t pdb_inlined_frames(Pdb *pdb, const PdbCode *code, uint32_t rva, SymbolFrame *frames, size_t most);
+
+/* inlinees.c. An id that a unit borrowed from another becomes one of the id stream. */
+uint32_t pdb_resolve_id(Pdb *pdb, uint32_t unit, uint32_t id);
+/* NULL if the id is not a function's. */
+const char *pdb_inlinee_name(Pdb *pdb, uint32_t id);
+/* The same without remembering it, for a pass over them all. */
+const char *pdb_read_inlinee_name(Pdb *pdb, uint32_t id);
+
+typedef VECTOR(uint32_t) PdbIdList;
+
+/* Appends, in rising order, the ids of the functions that have this qualified name. */
+void pdb_function_ids(Pdb *pdb, Str name, PdbIdList *ids);
+
+/* inline_sites.c */
+uint32_t pdb_inlined_sites(Pdb *pdb, Str name, PdbCodeList *hosts);
+void pdb_inlined_names(Pdb *pdb, StringList *names);
+void pdb_inline_index_free(PdbInlineIndex *index);
+
+/* records.c. `records` is the PDB's `types` or `ids`. */
+uint32_t pdb_record_count(Pdb *pdb, PdbRecords *records);
+CvRecord pdb_record(Pdb *pdb, PdbRecords *records, uint32_t index);
+
+enum { CV_HAS_CONSTRUCTOR = 0x2, CV_FORWARD = 0x80, CV_SCOPED = 0x100, CV_HAS_UNIQUE_NAME = 0x200 };
+
+/* A struct, class, union or enum. */
+typedef struct {
+    TypeKind kind;
+    bool is_class;
+    uint32_t properties, field_list, underlying;
+    uint64_t size;
+    Str name, unique_name;
+} PdbTag;
+
+bool pdb_read_tag(CvRecord record, PdbTag *tag);
+bool pdb_is_anonymous(Str name);
+/* The index of the definition; 0 if there is none. */
+uint32_t pdb_find_tag(Pdb *pdb, Str name);
+uint32_t pdb_resolve_forward(Pdb *pdb, uint32_t index, const PdbTag *forward);
+
+/* fields.c */
+typedef struct {
+    uint16_t kind, attributes;
+    uint32_t type; /* for LF_METHOD, the list of overloads */
+    int64_t offset;
+    Str name;
+} PdbField;
+
+typedef struct {
+    Pdb *pdb;
+    uint32_t list;
+    ByteReader reader;
+} PdbFields;
+
+PdbFields pdb_fields(Pdb *pdb, uint32_t field_list);
+bool pdb_next_field(PdbFields *fields, PdbField *field);
+/* Steps through the body of an LF_METHODLIST, setting the type and attributes. */
+bool pdb_next_overload(ByteReader *list, PdbField *method);
+
+/* passing.c. TYPE_PASSED_BY_POINTER, TYPE_RETURNED_BY_POINTER and TYPE_ITANIUM, for the definition of a
+ * class. */
+uint16_t pdb_passing_flags(Pdb *pdb, const PdbTag *tag);
+
+/* types.c */
+TypeId pdb_import_type(Pdb *pdb, TypeTable *table, uint32_t index);
+/* Compilers store a constant in as few bytes as they like, signed or not: this is its value in `type`. */
+int64_t pdb_value_as(int64_t stored, Type type);
+
+#endif

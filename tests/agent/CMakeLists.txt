@@ -1,0 +1,32 @@
+if(NOT WIN32)
+  return()
+endif()
+
+sonde_test_target(harm_state targets/state.c targets/registers.S)
+sonde_test_target(harm_exceptions targets/exceptions.cpp)
+sonde_test_target(harm_exits targets/exits.c)
+target_compile_options(harm_exits PRIVATE -fms-extensions)
+sonde_test_target(harm_fibers targets/fibers.c)
+sonde_test_target(harm_stacks targets/stacks.c targets/stepping.S)
+sonde_test_target(harm_counts targets/counts.c targets/folded.c)
+# LLD folds only sections of one name, and for MinGW each function's section has its own.
+set_source_files_properties(targets/folded.c PROPERTIES COMPILE_OPTIONS --target=x86_64-pc-windows-msvc)
+target_link_options(harm_counts PRIVATE LINKER:--icf=all)
+sonde_test_target(harm_loader targets/loader.c)
+sonde_test_target(harm_server targets/server.c)
+
+function(harm_plugin name factor)
+  sonde_test_target(${name} SHARED targets/plugin.c)
+  target_compile_definitions(${name} PRIVATE FACTOR=${factor})
+  target_link_options(${name} PRIVATE LINKER:--image-base=0x234560000 LINKER:--disable-dynamicbase
+                      LINKER:--disable-high-entropy-va)
+endfunction()
+harm_plugin(harm_plugin 3)
+harm_plugin(harm_other_plugin 1000)
+
+sonde_test(harm_entries SOURCES harm.c NEEDS entry_shapes harm_counts)
+sonde_test(harm_state SOURCES harm.c NEEDS harm_state harm_counts)
+sonde_test(harm_exits SOURCES harm.c NEEDS harm_exceptions harm_exits harm_fibers harm_stacks)
+sonde_test(harm_attach SOURCES harm.c NEEDS harm_server harm_loader harm_plugin harm_other_plugin)
+sonde_test(harm_python SOURCES harm.c)
+sonde_test(target_read SOURCES ${PROJECT_SOURCE_DIR}/agent/runtime/target_read.S ${PROJECT_SOURCE_DIR}/agent/runtime/target_memory.c)

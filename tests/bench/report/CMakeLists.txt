@@ -1,0 +1,10 @@
+if(NOT WIN32)
+  sonde_benchmark(export SOURCES bench_export.c ${PROJECT_SOURCE_DIR}/tests/report/export/game_trace.c LIBRARIES sonde_trace)
+endif()
+
+sonde_benchmark(report SOURCES bench_report.c LIBRARIES sonde_trace)
+if(WIN32)
+  sonde_test_target(known_length known_length.c)
+  sonde_benchmark(accuracy SOURCES bench_accuracy.c)
+  add_dependencies(bench_accuracy known_length)
+endif()

@@ -1,0 +1,5 @@
+sonde_test(doctor SERIAL)
+sonde_test(help)
+if(NOT WIN32)
+  sonde_test(mcp LIBRARIES sonde_test_outside)
+endif()

@@ -1,0 +1,58 @@
+#include "base/memory.h"
+#include "base/text.h"
+#include "tests/support/outside/outside.h"
+
+static void the_official_client_records_and_reports(void **state) {
+    (void)state;
+    const char *const *arguments =
+        WORDS(outside_program("wine"), windows_sonde_path(), built_target("noisy_program.exe"));
+    assert_contains(outside_script("use_mcp.js", arguments).out, "pass 5");
+}
+
+static const char *answers_to(const char *input) {
+    return expect_status(run_finish(run_start(WORDS(sonde_path(), "mcp"), input)), 0).out;
+}
+
+static void a_bad_message_gets_an_error_and_the_server_goes_on(void **state) {
+    (void)state;
+    Text input = {0};
+    text_add(
+        &input,
+        "\xEF\xBB\xBF{\"id\":\"a\\\"\",\"method\":\"ping\"}\r\n\n{\"id\":\n[]\n{\"method\":\"unheard/of\"}\n"
+        "{\"id\":2,\"method\":\"unheard/of\"}\n");
+    text_repeat(&input, '[', 3 << 20);
+    text_add(&input, "\n{\"id\":3,\"method\":\"tools/call\",\"params\":{\"name\":\"help\"}}");
+    Str answers = str_from(answers_to(input.data));
+    text_free(&input);
+    static const char *const expected[][2] = {{"$.id", "a\""},
+                                              {"$.error.code", "-32700"},
+                                              {"$.error.code", "-32600"},
+                                              {"$.error.code", "-32601"},
+                                              {"$.error.code", "-32600"},
+                                              {"$.result.isError", "0"}};
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        Str line = str_next(&answers, '\n');
+        assert_string_equal(json_at(formatted("%.*s", STR_ARG(line)), expected[i][0]), expected[i][1]);
+    }
+    assert_int_equal(answers.size, 0);
+}
+
+static void the_version_is_the_newest_that_the_client_knows(void **state) {
+    (void)state;
+    static const char *const versions[][2] = {
+        {"2025-06-18", "2025-06-18"}, {"2025-03-26", "2024-11-05"}, {"2099-01-01", "2025-11-25"}};
+    for (size_t i = 0; i < COUNT_OF(versions); i++) {
+        const char *request = formatted(
+            "{\"id\":1,\"method\":\"initialize\",\"params\":{\"protocolVersion\":\"%s\"}}", versions[i][0]);
+        assert_string_equal(json_at(answers_to(request), "$.result.protocolVersion"), versions[i][1]);
+    }
+}
+
+int main(int count, char **arguments) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_official_client_records_and_reports),
+        cmocka_unit_test(a_bad_message_gets_an_error_and_the_server_goes_on),
+        cmocka_unit_test(the_version_is_the_newest_that_the_client_knows),
+    };
+    return RUN_TESTS(tests, count, arguments);
+}

@@ -1,1 +1,0 @@
-sonde_test(doctor SERIAL)

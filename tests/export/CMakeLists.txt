@@ -1,7 +1,0 @@
-sonde_test(export SOURCES game_trace.c LIBRARIES sonde_trace)
-sonde_test(tags LIBRARIES sonde_report)
-sonde_test(folded_import)
-sonde_fuzzer(xml SEEDS ${PROJECT_SOURCE_DIR}/report/built_in.stacktags LIBRARIES sonde_report)
-if(NOT WIN32)
-  sonde_test(export_readers SOURCES game_trace.c LIBRARIES sonde_trace sonde_test_outside)
-endif()

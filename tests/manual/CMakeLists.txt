@@ -1,8 +1,0 @@
-sonde_test(help)
-sonde_test(shell_line SOURCES shell_line.c)
-if(WIN32)
-  sonde_test_target(noisy_program noisy_program.c)
-  sonde_test(examples SOURCES shell_line.c NEEDS example_level_loader example_frame_hitch SERIAL)
-else()
-  sonde_test(mcp LIBRARIES sonde_test_outside)
-endif()

@@ -1,0 +1,6 @@
+if(WIN32)
+  sonde_test_target(entry_shapes shapes_main.c shapes.S)
+  set(shapes entry_shapes)
+endif()
+sonde_test(entry_shapes SOURCES relocation_check.c LIBRARIES sonde_probes NEEDS ${shapes})
+sonde_test(entry_python SOURCES relocation_check.c LIBRARIES sonde_probes)

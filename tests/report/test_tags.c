@@ -1,0 +1,66 @@
+#include "report/analysis/tags.h"
+#include "tests/support/support.h"
+
+static Tags *tags_from(const char *text, Error *error) {
+    const char *path = scratch_write("my.stacktags", text);
+    return tags_load(&(StringList){.items = &path, .count = 1}, error);
+}
+
+static const char *name_of(const Tag *tag) {
+    return tag ? tag->name : "none";
+}
+
+static void built_in_tags_see_the_cost_behind_a_call(void **state) {
+    (void)state;
+    Tags *tags = tags_load(NULL, NULL);
+    const Tag *heap = tags_match(tags, "ntdll.dll", "RtlAllocateHeap");
+    const Tag *file = tags_match(tags, "kernelbase.dll", "CreateFileW");
+    const Tag *scanner = tags_match(tags, "WdFilter.sys", NULL);
+    assert_string_equal(name_of(tag_prefer(heap, file)), "allocator");
+    assert_string_equal(name_of(tag_prefer(heap, scanner)), "antivirus");
+    assert_null(tags_match(tags, "app.exe", "main"));
+    assert_null(tags_match(tags, NULL, NULL));
+    tags_free(tags);
+}
+
+static void a_file_nests_ranks_and_outranks_the_built_in_set(void **state) {
+    (void)state;
+    Tags *tags =
+        tags_from("\xEF\xBB\xBF<?xml version=\"1.0\"?>\r\n<!-- <Tag Name=\"old\"> -->\r\n<Tag Name=\"\">\r\n"
+                  "<Tag Name='A &amp; B' Priority=\"-1\"><Tag Name=\"Maps\">\r\n"
+                  "<Entrypoint Module = \"APP\" Method=\"std::map&lt;*>::*\" HintTag=\"x\"/></Tag></Tag>\r\n"
+                  "<Tag Name=\"Net\"><Entrypoint Module=\"net?.dll\"></Entrypoint></Tag></Tag>",
+                  NULL);
+    const Tag *maps = tags_match(tags, "app.exe", "std::map<int,int>::find");
+    assert_string_equal(name_of(maps), "A & B\\Maps");
+    assert_string_equal(name_of(tag_prefer(maps, tags_match(tags, "net2.dll", "send"))), "Net");
+    assert_ptr_equal(tag_prefer(tags_match(tags, "wdfilter.sys", "scan"), maps), maps);
+    tags_free(tags);
+}
+
+static void a_flawed_file_is_refused_with_its_line(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"<Tag Name=\"a\">\n<Entrypoint Module=\"x/>\n</Tag>", "line 2: an element is not closed"},
+        {"<Tag Name=\"a\"><Entrypoint/>", "a <Tag> is not closed"},
+        {"\n\n</Tag>", "line 3: </Tag> closes nothing"},
+        {"<Entrypoint/>", "outside any named"},
+        {"<Tag Name=\"a\" Priority=\"high\">", "Priority"},
+        {"plain text", "no <Tag>"},
+        {"<!-- for ever", "not closed"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Error error;
+        assert_null(tags_from(cases[i][0], &error));
+        assert_contains(error.message, cases[i][1]);
+    }
+}
+
+int main(int count, char **arguments) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(built_in_tags_see_the_cost_behind_a_call),
+        cmocka_unit_test(a_file_nests_ranks_and_outranks_the_built_in_set),
+        cmocka_unit_test(a_flawed_file_is_refused_with_its_line),
+    };
+    return RUN_TESTS(tests, count, arguments);
+}

@@ -1,0 +1,2 @@
+sonde_test(folded_import)
+sonde_add_areas()

@@ -1,0 +1,16 @@
+add_library(sonde_etl_builder STATIC etl_builder.c etl_kernel_events.c)
+target_link_libraries(sonde_etl_builder PUBLIC sonde_settings sonde_base)
+
+sonde_test(etl_corpus LIBRARIES sonde_trace)
+sonde_test(etl_payloads LIBRARIES sonde_trace)
+sonde_test(etl_container SOURCES sample_recording.c LIBRARIES sonde_trace sonde_etl_builder)
+sonde_test(etl_events SOURCES sample_recording.c LIBRARIES sonde_trace sonde_etl_builder)
+sonde_test(import_command SOURCES sample_recording.c LIBRARIES sonde_trace sonde_etl_builder)
+
+if(SONDE_SANITIZE)
+  set(seeds ${CMAKE_CURRENT_BINARY_DIR}/seeds)
+  add_executable(make_etl_seeds make_seeds.c sample_recording.c)
+  target_link_libraries(make_etl_seeds PRIVATE sonde_trace sonde_etl_builder)
+  add_custom_command(OUTPUT ${seeds}/plain.etl COMMAND make_etl_seeds ${seeds} DEPENDS make_etl_seeds)
+  sonde_fuzzer(etl RUNS 600 SEEDS ${seeds} SOURCES ${seeds}/plain.etl LIBRARIES sonde_trace)
+endif()

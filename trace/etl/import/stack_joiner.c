@@ -1,0 +1,194 @@
+#include "trace/etl/import/stack_joiner.h"
+
+/* Windows stops a walk at 192 frames, or at 256 in newer builds. */
+enum { OLD_FRAME_LIMIT = 192, NEW_FRAME_LIMIT = 256, MOST_FRAMES = 512 };
+
+struct OpenTicket {
+    StackRequest request;
+    Ticket newer, older; /* in its lane while it is open; `older` also chains the free ones */
+    bool open;
+    TraceId stack;
+    uint32_t kernel_count;
+    uint64_t *kernel;
+};
+
+Ticket joiner_request(StackJoiner *joiner, const StackRequest *request) {
+    if (!joiner->tickets.count) {
+        vector_push(&joiner->tickets, (OpenTicket){0});
+    }
+    Ticket ticket = joiner->free_tickets;
+    if (ticket) {
+        joiner->free_tickets = joiner->tickets.items[ticket].older;
+    } else {
+        ticket = (Ticket)joiner->tickets.count;
+        vector_push(&joiner->tickets, (OpenTicket){0});
+    }
+    while (joiner->lanes.count <= request->lane) {
+        vector_push(&joiner->lanes, 0);
+    }
+    Ticket *newest = &joiner->lanes.items[request->lane];
+    joiner->tickets.items[ticket] = (OpenTicket){.request = *request, .older = *newest, .open = true};
+    joiner->tickets.items[*newest].newer = ticket;
+    *newest = ticket;
+    return ticket;
+}
+
+bool joiner_is_waiting(const StackJoiner *joiner, uint32_t lane) {
+    return lane < joiner->lanes.count && joiner->lanes.items[lane];
+}
+
+static void close_ticket(StackJoiner *joiner, OpenTicket *ticket) {
+    OpenTicket *all = joiner->tickets.items;
+    *(ticket->newer ? &all[ticket->newer].older : &joiner->lanes.items[ticket->request.lane]) = ticket->older;
+    all[ticket->older].newer = ticket->newer;
+    free(ticket->kernel);
+    ticket->kernel = NULL;
+    ticket->open = false;
+}
+
+static void append_frames(StackJoiner *joiner, const uint64_t *frames, size_t count) {
+    if (count) {
+        vector_reserve(&joiner->whole, joiner->whole.count + count);
+        memcpy(joiner->whole.items + joiner->whole.count, frames, count * sizeof *frames);
+        joiner->whole.count += count;
+    }
+}
+
+static bool is_at_limit(size_t count) {
+    return count == OLD_FRAME_LIMIT || count == NEW_FRAME_LIMIT || count >= MOST_FRAMES;
+}
+
+/* Closes a ticket with its kernel half, if it has one, and then `rest`. */
+static void settle(StackJoiner *joiner, OpenTicket *ticket, const uint64_t *rest, size_t rest_count) {
+    const StackRequest *request = &ticket->request;
+    size_t logged = ticket->kernel_count + rest_count;
+    uint64_t first = ticket->kernel_count ? ticket->kernel[0] : rest_count ? rest[0] : 0;
+    joiner->whole.count = 0;
+    append_frames(joiner, &request->leaf, request->leaf && request->leaf != first);
+    append_frames(joiner, ticket->kernel, ticket->kernel_count);
+    append_frames(joiner, rest, rest_count);
+    bool lacks_user_half = ticket->kernel_count && !rest_count && !request->kernel_only;
+    bool at_limit = is_at_limit(rest_count) || is_at_limit(logged);
+    joiner->samples_without_stack += !logged && request->leaf;
+    unsigned flags = (!logged || lacks_user_half || at_limit ? TRACE_STACK_TRUNCATED : 0u) |
+                     (request->leaf ? 0u : TRACE_STACK_ALL_RETURNS);
+    ticket->stack = trace_stack(joiner->writer, request->process, request->time_ns, joiner->whole.items,
+                                joiner->whole.count, flags);
+    ticket->stack = joiner->whole.count && !ticket->stack ? JOINER_OWN_STACK : ticket->stack;
+    close_ticket(joiner, ticket);
+}
+
+/* Fills `part`, and returns how many of its first frames are the kernel's. */
+static size_t read_part(StackJoiner *joiner, ByteSpan addresses, unsigned pointer_size) {
+    size_t count = MIN(addresses.size / pointer_size, MOST_FRAMES);
+    vector_reserve(&joiner->part, count);
+    uint64_t *frames = joiner->part.items;
+    ByteReader reader = br_from(addresses);
+    for (size_t i = 0; i < count; i++) {
+        frames[i] = pointer_size == 8 ? br_u64(&reader) : br_u32(&reader);
+    }
+    while (count && !frames[count - 1]) {
+        count--;
+    }
+    joiner->part.count = count;
+    size_t in_kernel = 0;
+    while (in_kernel < count && frames[in_kernel] >= joiner->kernel_start) {
+        in_kernel++;
+    }
+    return in_kernel;
+}
+
+static void add_kernel_frames(StackJoiner *joiner, OpenTicket *ticket, size_t in_kernel) {
+    const uint64_t *frames = joiner->part.items;
+    size_t count = joiner->part.count;
+    /* With a user frame at its root it is whole, even if a callback took it through the kernel twice. */
+    bool is_whole = frames[count - 1] < joiner->kernel_start;
+    if (ticket->request.kernel_only || is_whole) {
+        ticket->kernel_count = 0;
+        settle(joiner, ticket, frames, ticket->request.kernel_only ? in_kernel : count);
+    } else if (!ticket->kernel) {
+        ticket->kernel = memory_copy(frames, count * sizeof *frames);
+        ticket->kernel_count = (uint32_t)count;
+    }
+}
+
+void joiner_add(StackJoiner *joiner, uint32_t lane, int64_t time_ns, ByteSpan addresses,
+                unsigned pointer_size) {
+    if (!joiner_is_waiting(joiner, lane)) {
+        return;
+    }
+    size_t in_kernel = read_part(joiner, addresses, pointer_size);
+    for (Ticket next = joiner->lanes.items[lane]; next;) {
+        OpenTicket *ticket = &joiner->tickets.items[next];
+        int64_t event_ns = ticket->request.time_ns;
+        next = ticket->older;
+        if (in_kernel && event_ns < time_ns) {
+            break;
+        }
+        if (in_kernel && event_ns == time_ns) {
+            add_kernel_frames(joiner, ticket, in_kernel);
+        } else if (!in_kernel && (ticket->kernel || event_ns <= time_ns)) {
+            bool applies = (ticket->kernel || event_ns == time_ns) && !ticket->request.kernel_only;
+            settle(joiner, ticket, joiner->part.items, applies ? joiner->part.count : 0);
+        }
+    }
+}
+
+void joiner_add_own(StackJoiner *joiner, uint32_t lane, int64_t time_ns, ByteSpan addresses,
+                    unsigned pointer_size) {
+    Ticket next = joiner_is_waiting(joiner, lane) ? joiner->lanes.items[lane] : 0;
+    while (next && joiner->tickets.items[next].request.time_ns > time_ns) {
+        next = joiner->tickets.items[next].older;
+    }
+    if (next && joiner->tickets.items[next].request.time_ns == time_ns) {
+        read_part(joiner, addresses, pointer_size);
+        settle(joiner, &joiner->tickets.items[next], joiner->part.items, joiner->part.count);
+    }
+}
+
+void joiner_close_lane(StackJoiner *joiner, uint32_t lane) {
+    while (joiner_is_waiting(joiner, lane)) {
+        settle(joiner, &joiner->tickets.items[joiner->lanes.items[lane]], NULL, 0);
+    }
+}
+
+TicketState joiner_state(const StackJoiner *joiner, Ticket ticket) {
+    if (!ticket || !joiner->tickets.items[ticket].open) {
+        return TICKET_SETTLED;
+    }
+    return joiner->tickets.items[ticket].kernel ? TICKET_LACKS_USER_HALF : TICKET_HAS_NOTHING;
+}
+
+void joiner_cancel(StackJoiner *joiner, Ticket ticket) {
+    if (!ticket) {
+        return;
+    }
+    OpenTicket *held = &joiner->tickets.items[ticket];
+    if (held->open) {
+        close_ticket(joiner, held);
+    }
+    held->older = joiner->free_tickets;
+    joiner->free_tickets = ticket;
+}
+
+TraceId joiner_redeem(StackJoiner *joiner, Ticket ticket) {
+    if (!ticket) {
+        return 0;
+    }
+    OpenTicket *held = &joiner->tickets.items[ticket];
+    if (held->open) {
+        settle(joiner, held, NULL, 0);
+    }
+    joiner_cancel(joiner, ticket);
+    return held->stack;
+}
+
+void joiner_free(StackJoiner *joiner) {
+    for (size_t i = 0; i < joiner->tickets.count; i++) {
+        free(joiner->tickets.items[i].kernel);
+    }
+    vector_free(&joiner->tickets);
+    vector_free(&joiner->lanes);
+    vector_free(&joiner->part);
+    vector_free(&joiner->whole);
+}

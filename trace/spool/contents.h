@@ -1,0 +1,93 @@
+/* contents.h: what a first pass over a spool learns, for the passes that write the trace. */
+#ifndef TRACE_SPOOL_CONTENTS_H
+#define TRACE_SPOOL_CONTENTS_H
+
+#include "trace/spool/blocks.h"
+#include "trace/spool/clock_map.h"
+#include "trace/spool/own_code.h"
+#include "trace/spool/records.h"
+#include "trace/store/writer.h"
+
+typedef struct {
+    uint64_t duration, offset;
+} SlowCall;
+
+typedef struct {
+    bool is_known;
+    SpoolProbe facts;
+    const char *module, *function, *reason, *folded_with;
+
+    /* Kept: the records up to this offset in the spool, and after it those as slow as `slowest` holds. */
+    uint64_t first_count, last_first_offset;
+    VECTOR(SlowCall) slowest; /* slowest first */
+
+    uint64_t kept, passed_over;
+    SpoolTotals totals;
+    uint64_t *histogram; /* NULL while it is empty */
+} ProbeState;
+
+typedef struct {
+    uint64_t offset;
+    uint32_t size;
+} Extent;
+
+typedef struct {
+    SpoolLane facts;
+    VECTOR(Extent) extents; /* its records in the spool */
+    /* Copies of the records that hold calls of an earlier extent, each after its offset in the spool. They
+     * were written after those, and go into the trace before them. */
+    Text parents;
+    size_t parent_count;
+    RingRecord previous;
+    Text open_calls;         /* as of the ring's last totals */
+    size_t open_calls_begin; /* those before this have been seen to end since */
+    Text pending_open_calls;
+} LaneState;
+
+typedef struct {
+    SpoolRing facts;
+    Text totals, script_state;
+    VECTOR(LaneState *) lanes_with_open_calls;
+} RingContents;
+
+typedef struct {
+    BlockReader blocks;
+    Arena arena;
+    ClockMap clock;
+    int64_t begin_ns, window_ns, end_ns;
+    bool has_end, has_window, has_events;
+    uint64_t damaged_blocks;
+    OwnCode own_code;
+    Layouts layouts;
+    VECTOR(ProbeState) probes; /* by id */
+    VECTOR(LaneState *) lanes;
+    IntMap lanes_by_number;
+    IntMap rings; /* number to RingContents */
+} Contents;
+
+bool contents_read(Contents *contents, const char *spool_path, Error *error);
+void contents_free(Contents *contents);
+
+/* NULL for an id that no block described. */
+static inline ProbeState *contents_probe(const Contents *contents, uint32_t id) {
+    return id < contents->probes.count && contents->probes.items[id].is_known ? &contents->probes.items[id]
+                                                                              : NULL;
+}
+
+static inline int64_t clamp_time(int64_t time_ns) {
+    return time_ns < 0 ? 0 : time_ns > CLOCK_LIMIT_NS ? CLOCK_LIMIT_NS : time_ns;
+}
+
+/* The trace's time for a time in the spool. */
+static inline int64_t contents_time(const Contents *contents, int64_t time_ns) {
+    return time_ns == INT64_MIN ? TRACE_UNKNOWN : clamp_time(time_ns) - contents->begin_ns;
+}
+
+/* Whether `earlier`, which comes before `record` in its lane, was a call made inside it. */
+static inline bool record_holds(const RingRecord *record, const RingRecord *earlier) {
+    return earlier->depth > record->depth && earlier->start >= record->start;
+}
+
+bool probe_keeps(const ProbeState *probe, const RingRecord *record, uint64_t offset);
+
+#endif

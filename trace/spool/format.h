@@ -1,0 +1,127 @@
+/* format.h: the blocks of a spool. Each body is the struct named here, then any strings (each with
+ * its NUL) or arrays, padded to 8 bytes. "Ticks" are the probes' clock, which SPOOL_CLOCK pairs relate
+ * to system_now_ns(). */
+#ifndef TRACE_SPOOL_FORMAT_H
+#define TRACE_SPOOL_FORMAT_H
+
+#include <stdint.h>
+
+#define SPOOL_MAGIC "Sonde spool 1\n\0"
+enum { SPOOL_MAGIC_SIZE = 16, SPOOL_LARGEST_BLOCK = 256 << 20 };
+
+typedef enum {
+    SPOOL_META = 1,      /* key, value */
+    SPOOL_SOURCE,        /* name */
+    SPOOL_NOTE,          /* source, text */
+    SPOOL_LOST_EVENTS,   /* u64 */
+    SPOOL_BEGIN,         /* i64: the trace's time zero */
+    SPOOL_WINDOW,        /* i64: what ended before this is left out */
+    SPOOL_END,           /* i64; absent if the recorder was killed */
+    SPOOL_CLOCK,         /* SpoolClock */
+    SPOOL_PROCESS_START, /* SpoolLife (parent pid in `tid`), path, command line */
+    SPOOL_PROCESS_END,   /* SpoolLife (exit code in `tid`) */
+    SPOOL_THREAD_START,  /* SpoolLife */
+    SPOOL_THREAD_NAME,   /* SpoolLife, name */
+    SPOOL_THREAD_END,    /* SpoolLife */
+    SPOOL_MODULE_LOAD,   /* SpoolModule, path, version, PDB path */
+    SPOOL_MODULE_UNLOAD, /* SpoolModule */
+    SPOOL_SAMPLE,        /* SpoolSample, addresses */
+    SPOOL_WAIT,          /* SpoolSample, addresses, reason */
+    SPOOL_ETL,           /* SpoolEtl, path */
+    SPOOL_PROBE,         /* SpoolProbe, module, function, reason, folded names; the last one counts */
+    SPOOL_LAYOUT,        /* SpoolCounted (id, size), the bytes that name a program's captures */
+    SPOOL_OWN_CODE,      /* SpoolCounted (pid, count), SpoolOwnCode each */
+    SPOOL_RECORDS,       /* SpoolLane, ring records */
+    SPOOL_OPEN_CALLS,    /* as SPOOL_RECORDS, for the calls under way; belongs to the next SPOOL_TOTALS */
+    SPOOL_TOTALS,        /* SpoolRing, then each SpoolTotals with its buckets; a ring's last counts */
+    SPOOL_SCRIPT_STATE,  /* SpoolRing, the scripts' aggregates; a ring's last counts */
+    SPOOL_OWN_THREAD,    /* SpoolLife: the agent's */
+} SpoolKind;
+
+typedef struct {
+    uint32_t kind, size;
+} SpoolHeader;
+
+typedef struct {
+    uint64_t ticks;
+    int64_t time_ns;
+} SpoolClock;
+
+typedef struct {
+    int64_t time_ns;
+    uint32_t pid, tid;
+} SpoolLife;
+
+typedef struct {
+    int64_t time_ns;
+    uint64_t base;
+    uint32_t pid, size, timestamp, checksum, pdb_age, unused;
+    uint8_t pdb_guid[16];
+} SpoolModule;
+
+typedef struct {
+    uint64_t whole_machine;
+} SpoolEtl;
+
+typedef struct {
+    uint32_t id, count;
+} SpoolCounted;
+
+typedef struct {
+    uint64_t max_calls;
+    uint32_t id, rva;   /* rva 0: the function was never found */
+    uint32_t is_hidden; /* the agent's own hook */
+    uint32_t unused;
+    uint32_t status; /* EntryStatus */
+    uint32_t inlined_sites;
+} SpoolProbe;
+
+/* Sonde's own code in a target. Time spent in it is shown as time in `function`, or, where that is 0
+ * (the agent), in the function whose thunk called it. */
+typedef struct {
+    uint64_t begin, end, function;
+    uint64_t is_moved; /* the function's own first instructions, which may call out */
+} SpoolOwnCode;
+
+/* Rings are numbered, since a process id can come twice in one recording. */
+typedef struct {
+    uint64_t start_ticks, ticks; /* when the ring was made, and when this was read from it */
+    uint32_t ring, pid;
+    uint64_t lost_events;
+    uint64_t size;
+} SpoolRing;
+
+typedef struct {
+    uint64_t stack_base;
+    uint32_t ring, pid, lane, is_fiber;
+    uint64_t size;
+} SpoolLane;
+
+/* One probe's figures in one ring, in ticks. */
+typedef struct {
+    uint32_t probe, bucket_count;
+    uint64_t calls, untimed, skipped, lost;
+    uint64_t total, self, shortest, longest;
+    uint64_t overhead, self_overhead, own_overhead, cost;
+} SpoolTotals;
+
+static inline void totals_add(SpoolTotals *sum, const SpoolTotals *more) {
+    sum->calls += more->calls;
+    sum->untimed += more->untimed;
+    sum->skipped += more->skipped;
+    sum->lost += more->lost;
+    sum->total += more->total;
+    sum->self += more->self;
+    sum->shortest = more->shortest < sum->shortest ? more->shortest : sum->shortest;
+    sum->longest = more->longest > sum->longest ? more->longest : sum->longest;
+    sum->overhead += more->overhead;
+    sum->self_overhead += more->self_overhead;
+    sum->own_overhead += more->own_overhead;
+    sum->cost += more->cost;
+}
+
+typedef struct {
+    uint64_t bucket, calls;
+} SpoolBucket;
+
+#endif

@@ -1,0 +1,130 @@
+#include "base/json.h"
+#include "base/units.h"
+#include "probes/x64/prologue.h"
+#include "trace/spool/passes.h"
+
+/* Totals come from the target's memory; past this they are rubbish, and sums of them would overflow. */
+#define LARGEST_COUNT (UINT64_C(1) << 60)
+
+static void add_to_histogram(Contents *contents, ProbeState *probe, SpoolBucket bucket) {
+    if (!probe->histogram) {
+        probe->histogram = ARENA_ARRAY(&contents->arena, uint64_t, HISTOGRAM_BUCKETS);
+    }
+    probe->histogram[MIN(bucket.bucket, HISTOGRAM_BUCKETS - 1)] += bucket.calls;
+}
+
+void probe_count_call(Contents *contents, ProbeState *probe, const RingRecord *record) {
+    uint64_t duration = record->duration;
+    totals_add(
+        &probe->totals,
+        &(SpoolTotals){
+            .calls = 1, .total = duration, .self = duration, .shortest = duration, .longest = duration});
+    add_to_histogram(contents, probe, (SpoolBucket){histogram_bucket(duration), 1});
+}
+
+static void add_ring_totals(Contents *contents, const RingContents *ring) {
+    ByteReader reader = br_from(span_of(ring->totals.data, ring->totals.size));
+    while (br_left(&reader)) {
+        SpoolTotals totals;
+        br_copy(&reader, &totals, sizeof totals);
+        ByteReader buckets = br_from(br_array(&reader, totals.bucket_count, sizeof(SpoolBucket)));
+        ProbeState *probe = br_ok(&reader) ? contents_probe(contents, totals.probe) : NULL;
+        if (!probe) {
+            continue;
+        }
+        totals_add(&probe->totals, &totals);
+        while (br_left(&buckets)) {
+            SpoolBucket bucket;
+            br_copy(&buckets, &bucket, sizeof bucket);
+            add_to_histogram(contents, probe, bucket);
+        }
+    }
+}
+
+static void format_histogram(const ClockMap *clock, const uint64_t *histogram, Text *out) {
+    text_truncate(out, 0);
+    text_char(out, '[');
+    for (uint32_t i = 0; histogram && i < HISTOGRAM_BUCKETS; i++) {
+        if (histogram[i]) {
+            int64_t from = clock_map_length(clock, histogram_floor(i));
+            int64_t below = clock_map_length(clock, histogram_floor(i + 1));
+            json_separate(out);
+            text_char(out, '[');
+            text_i64(out, from);
+            text_char(out, ',');
+            text_i64(out, MAX(below, from + 1));
+            text_char(out, ',');
+            text_u64(out, MIN(histogram[i], LARGEST_COUNT));
+            text_char(out, ']');
+        }
+    }
+    text_char(out, ']');
+}
+
+static void count_fates(const Contents *contents, const ProbeState *probe, TraceProbe *row) {
+    const SpoolTotals *totals = &probe->totals;
+    row->kept = (int64_t)probe->kept;
+    row->skipped = (int64_t)(MIN(totals->skipped, LARGEST_COUNT) + probe->passed_over);
+    row->calls = MAX((int64_t)MIN(totals->calls, LARGEST_COUNT), row->kept + row->skipped);
+    /* Whatever is not accounted for is lost, unless it fell out of the window on purpose. */
+    int64_t rest = row->calls - row->kept - row->skipped;
+    row->lost = contents->has_window ? MIN((int64_t)MIN(totals->lost, LARGEST_COUNT), rest) : rest;
+    row->skipped += rest - row->lost;
+}
+
+static TraceProbe probe_row(const Contents *contents, const ProbeState *probe) {
+    const ClockMap *clock = &contents->clock;
+    const SpoolTotals *totals = &probe->totals;
+    uint64_t timed = totals->calls > totals->untimed ? totals->calls - totals->untimed : 0;
+    TraceProbe row = {.id = probe->facts.id,
+                      .module = probe->module,
+                      .function = probe->function,
+                      .status = entry_status_name((EntryStatus)MIN(probe->facts.status, ENTRY_REFUSED)),
+                      .reason = probe->reason,
+                      .folded_with = probe->folded_with,
+                      .rva = probe->facts.rva ? probe->facts.rva : TRACE_UNKNOWN,
+                      .total_ns = clock_map_length(clock, totals->total),
+                      .self_ns = clock_map_length(clock, totals->self),
+                      .min_ns = timed ? clock_map_length(clock, totals->shortest) : TRACE_UNKNOWN,
+                      .max_ns = timed ? clock_map_length(clock, totals->longest) : TRACE_UNKNOWN,
+                      .inlined_sites = probe->facts.inlined_sites,
+                      .overhead_ns = clock_map_length(clock, MIN(totals->overhead, totals->total)),
+                      .self_overhead_ns = clock_map_length(clock, MIN(totals->self_overhead, totals->self)),
+                      .own_overhead_ns = timed ? clock_map_length(clock, totals->own_overhead / timed) : 0,
+                      .cost_ns = totals->calls ? clock_map_length(clock, totals->cost / totals->calls)
+                                               : TRACE_UNKNOWN};
+    count_fates(contents, probe, &row);
+    return row;
+}
+
+void write_probes(Contents *contents, TraceWriter *writer) {
+    for (size_t i = 0; i < contents->rings.capacity; i++) {
+        const RingContents *ring = (const RingContents *)contents->rings.entries[i].value;
+        if (ring) {
+            add_ring_totals(contents, ring);
+            trace_add_lost_events(writer, MIN(ring->facts.lost_events, UINT32_MAX));
+        }
+    }
+    Text histogram = {0};
+    uint64_t untimed = 0;
+    uint64_t lost = 0;
+    for (uint32_t id = 0; id < contents->probes.count; id++) {
+        const ProbeState *probe = contents_probe(contents, id);
+        if (probe) {
+            TraceProbe row = probe_row(contents, probe);
+            format_histogram(&contents->clock, probe->histogram, &histogram);
+            row.histogram = histogram.data;
+            trace_add_probe(writer, &row);
+            lost = MIN(lost + (uint64_t)row.lost, LARGEST_COUNT);
+            untimed += probe->facts.status == ENTRY_ACTIVE ? probe->totals.untimed : 0;
+        }
+    }
+    trace_add_lost_events(writer, lost);
+    if (untimed) {
+        trace_add_note(writer, "calls",
+                       "%s calls were counted but not timed: their stack was nearly full or not the thread's "
+                       "own, or there were more threads and fibers than the ring has room for.",
+                       format_count(untimed).text);
+    }
+    text_free(&histogram);
+}

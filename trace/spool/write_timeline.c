@@ -1,0 +1,221 @@
+#include "base/path.h"
+#include "base/units.h"
+#include "trace/spool/passes.h"
+#include "trace/spool/script_results.h"
+#include "trace/spool/spool.h"
+
+enum { DEEPEST_SAMPLE = 65536 };
+
+typedef struct {
+    Contents *contents;
+    TraceWriter *writer;
+    KernelTrace *kernel;
+    VECTOR(uint64_t) addresses;
+    ScriptEvent event;
+} Timeline;
+
+static void write_life(Timeline *timeline, Block *block) {
+    TraceWriter *writer = timeline->writer;
+    SpoolLife life;
+    br_copy(&block->body, &life, sizeof life);
+    int64_t time_ns = contents_time(timeline->contents, life.time_ns);
+    const char *text = block_string(block);
+    if (block->kind == SPOOL_PROCESS_START) {
+        trace_start_process(writer, &(TraceProcess){life.pid, life.tid, text, block_string(block), time_ns});
+        vector_push(&timeline->kernel->pids, life.pid);
+        return;
+    }
+    TraceId process = trace_process_at(writer, life.pid, time_ns);
+    if (block->kind == SPOOL_PROCESS_END) {
+        trace_end_process(writer, process, time_ns, life.tid);
+    } else if (block->kind == SPOOL_THREAD_START) {
+        trace_start_thread(writer, process, life.tid, time_ns);
+    } else if (block->kind == SPOOL_THREAD_END) {
+        trace_end_thread(writer, trace_thread_at(writer, process, life.tid, time_ns), time_ns);
+    } else if (block->kind == SPOOL_OWN_THREAD) {
+        vector_push(&timeline->kernel->own_threads, (EtlThreadAt){life.tid, time_ns});
+    } else if (text) {
+        trace_name_thread(writer, trace_thread_at(writer, process, life.tid, time_ns), text);
+    }
+}
+
+static void write_module(Timeline *timeline, Block *block) {
+    SpoolModule module;
+    br_copy(&block->body, &module, sizeof module);
+    int64_t time_ns = contents_time(timeline->contents, module.time_ns);
+    TraceId process = trace_process_at(timeline->writer, module.pid, time_ns);
+    if (block->kind == SPOOL_MODULE_UNLOAD) {
+        trace_unload_module(timeline->writer, process, module.base, time_ns);
+        return;
+    }
+    ModuleIdentity identity = {.pdb_age = module.pdb_age,
+                               .size = module.size,
+                               .timestamp = module.timestamp,
+                               .checksum = module.checksum};
+    identity.path = block_string(block);
+    identity.version = block_string(block);
+    identity.pdb_path = block_string(block);
+    memcpy(identity.pdb_guid, module.pdb_guid, sizeof identity.pdb_guid);
+    if (identity.path) {
+        trace_load_module(timeline->writer, process, &identity, module.base, time_ns);
+    }
+}
+
+static bool is_in_window(const Contents *contents, int64_t from_ns, int64_t to_ns) {
+    return to_ns >= contents->window_ns && (!contents->has_end || from_ns <= contents->end_ns);
+}
+
+static void write_sample(Timeline *timeline, Block *block) {
+    TraceWriter *writer = timeline->writer;
+    SpoolSample sample;
+    br_copy(&block->body, &sample, sizeof sample);
+    size_t depth = MIN(sample.depth, DEEPEST_SAMPLE);
+    vector_reserve(&timeline->addresses, depth + 1);
+    br_copy(&block->body, timeline->addresses.items, depth * sizeof(uint64_t));
+    int64_t at = clamp_time(sample.time_ns);
+    int64_t length = clamp_time(sample.duration_ns);
+    if (!br_ok(&block->body) ||
+        !is_in_window(timeline->contents, at, block->kind == SPOOL_WAIT ? at + length : at)) {
+        return;
+    }
+    int64_t time_ns = contents_time(timeline->contents, at);
+    TraceId process = trace_process_at(writer, sample.pid, time_ns);
+    TraceId thread = trace_thread_at(writer, process, sample.tid, time_ns);
+    TraceId stack = trace_stack(writer, process, time_ns, timeline->addresses.items, depth,
+                                sample.truncated ? TRACE_STACK_TRUNCATED : 0);
+    if (depth && !stack) {
+        return;
+    }
+    if (block->kind == SPOOL_SAMPLE) {
+        trace_add_sample(writer, &(TraceSample){time_ns, length, thread, stack, 0, sample.stack_base});
+    } else {
+        trace_add_wait(writer, &(TraceWait){.start_ns = time_ns,
+                                            .duration_ns = length,
+                                            .ready_ns = TRACE_UNKNOWN,
+                                            .thread = thread,
+                                            .stack = stack,
+                                            .reason = block_string(block),
+                                            .estimated = true,
+                                            .stack_base = sample.stack_base});
+    }
+}
+
+static void write_events(Timeline *timeline, Block *block) {
+    TraceWriter *writer = timeline->writer;
+    ScriptEvent *event = &timeline->event;
+    SpoolLane lane;
+    br_copy(&block->body, &lane, sizeof lane);
+    ByteReader records = br_record(&block->body, lane.size);
+    for (Record record; record_next(&records, &record);) {
+        int64_t at = record.head.kind == RECORD_EMITTED
+                         ? clock_map_time(&timeline->contents->clock, record.head.start)
+                         : -1;
+        if (at < timeline->contents->window_ns) {
+            continue;
+        }
+        if (!script_event_decode(record_emitted(&record), event)) {
+            trace_add_lost_events(writer, 1);
+            continue;
+        }
+        int64_t time_ns = contents_time(timeline->contents, at);
+        TraceId process = trace_process_at(writer, lane.pid, time_ns);
+        trace_add_event(writer,
+                        &(TraceEvent){.time_ns = time_ns,
+                                      .thread = trace_thread_at(writer, process, record.head.tid, time_ns),
+                                      .stack = trace_stack(writer, process, time_ns, event->stack,
+                                                           event->depth, event->stack_flags),
+                                      .name = text_cstr(&event->name),
+                                      .fields = text_str(&event->fields)});
+    }
+}
+
+/* Figures compare as numbers in SQL; what people named or typed stays text, whatever it looks like. */
+static bool is_number(const char *key, const char *text, uint64_t *number) {
+    bool is_text = str_starts_with(str_from(key), STR("label.")) || strcmp(key, "machine") == 0 ||
+                   strcmp(key, "command_line") == 0;
+    return !is_text && parse_u64(str_from(text), number) && *number <= INT64_MAX;
+}
+
+static void write_fact(Timeline *timeline, Block *block) {
+    uint64_t number = 0;
+    const char *name = block_string(block);
+    const char *text = block_string(block);
+    if (name && block->kind == SPOOL_SOURCE) {
+        trace_add_source(timeline->writer, name);
+    } else if (name && text && block->kind == SPOOL_NOTE) {
+        trace_add_note(timeline->writer, name, "%s", text);
+    } else if (name && is_number(name, text, &number)) {
+        trace_set_meta_number(timeline->writer, name, (int64_t)number);
+    } else if (name) {
+        trace_set_meta(timeline->writer, name, text ? text : "");
+    }
+}
+
+static void write_fact_or_life(Timeline *timeline, Block *block) {
+    switch (block->kind) {
+    case SPOOL_META:
+    case SPOOL_SOURCE:
+    case SPOOL_NOTE:
+        write_fact(timeline, block);
+        break;
+    case SPOOL_LOST_EVENTS:
+        trace_add_lost_events(timeline->writer, br_u32(&block->body));
+        break;
+    case SPOOL_PROCESS_START:
+    case SPOOL_PROCESS_END:
+    case SPOOL_THREAD_START:
+    case SPOOL_THREAD_NAME:
+    case SPOOL_THREAD_END:
+    case SPOOL_OWN_THREAD:
+        write_life(timeline, block);
+        break;
+    case SPOOL_MODULE_LOAD:
+    case SPOOL_MODULE_UNLOAD:
+        write_module(timeline, block);
+        break;
+    case SPOOL_ETL:
+        br_copy(&block->body, &timeline->kernel->facts, sizeof timeline->kernel->facts);
+        timeline->kernel->name =
+            arena_str(&timeline->contents->arena, path_name(str_from(block_string(block))));
+        break;
+    default:
+        break;
+    }
+}
+
+void write_timeline(Contents *contents, TraceWriter *writer, KernelTrace *kernel) {
+    Timeline timeline = {.contents = contents, .writer = writer, .kernel = kernel};
+    Block block;
+    /* Lifetimes first: a stack can reach the spool before the news of a module that is in it. */
+    for (blocks_rewind(&contents->blocks); blocks_next(&contents->blocks, &block);) {
+        write_fact_or_life(&timeline, &block);
+    }
+    for (blocks_rewind(&contents->blocks); blocks_next(&contents->blocks, &block);) {
+        if (block.kind == SPOOL_SAMPLE || block.kind == SPOOL_WAIT) {
+            write_sample(&timeline, &block);
+        } else if (block.kind == SPOOL_RECORDS && contents->has_events) {
+            write_events(&timeline, &block);
+        }
+    }
+    vector_free(&timeline.addresses);
+    script_event_free(&timeline.event);
+}
+
+void write_script_results(Contents *contents, TraceWriter *writer) {
+    VECTOR(ScriptSnapshot) snapshots = {0};
+    for (size_t i = 0; i < contents->rings.capacity; i++) {
+        const RingContents *ring = (const RingContents *)contents->rings.entries[i].value;
+        if (ring && ring->script_state.size) {
+            int64_t start_ns =
+                contents_time(contents, clock_map_time(&contents->clock, ring->facts.start_ticks));
+            int64_t read_ns = contents_time(contents, clock_map_time(&contents->clock, ring->facts.ticks));
+            vector_push(&snapshots,
+                        (ScriptSnapshot){trace_process_at(writer, ring->facts.pid, read_ns), start_ns,
+                                         span_of(ring->script_state.data, ring->script_state.size)});
+        }
+    }
+    if (snapshots.count) {
+        script_results_write(writer, snapshots.items, snapshots.count);
+    }
+    vector_free(&snapshots);
+}

@@ -1,0 +1,201 @@
+/* Stacks and what they are made of. Frames and stacks are known by a 64-bit hash and written when first
+ * seen, so that memory holds none of their content. */
+#include "trace/store/writer_state.h"
+
+enum {
+    SMALLEST_FRAME_CACHE = 1 << 13,
+    LARGEST_FRAME_CACHE = 1 << 19,
+    /* Past this the writer forgets the stacks it has seen: one may then be stored twice. */
+    MOST_REMEMBERED_STACKS = 3000000
+};
+
+struct CachedFrame {
+    uint64_t address;
+    TimeSpan holds;
+    TraceId process, frame;
+    uint32_t code_version;
+    bool is_return;
+};
+
+typedef struct {
+    TraceId module, function, file;
+    uint32_t line;
+    int64_t rva;
+    bool is_return;
+} Frame;
+
+TraceId writer_function(TraceWriter *writer, TraceId module, const char *name) {
+    if (!name) {
+        return 0;
+    }
+    text_truncate(&writer->scratch, 0);
+    text_bytes(&writer->scratch, &module, sizeof module);
+    text_add(&writer->scratch, name);
+    StrMapEntry *entry = str_map_slot(&writer->functions, text_str(&writer->scratch));
+    if (!entry->value) {
+        entry->value = writer->functions.count;
+        RowStream *row = &writer->tables[TABLE_FUNCTION];
+        row_id(row, entry->value);
+        row_id(row, module);
+        row_text(row, name);
+        row_end(row);
+    }
+    return (TraceId)entry->value;
+}
+
+TraceId writer_file(TraceWriter *writer, const char *path) {
+    if (!path) {
+        return 0;
+    }
+    StrMapEntry *entry = str_map_slot(&writer->files, str_from(path));
+    if (!entry->value) {
+        entry->value = writer->files.count;
+        RowStream *row = &writer->tables[TABLE_FILE];
+        row_id(row, entry->value);
+        row_text(row, path);
+        row_end(row);
+    }
+    return (TraceId)entry->value;
+}
+
+static TraceId intern_frame(TraceWriter *writer, const Frame *frame) {
+    const uint64_t key[] = {(uint64_t)frame->module << 32 | frame->function,
+                            (uint64_t)frame->file << 32 | frame->line, (uint64_t)frame->rva,
+                            frame->is_return};
+    uint64_t *id = int_map_slot(&writer->frames, hash_bytes(key, sizeof key));
+    if (!*id) {
+        *id = writer->frames.count;
+        RowStream *row = &writer->tables[TABLE_FRAME];
+        row_null(row);
+        row_id(row, frame->module);
+        row_number(row, frame->rva);
+        row_number(row, frame->is_return);
+        row_number(row, 0);
+        row_id(row, frame->function);
+        row_id(row, frame->file);
+        row_id(row, frame->line);
+        row_end(row);
+    }
+    return (TraceId)*id;
+}
+
+static void resolve_frame(TraceWriter *writer, CachedFrame *cached, int64_t time_ns) {
+    const ProcessState *states = writer->process_states.items;
+    const ProcessState *process = &states[cached->process];
+    uint64_t inside = cached->address - cached->is_return;
+    cached->holds = (TimeSpan){TRACE_UNKNOWN, TIME_NEVER};
+    Frame frame = {.is_return = cached->is_return};
+    const CodeRange *range = code_ranges_find(&process->methods, inside, time_ns, &cached->holds);
+    if (range) {
+        MethodName *method = &writer->methods.items[range->id];
+        if (!method->function) {
+            method->module = writer_named_module(writer, method->module_name, "jit");
+            method->function = writer_function(writer, method->module, method->name);
+        }
+        frame.module = method->module;
+        frame.function = method->function;
+    } else {
+        range = code_ranges_find(&process->modules, inside, time_ns, &cached->holds);
+        range = range ? range : code_ranges_find(&states[0].modules, inside, time_ns, &cached->holds);
+        frame.module = range ? range->id : 0;
+    }
+    frame.rva = (int64_t)(cached->address - (frame.module ? range->base : 0));
+    cached->frame = intern_frame(writer, &frame);
+}
+
+/* It grows with the frames, since a miss costs several times a hit. */
+static void fit_frame_cache(TraceWriter *writer) {
+    size_t size = writer->frame_cache_size;
+    if (!size || (writer->frames.count > size * 2 && size < LARGEST_FRAME_CACHE)) {
+        free(writer->frame_cache);
+        writer->frame_cache_size = size ? MIN(size * 32, LARGEST_FRAME_CACHE) : SMALLEST_FRAME_CACHE;
+        writer->frame_cache = NEW_ARRAY(CachedFrame, writer->frame_cache_size);
+        memory_will_fill(writer->frame_cache, writer->frame_cache_size * sizeof(CachedFrame));
+    }
+}
+
+static TraceId frame_at(TraceWriter *writer, TraceId process, int64_t time_ns, uint64_t address,
+                        bool is_return) {
+    CachedFrame *cached = &writer->frame_cache[hash_mix(address, process) & (writer->frame_cache_size - 1)];
+    if (cached->address != address || cached->process != process || cached->is_return != is_return ||
+        cached->code_version != writer->code_version || time_ns < cached->holds.from_ns ||
+        time_ns >= cached->holds.until_ns) {
+        *cached = (CachedFrame){.address = address,
+                                .process = process,
+                                .code_version = writer->code_version,
+                                .is_return = is_return};
+        resolve_frame(writer, cached, time_ns);
+    }
+    return cached->frame;
+}
+
+/* The stack of the writer's `frame_ids`. */
+static TraceId intern_stack(TraceWriter *writer, bool truncated) {
+    const TraceId *frames = writer->frame_ids.items;
+    size_t count = writer->frame_ids.count;
+    if (!count) {
+        return 0;
+    }
+    if (writer->stacks.count == MOST_REMEMBERED_STACKS) {
+        int_map_free(&writer->stacks);
+    }
+    uint64_t *id = int_map_slot(&writer->stacks, hash_bytes(frames, count * sizeof *frames) + truncated);
+    if (!*id) {
+        *id = ++writer->stack_count;
+        Text *json = &writer->scratch;
+        text_truncate(json, 0);
+        for (size_t i = 0; i < count; i++) {
+            text_char(json, i ? ',' : '[');
+            text_u64(json, frames[i]);
+        }
+        text_char(json, ']');
+        RowStream *row = &writer->tables[TABLE_STACK];
+        row_null(row);
+        row_id(row, frames[0]);
+        row_str(row, text_str(json));
+        row_number(row, truncated);
+        row_end(row);
+    }
+    return (TraceId)*id;
+}
+
+void trace_filter_stacks(TraceWriter *writer, TraceStackFilter *filter, void *context) {
+    writer->filter = filter;
+    writer->filter_context = context;
+}
+
+TraceId trace_stack(TraceWriter *writer, TraceId process, int64_t time_ns, const uint64_t *addresses,
+                    size_t count, unsigned flags) {
+    if (!count) {
+        return 0;
+    }
+    bool leaf_is_return = flags & TRACE_STACK_ALL_RETURNS;
+    if (writer->filter) {
+        vector_reserve(&writer->addresses, count);
+        uint64_t *kept = memcpy(writer->addresses.items, addresses, count * sizeof *addresses);
+        count =
+            writer->filter(writer->filter_context, writer->processes.all.items[process].number, kept, count);
+        leaf_is_return = leaf_is_return || kept[0] != addresses[0];
+        addresses = kept;
+    }
+    fit_frame_cache(writer);
+    vector_reserve(&writer->frame_ids, count);
+    writer->frame_ids.count = count;
+    for (size_t i = 0; i < count; i++) {
+        writer->frame_ids.items[i] =
+            frame_at(writer, process, time_ns, addresses[i], i > 0 || leaf_is_return);
+    }
+    return intern_stack(writer, flags & TRACE_STACK_TRUNCATED);
+}
+
+TraceId trace_named_stack(TraceWriter *writer, const TraceNamedFrame *frames, size_t count) {
+    writer->frame_ids.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        Frame frame = {.rva = TRACE_UNKNOWN, .line = frames[i].line};
+        frame.module = writer_named_module(writer, frames[i].module, "given");
+        frame.function = writer_function(writer, frame.module, frames[i].function);
+        frame.file = writer_file(writer, frames[i].file);
+        vector_push(&writer->frame_ids, intern_frame(writer, &frame));
+    }
+    return intern_stack(writer, false);
+}

@@ -1,0 +1,329 @@
+/* Three steps: read the addresses, look them up with one thread for each module, write the answers. */
+#include "trace/store/symbolize.h"
+
+#include "base/console.h"
+#include "base/map.h"
+#include "base/thread.h"
+
+typedef struct {
+    int64_t id;
+    uint32_t rva; /* inside the instruction to look up */
+    bool has_name;
+    uint32_t first_frame, frame_count;
+} Address;
+
+typedef struct {
+    int64_t id;
+    ModuleIdentity identity;
+    VECTOR(Address) addresses;
+    VECTOR(SymbolFrame) frames;
+    StrMap functions, files; /* they own the frames' strings; a function's value is its row's id */
+    bool had_partial_pdb, has_pdb, has_names;
+    Text problem;
+} ModuleJob;
+
+typedef enum {
+    ADD_FUNCTION,
+    ADD_FILE,
+    ADD_FRAME,
+    SET_FRAME,
+    SET_STACK,
+    SET_MODULE,
+    STATEMENT_COUNT
+} Statement;
+
+static const char *const statement_texts[STATEMENT_COUNT] = {
+    [ADD_FUNCTION] = "INSERT INTO t_function(module_id, name) VALUES(?, ?)",
+    [ADD_FILE] = "INSERT INTO t_file(path) VALUES(?)",
+    [ADD_FRAME] = ("INSERT INTO t_frame(module_id, rva, is_return, inlined, function_id, file_id, line) "
+                   "SELECT module_id, rva, is_return, 1, ?2, ?3, ?4 FROM t_frame WHERE id = ?1"),
+    [SET_FRAME] =
+        "UPDATE t_frame SET function_id = coalesce(?2, function_id), file_id = ?3, line = ?4 WHERE id = ?1",
+    [SET_STACK] = "UPDATE t_stack SET leaf_id = ?2, frames = ?3 WHERE id = ?1",
+    [SET_MODULE] = "UPDATE t_module SET symbols = ?2, symbols_note = ?3 WHERE id = ?1",
+};
+
+typedef struct {
+    sqlite3 *database;
+    SymbolSearch *search;
+    Error *error;
+    bool failed;
+    Arena arena;
+    sqlite3_stmt *statements[STATEMENT_COUNT];
+    VECTOR(ModuleJob) jobs;
+    IntMap job_numbers; /* by module id, plus one */
+    StrMap file_ids;
+    IntMap inlined; /* by frame id: the first inlined frame's id << 8 | how many */
+} Symbolizer;
+
+static bool check(Symbolizer *pass, int status) {
+    if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE && !pass->failed) {
+        pass->failed = true;
+        error_set(pass->error, "cannot store the names in the trace: %s", sqlite3_errmsg(pass->database));
+    }
+    return !pass->failed;
+}
+
+static sqlite3_stmt *prepare(Symbolizer *pass, const char *sql) {
+    sqlite3_stmt *statement = NULL;
+    check(pass, sqlite3_prepare_v2(pass->database, sql, -1, &statement, NULL));
+    return statement;
+}
+
+/* Finalizes the query after its last row. */
+static bool next_row(Symbolizer *pass, sqlite3_stmt *query) {
+    int status = pass->failed ? SQLITE_DONE : sqlite3_step(query);
+    check(pass, status);
+    if (status != SQLITE_ROW) {
+        sqlite3_finalize(query);
+    }
+    return status == SQLITE_ROW;
+}
+
+/* Returns the id of the row that it inserted, if it did. */
+static int64_t execute(Symbolizer *pass, sqlite3_stmt *statement) {
+    if (!pass->failed) {
+        check(pass, sqlite3_step(statement));
+    }
+    sqlite3_reset(statement);
+    return sqlite3_last_insert_rowid(pass->database);
+}
+
+static Str column_str(sqlite3_stmt *row, int column) {
+    return str_from((const char *)sqlite3_column_text(row, column));
+}
+
+static void bind_unless_zero(sqlite3_stmt *statement, int index, int64_t value) {
+    if (value) {
+        sqlite3_bind_int64(statement, index, value);
+    } else {
+        sqlite3_bind_null(statement, index);
+    }
+}
+
+static ModuleJob *job_of(Symbolizer *pass, sqlite3_stmt *row) {
+    uint64_t number = int_map_get(&pass->job_numbers, (uint64_t)sqlite3_column_int64(row, 0));
+    return number ? &pass->jobs.items[number - 1] : NULL;
+}
+
+static void read_modules(Symbolizer *pass) {
+    sqlite3_stmt *row = prepare(
+        pass, "SELECT id, coalesce(path, name), size, timestamp, checksum, pdb_path, pdb_guid, pdb_age, "
+              "symbols = 'pdb' FROM t_module m WHERE coalesce(symbols, 'none') IN ('none', 'exports') "
+              "OR (symbols = 'pdb' AND symbols_note IS NOT NULL "
+              "AND NOT EXISTS(SELECT 1 FROM t_frame WHERE module_id = m.id AND inlined))");
+    while (next_row(pass, row)) {
+        ModuleJob job = {.id = sqlite3_column_int64(row, 0),
+                         .had_partial_pdb = sqlite3_column_int(row, 8),
+                         .identity = {.path = arena_str(&pass->arena, column_str(row, 1)),
+                                      .size = (uint32_t)sqlite3_column_int64(row, 2),
+                                      .timestamp = (uint32_t)sqlite3_column_int64(row, 3),
+                                      .checksum = (uint32_t)sqlite3_column_int64(row, 4),
+                                      .pdb_age = (uint32_t)sqlite3_column_int64(row, 7)}};
+        if (column_str(row, 5).size && guid_parse(column_str(row, 6), job.identity.pdb_guid)) {
+            job.identity.pdb_path = arena_str(&pass->arena, column_str(row, 5));
+        }
+        vector_push(&pass->jobs, job);
+        *int_map_slot(&pass->job_numbers, (uint64_t)job.id) = pass->jobs.count;
+    }
+}
+
+static void read_addresses(Symbolizer *pass) {
+    sqlite3_stmt *row =
+        prepare(pass, "SELECT module_id, id, rva, is_return, function_id IS NOT NULL FROM t_frame "
+                      "WHERE module_id IS NOT NULL AND NOT inlined");
+    while (next_row(pass, row)) {
+        ModuleJob *job = job_of(pass, row);
+        uint64_t rva = (uint64_t)sqlite3_column_int64(row, 2) - (sqlite3_column_int(row, 3) != 0);
+        if (job && rva <= UINT32_MAX) {
+            vector_push(&job->addresses, (Address){.id = sqlite3_column_int64(row, 1),
+                                                   .rva = (uint32_t)rva,
+                                                   .has_name = sqlite3_column_int(row, 4)});
+        }
+    }
+}
+
+static const char *kept_string(StrMap *strings, const char *text) {
+    return text && *text ? str_map_slot(strings, str_from(text))->key.data : NULL;
+}
+
+static void look_up_module(void *context, size_t index) {
+    Symbolizer *pass = context;
+    ModuleJob *job = &pass->jobs.items[index];
+    if (job->addresses.count == 0) {
+        return;
+    }
+    console_progress("reading symbols for %s", job->identity.path);
+    SymbolModule *module = symbol_module_find(pass->search, &job->identity);
+    job->has_pdb = symbol_module_has_pdb(module);
+    for (size_t i = 0; i < job->addresses.count; i++) {
+        Address *address = &job->addresses.items[i];
+        SymbolFrame frames[SYMBOL_MOST_FRAMES];
+        size_t count =
+            job->has_pdb || !address->has_name ? symbol_frames_at(module, address->rva, frames) : 0;
+        address->first_frame = (uint32_t)job->frames.count;
+        address->frame_count =
+            count && (frames[count - 1].function || frames[count - 1].file) ? (uint32_t)count : 0;
+        job->has_names |= address->has_name || address->frame_count;
+        for (size_t depth = 0; depth < address->frame_count; depth++) {
+            vector_push(&job->frames,
+                        (SymbolFrame){kept_string(&job->functions, frames[depth].function),
+                                      kept_string(&job->files, frames[depth].file), frames[depth].line});
+        }
+    }
+    text_append(&job->problem, str_from(symbol_module_problem(module)));
+    symbol_module_close(module);
+}
+
+static void read_known_names(Symbolizer *pass) {
+    sqlite3_stmt *row = prepare(pass, "SELECT module_id, id, name FROM t_function");
+    while (next_row(pass, row)) {
+        ModuleJob *job = job_of(pass, row);
+        StrMapEntry *function = job ? str_map_find(&job->functions, column_str(row, 2)) : NULL;
+        if (function) {
+            function->value = (uint64_t)sqlite3_column_int64(row, 1);
+        }
+    }
+    row = prepare(pass, "SELECT id, path FROM t_file");
+    while (next_row(pass, row)) {
+        str_map_slot(&pass->file_ids, column_str(row, 1))->value = (uint64_t)sqlite3_column_int64(row, 0);
+    }
+}
+
+/* The text is the statement's last parameter. */
+static int64_t row_for(Symbolizer *pass, StrMap *ids, const char *text, sqlite3_stmt *insert) {
+    StrMapEntry *entry = text ? str_map_slot(ids, str_from(text)) : NULL;
+    if (entry && !entry->value) {
+        sqlite3_bind_text(insert, sqlite3_bind_parameter_count(insert), text, -1, SQLITE_STATIC);
+        entry->value = (uint64_t)execute(pass, insert);
+    }
+    return entry ? (int64_t)entry->value : 0;
+}
+
+static void write_address(Symbolizer *pass, ModuleJob *job, const Address *address) {
+    for (uint32_t depth = 0; depth < address->frame_count; depth++) {
+        SymbolFrame frame = job->frames.items[address->first_frame + depth];
+        bool is_inlined = depth + 1 < address->frame_count;
+        sqlite3_stmt *statement = pass->statements[is_inlined ? ADD_FRAME : SET_FRAME];
+        sqlite3_bind_int64(statement, 1, address->id);
+        bind_unless_zero(statement, 2,
+                         row_for(pass, &job->functions, frame.function, pass->statements[ADD_FUNCTION]));
+        bind_unless_zero(statement, 3,
+                         row_for(pass, &pass->file_ids, frame.file, pass->statements[ADD_FILE]));
+        bind_unless_zero(statement, 4, frame.line);
+        uint64_t id = (uint64_t)execute(pass, statement);
+        if (is_inlined && depth == 0) {
+            *int_map_slot(&pass->inlined, (uint64_t)address->id) = id << 8 | (address->frame_count - 1);
+        }
+    }
+}
+
+static void write_module(Symbolizer *pass, ModuleJob *job) {
+    if (job->had_partial_pdb && !job->has_pdb) {
+        return;
+    }
+    sqlite3_bind_int64(pass->statements[ADD_FUNCTION], 1, job->id);
+    for (size_t i = 0; i < job->addresses.count; i++) {
+        write_address(pass, job, &job->addresses.items[i]);
+    }
+    const char *note =
+        job->addresses.count ? job->problem.data : "Not looked for: no stack passes through it.";
+    sqlite3_stmt *update = pass->statements[SET_MODULE];
+    sqlite3_bind_int64(update, 1, job->id);
+    sqlite3_bind_text(update, 2,
+                      job->has_pdb     ? "pdb"
+                      : job->has_names ? "exports"
+                                       : "none",
+                      -1, SQLITE_STATIC);
+    sqlite3_bind_text(update, 3, note && *note ? note : NULL, -1, SQLITE_STATIC);
+    execute(pass, update);
+}
+
+/* Writes the array with each frame's inlined ones before it. Returns the new leaf; 0 if nothing changed. */
+static uint64_t expand_stack(const Symbolizer *pass, const char *frames, Text *out) {
+    uint64_t leaf = 0;
+    bool changed = false;
+    text_truncate(out, 0);
+    for (const char *at = frames; *(at += strcspn(at, "0123456789"));) {
+        uint64_t id = 0;
+        for (; *at >= '0' && *at <= '9'; at++) {
+            id = id * 10 + (uint64_t)(*at - '0');
+        }
+        uint64_t inlined = int_map_get(&pass->inlined, id);
+        changed |= inlined != 0;
+        leaf = leaf ? leaf : inlined ? inlined >> 8 : id;
+        for (uint64_t i = 0; i <= (inlined & 0xFF); i++) {
+            text_char(out, out->size ? ',' : '[');
+            text_u64(out, i < (inlined & 0xFF) ? (inlined >> 8) + i : id);
+        }
+    }
+    text_char(out, ']');
+    return changed ? leaf : 0;
+}
+
+static void insert_inlined_frames(Symbolizer *pass) {
+    Text frames = {0};
+    sqlite3_stmt *update = pass->statements[SET_STACK];
+    sqlite3_stmt *row = prepare(pass, "SELECT id, frames FROM t_stack");
+    while (next_row(pass, row)) {
+        uint64_t leaf = expand_stack(pass, column_str(row, 1).data, &frames);
+        if (leaf) {
+            sqlite3_bind_int64(update, 1, sqlite3_column_int64(row, 0));
+            sqlite3_bind_int64(update, 2, (int64_t)leaf);
+            sqlite3_bind_text64(update, 3, frames.data, frames.size, SQLITE_STATIC, SQLITE_UTF8);
+            execute(pass, update);
+        }
+    }
+    text_free(&frames);
+}
+
+static void write_names(Symbolizer *pass) {
+    for (size_t i = 0; i < STATEMENT_COUNT; i++) {
+        pass->statements[i] = prepare(pass, statement_texts[i]);
+    }
+    read_known_names(pass);
+    for (size_t i = 0; i < pass->jobs.count && !pass->failed; i++) {
+        write_module(pass, &pass->jobs.items[i]);
+    }
+    if (pass->inlined.count) {
+        insert_inlined_frames(pass);
+    }
+    for (size_t i = 0; i < STATEMENT_COUNT; i++) {
+        sqlite3_finalize(pass->statements[i]);
+    }
+}
+
+static void free_symbolizer(Symbolizer *pass) {
+    for (size_t i = 0; i < pass->jobs.count; i++) {
+        ModuleJob *job = &pass->jobs.items[i];
+        vector_free(&job->addresses);
+        vector_free(&job->frames);
+        str_map_free(&job->functions);
+        str_map_free(&job->files);
+        text_free(&job->problem);
+    }
+    vector_free(&pass->jobs);
+    int_map_free(&pass->job_numbers);
+    str_map_free(&pass->file_ids);
+    int_map_free(&pass->inlined);
+    arena_free(&pass->arena);
+}
+
+bool trace_symbolize(sqlite3 *database, SymbolSearch *search, Error *error) {
+    Symbolizer pass = {.database = database, .search = search, .error = error};
+    if (!check(&pass, sqlite3_exec(database, "SAVEPOINT symbolize", NULL, NULL, NULL))) {
+        return false;
+    }
+    read_modules(&pass);
+    read_addresses(&pass);
+    if (!pass.failed) {
+        parallel_for(pass.jobs.count, symbol_search_workers(search), look_up_module, &pass);
+        console_progress_clear();
+        write_names(&pass);
+    }
+    if (pass.failed || !check(&pass, sqlite3_exec(database, "RELEASE symbolize", NULL, NULL, NULL))) {
+        sqlite3_exec(database, "ROLLBACK TO symbolize; RELEASE symbolize", NULL, NULL, NULL);
+    }
+    free_symbolizer(&pass);
+    return !pass.failed;
+}

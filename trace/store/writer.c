@@ -1,0 +1,217 @@
+/* The trace file's life, from a private temporary file to its final name, and its facts about itself. */
+#include "base/embedded.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/system.h"
+#include "base/utf.h"
+#include "trace/store/format.h"
+#include "trace/store/page_table.h"
+#include "trace/store/symbolize.h"
+#include "trace/store/writer_state.h"
+
+#include <sqlite3.h>
+#include <stdatomic.h>
+
+extern const EmbeddedFile trace_schema[];
+
+static const struct {
+    const char *name;
+    size_t columns;
+} tables[TABLE_COUNT] = {
+    [TABLE_META] = {"t_meta", 2},         [TABLE_SOURCE] = {"t_source", 1},
+    [TABLE_NOTE] = {"t_note", 2},         [TABLE_PROCESS] = {"t_process", 9},
+    [TABLE_THREAD] = {"t_thread", 6},     [TABLE_MODULE] = {"t_module", 12},
+    [TABLE_LOAD] = {"t_load", 5},         [TABLE_FUNCTION] = {"t_function", 3},
+    [TABLE_FILE] = {"t_file", 2},         [TABLE_FRAME] = {"t_frame", 8},
+    [TABLE_STACK] = {"t_stack", 4},       [TABLE_PROBE] = {"t_probe", 21},
+    [TABLE_CALL] = {"t_call", 10},        [TABLE_SAMPLE] = {"t_sample", 6},
+    [TABLE_WAIT] = {"t_wait", 11},        [TABLE_FILE_IO] = {"t_file_io", 10},
+    [TABLE_DISK_IO] = {"t_disk_io", 11},  [TABLE_COUNTER] = {"t_counter", 7},
+    [TABLE_MEMORY] = {"t_memory", 10},    [TABLE_EXCEPTION] = {"t_exception", 6},
+    [TABLE_EVENT] = {"t_event", 6},       [TABLE_AGGREGATE] = {"t_aggregate", 11},
+    [TABLE_PROVIDER] = {"t_provider", 4},
+};
+
+const char *writer_keep(TraceWriter *writer, const char *text) {
+    return text && *text ? arena_cstr(&writer->arena, text) : NULL;
+}
+
+Str writer_file_name(TraceWriter *writer, const char *path) {
+    text_truncate(&writer->scratch, 0);
+    utf8_lower(&writer->scratch, path_name(str_from(path)));
+    return text_str(&writer->scratch);
+}
+
+static void open_database(TraceWriter *writer) {
+    const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
+#ifdef _WIN32
+    wchar_t *wide = file_wide_path(writer->temporary_path);
+    utf8_from_wide(&writer->scratch, wide);
+    free(wide);
+    int status = sqlite3_open_v2(writer->scratch.data, &writer->sink.database, flags, "win32-longpath");
+#else
+    int status = sqlite3_open_v2(writer->temporary_path, &writer->sink.database, flags, NULL);
+#endif
+    row_sink_check(&writer->sink, status);
+}
+
+static void create_tables(TraceWriter *writer) {
+    /* A half-built file is thrown away, so it needs no journal. */
+    row_sink_execute(&writer->sink,
+                     arena_printf(&writer->arena,
+                                  "PRAGMA locking_mode = EXCLUSIVE; PRAGMA page_size = %d;"
+                                  "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
+                                  "PRAGMA application_id = %d; PRAGMA user_version = %d;",
+                                  DATABASE_PAGE_SIZE, TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION));
+    row_sink_execute(&writer->sink, trace_schema[0].text);
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        row_stream_open(&writer->tables[i], &writer->sink, tables[i].name, tables[i].columns);
+    }
+    writer->tables[TABLE_CALL].pages = page_table_open(&writer->sink, tables[TABLE_CALL].name);
+}
+
+static bool explain_failure(const TraceWriter *writer, Error *error) {
+    return error_set(error,
+                     "cannot write %s: %s. Check the free space there, or choose another place with -o.",
+                     writer->path, text_cstr(&writer->sink.failure));
+}
+
+TraceWriter *trace_writer_open(const char *path, Error *error) {
+    static atomic_uint serial;
+    TraceWriter *writer = NEW(TraceWriter);
+    Arena *arena = &writer->arena;
+    writer->path = arena_cstr(arena, path);
+    const char *temporary = arena_printf(arena, "%s.%u-%u-%x.tmp", file_absolute_path(arena, path),
+                                         system_process_id(), serial++, (unsigned)system_now_ns() & 0xFFFF);
+    File *file = file_open(temporary, FILE_TO_WRITE_PRIVATE, NULL);
+    if (!file) {
+        error_system(error, "cannot create %s", path);
+        error_append(error, "\nChoose a folder that exists and that you can write to, with -o.");
+        trace_writer_abandon(writer);
+        return NULL;
+    }
+    file_close(file);
+    writer->temporary_path = temporary;
+    open_database(writer);
+    create_tables(writer);
+    if (writer->sink.failure.size) {
+        explain_failure(writer, error);
+        trace_writer_abandon(writer);
+        return NULL;
+    }
+    writer_start_lifetimes(writer);
+    vector_push(&writer->modules, (ModuleState){0});
+    trace_set_meta_number(writer, "format_version", TRACE_FORMAT_VERSION);
+    return writer;
+}
+
+static void close_database(TraceWriter *writer) {
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        row_stream_close(&writer->tables[i]);
+    }
+    row_sink_check(&writer->sink, sqlite3_close_v2(writer->sink.database));
+    writer->sink.database = NULL;
+}
+
+void trace_writer_abandon(TraceWriter *writer) {
+    if (!writer) {
+        return;
+    }
+    close_database(writer);
+    if (writer->temporary_path) {
+        file_remove(writer->temporary_path);
+    }
+    for (size_t i = 0; i < writer->process_states.count; i++) {
+        vector_free(&writer->process_states.items[i].modules.ranges);
+        vector_free(&writer->process_states.items[i].methods.ranges);
+    }
+    vector_free(&writer->process_states);
+    vector_free(&writer->processes.all);
+    vector_free(&writer->threads.all);
+    vector_free(&writer->modules);
+    vector_free(&writer->methods);
+    vector_free(&writer->addresses);
+    vector_free(&writer->frame_ids);
+    int_map_free(&writer->processes.latest);
+    int_map_free(&writer->threads.latest);
+    int_map_free(&writer->frames);
+    int_map_free(&writer->stacks);
+    str_map_free(&writer->module_by_path);
+    str_map_free(&writer->functions);
+    str_map_free(&writer->files);
+    free(writer->frame_cache);
+    text_free(&writer->scratch);
+    text_free(&writer->sink.failure);
+    arena_free(&writer->arena);
+    free(writer);
+}
+
+sqlite3 *trace_writer_database(TraceWriter *writer) {
+    row_sink_begin(&writer->sink);
+    trace_set_meta_number(writer, "lost_events", (int64_t)MIN(writer->lost_events, INT64_MAX));
+    writer_store_lifetimes(writer);
+    writer_store_modules(writer);
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        row_stream_flush(&writer->tables[i]);
+    }
+    row_sink_commit(&writer->sink);
+    return writer->sink.database;
+}
+
+bool trace_writer_finish(TraceWriter *writer, SymbolSearch *search, Error *error) {
+    trace_writer_database(writer);
+    page_table_finish(writer->tables[TABLE_CALL].pages);
+    Error naming;
+    if (search && !writer->sink.failure.size && !trace_symbolize(writer->sink.database, search, &naming)) {
+        text_add(&writer->sink.failure, naming.message);
+    }
+    row_sink_execute(&writer->sink, "UPDATE t_module SET symbols = 'none' WHERE symbols IS NULL");
+    row_sink_commit(&writer->sink);
+    close_database(writer);
+    bool finished = writer->sink.failure.size ? explain_failure(writer, error)
+                                              : file_rename(writer->temporary_path, writer->path, error);
+    if (!finished && !writer->sink.failure.size) {
+        error_append(error, "\nThe trace is complete, and was left as %s.", writer->temporary_path);
+    }
+    if (!writer->sink.failure.size) {
+        writer->temporary_path = NULL;
+    }
+    trace_writer_abandon(writer);
+    return finished;
+}
+
+void trace_set_meta(TraceWriter *writer, const char *key, const char *value) {
+    RowStream *row = &writer->tables[TABLE_META];
+    row_text(row, key);
+    row_text(row, value);
+    row_end(row);
+}
+
+void trace_set_meta_number(TraceWriter *writer, const char *key, int64_t value) {
+    RowStream *row = &writer->tables[TABLE_META];
+    row_text(row, key);
+    row_number(row, value);
+    row_end(row);
+}
+
+void trace_add_lost_events(TraceWriter *writer, uint64_t count) {
+    writer->lost_events += count;
+}
+
+void trace_add_source(TraceWriter *writer, const char *source) {
+    RowStream *row = &writer->tables[TABLE_SOURCE];
+    row_text(row, source);
+    row_end(row);
+}
+
+void trace_add_note(TraceWriter *writer, const char *source, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    text_truncate(&writer->scratch, 0);
+    text_vprintf(&writer->scratch, format, arguments);
+    va_end(arguments);
+    RowStream *row = &writer->tables[TABLE_NOTE];
+    row_text(row, source);
+    row_text(row, text_cstr(&writer->scratch));
+    row_end(row);
+}
