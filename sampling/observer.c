@@ -51,27 +51,27 @@ static bool make_request(const ObserverOptions *options, Arena *arena, EtwReques
            etw_counters_parse(options->pmc, arena, &request->counters, error);
 }
 
-/* Says what was asked for that only the kernel could have given. */
-static void own_up(const EtwRequest *request, const Error *why, Spool *spool) {
+/* Without a kernel session some options have no effect. This says so, on the console and in the trace. */
+static void warn_of_kernel_only_options(const EtwRequest *request, const Error *why, Spool *spool) {
     const EtwEvents *events = &request->events;
     const struct {
         bool asked;
         const char *flag, *source;
-    } wishes[] = {{events->files, "--events files", "file_io"},
-                  {events->disk, "--events disk", "disk_io"},
-                  {events->memory, "--events memory", "memory"},
-                  {events->dotnet, "--events dotnet", "all"},
-                  {events->provider_count > 0, "--events PROVIDER", "events"},
-                  {request->counters.count > 0, "--pmc", "counters"},
-                  {request->whole_machine, "--system", "all"},
-                  {request->kept_path != NULL, "--keep-etl", NULL}};
+    } options[] = {{events->files, "--events files", "file_io"},
+                   {events->disk, "--events disk", "disk_io"},
+                   {events->memory, "--events memory", "memory"},
+                   {events->dotnet, "--events dotnet", "all"},
+                   {events->provider_count > 0, "--events PROVIDER", "events"},
+                   {request->counters.count > 0, "--pmc", "counters"},
+                   {request->whole_machine, "--system", "all"},
+                   {request->kept_path != NULL, "--keep-etl", NULL}};
     Text flags = {0};
-    for (size_t i = 0; i < COUNT_OF(wishes); i++) {
-        if (wishes[i].asked) {
-            text_printf(&flags, "%s%s", flags.size ? ", " : "", wishes[i].flag);
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (options[i].asked) {
+            text_printf(&flags, "%s%s", flags.size ? ", " : "", options[i].flag);
         }
-        if (wishes[i].asked && wishes[i].source) {
-            spool_note(spool, wishes[i].source, "%s had no effect: %s", wishes[i].flag, why->message);
+        if (options[i].asked && options[i].source) {
+            spool_note(spool, options[i].source, "%s had no effect: %s", options[i].flag, why->message);
         }
     }
     if (flags.size > 0) {
@@ -113,7 +113,7 @@ static bool try_kernel(Observer *observer, const ObserverOptions *options, EtwRe
             why.message);
         *sampler = SAMPLER_USER;
     }
-    own_up(&request, &why, spool);
+    warn_of_kernel_only_options(&request, &why, spool);
     return true;
 }
 

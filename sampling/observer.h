@@ -32,7 +32,7 @@ bool observer_close(Observer *observer, Error *error);
 
 /* Watches a process, perhaps still suspended, until it ends. The handle is duplicated. */
 void observer_add_process(Observer *observer, HANDLE process);
-/* The observer finds modules by itself; these give the exact moment when the agent reports one. */
+/* The observer finds modules by itself; these give the exact time when the agent reports one. */
 void observer_module_loaded(Observer *observer, uint32_t pid, uint64_t base);
 void observer_module_unloaded(Observer *observer, uint32_t pid, uint64_t base);
 /* Generated code in [base, base + size), with `count` sorted RUNTIME_FUNCTIONs at `table`. */

@@ -68,7 +68,7 @@ static ULONG create_mutex(const wchar_t *name, HANDLE *mutex) {
         return refuse(ERROR_INVALID_NAME, "the mutex is not seen from other logon sessions");
     }
     char own_name[64];
-    snprintf(own_name, sizeof own_name, "sonde-etw-double-%lu", GetCurrentProcessId());
+    snprintf(own_name, sizeof own_name, "sonde-etw-mock-%lu", GetCurrentProcessId());
     *mutex = CreateMutexA(NULL, FALSE, own_name);
     if (GetLastError() == ERROR_ALREADY_EXISTS) {
         CloseHandle(*mutex);

@@ -1,5 +1,6 @@
-/* Merges the lanes by time. Each lane keeps its stack of kept calls that may still be under way, which
- * gives a call its parent and a moment its call. */
+/* Writes the calls in order of start, by merging the lanes (one for each stack). Each lane keeps the stack of
+ * its stored calls that may still be running. The top of that stack is the parent of the next call, and
+ * the enclosing call of any sample, wait, I/O or event at that time. */
 #include "base/units.h"
 #include "base/vector.h"
 #include "trace/spool/lane_walk.h"
@@ -9,16 +10,15 @@
 #include <sqlite3.h>
 #include <stdio.h>
 
-/* The samples, waits, I/O and events of a trace, in order of time, to be given their calls. */
-
+/* A sample, wait, I/O or event that is already in the trace, and whose call_id is still to be found. */
 typedef struct {
     int64_t time_ns, row;
     uint64_t stack_base; /* 0 if unknown */
     TraceId thread, call;
     uint32_t table;
-} Moment;
+} TimedEvent;
 
-typedef VECTOR(Moment) Moments;
+typedef VECTOR(TimedEvent) TimedEvents;
 
 /* A wait is placed by its middle: an estimated one may begin a little before the call it is in. */
 static const struct {
@@ -39,10 +39,10 @@ static bool failed(sqlite3 *database, Error *error) {
 }
 
 static int by_time(const void *a, const void *b) {
-    return COMPARE(((const Moment *)a)->time_ns, ((const Moment *)b)->time_ns);
+    return COMPARE(((const TimedEvent *)a)->time_ns, ((const TimedEvent *)b)->time_ns);
 }
 
-static bool moments_load(sqlite3 *database, Moments *moments, Error *error) {
+static bool events_load(sqlite3 *database, TimedEvents *events, Error *error) {
     for (uint32_t table = 0; table < COUNT_OF(tables); table++) {
         char sql[256];
         snprintf(sql, sizeof sql, "SELECT %s, rowid, %s, thread_id FROM %s WHERE thread_id IS NOT NULL",
@@ -52,28 +52,27 @@ static bool moments_load(sqlite3 *database, Moments *moments, Error *error) {
             return failed(database, error);
         }
         while (sqlite3_step(rows) == SQLITE_ROW) {
-            vector_push(moments, (Moment){sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
-                                          (uint64_t)sqlite3_column_int64(rows, 2),
-                                          (TraceId)sqlite3_column_int64(rows, 3), 0, table});
+            vector_push(events, (TimedEvent){sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
+                                             (uint64_t)sqlite3_column_int64(rows, 2),
+                                             (TraceId)sqlite3_column_int64(rows, 3), 0, table});
         }
         if (sqlite3_finalize(rows) != SQLITE_OK) {
             return failed(database, error);
         }
     }
-    vector_sort(moments, by_time);
+    vector_sort(events, by_time);
     return true;
 }
 
-static bool store_table(sqlite3 *database, const Moments *moments, uint32_t table) {
+static bool store_table(sqlite3 *database, const TimedEvents *events, uint32_t table) {
     char sql[128];
     snprintf(sql, sizeof sql, "UPDATE %s SET call_id = ? WHERE rowid = ?", tables[table].table);
     sqlite3_stmt *update = NULL;
     bool stored = sqlite3_prepare_v2(database, sql, -1, &update, NULL) == SQLITE_OK;
-    for (const Moment *moment = moments->items; stored && moment < moments->items + moments->count;
-         moment++) {
-        if (moment->table == table && moment->call) {
-            sqlite3_bind_int64(update, 1, moment->call);
-            sqlite3_bind_int64(update, 2, moment->row);
+    for (const TimedEvent *event = events->items; stored && event < events->items + events->count; event++) {
+        if (event->table == table && event->call) {
+            sqlite3_bind_int64(update, 1, event->call);
+            sqlite3_bind_int64(update, 2, event->row);
             stored = sqlite3_step(update) == SQLITE_DONE && sqlite3_reset(update) == SQLITE_OK;
         }
     }
@@ -81,14 +80,14 @@ static bool store_table(sqlite3 *database, const Moments *moments, uint32_t tabl
     return stored;
 }
 
-/* Writes each one's `call` back. */
-static bool moments_store(sqlite3 *database, const Moments *moments, Error *error) {
-    if (!moments->count) {
+/* Writes each event's `call` into its row. */
+static bool events_store(sqlite3 *database, const TimedEvents *events, Error *error) {
+    if (!events->count) {
         return true;
     }
     bool stored = sqlite3_exec(database, "BEGIN", NULL, NULL, NULL) == SQLITE_OK;
     for (uint32_t table = 0; stored && table < COUNT_OF(tables); table++) {
-        stored = store_table(database, moments, table);
+        stored = store_table(database, events, table);
     }
     return (stored && sqlite3_exec(database, "COMMIT", NULL, NULL, NULL) == SQLITE_OK) ||
            failed(database, error);
@@ -113,8 +112,8 @@ typedef struct {
     Contents *contents;
     TraceWriter *writer;
     VECTOR(LaneWriter *) heap; /* the lane whose next call starts first is on top */
-    Moments moments;
-    size_t next_moment;
+    TimedEvents events;
+    size_t next_event;
     IntMap lane_by_stack; /* by process and stack base */
     IntMap lane_by_thread, threads_with_fibers;
     uint64_t unplaced;
@@ -149,25 +148,25 @@ static TraceId innermost_at(LaneWriter *lane, int64_t time_ns) {
     return lane->open.count ? vector_last(&lane->open)->id : 0;
 }
 
-static LaneWriter *lane_of_moment(CallWriter *calls, const Moment *moment) {
-    if (moment->stack_base) {
-        TraceId process = trace_thread_process(calls->writer, moment->thread);
-        return (LaneWriter *)int_map_get(&calls->lane_by_stack, stack_key(process, moment->stack_base));
+static LaneWriter *lane_of_event(CallWriter *calls, const TimedEvent *event) {
+    if (event->stack_base) {
+        TraceId process = trace_thread_process(calls->writer, event->thread);
+        return (LaneWriter *)int_map_get(&calls->lane_by_stack, stack_key(process, event->stack_base));
     }
-    /* Without its stack, a moment on a thread that runs fibers could belong to any of them. */
-    bool is_ambiguous = int_map_get(&calls->threads_with_fibers, moment->thread);
+    /* Without its stack, an event on a thread that runs fibers could belong to any of them. */
+    bool is_ambiguous = int_map_get(&calls->threads_with_fibers, event->thread);
     calls->unplaced += is_ambiguous;
-    return is_ambiguous ? NULL : (LaneWriter *)int_map_get(&calls->lane_by_thread, moment->thread);
+    return is_ambiguous ? NULL : (LaneWriter *)int_map_get(&calls->lane_by_thread, event->thread);
 }
 
-static void place_moments_before(CallWriter *calls, int64_t time_ns) {
-    for (; calls->next_moment < calls->moments.count; calls->next_moment++) {
-        Moment *moment = &calls->moments.items[calls->next_moment];
-        if (moment->time_ns >= time_ns) {
+static void place_events_before(CallWriter *calls, int64_t time_ns) {
+    for (; calls->next_event < calls->events.count; calls->next_event++) {
+        TimedEvent *event = &calls->events.items[calls->next_event];
+        if (event->time_ns >= time_ns) {
             break;
         }
-        LaneWriter *lane = lane_of_moment(calls, moment);
-        moment->call = lane ? innermost_at(lane, moment->time_ns) : 0;
+        LaneWriter *lane = lane_of_event(calls, event);
+        event->call = lane ? innermost_at(lane, event->time_ns) : 0;
     }
 }
 
@@ -195,7 +194,7 @@ static void add_captures(CallWriter *calls, const LaneWriter *lane, ByteSpan pay
                               captured->stack_is_cut ? TRACE_STACK_TRUNCATED : 0);
 }
 
-/* A killed recorder's last totals lack the calls that came after them. */
+/* If the recorder was killed, the totals date from its last checkpoint, so later calls are added here. */
 static void count_if_late(Contents *contents, const LaneState *lane, ProbeState *probe,
                           const RingRecord *record) {
     const RingContents *ring = (const RingContents *)int_map_get(&contents->rings, lane->facts.ring);
@@ -230,7 +229,7 @@ static void write_call(CallWriter *calls, LaneWriter *lane, const PlacedRecord *
                       .outcome = record->kind == RECORD_RETURNED  ? TRACE_RETURNED
                                  : record->kind == RECORD_UNWOUND ? TRACE_UNWOUND
                                                                   : TRACE_UNFINISHED};
-    place_moments_before(calls, call.start_ns);
+    place_events_before(calls, call.start_ns);
     find_thread(calls, lane, record->tid, call.start_ns);
     while (lane->open.count && vector_last(&lane->open)->depth >= record->depth) {
         lane->open.count--;
@@ -258,7 +257,7 @@ static void merge_lanes(CallWriter *calls) {
         }
         sift_down(calls, 0);
     }
-    place_moments_before(calls, INT64_MAX);
+    place_events_before(calls, INT64_MAX);
 }
 
 bool write_calls(Contents *contents, TraceWriter *writer, Error *error) {
@@ -270,10 +269,10 @@ bool write_calls(Contents *contents, TraceWriter *writer, Error *error) {
             vector_push(&calls.heap, &lanes[i]);
         }
     }
-    bool written = !calls.heap.count || moments_load(trace_writer_database(writer), &calls.moments, error);
+    bool written = !calls.heap.count || events_load(trace_writer_database(writer), &calls.events, error);
     if (written) {
         merge_lanes(&calls);
-        written = moments_store(trace_writer_database(writer), &calls.moments, error);
+        written = events_store(trace_writer_database(writer), &calls.events, error);
     }
     if (calls.unplaced) {
         trace_add_note(writer, "calls",
@@ -287,7 +286,7 @@ bool write_calls(Contents *contents, TraceWriter *writer, Error *error) {
     }
     free(lanes);
     vector_free(&calls.heap);
-    vector_free(&calls.moments);
+    vector_free(&calls.events);
     int_map_free(&calls.lane_by_stack);
     int_map_free(&calls.lane_by_thread);
     int_map_free(&calls.threads_with_fibers);

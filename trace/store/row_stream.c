@@ -2,8 +2,6 @@
 
 #include "base/memory.h"
 #include "base/utf.h"
-#include "trace/store/page_table.h"
-#include "trace/store/row_record.h"
 
 #include <math.h>
 #include <sqlite3.h>
@@ -47,10 +45,8 @@ void row_stream_open(RowStream *stream, RowSink *sink, const char *table, size_t
 void row_stream_close(RowStream *stream) {
     sqlite3_finalize(stream->one);
     sqlite3_finalize(stream->many);
-    page_table_free(stream->pages);
     free(stream->cells);
     text_free(&stream->texts);
-    text_free(&stream->record);
     *stream = (RowStream){0};
 }
 
@@ -128,13 +124,7 @@ static void insert_singly(RowStream *stream) {
 }
 
 void row_stream_flush(RowStream *stream) {
-    bool has_work = stream->next != stream->cells && !stream->sink->failure.size;
-    if (has_work && stream->pages) {
-        for (const Cell *row = stream->cells; row < stream->next; row += stream->columns) {
-            page_table_add(stream->pages,
-                           row_record(&stream->record, row, stream->columns, text_cstr(&stream->texts)));
-        }
-    } else if (has_work) {
+    if (stream->next != stream->cells && !stream->sink->failure.size) {
         row_sink_begin(stream->sink);
         if (stream->next == stream->end) {
             insert_batch(stream);

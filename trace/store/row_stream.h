@@ -7,7 +7,6 @@
 #include "trace/store/writer.h"
 
 typedef struct sqlite3_stmt sqlite3_stmt;
-typedef struct PageTable PageTable;
 
 /* The database that streams share, and the first thing that went wrong with it. */
 typedef struct {
@@ -32,9 +31,8 @@ typedef struct {
     size_t columns;
     Cell *cells, *next, *end;
     Cell *bound; /* what `many` holds from the last batch */
-    Text texts, record;
+    Text texts;
     sqlite3_stmt *one, *many;
-    PageTable *pages; /* if set, rows go there instead; the stream frees it */
 } RowStream;
 
 /* Remembers the failure if `status` is not one of SQLite's successes. */

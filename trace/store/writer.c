@@ -5,7 +5,6 @@
 #include "base/system.h"
 #include "base/utf.h"
 #include "trace/store/format.h"
-#include "trace/store/page_table.h"
 #include "trace/store/symbolize.h"
 #include "trace/store/writer_state.h"
 
@@ -57,17 +56,15 @@ static void open_database(TraceWriter *writer) {
 
 static void create_tables(TraceWriter *writer) {
     /* A half-built file is thrown away, so it needs no journal. */
-    row_sink_execute(&writer->sink,
-                     arena_printf(&writer->arena,
-                                  "PRAGMA locking_mode = EXCLUSIVE; PRAGMA page_size = %d;"
-                                  "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
-                                  "PRAGMA application_id = %d; PRAGMA user_version = %d;",
-                                  DATABASE_PAGE_SIZE, TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION));
+    row_sink_execute(&writer->sink, arena_printf(&writer->arena,
+                                                 "PRAGMA locking_mode = EXCLUSIVE;"
+                                                 "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
+                                                 "PRAGMA application_id = %d; PRAGMA user_version = %d;",
+                                                 TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION));
     row_sink_execute(&writer->sink, trace_schema[0].text);
     for (size_t i = 0; i < TABLE_COUNT; i++) {
         row_stream_open(&writer->tables[i], &writer->sink, tables[i].name, tables[i].columns);
     }
-    writer->tables[TABLE_CALL].pages = page_table_open(&writer->sink, tables[TABLE_CALL].name);
 }
 
 static bool explain_failure(const TraceWriter *writer, Error *error) {
@@ -160,7 +157,6 @@ sqlite3 *trace_writer_database(TraceWriter *writer) {
 
 bool trace_writer_finish(TraceWriter *writer, SymbolSearch *search, Error *error) {
     trace_writer_database(writer);
-    page_table_finish(writer->tables[TABLE_CALL].pages);
     Error naming;
     if (search && !writer->sink.failure.size && !trace_symbolize(writer->sink.database, search, &naming)) {
         text_add(&writer->sink.failure, naming.message);

@@ -22,8 +22,7 @@ TraceWriter *trace_writer_open(const char *path, Error *error);
 bool trace_writer_finish(TraceWriter *writer, SymbolSearch *search, Error *error);
 /* Leaves no file behind; accepts NULL. */
 void trace_writer_abandon(TraceWriter *writer);
-/* The database with every row so far in it, but for calls, and no transaction open, for a pass over what was
- * written. */
+/* The database with every row so far in it and no transaction open, for a pass over what was written. */
 sqlite3 *trace_writer_database(TraceWriter *writer);
 
 /* Setting a key again replaces its value. */

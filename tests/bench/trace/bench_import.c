@@ -18,10 +18,6 @@ static void add_row(const char *work, const Rounds *ours, const Rounds *theirs, 
 
 static void compare_on(const char *name, const char *peer, bool import_too) {
     const char *path = outside_path(formatted("etl/%s", name));
-    if (run(WORDS(COUNT_RECORDS, path)).exit_code != 0) {
-        print_message("%s: skipped, since the copy at hand is no .etl file\n", name);
-        return;
-    }
     Rounds walk = {0}, import = {0}, theirs = {0};
     for (int round = 0; round < ROUNDS; round++) {
         rounds_add(&walk, bench_run_ms(WORDS(COUNT_RECORDS, path), NULL));

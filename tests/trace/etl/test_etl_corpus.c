@@ -24,12 +24,6 @@ static void assert_table(const char *actual, const char *expected) {
                         query_text(trace, formatted("%s ORDER BY 1", wanted)));
 }
 
-/* One corpus in circulation has another program's file under this name. */
-static bool is_the_recorded_file(const char *name) {
-    return strcmp(name, "TraceLoggingTester.etl") != 0 ||
-           file_info(outside_path(formatted("etl/%s", name))).size == 42991616;
-}
-
 static void every_trace_gives_its_record_counts(void **state) {
     (void)state;
     Arena arena = {0};
@@ -41,20 +35,12 @@ static void every_trace_gives_its_record_counts(void **state) {
         if (!str_ends_with(str_from(name), STR(".etl"))) {
             continue;
         }
-        if (is_the_recorded_file(name)) {
-            assert_lacks(import(name), "damaged");
-            assert_table("SELECT id, sum(records) FROM providers GROUP BY 1",
-                         json_at(read_expected(name), "$.counts"));
-            checked++;
-        } else {
-            print_message("%s: counts skipped, since the corpus's copy is not the recorded file\n", name);
-            assert_contains(
-                expect_status(SONDE("import", outside_path(formatted("etl/%s", name)), "-o", "no.sonde"), 1)
-                    .err,
-                "is not an .etl file");
-        }
+        assert_lacks(import(name), "damaged");
+        assert_table("SELECT id, sum(records) FROM providers GROUP BY 1",
+                     json_at(read_expected(name), "$.counts"));
+        checked++;
     }
-    assert_true(checked >= 17);
+    assert_true(checked >= 18);
     vector_free(&files);
     arena_free(&arena);
 }

@@ -101,13 +101,13 @@ static void add_calls(TraceWriter *writer, int count, size_t longest_text) {
                                             .duration_ns = power - 1,
                                             .overhead_ns = power,
                                             .fields = text_str(&fields)});
-        trace_add_note(writer, "all", "so that SQLite adds pages of its own in between");
+        trace_add_note(writer, "all", "a row of another table in between");
     }
     text_free(&fields);
 }
 
-/* From one page to three levels, with numbers of every width and texts of up to three pages. */
-static void calls_make_a_table_that_sqlite_finds_sound(void **state) {
+/* Part of a batch, many batches, and batches that long texts end early, with numbers of every width. */
+static void every_call_survives_batching(void **state) {
     (void)state;
     const int cases[][2] = {{1, 0}, {2, 3}, {200, 0}, {40000, 60}, {1800, 12500}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -190,7 +190,7 @@ int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_file_appears_only_when_finished),
         cmocka_unit_test(every_kind_of_row_reaches_its_view),
-        cmocka_unit_test(calls_make_a_table_that_sqlite_finds_sound),
+        cmocka_unit_test(every_call_survives_batching),
         cmocka_unit_test(reused_ids_part_and_repeated_reports_merge),
         cmocka_unit_test(addresses_mean_what_was_loaded_at_the_time),
     };

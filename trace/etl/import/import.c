@@ -1,6 +1,5 @@
 /* The two passes of an import, and which handler each kind of record goes to. */
 #include "base/units.h"
-#include "base/utf.h"
 #include "trace/etl/import/importer.h"
 #include "trace/etl/read/walk.h"
 
@@ -48,24 +47,6 @@ static const struct {
     [ETL_EXCEPTION] = {NULL, convert_exception},
     [ETL_TRACE_LOGGING] = {NULL, convert_trace_logging},
 };
-
-const char *import_wide(Importer *importer, ByteSpan wide) {
-    text_truncate(&importer->text, 0);
-    utf8_from_utf16(&importer->text, wide);
-    return text_cstr(&importer->text);
-}
-
-const char *import_keep_wide(Importer *importer, ByteSpan wide) {
-    return arena_cstr(&importer->arena, import_wide(importer, wide));
-}
-
-bool import_in_range(const Importer *importer, int64_t time_ns) {
-    return time_ns >= importer->from_ns && time_ns <= importer->to_ns;
-}
-
-void import_add_row(Importer *importer, const Row *row) {
-    row_queue_add(&importer->rows, row, importer->now_ns);
-}
 
 static void survey_record(Importer *importer, const EtlRecord *record, EtlKind kind) {
     importer->kinds[kind]++;

@@ -67,7 +67,8 @@ typedef struct {
 
 typedef bool RecordHandler(Importer *importer, const EtlRecord *record);
 
-/* import.c. The first gives text that lasts until it is called again; the second, to the end. */
+/* importer.c. Both turn UTF-16 into UTF-8. The result of import_wide() lasts until its next call, and that
+ * of import_keep_wide() until the import ends. */
 const char *import_wide(Importer *importer, ByteSpan wide);
 const char *import_keep_wide(Importer *importer, ByteSpan wide);
 bool import_in_range(const Importer *importer, int64_t time_ns);
