@@ -1,13 +1,17 @@
 #include "trace/store/reader.h"
 
+#include "base/embedded.h"
 #include "base/file.h"
 #include "base/utf.h"
 #include "trace/store/format.h"
+#include "trace/store/upgrade.h"
 
 #include <sqlite3.h>
 
 /* Offsets in SQLite's file header, whose numbers are big-endian. */
 enum { HEADER_SIZE = 100, AT_PAGE_SIZE = 16, AT_PAGE_COUNT = 28, AT_VERSION = 60, AT_APPLICATION = 68 };
+
+extern const EmbeddedFile trace_schema[];
 
 struct Trace {
     sqlite3 *database;
@@ -106,10 +110,19 @@ static bool open_database(Trace *trace, int access, Error *error) {
                   : trace_ok(trace, error);
 }
 
+static bool upgrade_if_old(Trace *trace, Error *error) {
+    return trace_select_integer(trace, "PRAGMA user_version") >= TRACE_FORMAT_VERSION ||
+           trace_upgrade(trace->database, trace_schema[0].text, TRACE_FORMAT_VERSION) ||
+           error_set(error,
+                     "cannot open %s, which an older Sonde made: %s.\nClose whatever else has it open, or "
+                     "try a copy of it.",
+                     trace->path, sqlite3_errmsg(trace->database));
+}
+
 static Trace *open_trace(const char *path, int access, Error *error) {
     Trace *trace = NEW(Trace);
     trace->path = arena_cstr(&trace->arena, path);
-    if (!check_header(path, error) || !open_database(trace, access, error)) {
+    if (!check_header(path, error) || !open_database(trace, access, error) || !upgrade_if_old(trace, error)) {
         trace_close(trace);
         return NULL;
     }

@@ -13,7 +13,8 @@ typedef struct Trace Trace;
 typedef struct sqlite3 sqlite3;
 typedef struct sqlite3_stmt sqlite3_stmt;
 
-/* Refuses what is not a trace, is cut short or comes from a newer Sonde. */
+/* Refuses what is not a trace, is cut short or comes from a newer Sonde. An older format is presented
+ * as today's (upgrade.h). */
 Trace *trace_open(const char *path, Error *error);
 /* The same, but writable. Changes are kept only by trace_commit(). */
 Trace *trace_open_to_change(const char *path, Error *error);

@@ -1,5 +1,7 @@
 -- A trace. The views are the public API and keep working in every release; the t_* tables are private.
 -- Times are ns from the trace's start. Only what stock SQLite 3.40 understands may appear here.
+-- A new table or column needs a format version that is not released yet (format.h). Older traces then get it
+-- from upgrade.h: empty, null, or with its DEFAULT.
 -- An id that queries join on is typed INTEGER, or SQLite cannot index it for the join and scans instead.
 
 CREATE TABLE t_meta(key TEXT PRIMARY KEY, value);

@@ -1,4 +1,4 @@
-/* fixed_input.h: the input from which format_1.sql was written. It never changes. */
+/* fixed_input.h: the input from which format_1/fixed_input.sql was written. It never changes. */
 #ifndef TESTS_TRACE_STORE_FIXED_INPUT_H
 #define TESTS_TRACE_STORE_FIXED_INPUT_H
 

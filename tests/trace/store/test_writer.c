@@ -41,8 +41,9 @@ static void the_file_appears_only_when_finished(void **state) {
     trace_add_lost_events(writer, 3);
     assert_false(file_exists(scratch_path(trace)));
     finish(writer);
-    assert_rows("SELECT * FROM meta ORDER BY key",
-                "format_version|1\nlost_events|5\nmachine|bad \xEF\xBF\xBD byte");
+    assert_rows(
+        "SELECT * FROM meta ORDER BY key",
+        formatted("format_version|%d\nlost_events|5\nmachine|bad \xEF\xBF\xBD byte", TRACE_FORMAT_VERSION));
     assert_int_equal(query_integer(trace, "PRAGMA application_id"), TRACE_APPLICATION_ID);
     assert_int_equal(query_integer(trace, "PRAGMA user_version"), TRACE_FORMAT_VERSION);
 
