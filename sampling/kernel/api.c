@@ -9,7 +9,7 @@ static ULONG enable_profile_privilege(void) {
         !OpenProcessToken(GetCurrentProcess(), TOKEN_ADJUST_PRIVILEGES, &token)) {
         return GetLastError();
     }
-    /* It succeeds even when it grants nothing: only the last error tells. */
+    /* AdjustTokenPrivileges() succeeds even when it grants nothing: only the last error tells. */
     SetLastError(ERROR_SUCCESS);
     AdjustTokenPrivileges(token, FALSE, &wanted, 0, NULL, NULL);
     ULONG result = GetLastError();

@@ -25,7 +25,7 @@ typedef struct {
     ULONG (*list_providers)(void *data, ULONG *size);
 } EtwApi;
 
-/* Alone in its file, so that a test build can link another. */
+/* This is alone in its file, so that a test build can link a mock in its place. */
 const EtwApi *etw_api(void);
 
 /* TRACE_QUERY_INFO_CLASS */

@@ -8,7 +8,7 @@
 
 #define SESSION_NAME L"Sonde"
 
-/* The pool cannot grow while an interrupt writes to it, so it starts large. */
+/* ETW cannot add buffers while an interrupt is logging, so the session starts with many. */
 enum { BUFFER_KILOBYTES = 1024, LEAST_BUFFERS = 64, BUFFERS_PER_CPU = 4 };
 enum { CLOCK_PERFORMANCE_COUNTER = 1, START_ATTEMPTS = 5, STOP_ATTEMPTS = 3, RETRY_MS = 100 };
 

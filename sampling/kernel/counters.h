@@ -37,7 +37,7 @@ typedef struct {
 
 /* Checks only the form. `list` may be NULL. */
 bool etw_counters_parse(const char *list, Arena *arena, EtwCounters *counters, Error *error);
-/* Every failure is the command line's. */
+/* Every failure is a usage error. */
 bool etw_counters_resolve(const ProfileSources *sources, EtwCounters *counters, Error *error);
 
 #endif

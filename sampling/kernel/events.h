@@ -24,7 +24,7 @@ typedef struct {
 
 /* `list` may be NULL. Names live in `arena`. */
 bool etw_events_parse(const char *list, Arena *arena, EtwEvents *events, Error *error);
-/* Waits can also be estimated; nothing else can. */
+/* Of these events, only waits can be estimated without a kernel session. */
 bool etw_events_need_kernel(const EtwEvents *events);
 /* Finds the GUID of each provider given by name: the registered one, or else the hash of the name, as
  * TraceLogging and EventSource providers have. */

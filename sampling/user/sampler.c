@@ -43,7 +43,8 @@ static int64_t gap_before(const UserSampler *sampler, const ThreadHistory *histo
     return history->seen_ns ? MIN(now_ns - history->seen_ns, LONGEST_WEIGHT_NS) : sampler->period_ns;
 }
 
-/* What each of a wait and the running about it gets of the two gaps in which it began and ended. */
+/* A wait begins and ends somewhere between two looks at its thread. This shares those two gaps out between
+ * the wait and the running time around it. */
 static int64_t share_of_gaps(const UserSampler *sampler, const ThreadHistory *history, int64_t now_ns) {
     return (history->wait.lead_ns + gap_before(sampler, history, now_ns)) / 2;
 }
@@ -184,7 +185,8 @@ static void visit_by_state(UserSampler *sampler, WatchedProcess *process, Watche
     history->context_switches = state.context_switches;
     history->settling = false;
     bool has_had_no_cpu = state.activity == THREAD_IS_READY && !(history->wait.reason ? has_woken : switched);
-    /* A hold now and then catches a wake that our own hold has hidden. */
+    /* Suspending a thread can hide that it woke, so a waiting thread is suspended again now and then to
+     * check. */
     bool still_waits = state.activity == THREAD_IS_WAITING && history->wait.reason && !has_woken &&
                        now_ns - history->held_ns <= waited_ns * 3 / 4;
     if (has_had_no_cpu || still_waits) {

@@ -21,7 +21,7 @@ typedef struct {
     int64_t run_length_ns, cpu_moved_ns;
     uint64_t cpu_time;
     uint32_t context_switches;
-    bool settling;  /* our hold has woken it, which is no sign of life */
+    bool settling;  /* suspending it woke it, which does not count as running */
     bool has_woken; /* it has done more than start and stay in its first wait */
     OpenWait wait;
 } ThreadHistory;

@@ -224,7 +224,7 @@ bool contents_read(Contents *contents, const char *spool_path, Error *error) {
         read_block(contents, &block);
     }
     for (size_t i = 0; i < contents->lanes.count; i++) {
-        /* Calls under way at the end are always kept, which an offset of 0 brings about. */
+        /* Calls still running at the end are always kept: their offset of 0 is before any limit. */
         LaneState *lane = contents->lanes.items[i];
         ByteReader open_calls =
             br_at(span_of(lane->open_calls.data, lane->open_calls.size), lane->open_calls_begin);

@@ -55,7 +55,7 @@ size_t own_code_filter(void *context, uint32_t pid, uint64_t *addresses, size_t 
             addresses[kept++] = own->function + 1;
         }
     }
-    /* The agent without a thunk above it is setting probes up, which is no time of the program's. */
+    /* Agent frames with no thunk above them are installing probes, which is not the program's own time. */
     return is_under_agent ? 0 : kept;
 }
 

@@ -20,7 +20,7 @@ size_t ring_reader_drain(RingReader *reader, RecordSink *sink, void *context);
 /* Writes the totals, the calls under way (as if they ended at `ticks`) and the scripts' state, and
  * returns how many bytes that took. */
 size_t ring_reader_snapshot(RingReader *reader, Spool *spool, uint64_t ticks, uint32_t probe_count);
-/* Whether any pointer in the ring has led astray. */
+/* Whether any pointer in the ring was found to be invalid. */
 bool ring_reader_saw_damage(const RingReader *reader);
 
 #endif

@@ -186,7 +186,7 @@ static void write_fact_or_life(Timeline *timeline, Block *block) {
 void write_timeline(Contents *contents, TraceWriter *writer, KernelTrace *kernel) {
     Timeline timeline = {.contents = contents, .writer = writer, .kernel = kernel};
     Block block;
-    /* Lifetimes first: a stack can reach the spool before the news of a module that is in it. */
+    /* Lifetimes come first, since a stack can reach the spool before the load of a module that is in it. */
     for (blocks_rewind(&contents->blocks); blocks_next(&contents->blocks, &block);) {
         write_fact_or_life(&timeline, &block);
     }

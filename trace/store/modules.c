@@ -98,7 +98,7 @@ void trace_unload_module(TraceWriter *writer, TraceId process, uint64_t base, in
 void trace_load_method(TraceWriter *writer, TraceId process, const TraceMethod *method, int64_t time_ns) {
     CodeRange range = {method->address, {time_ns, TIME_NEVER}, method->size, (uint32_t)writer->methods.count};
     code_ranges_add(&writer->process_states.items[process].methods, range);
-    /* Neighbours mostly share a module. */
+    /* Neighbouring frames are mostly in the same module. */
     const char *module = writer->methods.count ? vector_last(&writer->methods)->module_name : NULL;
     if (!module || !method->module || strcmp(module, method->module) != 0) {
         module = writer_keep(writer, method->module);

@@ -98,7 +98,7 @@ static void insert_batch(RowStream *stream) {
     if (!stream->many) {
         return;
     }
-    /* Bindings outlast a run, and most columns repeat: bind only what changed. */
+    /* A statement keeps its bindings between runs, and most cells repeat, so only changed ones are bound. */
     for (size_t i = 0; i < stream->columns * BATCH_ROWS; i++) {
         const Cell *cell = &stream->cells[i];
         Cell *bound = &stream->bound[i];

@@ -103,7 +103,7 @@ static void resolve_frame(TraceWriter *writer, CachedFrame *cached, int64_t time
     cached->frame = intern_frame(writer, &frame);
 }
 
-/* It grows with the frames, since a miss costs several times a hit. */
+/* The cache grows with the number of frames, since a miss costs several times as much as a hit. */
 static void fit_frame_cache(TraceWriter *writer) {
     size_t size = writer->frame_cache_size;
     if (!size || (writer->frames.count > size * 2 && size < LARGEST_FRAME_CACHE)) {
