@@ -49,13 +49,13 @@ static void add_part(OpenCall *call, PartKind kind, uint32_t layout, size_t size
 }
 
 /* Reading the clock costs as much as a capture does, so only some calls are measured. */
-static uint64_t start_measuring(const Tally *tally) {
+static uint64_t start_measuring(const ProbeTally *tally) {
     bool is_due =
         UNLIKELY(tally->calls < ALWAYS_MEASURED_CALLS) || UNLIKELY(tally->calls % MEASURE_EVERY == 0);
     return is_due ? clock_ticks() : 0;
 }
 
-static NOINLINE uint64_t measure(Tally *tally, Moment moment, uint64_t started) {
+static NOINLINE uint64_t measure(ProbeTally *tally, Moment moment, uint64_t started) {
     uint64_t *typical = &tally->typical_cost[moment];
     uint64_t elapsed = clock_ticks() - started;
     uint64_t cost =
@@ -66,7 +66,7 @@ static NOINLINE uint64_t measure(Tally *tally, Moment moment, uint64_t started) 
 }
 
 static ALWAYS_INLINE void charge(OpenCall *call, Moment moment, uint64_t started) {
-    Tally *tally = call->tally;
+    ProbeTally *tally = call->tally;
     uint64_t cost = UNLIKELY(started) ? measure(tally, moment, started) : tally->typical_cost[moment];
     tally->action_cost += cost;
     call->outer->children_overhead += cost;

@@ -34,7 +34,7 @@ static uint32_t per_call(uint64_t ticks, uint64_t less) {
     return ticks > less ? (uint32_t)((ticks - less + CALLS / 2) / CALLS) : 0;
 }
 
-static ProbeCost measure(const Tally *tally, uint32_t steps) {
+static ProbeCost measure(const ProbeTally *tally, uint32_t steps) {
     uint64_t bare[ROUNDS];
     uint64_t probed[ROUNDS];
     uint64_t reported[ROUNDS];
@@ -53,7 +53,7 @@ static uint32_t whole(ProbeCost cost) {
 }
 
 /* For a function that leaves nothing under way. */
-static uint32_t least_wait(Tally *tally) {
+static uint32_t least_wait(ProbeTally *tally) {
     uint64_t waits[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         uint64_t sum = 0;
@@ -67,7 +67,7 @@ static uint32_t least_wait(Tally *tally) {
     return (uint32_t)waits[ROUNDS / 2];
 }
 
-static void measure_and_keep_least(Tally *tally) {
+static void measure_and_keep_least(ProbeTally *tally) {
     uint32_t wait = least_wait(tally);
     tally->until_trial = INT32_MAX;
     tally->is_fenced = false;
@@ -86,7 +86,7 @@ void calibrate(void) {
     static const _Atomic uint32_t always_on = RING_RECORDING;
     Lane *lane = lane_find();
     lane = lane ? lane : lane_create();
-    Tally *tally = lane ? lane_tally(lane, CALIBRATION_PROBE) : NULL;
+    ProbeTally *tally = lane ? lane_tally(lane, CALIBRATION_PROBE) : NULL;
     if (!tally) {
         return;
     }

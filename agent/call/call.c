@@ -20,7 +20,7 @@ enum {
 
 static ALWAYS_INLINE void write_record(Lane *lane, const OpenCall *call, RecordKind kind, uint64_t duration,
                                        bool is_trigger) {
-    Tally *tally = call->tally;
+    ProbeTally *tally = call->tally;
     const Site *site = call->site;
     if (!is_trigger && !(call->is_wanted && keep_call(tally, site, duration))) {
         tally->skipped++;
@@ -70,7 +70,7 @@ static ALWAYS_INLINE void finish_top(Lane *lane, RecordKind kind, uint64_t now, 
     OpenCall *call = lane_top(lane);
     /* Two cores' counters can differ by a little. */
     uint64_t duration = now > call->start ? now - call->start : 0;
-    tally_add(call->tally, call, duration, recording.cost);
+    probe_tally_add(call->tally, call, duration, recording.cost);
     open_call_add_child(call->outer, call, UNLIKELY(call->site->is_hook) ? call->children : duration,
                         recording.cost);
     if (call->site->action_count) {
@@ -142,7 +142,7 @@ static ALWAYS_INLINE bool is_recording(const Site *site) {
 }
 
 /* Fills in all of `call` but its frame, and makes it the top one. */
-static ALWAYS_INLINE void open_call(Lane *lane, OpenCall *call, Tally *tally, const Site *site,
+static ALWAYS_INLINE void open_call(Lane *lane, OpenCall *call, ProbeTally *tally, const Site *site,
                                     Registers *registers) {
     call->tally = tally;
     call->site = site;
@@ -184,14 +184,15 @@ static ALWAYS_INLINE bool has_room_for_frame(const Lane *lane, const OpenCall *t
            thunk_sp > TEB_FIELD(uint64_t, TEB_STACK_END) + STACK_TO_SPARE + top->thunk_bytes;
 }
 
-static void note_entry(Lane *lane, OpenCall *call, Tally *tally, const Site *site, Registers *registers) {
+static void note_entry(Lane *lane, OpenCall *call, ProbeTally *tally, const Site *site,
+                       Registers *registers) {
     call->sp = call->outer->sp;
     open_call(lane, call, tally, site, registers);
     tally->untimed++;
     finish_with_actions(lane, call, RECORD_ENTERED, 0, NULL);
 }
 
-static bool enter_frame(Lane *lane, Tally *tally, const Site *site, Registers *registers) {
+static bool enter_frame(Lane *lane, ProbeTally *tally, const Site *site, Registers *registers) {
     uint64_t thunk_sp = registers_thunk_sp(registers);
     uint64_t entry_sp = thunk_sp + site->frame_size;
     uint64_t stack_end = TEB_FIELD(uint64_t, TEB_STACK_END);
@@ -232,7 +233,7 @@ bool call_enter(const Site *site, Registers *registers) {
     if (UNLIKELY(lane && lane->is_busy)) {
         return false;
     }
-    Tally *tally = claim(lane) ? lane_tally(lane, site->probe) : NULL;
+    ProbeTally *tally = claim(lane) ? lane_tally(lane, site->probe) : NULL;
     bool is_timed = tally && enter_frame(lane, tally, site, registers);
     if (UNLIKELY(!tally)) {
         recording.ring->probes[site->probe].uncounted++;

@@ -11,7 +11,7 @@
 /* For a call that has just ended with a trial. */
 static inline void fence_review(OpenCall *call) {
     enum { FIRST_TRIALS = 32, CALLS_BETWEEN_TRIALS = 509 };
-    Tally *tally = call->tally;
+    ProbeTally *tally = call->tally;
     uint32_t limit = 2 * recording.fenced_from; /* one interruption must not decide it */
     tally->typical_wait =
         (7 * tally->typical_wait + (tally->last_wait < limit ? tally->last_wait : limit) + 4) / 8;

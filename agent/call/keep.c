@@ -6,7 +6,7 @@
 enum { LARGEST_BATCH = 1024 };
 
 /* Lanes report what they have kept rather than reserve what they might, so an idle one wastes nothing. */
-static bool renew_quota(Tally *tally, const Site *site) {
+static bool renew_quota(ProbeTally *tally, const Site *site) {
     uint64_t kept = atomic_fetch_add(&recording.ring->probes[site->probe].kept, tally->batch) + tally->batch;
     tally->batch = kept < site->max_calls ? MIN(tally->batch * 2 + 1, LARGEST_BATCH) : 0;
     tally->quota = tally->batch ? tally->batch - 1 : 0;
@@ -26,7 +26,7 @@ static void replace_shortest(uint64_t *heap, uint32_t count, uint64_t duration) 
     heap[at] = duration;
 }
 
-bool keep_past_quota(Tally *tally, const Site *site, uint64_t duration) {
+bool keep_past_quota(ProbeTally *tally, const Site *site, uint64_t duration) {
     if (!tally->threshold && renew_quota(tally, site)) {
         return true;
     }

@@ -5,9 +5,9 @@
 
 #include "agent/runtime/recording.h"
 
-bool keep_past_quota(Tally *tally, const Site *site, uint64_t duration);
+bool keep_past_quota(ProbeTally *tally, const Site *site, uint64_t duration);
 
-static inline bool keep_call(Tally *tally, const Site *site, uint64_t duration) {
+static inline bool keep_call(ProbeTally *tally, const Site *site, uint64_t duration) {
     if (tally->quota) {
         tally->quota--;
         return true;

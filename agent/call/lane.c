@@ -60,20 +60,20 @@ COLD Lane *lane_create(void) {
     return lane;
 }
 
-COLD Tally *lane_add_tally(Lane *lane, uint32_t probe) {
+COLD ProbeTally *lane_add_tally(Lane *lane, uint32_t probe) {
     if (probe >= lane->tally_capacity) {
         uint32_t capacity = MAX(probe + probe / 2, FEWEST_TALLIES);
-        Tally **tallies = agent_shared_allocate(capacity * sizeof *tallies);
+        ProbeTally **tallies = agent_shared_allocate(capacity * sizeof *tallies);
         if (!tallies) {
             return NULL;
         }
-        for (Tally *tally = lane->newest_tally; tally; tally = tally->older) {
+        for (ProbeTally *tally = lane->newest_tally; tally; tally = tally->older) {
             tallies[tally->probe] = tally;
         }
         lane->tallies = tallies;
         lane->tally_capacity = capacity;
     }
-    Tally *tally = agent_shared_allocate(sizeof *tally);
+    ProbeTally *tally = agent_shared_allocate(sizeof *tally);
     if (tally) {
         tally->probe = probe;
         tally->shortest = UINT64_MAX;

@@ -25,11 +25,11 @@ static inline Lane *lane_find(void) {
 
 /* These give NULL when the section is used up. */
 Lane *lane_create(void);
-Tally *lane_add_tally(Lane *lane, uint32_t probe);
+ProbeTally *lane_add_tally(Lane *lane, uint32_t probe);
 OpenCall *lane_add_depth(OpenCall *outer);
 
-static inline Tally *lane_tally(Lane *lane, uint32_t probe) {
-    Tally *tally = LIKELY(probe < lane->tally_capacity) ? lane->tallies[probe] : NULL;
+static inline ProbeTally *lane_tally(Lane *lane, uint32_t probe) {
+    ProbeTally *tally = LIKELY(probe < lane->tally_capacity) ? lane->tallies[probe] : NULL;
     return LIKELY(tally) ? tally : lane_add_tally(lane, probe);
 }
 

@@ -228,7 +228,7 @@ open_stub stub_enter
     hand_over call_enter
     .seh_endproc
 
-/* tally_add() and open_call_add_child() for the call in r8, of rax ticks and with the Tally in r10. Leaves
+/* probe_tally_add() and open_call_add_child() for the call in r8, of rax ticks and with the ProbeTally in r10. Leaves
  * the outer call in r8. */
 .macro add_to_tallies
     mov rcx, [r8 + CALL_TOTAL_BEFORE]

@@ -17,7 +17,7 @@ static uint64_t offset_of(const void *record) {
     return (uint64_t)((const uint8_t *)record - agent_shared_base());
 }
 
-static void publish(RecordHead *head, RecordKind kind, size_t size) {
+static void publish(RecordHead *head, ScriptRecordKind kind, size_t size) {
     head->kind = kind;
     head->size = (uint32_t)size;
     head->older = atomic_load(agent_script_root());
@@ -121,7 +121,7 @@ static AggregateRecord *find_or_add(ScriptThread *thread, AggregateKind kind, co
     if (slot->record || (!reserved && atomic_load(&key_count) >= AGGREGATE_MOST_KEYS)) {
         return slot->record;
     }
-    size_t words = key->count + (kind == AGGREGATE_HISTOGRAM ? HISTOGRAM_BUCKETS : 0);
+    size_t words = key->count + (kind == AGGREGATE_HISTOGRAM ? AGGREGATE_BUCKETS : 0);
     size_t size = sizeof(AggregateRecord) + words * sizeof(uint64_t);
     AggregateRecord *record = reserved ? allocate_reserved(size) : allocate_shared(thread, size);
     if (!record) {
@@ -156,7 +156,7 @@ static size_t bucket_of(double value) {
     if (value < 1) {
         return value >= 0;
     }
-    return value < 0x1p62 ? 65 - (size_t)__builtin_clzll((uint64_t)value) : HISTOGRAM_BUCKETS - 1;
+    return value < 0x1p62 ? 65 - (size_t)__builtin_clzll((uint64_t)value) : AGGREGATE_BUCKETS - 1;
 }
 
 void script_aggregate_value(AggregateRecord *record, double value, int64_t count) {

@@ -4,7 +4,7 @@
  * thread's or a fiber's) has a Lane, which only the code running on that stack writes:
  *
  *     Lane -> OpenCall -> OpenCall ...    the calls under way, with what they captured at entry
- *          -> Tally -> Tally ...          counts, times and a histogram for each probe it has met
+ *          -> ProbeTally -> ...           counts, times and a histogram for each probe it has met
  *          -> Chunk -> Chunk ...          finished calls; the recorder reads them and frees the chunks
  *
  * Pointers are the target's addresses, and the target may have scribbled on anything: the recorder goes
@@ -64,7 +64,7 @@ typedef struct Chunk {
 /* Eight buckets to each power of two; exact below 16 ticks, and the last holds all from 2^41 on. */
 enum { HISTOGRAM_STEPS = 8, HISTOGRAM_BUCKETS = 39 * HISTOGRAM_STEPS };
 
-typedef struct Tally {
+typedef struct ProbeTally {
     uint64_t calls, total, self, shortest, longest;
     uint64_t overhead, self_overhead; /* the parts of `total` and `self` that probes took */
     uint32_t quota;                   /* calls that may be kept before asking the probe's shared count */
@@ -74,13 +74,13 @@ typedef struct Tally {
     uint64_t action_cost,
         typical_cost[2]; /* of captures, scripts and fences: in all; at entry and at leave */
     uint64_t *slowest;   /* a min-heap of the durations kept past the limit */
-    struct Tally *older;
+    struct ProbeTally *older;
     uint32_t batch;
     int32_t until_trial; /* these four: agent/call/fence.h */
     uint32_t last_wait, typical_wait;
     bool is_fenced;
     uint64_t histogram[HISTOGRAM_BUCKETS];
-} Tally;
+} ProbeTally;
 
 typedef struct Site Site;
 
@@ -93,7 +93,7 @@ typedef struct OpenCall {
     uint64_t children;          /* the time of the probed calls directly inside it */
     uint64_t children_overhead; /* what their probes took outside that time */
     uint64_t nested_overhead;   /* all that probes took inside it */
-    Tally *tally;
+    ProbeTally *tally;
     const Site *site;
     struct OpenCall *outer, *inner; /* kept for reuse when the call ends */
     uint32_t thunk_bytes;           /* the stack that thunks use, down to this one */
@@ -113,7 +113,7 @@ typedef struct Lane {
     uint32_t tid;
     uint32_t is_busy;      /* Sonde's own code is running on this stack */
     OpenCall *_Atomic top; /* &root when no call is under way */
-    Tally **tallies;       /* by probe */
+    ProbeTally **tallies;  /* by probe */
     uint32_t tally_capacity;
     bool is_own; /* the stack is the agent's, and always busy */
     bool is_fiber;
@@ -122,7 +122,7 @@ typedef struct Lane {
 
     struct Lane *older;
     Chunk *_Atomic first_chunk;
-    Tally *_Atomic newest_tally;
+    ProbeTally *_Atomic newest_tally;
     OpenCall root;
 } Lane;
 
@@ -185,7 +185,8 @@ static inline uint32_t slowest_kept(uint64_t max_calls) {
 }
 
 /* Adds a call that has ended to its tally. */
-static inline void tally_add(Tally *tally, const OpenCall *call, uint64_t duration, ProbeCost cost) {
+static inline void probe_tally_add(ProbeTally *tally, const OpenCall *call, uint64_t duration,
+                                   ProbeCost cost) {
     tally->total = call->total_before + duration;
     tally->self += duration > call->children ? duration - call->children : 0;
     tally->overhead = call->overhead_before + cost.inner + call->nested_overhead;

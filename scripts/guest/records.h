@@ -34,7 +34,13 @@ static inline uint64_t value_head(ValueTag tag, uint64_t size) {
     return tag | size << 8;
 }
 
-typedef enum { RECORD_SCRIPT = 1, RECORD_HANDLER, RECORD_LOSSES, RECORD_STACK, RECORD_AGGREGATE } RecordKind;
+typedef enum {
+    RECORD_SCRIPT = 1,
+    RECORD_HANDLER,
+    RECORD_LOSSES,
+    RECORD_STACK,
+    RECORD_AGGREGATE
+} ScriptRecordKind;
 
 typedef struct {
     uint64_t older;      /* in a snapshot: the record's own offset */
@@ -85,7 +91,7 @@ typedef enum {
 } AggregateKind;
 
 /* Bucket 0 has the negative values, bucket 1 those below 1, and bucket N those from 2 to the N-2. */
-enum { HISTOGRAM_BUCKETS = 65 };
+enum { AGGREGATE_BUCKETS = 65 };
 
 /* One thread's share of one key. */
 typedef struct {

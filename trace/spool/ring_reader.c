@@ -157,7 +157,7 @@ static ProbeSum *sum_for(Snapshot *snapshot, uint32_t probe) {
     return (ProbeSum *)*slot;
 }
 
-static void add_tally(Snapshot *snapshot, const Tally *tally) {
+static void add_tally(Snapshot *snapshot, const ProbeTally *tally) {
     uint32_t probe = tally->probe;
     if (probe == CALIBRATION_PROBE || probe >= RING_MOST_PROBES) {
         return;
@@ -184,10 +184,10 @@ static void add_tally(Snapshot *snapshot, const Tally *tally) {
     }
 }
 
-static Tally *open_tally(Snapshot *snapshot, const Tally *tally) {
+static ProbeTally *open_tally(Snapshot *snapshot, const ProbeTally *tally) {
     uint64_t *copy = int_map_slot(&snapshot->open_tallies, (uint64_t)tally);
     *copy = *copy ? *copy : (uint64_t)arena_copy(&snapshot->arena, tally, sizeof *tally);
-    return (Tally *)*copy;
+    return (ProbeTally *)*copy;
 }
 
 static void append_unfinished(Snapshot *snapshot, const OpenCall *call, uint32_t probe, uint64_t duration,
@@ -217,9 +217,9 @@ static void add_open_calls(Snapshot *snapshot, const Lane *lane, Text *records) 
     for (const OpenCall *pointer = lane->top; (uint64_t)pointer != root; pointer = inner.outer) {
         const OpenCall *shared = visit(snapshot, pointer, sizeof *shared);
         OpenCall call;
-        const Tally *shared_tally =
+        const ProbeTally *shared_tally =
             shared ? follow(snapshot->reader, ((OpenCall *)memcpy(&call, shared, sizeof call))->tally,
-                            sizeof(Tally))
+                            sizeof(ProbeTally))
                    : NULL;
         if (!shared_tally) {
             break;
@@ -227,9 +227,9 @@ static void add_open_calls(Snapshot *snapshot, const Lane *lane, Text *records) 
         if (inner.tally) {
             open_call_add_child(&call, &inner, inner_duration, snapshot->cost);
         }
-        Tally *tally = open_tally(snapshot, shared_tally);
+        ProbeTally *tally = open_tally(snapshot, shared_tally);
         inner_duration = snapshot->ticks > call.start ? snapshot->ticks - call.start : 0;
-        tally_add(tally, &call, inner_duration, snapshot->cost);
+        probe_tally_add(tally, &call, inner_duration, snapshot->cost);
         if (flag_is_set(&call.is_wanted)) {
             append_unfinished(snapshot, &call, tally->probe, inner_duration, records);
         } else {
@@ -248,9 +248,10 @@ static size_t snapshot_lane(Snapshot *snapshot, size_t index, Spool *spool) {
         SpoolLane described = describe_lane(snapshot->reader, index, size);
         SPOOL_BLOCK(spool, SPOOL_OPEN_CALLS, SPOOL_PART(described), span_of(records.data, size));
     }
-    for (const Tally *tally = visit(snapshot, lane->newest_tally, sizeof *tally); tally;
+    for (const ProbeTally *tally = visit(snapshot, lane->newest_tally, sizeof *tally); tally;
          tally = visit(snapshot, tally->older, sizeof *tally)) {
-        const Tally *with_open_calls = (const Tally *)int_map_get(&snapshot->open_tallies, (uint64_t)tally);
+        const ProbeTally *with_open_calls =
+            (const ProbeTally *)int_map_get(&snapshot->open_tallies, (uint64_t)tally);
         add_tally(snapshot, with_open_calls ? with_open_calls : tally);
     }
     int_map_free(&snapshot->open_tallies);

@@ -198,7 +198,7 @@ static Total *total_for(Merge *merge, const AggregateRecord *share, ByteReader *
                        .place_in_source = place ? place->value : SIZE_MAX,
                        .order = merge->totals.count};
         if (total.kind == AGGREGATE_HISTOGRAM) {
-            total.buckets = ARENA_ARRAY(&merge->arena, uint64_t, HISTOGRAM_BUCKETS);
+            total.buckets = ARENA_ARRAY(&merge->arena, uint64_t, AGGREGATE_BUCKETS);
         }
         vector_push(&merge->totals, total);
         entry->value = merge->totals.count;
@@ -219,7 +219,7 @@ static void read_aggregate(Merge *merge, ByteReader record) {
     total->row.sum += share.sum;
     total->row.min = MIN(total->row.min, share.min);
     total->row.max = MAX(total->row.max, share.max);
-    for (size_t i = 0; total->buckets && i < HISTOGRAM_BUCKETS; i++) {
+    for (size_t i = 0; total->buckets && i < AGGREGATE_BUCKETS; i++) {
         total->buckets[i] += br_u64(&record);
     }
     merge->damaged |= !br_ok(&keys) || !br_ok(&record);
@@ -257,14 +257,14 @@ static void read_snapshot(Merge *merge, const ScriptSnapshot *snapshot) {
 
 static void format_histogram(const Total *total, Text *out) {
     text_char(out, '[');
-    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
+    for (size_t i = 0; i < AGGREGATE_BUCKETS; i++) {
         if (!total->buckets[i]) {
             continue;
         }
         int64_t lowest =
             total->row.min > -0x1p62 && total->row.min < 0 ? (int64_t)floor(total->row.min) : INT64_MIN;
         int64_t from = i == 0 ? lowest : i == 1 ? 0 : INT64_C(1) << (i - 2);
-        int64_t below = i == 0 ? 0 : i == HISTOGRAM_BUCKETS - 1 ? INT64_MAX : INT64_C(1) << (i - 1);
+        int64_t below = i == 0 ? 0 : i == AGGREGATE_BUCKETS - 1 ? INT64_MAX : INT64_C(1) << (i - 1);
         text_printf(out, "%s[%" PRId64 ",%" PRId64 ",%" PRIu64 "]", out->size > 1 ? "," : "", from, below,
                     total->buckets[i]);
     }

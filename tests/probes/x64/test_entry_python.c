@@ -8,25 +8,25 @@ enum { SEED = 20240402, REACH = 1 << 30 };
 typedef struct {
     size_t functions, by_status[ENTRY_REFUSED + 1];
     uint32_t *owners; /* for each byte that a patch overwrites, the function's RVA */
-} Tally;
+} Census;
 
-static void claim(Tally *tally, const EntryPlan *plan, uint32_t begin, uint32_t size) {
+static void claim(Census *census, const EntryPlan *plan, uint32_t begin, uint32_t size) {
     for (uint32_t rva = begin; rva < begin + size; rva++) {
-        if (tally->owners[rva] && tally->owners[rva] != plan->rva) {
-            fail_msg("functions 0x%X and 0x%X both patch 0x%X", tally->owners[rva], plan->rva, rva);
+        if (census->owners[rva] && census->owners[rva] != plan->rva) {
+            fail_msg("functions 0x%X and 0x%X both patch 0x%X", census->owners[rva], plan->rva, rva);
         }
-        tally->owners[rva] = plan->rva;
+        census->owners[rva] = plan->rva;
     }
 }
 
-static Tally move_everything(const Subject *subject) {
-    Tally tally = {.owners = NEW_ARRAY(uint32_t, subject->bytes.size)};
+static Census move_everything(const Subject *subject) {
+    Census census = {.owners = NEW_ARRAY(uint32_t, subject->bytes.size)};
     const SymbolFunctionList *functions = symbol_all_functions(subject->module);
     for (size_t i = 0; i < functions->count; i++) {
         EntryPlan plan = entry_plan(subject->survey, functions->items[i].rva);
         if (functions->items[i].kind == SYMBOL_FUNCTION && (!i || functions->items[i - 1].rva != plan.rva)) {
-            tally.functions++;
-            tally.by_status[plan.status]++;
+            census.functions++;
+            census.by_status[plan.status]++;
         }
         assert_true((plan.reason == NULL) == (plan.status == ENTRY_ACTIVE));
         if (plan.status == ENTRY_REFUSED) {
@@ -34,15 +34,15 @@ static Tally move_everything(const Subject *subject) {
         }
         uint64_t distance = subject->bytes.size + hash_mix(SEED, i) % REACH;
         check_move(subject, &plan, i % 2 ? subject->base + distance : subject->base - distance);
-        claim(&tally, &plan, plan.rva, 2);
-        claim(&tally, &plan, plan.jump_rva, ENTRY_JUMP_SIZE);
+        claim(&census, &plan, plan.rva, 2);
+        claim(&census, &plan, plan.jump_rva, ENTRY_JUMP_SIZE);
         assert_true(plan.jump_rva == plan.rva || plan.jump_rva - (plan.rva + 2) + 128 < 256);
     }
-    return tally;
+    return census;
 }
 
 /* Disassembles from end to end, as the survey itself never does, up to any switch table. */
-static void check_branches_in(const Subject *subject, const Tally *tally, uint32_t begin, uint32_t end) {
+static void check_branches_in(const Subject *subject, const Census *census, uint32_t begin, uint32_t end) {
     Decoded decoded;
     for (uint32_t rva = begin; rva < end && decode_at(subject->bytes, 0, rva, &decoded);
          rva += decoded.info.length) {
@@ -51,28 +51,28 @@ static void check_branches_in(const Subject *subject, const Tally *tally, uint32
             end = (uint32_t)raw->disp.value;
         }
         uint64_t target = branch_target(&decoded);
-        uint32_t owner = target < subject->bytes.size ? tally->owners[target] : 0;
+        uint32_t owner = target < subject->bytes.size ? census->owners[target] : 0;
         if (owner && target != owner && rva - owner >= entry_plan(subject->survey, owner).moved_size) {
             fail_msg("0x%X branches into the patch of 0x%X", rva, owner);
         }
     }
 }
 
-static void check_branches(const Subject *subject, const Tally *tally) {
+static void check_branches(const Subject *subject, const Census *census) {
     const PeImage *image = symbol_module_image(subject->module);
     const SymbolFunctionList *functions = symbol_all_functions(subject->module);
     PeRuntimeFunction range;
     for (size_t i = 0; i < pe_runtime_function_count(image); i++) {
         range = pe_runtime_function(image, i);
-        check_branches_in(subject, tally, range.begin, range.end);
-        assert_true(!tally->owners[range.begin] || tally->owners[range.begin] == range.begin ||
-                    pe_runtime_function_root(image, range).begin == tally->owners[range.begin]);
+        check_branches_in(subject, census, range.begin, range.end);
+        assert_true(!census->owners[range.begin] || census->owners[range.begin] == range.begin ||
+                    pe_runtime_function_root(image, range).begin == census->owners[range.begin]);
     }
     for (size_t i = 0; i < functions->count; i++) {
         SymbolFunction function = functions->items[i];
-        assert_true(!tally->owners[function.rva] || tally->owners[function.rva] == function.rva);
+        assert_true(!census->owners[function.rva] || census->owners[function.rva] == function.rva);
         if (!pe_runtime_function_at(image, function.rva, &range)) {
-            check_branches_in(subject, tally, function.rva, function.rva + function.size);
+            check_branches_in(subject, census, function.rva, function.rva + function.size);
         }
     }
 }
@@ -80,15 +80,16 @@ static void check_branches(const Subject *subject, const Tally *tally) {
 static void every_entry_of_python_means_the_same_when_moved(void **state) {
     (void)state;
     Subject subject = subject_open(outside_path("cpython/python311.dll"));
-    Tally tally = move_everything(&subject);
-    check_branches(&subject, &tally);
-    print_message("%zu functions: %zu active, %zu entry-only, %zu refused\n", tally.functions,
-                  tally.by_status[ENTRY_ACTIVE], tally.by_status[ENTRY_ONLY], tally.by_status[ENTRY_REFUSED]);
-    assert_true(tally.functions >= 7600);
-    assert_true(tally.by_status[ENTRY_ACTIVE] * 100 >= tally.functions * 99);
-    assert_in_range(tally.by_status[ENTRY_ONLY], 0, 6);
-    assert_in_range(tally.by_status[ENTRY_REFUSED], 0, 10);
-    free(tally.owners);
+    Census census = move_everything(&subject);
+    check_branches(&subject, &census);
+    print_message("%zu functions: %zu active, %zu entry-only, %zu refused\n", census.functions,
+                  census.by_status[ENTRY_ACTIVE], census.by_status[ENTRY_ONLY],
+                  census.by_status[ENTRY_REFUSED]);
+    assert_true(census.functions >= 7600);
+    assert_true(census.by_status[ENTRY_ACTIVE] * 100 >= census.functions * 99);
+    assert_in_range(census.by_status[ENTRY_ONLY], 0, 6);
+    assert_in_range(census.by_status[ENTRY_REFUSED], 0, 10);
+    free(census.owners);
     subject_close(&subject);
 }
 
@@ -111,9 +112,9 @@ static void no_fragment_of_python_is_an_entry(void **state) {
 static void the_c_runtime_moves_without_a_pdb(void **state) {
     (void)state;
     Subject subject = subject_open(outside_path("cpython/ucrtbase.dll"));
-    Tally tally = move_everything(&subject);
-    check_branches(&subject, &tally);
-    assert_true(tally.by_status[ENTRY_ACTIVE] > 1500);
+    Census census = move_everything(&subject);
+    check_branches(&subject, &census);
+    assert_true(census.by_status[ENTRY_ACTIVE] > 1500);
     assert_int_equal(entry_plan(subject.survey, subject_rva(&subject, "memcpy")).status, ENTRY_ACTIVE);
     assert_int_equal(entry_plan(subject.survey, subject_rva(&subject, "setjmp")).status, ENTRY_ONLY);
     assert_int_equal(entry_plan(subject.survey, subject_rva(&subject, "longjmp")).status, ENTRY_ONLY);
@@ -122,7 +123,7 @@ static void the_c_runtime_moves_without_a_pdb(void **state) {
     assert_true(entry_plan(subject.survey, subject_rva(&subject, "_wsplitpath_s")).stack_slots >= 5);
     assert_int_equal(entry_plan(subject.survey, subject_rva(&subject, "_spawnl")).stack_slots,
                      ENTRY_MOST_SLOTS);
-    free(tally.owners);
+    free(census.owners);
     subject_close(&subject);
 }
 

@@ -20,14 +20,14 @@ MadeRing *made_ring(void) {
     ring.lane.newest_tally = &ring.inner;
     ring.lane.top = &ring.open;
     ring.outer =
-        (Tally){.probe = 1, .calls = 2, .total = 1000, .self = 800, .shortest = 1000, .longest = 1000};
-    ring.inner = (Tally){.probe = 2,
-                         .calls = 2,
-                         .total = 200,
-                         .self = 200,
-                         .shortest = 100,
-                         .longest = 100,
-                         .older = &ring.outer};
+        (ProbeTally){.probe = 1, .calls = 2, .total = 1000, .self = 800, .shortest = 1000, .longest = 1000};
+    ring.inner = (ProbeTally){.probe = 2,
+                              .calls = 2,
+                              .total = 200,
+                              .self = 200,
+                              .shortest = 100,
+                              .longest = 100,
+                              .older = &ring.outer};
     ring.open = (OpenCall){.start = MADE_BEGIN + 3000,
                            .total_before = 1000,
                            .tally = &ring.outer,

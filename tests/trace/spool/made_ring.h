@@ -18,8 +18,8 @@ typedef struct {
     RingHeader header;
     _Alignas(RING_ALIGNMENT) Lane lane;
     _Alignas(RING_ALIGNMENT) OpenCall open;
-    _Alignas(RING_ALIGNMENT) Tally outer;
-    _Alignas(RING_ALIGNMENT) Tally inner;
+    _Alignas(RING_ALIGNMENT) ProbeTally outer;
+    _Alignas(RING_ALIGNMENT) ProbeTally inner;
     Chunk chunk;
 } MadeRing;
 

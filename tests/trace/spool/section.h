@@ -10,7 +10,7 @@ typedef struct {
     uint64_t root;
 } Section;
 
-static inline uint64_t section_add(Section *section, RecordKind kind, RecordHead *record, size_t size,
+static inline uint64_t section_add(Section *section, ScriptRecordKind kind, RecordHead *record, size_t size,
                                    const ValueWriter *tail) {
     text_repeat(&section->bytes, 0, 8);
     *record = (RecordHead){section->root, kind, (uint32_t)(size + tail->count * sizeof(uint64_t))};
@@ -49,7 +49,7 @@ static inline Section section_example(double value, size_t bucket) {
                              .max = value,
                              .kind = AGGREGATE_HISTOGRAM,
                              .key_words = (uint32_t)tail.count};
-    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
+    for (size_t i = 0; i < AGGREGATE_BUCKETS; i++) {
         value_put_word(&tail, i == bucket ? 2 : 0);
     }
     section_add(&section, RECORD_AGGREGATE, &waits.head, sizeof waits, &tail);
