@@ -14,8 +14,6 @@
 
 enum { TICK_MS = 100, HANDOVER_TRIES = 500, QUIET_TRIES = 300, TRY_MS = 10, THREAD_AM_I_LAST = 12 };
 
-Recording recording;
-
 static atomic_bool is_in_use;
 static uint32_t recordings_so_far;
 static atomic_bool service_is_ready, start_is_over, scripts_have_ended;
@@ -155,6 +153,10 @@ static DWORD begin_recording(const AgentStart *start) {
         }
         Sleep(TRY_MS);
     }
+    recording.upcalls = (Upcalls){.script_enter = script_host_enter,
+                                  .script_leave = script_host_leave,
+                                  .exception = script_host_exception,
+                                  .child_created = request_child};
     RingHeader *ring = MapViewOfFile(start->section, FILE_MAP_READ | FILE_MAP_WRITE, 0, 0, 0);
     if (!ring || !fault_handler_put_first()) {
         DWORD error = ring ? ERROR_NOT_ENOUGH_MEMORY : GetLastError();

@@ -5,7 +5,9 @@
 #include "agent/call/stack_walk.h"
 #include "agent/patch/patcher.h"
 #include "agent/runtime/shield.h"
+#include "agent/script/c/engine.h"
 #include "agent/script/host.h"
+#include "agent/script/lua/engine.h"
 
 #include <winternl.h>
 
@@ -102,7 +104,9 @@ static bool ask_alone(RequestKind kind, DWORD timeout_ms) {
 }
 
 static void start_scripts(void *plan) {
-    script_host_start(plan, mailbox()->script_plan_size);
+    static const ScriptEngines engines = {
+        {[LANGUAGE_LUA] = &script_lua_engine, [LANGUAGE_C] = &script_c_engine}};
+    script_host_start(plan, mailbox()->script_plan_size, &engines);
 }
 
 bool requests_start(void) {

@@ -11,61 +11,6 @@
 enum { POLL_MS = 50, KILLED_EXIT_CODE = 1 };
 #define DETACH_TIMEOUT_NS (15 * NS_PER_SECOND)
 
-void recorder_warn(Recorder *recorder, const char *source, const char *format, ...) {
-    Text text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(&text, format, arguments);
-    va_end(arguments);
-    if (!str_map_slot(&recorder->warnings, text_str(&text))->value++) {
-        console_say("%s", text.data);
-        /* A note is shown on one line, where a quoted probe or line of a script would be of no use. */
-        const char *quoted = strstr(text.data, "\n    ");
-        spool_note(recorder->spool, source, "%.*s", (int)(quoted ? (size_t)(quoted - text.data) : text.size),
-                   text.data);
-    }
-    text_free(&text);
-}
-
-static void set_state(Recorder *recorder, RingState state) {
-    recorder->state = state;
-    for (size_t i = 0; i < recorder->targets.count; i++) {
-        if (recorder->targets.items[i]->link.ring) {
-            recorder->targets.items[i]->link.ring->state = state;
-        }
-    }
-}
-
-static void begin(Recorder *recorder) {
-    SYSTEMTIME utc;
-    GetSystemTime(&utc);
-    SpoolClock now = probe_clock_read(&recorder->clock);
-    recorder->begin_ns = now.time_ns;
-    SPOOL_BLOCK(recorder->spool, SPOOL_BEGIN, SPOOL_PART(now.time_ns));
-    spool_meta(recorder->spool, "start_time", "%04u-%02u-%02uT%02u:%02u:%02u.%03uZ", utc.wYear, utc.wMonth,
-               utc.wDay, utc.wHour, utc.wMinute, utc.wSecond, utc.wMilliseconds);
-    drain_begin(&recorder->drain, now.ticks);
-    observer_begin(recorder->observer);
-    set_state(recorder, RING_RECORDING);
-}
-
-void recorder_ready(Recorder *recorder) {
-    if (recorder->ready_ns) {
-        return;
-    }
-    recorder->ready_ns = system_now_ns();
-    if (recorder->state == RING_DELAYED && !recorder->options->delay_ns) {
-        begin(recorder);
-    }
-    spool_flush(recorder->spool);
-    if (recorder->events->on_started) {
-        recorder->events->on_started();
-    } else if (!recorder->program && !recorder->options->duration_ns) {
-        console_say("recording; Ctrl+C stops%s.",
-                    recorder->has_root && !recorder->options->kill ? " and leaves the program running" : "");
-    }
-}
-
 static bool open_outputs(Recorder *recorder) {
     const RecordOptions *options = recorder->options;
     recorder->spool = spool_create(spool_path_for(&recorder->arena, options->observer.trace_path),
@@ -124,7 +69,7 @@ static bool start_program(Recorder *recorder) {
     bool added = target_add(recorder, native_duplicate(started.hProcess, GetCurrentProcess()),
                             started.hThread, NULL, recorder->error);
     if (added && recorder->state == RING_DELAYED && !options->delay_ns) {
-        begin(recorder); /* so that the DLLs' initialisers are sampled too */
+        recorder_begin(recorder); /* so that the DLLs' initialisers are sampled too */
     }
     if (added) {
         children_let_run(&recorder->children);
@@ -237,7 +182,7 @@ static void record_until_the_end(Recorder *recorder) {
             return;
         }
         if (now_ns >= due_ns) {
-            begin(recorder);
+            recorder_begin(recorder);
             continue;
         }
         if (now_ns >= next_poll_ns) {
@@ -283,7 +228,7 @@ static void kill_targets(const Recorder *recorder) {
 
 /* Just after the trigger's call, if that is what ended the recording. */
 static int64_t mark_the_end(Recorder *recorder) {
-    set_state(recorder, RING_STOPPED);
+    recorder_set_state(recorder, RING_STOPPED);
     SpoolClock now = probe_clock_read(&recorder->clock);
     uint64_t trigger_ticks = recorder->drain.trigger_ticks;
     recorder->end_ticks = trigger_ticks && trigger_ticks < now.ticks ? trigger_ticks : now.ticks;

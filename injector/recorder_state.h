@@ -59,6 +59,17 @@ typedef struct {
     RecordResult result;
 } Recorder;
 
+/* recorder_state.c */
+
+/* Sets it in every target's ring too. */
+void recorder_set_state(Recorder *recorder, RingState state);
+/* Starts the trace's clock, the samplers and the probes. */
+void recorder_begin(Recorder *recorder);
+/* The first process's probes are in place, or will not be. */
+void recorder_ready(Recorder *recorder);
+/* Says it now, and keeps it for every report on `source`. */
+void recorder_warn(Recorder *recorder, const char *source, const char *format, ...) PRINTF_LIKE(3, 4);
+
 /* target.c */
 
 /* Takes over `process`. `main_thread` is given for one that has not run yet. NULL, with the error set, if
@@ -67,6 +78,8 @@ Target *target_add(Recorder *recorder, HANDLE process, HANDLE main_thread, const
                    Error *error);
 /* Gives up on its probes; it is still sampled. */
 void target_forgo_probes(Recorder *recorder, Target *target, const char *reason);
+/* Learns which of the patches last sent were applied, and enters them in the table of probes. */
+void target_settle_uploads(Recorder *recorder, Target *target);
 /* Reads its ring to the end and frees it; calls still under way end at `ticks`. */
 void target_remove(Recorder *recorder, size_t index, uint64_t ticks);
 
@@ -74,14 +87,6 @@ void target_remove(Recorder *recorder, size_t index, uint64_t ticks);
 
 /* Answers the agent's request, if it has one. */
 void serve_agent(Recorder *recorder, Target *target);
-void settle_uploads(Recorder *recorder, Target *target);
-
-/* recorder.c */
-
-/* The first process's probes are in place, or will not be. */
-void recorder_ready(Recorder *recorder);
-/* Says it now, and keeps it for every report on `source`. */
-void recorder_warn(Recorder *recorder, const char *source, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* machine.c */
 

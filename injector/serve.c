@@ -64,18 +64,6 @@ static uint64_t upload_planning(Recorder *recorder, Target *target) {
     return plans;
 }
 
-void settle_uploads(Recorder *recorder, Target *target) {
-    for (size_t i = 0; i < target->uploads.count; i++) {
-        upload_read_outcome(target->process, &target->uploads.items[i]);
-        upload_free(&target->uploads.items[i]);
-    }
-    for (size_t i = 0; i < target->planning.sites.count; i++) {
-        probe_table_settle(&recorder->probes, target->planning.sites.items[i]);
-    }
-    vector_free(&target->uploads);
-    planning_free(&target->planning);
-}
-
 static void send_probes(Recorder *recorder, Target *target, bool is_strict) {
     Error error;
     Planning *planning = &target->planning;
@@ -150,7 +138,7 @@ void serve_agent(Recorder *recorder, Target *target) {
         }
         return;
     }
-    settle_uploads(recorder, target);
+    target_settle_uploads(recorder, target);
     if (recorder->state == RING_STOPPED && request.kind != REQUEST_DETACHED) {
         return; /* the agent stops waiting when it is told to detach */
     }

@@ -86,9 +86,21 @@ Target *target_add(Recorder *recorder, HANDLE process, HANDLE main_thread, const
     return target;
 }
 
+void target_settle_uploads(Recorder *recorder, Target *target) {
+    for (size_t i = 0; i < target->uploads.count; i++) {
+        upload_read_outcome(target->process, &target->uploads.items[i]);
+        upload_free(&target->uploads.items[i]);
+    }
+    for (size_t i = 0; i < target->planning.sites.count; i++) {
+        probe_table_settle(&recorder->probes, target->planning.sites.items[i]);
+    }
+    vector_free(&target->uploads);
+    planning_free(&target->planning);
+}
+
 void target_remove(Recorder *recorder, size_t index, uint64_t ticks) {
     Target *target = recorder->targets.items[index];
-    settle_uploads(recorder, target);
+    target_settle_uploads(recorder, target);
     if (target->link.ring) {
         drain_finish(&recorder->drain, target->link.ring, ticks);
         agent_link_close(&target->link);

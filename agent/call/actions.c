@@ -2,10 +2,9 @@
  * need them at leave, the entry registers. */
 #include "agent/call/actions.h"
 
-#include "agent/requests.h"
+#include "agent/call/services.h"
 #include "agent/runtime/shield.h"
 #include "agent/runtime/target_memory.h"
-#include "agent/script/host.h"
 #include "base/memory.h"
 #include "probes/run/evaluate.h"
 
@@ -84,19 +83,19 @@ static void run_scripts(const ActiveCall *active,
 }
 
 static void enter_scripts(void *active) {
-    run_scripts(active, script_host_enter);
+    run_scripts(active, recording.upcalls.script_enter);
 }
 
 static void leave_scripts(void *active) {
-    run_scripts(active, script_host_leave);
+    run_scripts(active, recording.upcalls.script_leave);
 }
 
 /* After NtCreateUserProcess(&process, &thread, ...), whose thread always starts suspended. */
 static void follow_child(void *context) {
     const CallState *state = context;
     if ((int32_t)state->result >= 0) {
-        request_child(GetProcessId(*(HANDLE *)state->registers[0]),
-                      GetThreadId(*(HANDLE *)state->registers[1]));
+        recording.upcalls.child_created(GetProcessId(*(HANDLE *)state->registers[0]),
+                                        GetThreadId(*(HANDLE *)state->registers[1]));
     }
 }
 

@@ -4,16 +4,6 @@
 
 enum { ROUNDS = 9, CALLS = 128, TRIALS = 16, SLOW_STEPS = 64 };
 
-Site calibration_site;
-
-/* Floating-point steps, since those are what a probe overtakes. */
-NOINLINE double calibration_work(double value, uint32_t steps) {
-    for (; UNLIKELY(steps); steps--) {
-        __asm__ volatile("mulsd %0, %0" : "+x"(value));
-    }
-    return value;
-}
-
 static uint64_t time_calls(double (*volatile function)(double, uint32_t), uint32_t steps) {
     uint64_t started = clock_ticks();
     double value = 1;

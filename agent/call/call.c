@@ -7,8 +7,8 @@
 #include "agent/call/actions.h"
 #include "agent/call/fence.h"
 #include "agent/call/keep.h"
+#include "agent/call/services.h"
 #include "agent/runtime/shield.h"
-#include "agent/script/host.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "agent/call/keep.h"
 
-#include "agent/script/host.h"
+#include "agent/call/services.h"
 #include "base/memory.h"
 
 enum { LARGEST_BATCH = 1024 };

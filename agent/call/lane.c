@@ -1,7 +1,7 @@
 #include "agent/call/lane.h"
 
+#include "agent/call/services.h"
 #include "agent/runtime/shield.h"
-#include "agent/script/host.h"
 #include "base/memory.h"
 
 #include <string.h>

@@ -3,6 +3,7 @@
 #ifndef AGENT_CALL_LANE_H
 #define AGENT_CALL_LANE_H
 
+#include "agent/call/offsets.h"
 #include "agent/runtime/recording.h"
 
 /* Lanes are found by the TEB's stack base: that follows a fiber from thread to thread, needs no TLS

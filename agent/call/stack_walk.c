@@ -3,9 +3,9 @@
 #include "agent/call/stack_walk.h"
 
 #include "agent/call/actions.h"
+#include "agent/call/services.h"
 #include "agent/patch/patcher.h"
 #include "agent/runtime/shield.h"
-#include "agent/script/host.h"
 #include "base/memory.h"
 #include "symbols/unwind/unwind.h"
 

@@ -1,6 +1,7 @@
 /* The two routines that every thunk calls. Each handles the usual call here, in five registers, and hands
  * any other to call.c, which can handle them all: so a check that fails may only come before the first
  * store that call.c would not repeat. Only SSE moves are used, which leave the upper vector halves alone. */
+#include "agent/call/offsets.h"
 #include "agent/runtime/stubs.inc"
 
 #define HOME 0x20 /* the callee's home slots, above which lie the Registers */

@@ -41,7 +41,4 @@ double calibration_work_probed(double value, uint32_t steps);
 extern const uint8_t calibration_thunk_return[];
 extern Site calibration_site;
 
-/* Every read of the target's memory that may fault lies between these two. */
-extern const uint8_t stub_read_begin[], stub_read_end[];
-
 #endif

@@ -3,8 +3,9 @@
 #define AGENT_RUNTIME_RECORDING_H
 
 #include "agent/runtime/hints.h"
-#include "agent/runtime/offsets.h"
+#include "agent/runtime/upcalls.h"
 #include "probes/shared/protocol.h"
+#include "probes/shared/teb.h"
 
 typedef struct {
     /* 0 when detached. Nothing else here may be touched unless this names the caller's recording. */
@@ -15,6 +16,7 @@ typedef struct {
     uint32_t fence_cost, fenced_from; /* see agent/call/fence.h */
     RingHeader *ring;
     AgentStart start;
+    Upcalls upcalls; /* the same in every recording, so these may be used whatever `id` is */
 } Recording;
 
 extern Recording recording;

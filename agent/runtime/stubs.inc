@@ -1,5 +1,5 @@
 /* What the agent's assembly files share. */
-#include "agent/runtime/offsets.h"
+#include "probes/shared/teb.h"
 
 .intel_syntax noprefix
 .text

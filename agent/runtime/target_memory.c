@@ -1,8 +1,9 @@
 #include "agent/runtime/target_memory.h"
 
-#include "agent/call/stubs.h"
 #include "agent/runtime/recording.h"
-#include "agent/script/host.h"
+
+/* Every read of the target's memory that may fault lies between these two labels of target_read.S. */
+extern const uint8_t stub_read_begin[], stub_read_end[];
 
 static void *_Atomic registration;
 
@@ -26,7 +27,7 @@ static LONG WINAPI on_exception(EXCEPTION_POINTERS *exception) {
                     record->ExceptionCode == EXCEPTION_GUARD_PAGE;
     if (!is_fault || context->Rip < (uint64_t)stub_read_begin || context->Rip >= (uint64_t)stub_read_end ||
         record->ExceptionInformation[0] == EXCEPTION_WRITE_FAULT) {
-        return script_host_exception(exception);
+        return recording.upcalls.exception(exception);
     }
     if (record->ExceptionCode == EXCEPTION_GUARD_PAGE) {
         rearm_guard_page((void *)record->ExceptionInformation[1]);

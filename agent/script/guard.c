@@ -1,7 +1,5 @@
 #include "agent/script/guard.h"
 
-#include "agent/script/c/engine.h"
-#include "agent/script/lua/engine.h"
 #include "base/units.h"
 #include "scripts/guest/numbers.h"
 
@@ -66,13 +64,17 @@ void script_guard_clean_up(ScriptThread *thread) {
     }
 }
 
+static uint32_t line_at(ScriptThread *thread, uintptr_t instruction, uintptr_t stack) {
+    return thread->engine->line_at ? thread->engine->line_at(thread, instruction, stack) : 0;
+}
+
 void script_guard_fail(ScriptThread *thread, FaultKind kind, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     guest_vformat(thread->fault.message, sizeof thread->fault.message, format, arguments);
     va_end(arguments);
     thread->fault.kind = kind;
-    thread->fault.line = script_c_line(thread, 0, (uintptr_t)&arguments);
+    thread->fault.line = line_at(thread, 0, (uintptr_t)&arguments);
     guest_throw(&thread->jump);
 }
 
@@ -158,7 +160,7 @@ LONG script_guard_exception(ScriptThread *thread, EXCEPTION_POINTERS *exception)
         return EXCEPTION_CONTINUE_SEARCH;
     }
     thread->fault.kind = FAULT_ERROR;
-    thread->fault.line = script_c_line(thread, context->Rip, context->Rsp);
+    thread->fault.line = line_at(thread, context->Rip, context->Rsp);
     describe_exception(record, &thread->fault);
     resume_outside_handler(thread, context);
     return EXCEPTION_CONTINUE_EXECUTION;
@@ -172,12 +174,12 @@ static bool is_agent_code(uintptr_t address) {
 
 /* With the thread suspended. Lua calls no hook from inside its library, where a pattern can match for ever.
  */
-static void interrupt_lua(ScriptThread *thread, CONTEXT *context) {
+static void interrupt_interpreter(ScriptThread *thread, CONTEXT *context) {
     if (!thread->hooked) {
-        script_lua_set_hook(thread);
+        thread->engine->start_polling(thread);
     } else if (thread->stuck_ticks >= DEAF_TICKS && !thread->holding && is_agent_code(context->Rip)) {
         thread->fault = (ScriptFault){.kind = FAULT_COSTLY,
-                                      .line = script_lua_line(thread),
+                                      .line = thread->engine->current_line(thread),
                                       .message = "a library function did not return, so it was stopped"};
         resume_outside_handler(thread, context);
         if (!SetThreadContext(thread->handle, context)) {
@@ -204,7 +206,7 @@ void script_guard_tick(ScriptThread *thread) {
     if (suspensions) {
         thread->stuck_ticks--;
     } else if (GetThreadContext(thread->handle, &context) && thread->runs == runs && thread->lua) {
-        interrupt_lua(thread, &context);
+        interrupt_interpreter(thread, &context);
     }
     ResumeThread(thread->handle);
 }

@@ -7,17 +7,14 @@
 #ifndef AGENT_SCRIPT_GUARD_H
 #define AGENT_SCRIPT_GUARD_H
 
-#include "agent/runtime/offsets.h"
+#include "agent/script/engine.h"
 #include "agent/script/thread.h"
 
 enum {
     SCRIPT_OWN_STACK = 192 << 10, /* how far above its stack_floor a handler starts */
     STACK_RESERVE = 64 << 10,     /* for the API, and for Windows to dispatch an exception */
-    NEEDED_STACK = SCRIPT_OWN_STACK + STACK_RESERVE,
-    TEB_STACK_LIMIT = 0x10
+    NEEDED_STACK = SCRIPT_OWN_STACK + STACK_RESERVE
 };
-
-typedef void ScriptBody(ScriptThread *thread, void *unused);
 
 /* The rare parts of script_guard_run(). */
 bool script_guard_run_on_spare_stack(ScriptThread *thread, ScriptBody *body);

@@ -1,15 +1,14 @@
-/* The engines' entry points: finds the thread and the handler, runs it under guard, and counts its faults. */
+/* Finds the thread and the handler, runs the handler under guard, and counts its faults. */
 #include "agent/script/host.h"
 
-#include "agent/script/c/engine.h"
 #include "agent/script/guard.h"
-#include "agent/script/lua/engine.h"
 #include "agent/script/results.h"
 #include "agent/script/store.h"
 #include "scripts/guest/numbers.h"
 
 enum { MOST_FAULTS = 10, MOST_COSTLY_FAULTS = 2 };
 
+static const ScriptEngines *engines;
 static const ScriptPlan *plan;
 static const PlanScript *scripts;
 static const PlanHandler *handlers;
@@ -17,6 +16,16 @@ static _Atomic bool active;
 static bool watches_exceptions;
 /* End and exception handlers see the target's types and globals through a binding that has run. */
 static const ScriptBinding *first_bindings[SCRIPT_MOST_SCRIPTS];
+
+static const ScriptEngine *engine_of(uint32_t script) {
+    return engines->by_language[scripts[script].language];
+}
+
+static void discard(ScriptThread *thread, uint32_t script) {
+    if (engine_of(script)->discard) {
+        engine_of(script)->discard(thread, script);
+    }
+}
 
 static COLD void report_fault(ScriptThread *thread) {
     ScriptFault *fault = &thread->fault;
@@ -47,10 +56,9 @@ static ALWAYS_INLINE void run_handler(ScriptThread *thread, int32_t handler, con
         thread->script = binding->script;
         thread->binding = binding;
         thread->call = call;
-        bool is_lua = scripts[binding->script].language == LANGUAGE_LUA;
-        bool returned = script_guard_run(thread, is_lua ? script_lua_run : script_c_run);
-        if (is_lua && !returned) {
-            script_lua_discard(thread, binding->script);
+        thread->engine = engine_of(binding->script);
+        if (!script_guard_run(thread, thread->engine->run)) {
+            discard(thread, binding->script);
         }
         if (thread->fault.kind != FAULT_NONE) {
             report_fault(thread);
@@ -59,9 +67,9 @@ static ALWAYS_INLINE void run_handler(ScriptThread *thread, int32_t handler, con
     thread->running = false;
 }
 
-static void discard_lua(ScriptThread *thread) {
-    for (uint32_t script = 0; script < SCRIPT_MOST_SCRIPTS; script++) {
-        script_lua_discard(thread, script);
+static void discard_all(ScriptThread *thread) {
+    for (uint32_t script = 0; script < BLOB_COUNT(plan->scripts, PlanScript); script++) {
+        discard(thread, script);
     }
 }
 
@@ -71,7 +79,7 @@ static NOINLINE ScriptThread *adopt_thread(void) {
     if (!thread) {
         script_results_lose_call();
     } else if (inherited) {
-        discard_lua(thread);
+        discard_all(thread);
     }
     return thread;
 }
@@ -116,7 +124,9 @@ static void run_unprobed(ScriptThread *thread, ScriptMoment moment, const Script
         }
         const ScriptBinding *own = blob_at(plan, scripts[handlers[i].script].binding);
         const ScriptBinding *probed = first_bindings[handlers[i].script];
-        run_handler(thread, i, probed && !script_c_has_handler(own, i) ? probed : own, call);
+        const ScriptEngine *engine = engine_of(handlers[i].script);
+        bool own_has_code = engine->has_code && engine->has_code(own, i);
+        run_handler(thread, i, probed && !own_has_code ? probed : own, call);
     }
 }
 
@@ -128,7 +138,8 @@ static void run_end_handlers(ScriptThread *thread) {
     run_unprobed(thread, MOMENT_END, NULL);
 }
 
-void script_host_start(const void *blob, size_t size) {
+void script_host_start(const void *blob, size_t size, const ScriptEngines *all_engines) {
+    engines = all_engines;
     if (size < sizeof *plan || !script_results_start(blob)) {
         return;
     }
@@ -139,8 +150,9 @@ void script_host_start(const void *blob, size_t size) {
     for (size_t i = 0; i < BLOB_COUNT(plan->handlers, PlanHandler); i++) {
         watches_exceptions |= handlers[i].moment == MOMENT_EXCEPTION;
     }
-    script_lua_start(plan);
-    script_c_start(plan);
+    for (size_t i = 0; i < COUNT_OF(engines->by_language); i++) {
+        engines->by_language[i]->start(plan);
+    }
     script_thread_with_first(run_begin_handlers);
     active = true;
 }
@@ -161,11 +173,15 @@ void script_host_end(void) {
 void script_host_stop(void) {
     active = false;
     for (ScriptThread *thread = script_thread_newest(); thread; thread = thread->older) {
-        discard_lua(thread);
+        discard_all(thread);
     }
     script_threads_free();
     script_store_clear();
-    script_c_stop();
+    for (size_t i = 0; i < COUNT_OF(engines->by_language); i++) {
+        if (engines->by_language[i]->stop) {
+            engines->by_language[i]->stop();
+        }
+    }
     script_results_stop();
     memset((void *)first_bindings, 0, sizeof first_bindings);
 }

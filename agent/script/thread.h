@@ -3,10 +3,11 @@
 #ifndef AGENT_SCRIPT_THREAD_H
 #define AGENT_SCRIPT_THREAD_H
 
-#include "agent/runtime/offsets.h"
+#include "agent/call/services.h"
+#include "agent/runtime/upcalls.h"
 #include "agent/script/heap.h"
-#include "agent/script/host.h"
 #include "agent/script/value.h"
+#include "probes/shared/teb.h"
 #include "scripts/guest/jump.h"
 #include "scripts/guest/plan.h"
 
@@ -15,6 +16,7 @@
 enum { SCRIPT_SCRATCH_SIZE = 128 << 10 };
 
 typedef struct LuaCopy LuaCopy;
+typedef struct ScriptEngine ScriptEngine;
 typedef _Atomic bool ScriptLock;
 
 typedef struct {
@@ -54,6 +56,7 @@ struct ScriptThread {
     volatile uint32_t runs, polls;
     int32_t handler;
     uint32_t script;
+    const ScriptEngine *engine;
     const ScriptBinding *binding;
     const ScriptCall *call;   /* NULL in begin and end handlers */
     const CONTEXT *exception; /* in exception handlers */

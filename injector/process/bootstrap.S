@@ -1,5 +1,7 @@
 /* Copied into the target and called there with a Bootstrap (agent_link.c). Loads the agent and jumps to
  * its start routine, so that no frame of this stays on the stack; or reports why it could not. */
+#include "probes/shared/teb.h"
+
 .intel_syntax noprefix
 .section .rdata, "dr"
 
@@ -10,7 +12,6 @@
 #define SET_EVENT 0x48
 #define START_NAME 0x50
 #define PATH 0x70
-#define TEB_LAST_ERROR 0x68
 
 .globl bootstrap_begin, bootstrap_end
 bootstrap_begin:

@@ -1,6 +1,6 @@
 /* The agent's reads, at every distance from memory that cannot be read. */
+#include "agent/runtime/recording.h"
 #include "agent/runtime/target_memory.h"
-#include "agent/script/host.h"
 #include "base/memory.h"
 #include "tests/support/support.h"
 
@@ -8,7 +8,7 @@ enum { PAGE = 4096, FARTHEST = 40, UNTOUCHED = 0xEE };
 
 static uint8_t *wall; /* a page that cannot be read, after two that can */
 
-LONG script_host_exception(EXCEPTION_POINTERS *exception) {
+static LONG pass_on(EXCEPTION_POINTERS *exception) {
     (void)exception;
     return EXCEPTION_CONTINUE_SEARCH;
 }
@@ -17,6 +17,7 @@ static void prepare(void) {
     if (!wall) {
         wall = (uint8_t *)VirtualAlloc(NULL, 3 * PAGE, MEM_RESERVE, PAGE_NOACCESS) + 2 * PAGE;
         assert_non_null(VirtualAlloc(wall - 2 * PAGE, 2 * PAGE, MEM_COMMIT, PAGE_READWRITE));
+        recording.upcalls.exception = pass_on;
         assert_true(fault_handler_put_first());
     }
     for (size_t i = 1; i <= 2 * PAGE; i++) {

@@ -46,7 +46,18 @@ static bool write_first_page(void) {
                                        (uintptr_t)region + REGION_DATA_START) == 0;
 }
 
-void script_c_start(const ScriptPlan *plan) {
+static void script_c_stop(void) {
+    if (function_table) {
+        RtlDeleteGrowableFunctionTable(function_table);
+    }
+    script_pages_release(region);
+    region = NULL;
+    function_table = NULL;
+    atomic_store(&loading, false);
+    memset((void *)loaded, 0, sizeof loaded);
+}
+
+static void script_c_start(const ScriptPlan *plan) {
     const PlanScript *scripts = blob_at(plan, plan->scripts);
     bool needed = false;
     for (size_t i = 0; i < BLOB_COUNT(plan->scripts, PlanScript); i++) {
@@ -57,17 +68,6 @@ void script_c_start(const ScriptPlan *plan) {
     if (region && !write_first_page()) {
         script_c_stop();
     }
-}
-
-void script_c_stop(void) {
-    if (function_table) {
-        RtlDeleteGrowableFunctionTable(function_table);
-    }
-    script_pages_release(region);
-    region = NULL;
-    function_table = NULL;
-    atomic_store(&loading, false);
-    memset((void *)loaded, 0, sizeof loaded);
 }
 
 static bool place_piece(const ScriptUnit *unit, const UnitPiece *piece) {
@@ -123,7 +123,7 @@ static ALWAYS_INLINE const UnitEntry *find_entry(const ScriptBinding *binding, i
     return NULL;
 }
 
-bool script_c_has_handler(const ScriptBinding *binding, int32_t handler) {
+static bool script_c_has_handler(const ScriptBinding *binding, int32_t handler) {
     return find_entry(binding, handler) != NULL;
 }
 
@@ -149,7 +149,7 @@ static NOINLINE void fill_member(ScriptThread *thread, const CallMember *member,
     memcpy(out, (const void *)&pointer, sizeof pointer);
 }
 
-void script_c_run(ScriptThread *thread, void *unused) {
+static void script_c_run(ScriptThread *thread, void *unused) {
     (void)unused;
     const ScriptBinding *binding = thread->binding;
     const UnitEntry *entry = find_entry(binding, thread->handler);
@@ -189,7 +189,7 @@ static uint32_t line_at(const ScriptUnit *unit, uintptr_t address) {
     return line;
 }
 
-uint32_t script_c_line(ScriptThread *thread, uintptr_t instruction, uintptr_t stack) {
+static uint32_t script_c_line(ScriptThread *thread, uintptr_t instruction, uintptr_t stack) {
     if (!thread->binding->unit.size) {
         return 0;
     }
@@ -203,3 +203,9 @@ uint32_t script_c_line(ScriptThread *thread, uintptr_t instruction, uintptr_t st
     }
     return line;
 }
+
+const ScriptEngine script_c_engine = {.start = script_c_start,
+                                      .stop = script_c_stop,
+                                      .run = script_c_run,
+                                      .has_code = script_c_has_handler,
+                                      .line_at = script_c_line};

@@ -123,7 +123,8 @@ static int script_lua_now(lua_State *lua) {
     return 1;
 }
 
-uint64_t script_lua_check_address(lua_State *lua, int index) {
+/* An integer, a typed pointer or, as 0, nil. */
+static uint64_t check_address(lua_State *lua, int index) {
     uint64_t address = 0;
     if (lua_type(lua, index) == LUA_TNUMBER) {
         return (uint64_t)luaL_checkinteger(lua, index);
@@ -134,7 +135,7 @@ uint64_t script_lua_check_address(lua_State *lua, int index) {
 }
 
 static int script_lua_address(lua_State *lua) {
-    lua_pushinteger(lua, (lua_Integer)script_lua_check_address(lua, 1));
+    lua_pushinteger(lua, (lua_Integer)check_address(lua, 1));
     return 1;
 }
 
@@ -145,7 +146,7 @@ static int push_text(lua_State *lua, size_t width) {
         lua_pushlstring(lua, lua_tostring(lua, 1), MIN(lua_rawlen(lua, 1), (size_t)most));
         return 1;
     }
-    uint64_t address = script_lua_check_address(lua, 1);
+    uint64_t address = check_address(lua, 1);
     Str text = script_read_text(thread_of(lua), address, luaL_optinteger(lua, 2, SCRIPT_UP_TO_NUL), width);
     if (text.data) {
         lua_pushlstring(lua, text.data, text.size);
@@ -164,7 +165,7 @@ static int script_lua_wide(lua_State *lua) {
 }
 
 static int script_lua_bytes(lua_State *lua) {
-    uint64_t address = script_lua_check_address(lua, 1);
+    uint64_t address = check_address(lua, 1);
     lua_Integer size = luaL_checkinteger(lua, 2);
     luaL_argcheck(lua, size >= 0 && size <= MOST_BYTES_READ, 2, "the size must be from 0 to 1 MB");
     luaL_Buffer bytes;
@@ -183,14 +184,21 @@ static int script_lua_read(lua_State *lua) {
                                    TYPE_ID_I64, TYPE_ID_U16,   TYPE_ID_I16,   TYPE_ID_U8,
                                    TYPE_ID_I8,  TYPE_ID_FLOAT, TYPE_ID_DOUBLE};
     TypeId type = types[luaL_checkoption(lua, 1, NULL, names)];
-    script_lua_push_typed(lua, thread_of(lua)->binding, type, script_lua_check_address(lua, 2), false);
+    script_lua_push_typed(lua, thread_of(lua)->binding, type, check_address(lua, 2), false);
     return 1;
 }
 
-int script_lua_pairs(lua_State *lua) {
-    luaL_getmetafield(lua, 1, "__next");
-    lua_pushvalue(lua, 1);
-    return 2;
+static int script_lua_cast(lua_State *lua) {
+    const ScriptBinding *binding = thread_of(lua)->binding;
+    const char *name = luaL_checkstring(lua, 1);
+    const NamedValue *named = script_lua_find_named(binding, NAMED_TYPE, name);
+    if (!named) {
+        return luaL_error(lua, "the type `%s` is not known here: write its name out in the call of cast()",
+                          name);
+    }
+    uint64_t bits = check_address(lua, 2);
+    script_lua_push_typed(lua, binding, named->type, (uintptr_t)&bits, true);
+    return 1;
 }
 
 void script_lua_open_api(lua_State *lua) {

@@ -17,6 +17,10 @@ static inline bool names_are_equal(const char *a, const char *b) {
     return *a == *b;
 }
 
+static inline const NamedValue *named_values(const ScriptBinding *binding) {
+    return blob_at(binding, binding->values);
+}
+
 /* Pushes a new metatable, which scripts cannot get at. */
 static inline void script_lua_new_class(lua_State *lua, const char *name) {
     luaL_newmetatable(lua, name);
@@ -24,12 +28,15 @@ static inline void script_lua_new_class(lua_State *lua, const char *name) {
     lua_setfield(lua, -2, "__metatable");
 }
 
+/* The __pairs of a class that has a __next. */
+static inline int script_lua_pairs(lua_State *lua) {
+    luaL_getmetafield(lua, 1, "__next");
+    lua_pushvalue(lua, 1);
+    return 2;
+}
+
 /* api.c: the global functions. */
 void script_lua_open_api(lua_State *lua);
-/* An integer, a typed pointer or, as 0, nil. */
-uint64_t script_lua_check_address(lua_State *lua, int index);
-/* The __pairs of a class that has a __next. */
-int script_lua_pairs(lua_State *lua);
 
 /* values.c: between Lua's values and those of agent/script/value.h. A stack is a light userdata. */
 typedef enum {
@@ -56,16 +63,15 @@ void script_lua_push_call(lua_State *lua);
 void script_lua_fill_call(lua_State *lua, int table, uint64_t fields, const CallState *state);
 /* After a handler that may have used call.saved. */
 void script_lua_settle_saved(lua_State *lua);
-const NamedValue *script_lua_find_named(const ScriptBinding *binding, NamedKind kind, const char *name);
 
 /* typed.c and object.c: the target's values, by their types. */
 void script_lua_open_typed(lua_State *lua);
+const NamedValue *script_lua_find_named(const ScriptBinding *binding, NamedKind kind, const char *name);
 /* Pushes the value at `address`, or nil if that cannot be read. A struct that is `transient` is copied. */
 void script_lua_push_typed(lua_State *lua, const ScriptBinding *binding, TypeId type, uint64_t address,
                            bool transient);
 typedef enum { TYPED_NOT, TYPED_POINTER, TYPED_STRUCT, TYPED_ARRAY } TypedKind;
 TypedKind script_lua_typed_kind(lua_State *lua, int index, uint64_t *address);
-int script_lua_cast(lua_State *lua);
 int script_lua_raw(lua_State *lua);
 
 #endif

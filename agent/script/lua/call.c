@@ -11,20 +11,6 @@
 /* In a call's first carried slot. */
 enum { SAVED_NOTHING, SAVED_IN_THIS_COPY, SAVED_IN_STORE };
 
-static const NamedValue *named_values(const ScriptBinding *binding) {
-    return blob_at(binding, binding->values);
-}
-
-const NamedValue *script_lua_find_named(const ScriptBinding *binding, NamedKind kind, const char *name) {
-    const NamedValue *values = named_values(binding);
-    for (size_t i = 0; i < BLOB_COUNT(binding->values, NamedValue); i++) {
-        if (values[i].kind == kind && names_are_equal(blob_text(binding, values[i].name), name)) {
-            return &values[i];
-        }
-    }
-    return NULL;
-}
-
 static ScriptThread *thread_in_call(lua_State *lua) {
     ScriptThread *thread = thread_of(lua);
     if (!thread->call) {

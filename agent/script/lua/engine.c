@@ -22,7 +22,7 @@ struct LuaCopy {
 static const ScriptPlan *plan;
 static const PlanHandler *handlers;
 
-void script_lua_start(const ScriptPlan *started) {
+static void script_lua_start(const ScriptPlan *started) {
     plan = started;
     handlers = blob_at(plan, plan->handlers);
 }
@@ -51,12 +51,12 @@ static void poll(lua_State *lua, lua_Debug *unused) {
     lua_error(lua);
 }
 
-void script_lua_set_hook(ScriptThread *thread) {
+static void script_lua_set_hook(ScriptThread *thread) {
     thread->hooked = true;
     lua_sethook(thread->lua->state, poll, LUA_MASKCOUNT, INSTRUCTIONS_PER_POLL);
 }
 
-uint32_t script_lua_line(ScriptThread *thread) {
+static uint32_t script_lua_line(ScriptThread *thread) {
     lua_Debug frame;
     for (int level = 0; lua_getstack(thread->lua->state, level, &frame); level++) {
         if (lua_getinfo(thread->lua->state, "l", &frame) && frame.currentline > 0) {
@@ -140,7 +140,7 @@ static NOINLINE LuaCopy *create_copy(ScriptThread *thread) {
     return copy;
 }
 
-void script_lua_run(ScriptThread *thread, void *unused) {
+static void script_lua_run(ScriptThread *thread, void *unused) {
     (void)unused;
     LuaCopy *copy = thread->copies[thread->script];
     copy = copy ? copy : create_copy(thread);
@@ -173,7 +173,7 @@ void script_lua_run(ScriptThread *thread, void *unused) {
     }
 }
 
-void script_lua_discard(ScriptThread *thread, uint32_t script) {
+static void script_lua_discard(ScriptThread *thread, uint32_t script) {
     LuaCopy *copy = thread->copies[script];
     thread->lua = NULL;
     thread->hooked = false;
@@ -183,3 +183,9 @@ void script_lua_discard(ScriptThread *thread, uint32_t script) {
         script_heap_release(&thread->heap, copy, sizeof *copy);
     }
 }
+
+const ScriptEngine script_lua_engine = {.start = script_lua_start,
+                                        .run = script_lua_run,
+                                        .discard = script_lua_discard,
+                                        .start_polling = script_lua_set_hook,
+                                        .current_line = script_lua_line};

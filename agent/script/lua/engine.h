@@ -2,16 +2,8 @@
 #ifndef AGENT_SCRIPT_LUA_ENGINE_H
 #define AGENT_SCRIPT_LUA_ENGINE_H
 
-#include "agent/script/thread.h"
+#include "agent/script/engine.h"
 
-void script_lua_start(const ScriptPlan *started);
-/* A ScriptBody. */
-void script_lua_run(ScriptThread *thread, void *unused);
-/* Frees the thread's copy without running any Lua, whatever state it is in. The next call makes a new one. */
-void script_lua_discard(ScriptThread *thread, uint32_t script);
-
-/* For a thread that is in Lua, and either the calling one or suspended. */
-void script_lua_set_hook(ScriptThread *thread);
-uint32_t script_lua_line(ScriptThread *thread);
+extern const ScriptEngine script_lua_engine;
 
 #endif

@@ -158,15 +158,12 @@ void script_lua_push_typed(lua_State *lua, const ScriptBinding *binding, TypeId 
     typed_push(lua, (Typed){binding, type, address}, NULL, transient);
 }
 
-int script_lua_cast(lua_State *lua) {
-    const ScriptBinding *binding = thread_of(lua)->binding;
-    const char *name = luaL_checkstring(lua, 1);
-    const NamedValue *named = script_lua_find_named(binding, NAMED_TYPE, name);
-    if (!named) {
-        return luaL_error(lua, "the type `%s` is not known here: write its name out in the call of cast()",
-                          name);
+const NamedValue *script_lua_find_named(const ScriptBinding *binding, NamedKind kind, const char *name) {
+    const NamedValue *values = named_values(binding);
+    for (size_t i = 0; i < BLOB_COUNT(binding->values, NamedValue); i++) {
+        if (values[i].kind == kind && names_are_equal(blob_text(binding, values[i].name), name)) {
+            return &values[i];
+        }
     }
-    uint64_t bits = script_lua_check_address(lua, 2);
-    typed_push(lua, (Typed){binding, named->type, (uintptr_t)&bits}, NULL, true);
-    return 1;
+    return NULL;
 }

@@ -1,15 +1,6 @@
 /* offsets.h: where the agent's assembly finds the members of its structures. offsets.c checks each one. */
-#ifndef AGENT_RUNTIME_OFFSETS_H
-#define AGENT_RUNTIME_OFFSETS_H
-
-/* Read directly, since the functions that return these may themselves be probed. */
-#define TEB_STACK_BASE 0x08
-#define TEB_FIBER 0x20
-#define TEB_THREAD_ID 0x48
-#define TEB_PEB 0x60
-#define TEB_LAST_ERROR 0x68
-#define TEB_LAST_STATUS 0x1250
-#define TEB_STACK_END 0x1478
+#ifndef AGENT_CALL_OFFSETS_H
+#define AGENT_CALL_OFFSETS_H
 
 #define STACK_TO_SPARE 0x4000 /* guard pages, and the agent's own needs */
 #define LANE_BUCKET_BITS 12

@@ -1,4 +1,6 @@
 /* Fails to compile if a structure has moved from under the assembly. */
+#include "agent/call/offsets.h"
+
 #include "agent/call/stubs.h"
 #include "agent/runtime/recording.h"
 

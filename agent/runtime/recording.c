@@ -1,0 +1,3 @@
+#include "agent/runtime/recording.h"
+
+Recording recording;

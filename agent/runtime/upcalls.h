@@ -1,0 +1,26 @@
+/* upcalls.h: how the agent's lower folders reach the higher ones: the script host, and the requests to the
+ * recorder. agent/life.c fills in the table before a probe or the fault handler can run. */
+#ifndef AGENT_RUNTIME_UPCALLS_H
+#define AGENT_RUNTIME_UPCALLS_H
+
+#include "probes/shared/call_state.h"
+
+#include <windows.h>
+
+enum { SCRIPT_CARRIED_SLOTS = 16 };
+
+typedef struct {
+    const CallState *state; /* at leave it has the entry registers too */
+    uint64_t *carried;      /* SCRIPT_CARRIED_SLOTS for this binding, from enter to leave; not cleared */
+} ScriptCall;
+
+typedef struct {
+    void (*script_enter)(const void *binding, const ScriptCall *call);
+    void (*script_leave)(const void *binding, const ScriptCall *call);
+    /* Gets every exception but the faults of target_read(), and answers as a vectored handler does. */
+    LONG (*exception)(EXCEPTION_POINTERS *exception);
+    /* The target has created a process, whose first thread has not run yet. */
+    void (*child_created)(uint32_t pid, uint32_t tid);
+} Upcalls;
+
+#endif
