@@ -10,7 +10,7 @@ bool requests_start(void);
 void request_child(uint32_t pid, uint32_t tid);
 /* Takes every patch out and stops watching for DLLs. */
 void requests_stop(void);
-/* The last word to the recorder, which may be gone. */
+/* Tells the recorder that the probes are out. It waits for no answer, since the recorder may be gone. */
 void request_detached(void);
 
 /* The scripts' plan, once they have started; else NULL. */

@@ -5,7 +5,7 @@
 #include "injector/plan/planner.h"
 
 /* In the modules of `process` or, if that is NULL, those of `program` that can be found on disk. */
-bool preflight_check(Wishes *wishes, SymbolCache *symbols, const RecordOptions *options, const char *program,
-                     HANDLE process, Error *error);
+bool preflight_check(RequestedProbes *requested_probes, SymbolCache *symbols, const RecordOptions *options,
+                     const char *program, HANDLE process, Error *error);
 
 #endif

@@ -27,7 +27,7 @@ static bool open_outputs(Recorder *recorder) {
         spool_meta(recorder->spool, arena_printf(&recorder->arena, "label.%.*s", STR_ARG(key)), "%.*s",
                    STR_ARG(value));
     }
-    if (recorder->wishes.has_probes) {
+    if (recorder->requested_probes.has_probes) {
         spool_source(recorder->spool, "calls");
     }
     probe_table_init(&recorder->probes, recorder->spool, options);
@@ -46,7 +46,7 @@ static bool open_outputs(Recorder *recorder) {
 
 static bool check_probes(Recorder *recorder, HANDLE process) {
     int64_t started_ns = system_now_ns();
-    bool is_sound = preflight_check(&recorder->wishes, &recorder->symbols, recorder->options,
+    bool is_sound = preflight_check(&recorder->requested_probes, &recorder->symbols, recorder->options,
                                     recorder->program, process, recorder->error);
     recorder->checking_ns = system_now_ns() - started_ns;
     return is_sound;
@@ -117,7 +117,7 @@ static bool attach(Recorder *recorder) {
 
 static bool start(Recorder *recorder) {
     const RecordOptions *options = recorder->options;
-    if (!wishes_read(&recorder->wishes, options, recorder->error)) {
+    if (!requested_probes_read(&recorder->requested_probes, options, recorder->error)) {
         return false;
     }
     if (!options->observer.no_target) {
@@ -226,7 +226,7 @@ static void kill_targets(const Recorder *recorder) {
     }
 }
 
-/* Just after the trigger's call, if that is what ended the recording. */
+/* Stops the probes, and returns the time of the end: now, or the end of the call that fired --stop-on. */
 static int64_t mark_the_end(Recorder *recorder) {
     recorder_set_state(recorder, RING_STOPPED);
     SpoolClock now = probe_clock_read(&recorder->clock);
@@ -252,13 +252,15 @@ static void write_window(Recorder *recorder, int64_t end_ns) {
 }
 
 static void write_ending(Recorder *recorder, int64_t end_ns) {
-    for (const Wish *wish = recorder->wishes.list.items;
-         wish < recorder->wishes.list.items + recorder->wishes.list.count; wish++) {
-        const char *unseen = wish->spec->module.size ? "its module was never loaded, or has no such function"
-                                                     : "no module that was loaded has such a function";
-        if (!wish->has_matched && !wish->is_optional) {
-            probe_table_add_unmatched(&recorder->probes, wish,
-                                      wish->failure             ? wish->failure
+    for (const RequestedProbe *requested = recorder->requested_probes.list.items;
+         requested < recorder->requested_probes.list.items + recorder->requested_probes.list.count;
+         requested++) {
+        const char *unseen = requested->spec->module.size
+                                 ? "its module was never loaded, or has no such function"
+                                 : "no module that was loaded has such a function";
+        if (!requested->has_matched && !requested->is_optional) {
+            probe_table_add_unmatched(&recorder->probes, requested,
+                                      requested->failure        ? requested->failure
                                       : recorder->probe_refusal ? recorder->probe_refusal
                                                                 : unseen);
         }
@@ -285,7 +287,7 @@ static void write_ending(Recorder *recorder, int64_t end_ns) {
     SPOOL_BLOCK(recorder->spool, SPOOL_END, SPOOL_PART(end_ns));
 }
 
-/* Returns whether the samplers were content. */
+/* Ends the recording and detaches. False if a sampler reported an error. */
 static bool finish(Recorder *recorder) {
     int64_t end_ns = mark_the_end(recorder);
     if (recorder->has_failed && recorder->program) {
@@ -330,7 +332,7 @@ bool recorder_run(const RecordOptions *options, SymbolSearch *search, const Reco
     vector_free(&recorder.targets);
     str_map_free(&recorder.warnings);
     probe_table_free(&recorder.probes);
-    wishes_free(&recorder.wishes);
+    requested_probes_free(&recorder.requested_probes);
     symbol_cache_free(&recorder.symbols);
     arena_free(&recorder.arena);
     return is_sound;

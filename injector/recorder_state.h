@@ -19,7 +19,7 @@ typedef struct {
     bool is_root;
 
     AgentState agent_state;
-    int64_t agent_deadline_ns; /* for its first word */
+    int64_t agent_deadline_ns; /* for its first request */
     AgentLink link;
     Mailbox published;
     ModuleSet modules;
@@ -32,7 +32,7 @@ typedef struct {
     const RecordOptions *options;
     const RecorderEvents *events;
     Arena arena;
-    Wishes wishes;
+    RequestedProbes requested_probes;
     SymbolCache symbols;
     ProbeClock clock;
     ProtectionQueries protections;
@@ -67,7 +67,7 @@ void recorder_set_state(Recorder *recorder, RingState state);
 void recorder_begin(Recorder *recorder);
 /* The first process's probes are in place, or will not be. */
 void recorder_ready(Recorder *recorder);
-/* Says it now, and keeps it for every report on `source`. */
+/* Prints a warning, once, and stores it for every report that uses the data of `source`. */
 void recorder_warn(Recorder *recorder, const char *source, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* target.c */
@@ -80,7 +80,7 @@ Target *target_add(Recorder *recorder, HANDLE process, HANDLE main_thread, const
 void target_forgo_probes(Recorder *recorder, Target *target, const char *reason);
 /* Learns which of the patches last sent were applied, and enters them in the table of probes. */
 void target_settle_uploads(Recorder *recorder, Target *target);
-/* Reads its ring to the end and frees it; calls still under way end at `ticks`. */
+/* Reads its ring to the end and frees it; calls still open end at `ticks`. */
 void target_remove(Recorder *recorder, size_t index, uint64_t ticks);
 
 /* serve.c */

@@ -24,7 +24,8 @@ static void greet(Recorder *recorder, Target *target, const Mailbox *request) {
         recorder, target,
         &(SpoolOwnCode){.begin = request->image_base, .end = request->image_base + request->image_size}, 1);
     target->agent_deadline_ns = INT64_MAX;
-    ByteSpan plan = recorder->wishes.scripts ? scripts_plan(recorder->wishes.scripts) : (ByteSpan){0};
+    ByteSpan plan =
+        recorder->requested_probes.scripts ? scripts_plan(recorder->requested_probes.scripts) : (ByteSpan){0};
     uint64_t address = plan.size ? remote_fill(target->process, remote_reserve(target->process, plan.size),
                                                plan, PAGE_READWRITE)
                                  : 0;
@@ -67,7 +68,8 @@ static uint64_t upload_planning(Recorder *recorder, Target *target) {
 static void send_probes(Recorder *recorder, Target *target, bool is_strict) {
     Error error;
     Planning *planning = &target->planning;
-    if (!plan_modules(&recorder->wishes, &target->modules, is_strict ? PLAN_STRICT : 0, planning, &error) ||
+    if (!plan_modules(&recorder->requested_probes, &target->modules, is_strict ? PLAN_STRICT : 0, planning,
+                      &error) ||
         (planning->sites.count && !probe_table_add(&recorder->probes, planning, &error))) {
         planning_free(planning);
         if (is_strict) {

@@ -24,7 +24,7 @@ static void load_agent(Recorder *recorder, Target *target, HANDLE main_thread,
                         .main_thread = main_thread,
                         .requested = recorder->requested,
                         .ring_size = options->ring_size,
-                        .expects_many_probes = recorder->wishes.has_wildcard,
+                        .expects_many_probes = recorder->requested_probes.has_wildcard,
                         .uses_cfg = protections->uses_cfg,
                         .state = recorder->state,
                         .is_lossless = options->lossless,
@@ -74,7 +74,7 @@ Target *target_add(Recorder *recorder, HANDLE process, HANDLE main_thread, const
     observer_add_process(recorder->observer, process);
 
     no_probes = protections.no_probes ? protections.no_probes : no_probes;
-    if (recorder->wishes.list.count == 0 && !recorder->wishes.scripts) {
+    if (recorder->requested_probes.list.count == 0 && !recorder->requested_probes.scripts) {
         recorder_ready(recorder);
     } else if (no_probes) {
         target_forgo_probes(

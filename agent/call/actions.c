@@ -28,7 +28,7 @@ static uint64_t *carried_slots(const OpenCall *call, size_t action) {
 
 static COLD bool grow_staging(OpenCall *call, uint32_t needed) {
     uint32_t capacity = MAX(needed, call->staging_capacity * 2);
-    /* The last of the section is left for counts. */
+    /* The last eighth of the section is left for lanes and tallies, so that calls are still counted. */
     bool has_room = recording.ring->heap_used < recording.ring->size - recording.ring->size / 8;
     uint8_t *staging = has_room ? agent_shared_allocate(capacity) : NULL;
     if (staging) {
@@ -90,7 +90,7 @@ static void leave_scripts(void *active) {
     run_scripts(active, recording.upcalls.script_leave);
 }
 
-/* After NtCreateUserProcess(&process, &thread, ...), whose thread always starts suspended. */
+/* Runs after NtCreateUserProcess(&process, &thread, ...), whose thread always starts suspended. */
 static void follow_child(void *context) {
     const CallState *state = context;
     if ((int32_t)state->result >= 0) {
@@ -99,7 +99,8 @@ static void follow_child(void *context) {
     }
 }
 
-/* After RtlAddVectoredExceptionHandler(first, handler). */
+/* Runs after RtlAddVectoredExceptionHandler(first, handler), which may have put the program's handler ahead
+ * of the agent's. */
 static void stay_first_handler(void *context) {
     const CallState *state = context;
     if ((uint32_t)state->registers[0]) {
@@ -150,7 +151,8 @@ static bool wants_stack(const OpenCall *call) {
     return false;
 }
 
-/* What plain captures can do without. */
+/* The work at entry that only some probes need: walking the stack, saving the arguments for leave, and
+ * running scripts. It is out of line so that a probe with plain captures does not pay for its frame. */
 static NOINLINE void enter_beyond_programs(const Lane *lane, OpenCall *call, Registers *registers) {
     const Site *site = call->site;
     ActiveCall *active = &registers->active;

@@ -1,3 +1,26 @@
+/* Measures what a probe adds to a call, so that reports can subtract it. The agent calls a function of its
+ * own in a loop, bare and then through a real thunk and the real stubs, and has three times for each call:
+ *
+ *     bare        the loop's time without the probe
+ *     reported    the duration that the probe itself measured
+ *     probed      the loop's time with the probe
+ *
+ * `inner` = reported - bare is the cost between the probe's two readings of the clock, which lengthens the
+ * call. `outer` = probed - reported is the rest, which lengthens only the caller. Each time is the median
+ * of ROUNDS rounds, and the rounds alternate between bare and probed, so an interrupt spoils one round and
+ * not the result.
+ *
+ * Two more figures serve fence.h. `fence_cost` is what a fenced probe costs beyond a plain one, measured
+ * on a function that returns with a long chain of instructions still executing. `fenced_from` is the wait
+ * at a fence above which a function gets one: the wait after an empty function, plus `inner` as a margin.
+ *
+ * Invariants:
+ *
+ * - No real probe is in yet. So `recording.state` can point at a state of its own for the while, and these
+ *   calls are timed even when --delay has the ring switched off.
+ * - The calls belong to CALIBRATION_PROBE, which no report shows, and none of them is written to the ring.
+ * - Noise only adds time. So calibrate() runs at several points of the start, and the four figures are
+ *   replaced together, only by a run whose plain and fenced costs have a smaller sum. */
 #include "agent/call/calibrate.h"
 
 #include "agent/call/call.h"
@@ -42,7 +65,7 @@ static uint32_t whole(ProbeCost cost) {
     return cost.inner + cost.outer;
 }
 
-/* For a function that leaves nothing under way. */
+/* How long a fence waits after a function that has no instructions left executing when it returns. */
 static uint32_t least_wait(ProbeTally *tally) {
     uint64_t waits[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {

@@ -1,14 +1,17 @@
-/* fence.h: which functions are waited for. The processor reads the clock, and runs much of a probe, while a
- * function's last instructions are still under way. The call then seems shorter than it is, and the probe
- * takes less from the caller than was measured. A fence prevents both, but costs half as much again and
- * distorts other code. So now and then a trial measures how long one waits, and the functions that keep it
- * waiting get one on every call. */
+/* fence.h: which probes wait at a fence (LFENCE) before they read the clock at a function's return.
+ *
+ * With out-of-order execution the processor reads the clock, and runs much of the probe, before the
+ * function's last instructions have finished. The call then seems shorter than it is, and the probe takes
+ * less from the caller than calibrate.c measured. A fence prevents both, but makes a probe cost half as
+ * much again and distorts other code. So now and then stubs.S runs a trial, which times a fence. A
+ * function whose moving average of that wait is above `recording.fenced_from` gets a fence on every call. */
 #ifndef AGENT_CALL_FENCE_H
 #define AGENT_CALL_FENCE_H
 
 #include "agent/runtime/recording.h"
 
-/* For a call that has just ended with a trial. */
+/* For a call that has just ended with a trial: updates the decision, schedules the next trial, and books
+ * the trial's own time as overhead. */
 static inline void fence_review(OpenCall *call) {
     enum { FIRST_TRIALS = 32, CALLS_BETWEEN_TRIALS = 509 };
     ProbeTally *tally = call->tally;

@@ -144,7 +144,7 @@ open_stub stub_enter
 1:  mov r8, [r8 + CALL_INNER]
     test r8, r8
     jz .Lenter_in_c
-    mov [r8 + CALL_THUNK_BYTES], rcx /* and no payload */
+    mov [r8 + CALL_THUNK_BYTES], rcx /* its upper half clears `payload_size` */
     cmp word ptr [rax + SITE_STACK_SLOTS], 0
     jne .Lcopy_stack_arguments
 
@@ -169,7 +169,7 @@ open_stub stub_enter
     mov edx, [r9 + LANE_TID]
     mov [r8 + CALL_TID], edx
     mov edx, 0x100
-    mov [r8 + CALL_TAIL_DEPTH], dx /* none, and it is wanted */
+    mov [r8 + CALL_TAIL_DEPTH], dx /* `tail_depth` = 0, and `is_wanted` = true after it */
     xor edx, edx
     mov [r8 + CALL_CHILDREN], rdx
     mov [r8 + CALL_CHILDREN_OVERHEAD], rdx
@@ -180,7 +180,7 @@ open_stub stub_enter
 .Lstart_call:
     read_clock
     mov [r8 + CALL_START], rax
-    inc qword ptr [rcx + TALLY_CALLS] /* which clears ZF */
+    inc qword ptr [rcx + TALLY_CALLS] /* also clears ZF, which tells the thunk to time the call */
     mov [r9 + LANE_TOP], r8
     return
 
@@ -283,7 +283,7 @@ open_stub stub_leave
     cmp byte ptr [rcx + SITE_ACTS_AT_LEAVE], 0
     jne .Lleave_in_c
 
-    /* The duration must set no record, and be short enough that nothing needs packing or clamping. */
+    /* The duration must be neither the shortest nor the longest so far, and be short enough that nothing needs packing or clamping. */
     sub rax, [r8 + CALL_START]
     cmp rax, [r10 + TALLY_SHORTEST]
     jb .Lleave_in_c
@@ -316,7 +316,7 @@ open_stub stub_leave
     mov [rcx + RECORD_OVERHEAD], edx
     mov edx, [r8 + CALL_TID]
     mov [rcx + RECORD_TID], edx
-    mov edx, [r10 + TALLY_PROBE] /* it returned, and is no trigger */
+    mov edx, [r10 + TALLY_PROBE] /* the bits above it are 0: RECORD_RETURNED, and no trigger */
     mov [rcx + RECORD_PROBE], edx
     movzx edx, word ptr [r8 + CALL_DEPTH]
     shl edx, 16

@@ -111,7 +111,7 @@ static PatchState write_patch(const Plan *plan, const Patch *patch, WritableRun 
 /* At the entry itself a thread is safe: it runs whichever instruction it finds there. */
 static bool stands_in(const Patch *patch, uint64_t rip, bool installing) {
     uint64_t offset = rip - (uint64_t)patch->entry.address;
-    return (installing && offset > 0 && offset < patch->moved_size) ||
+    return (installing && offset > 0 && offset < patch->relocated_size) ||
            rip - (uint64_t)patch->padding.address < patch->padding.size;
 }
 

@@ -29,8 +29,8 @@ void shield_prepare(void) {
     }
 }
 
-/* Asking the processor takes 20 ns on some, far longer than looking. With AVX-512 it is asked all the same,
- * since one 512-bit instruction can lower the clock. */
+/* XGETBV can tell, but takes 20 ns on some processors, far longer than testing the registers. With AVX-512
+ * it is used all the same, since one 512-bit instruction can lower the clock speed. */
 static bool upper_halves_are_zero(void) {
     if (wide_components & UPPER_ZMM) {
         return tells_what_is_in_use && !(read_xcr(1) & (UPPER_YMM | UPPER_ZMM));
@@ -69,7 +69,7 @@ void shield_call(void (*function)(void *context), void *context) {
     if (!wide_components) {
         function(context);
     } else if (upper_halves_are_zero()) {
-        function(context); /* zero is cheap to bring back */
+        function(context); /* the upper halves were zero, so clearing them restores them */
         __asm__ volatile("vzeroupper");
     } else {
         call_saving_wide_registers(function, context);

@@ -38,7 +38,7 @@ static ALWAYS_INLINE bool script_guard_run(ScriptThread *thread, ScriptBody *bod
     return returned;
 }
 
-/* Stops the handler under way. */
+/* Stops the running handler. */
 _Noreturn void script_guard_fail(ScriptThread *thread, FaultKind kind, const char *format, ...)
     PRINTF_LIKE(3, 4);
 

@@ -16,7 +16,7 @@ Str script_scratch_keep(ScriptThread *thread, size_t size);
  * memory cannot be read. */
 Str script_read_text(ScriptThread *thread, uint64_t address, int64_t count, size_t width);
 
-/* The address of what is at `place` in the call under way; 0 if it cannot be found. That of a register is
+/* The address of what is at `place` in the current call; 0 if it cannot be found. That of a register is
  * in the CallState. */
 uint64_t script_place_address(ScriptThread *thread, const Place *place);
 

@@ -50,7 +50,7 @@ typedef struct {
 
 typedef struct ScriptThread ScriptThread;
 struct ScriptThread {
-    /* The handler under way. */
+    /* The running handler. */
     volatile bool running;
     volatile bool hooked;
     volatile uint32_t runs, polls;

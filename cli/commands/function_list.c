@@ -98,7 +98,7 @@ typedef struct {
     const char *name;
     ByteSpan memory;
     uint64_t base;
-    EntrySurvey *survey;
+    PrologueSurvey *survey;
     TypeTable *types;
     Arena arena;
 } ListedModule;
@@ -167,19 +167,19 @@ static void add_row(ListedModule *module, const Row *row) {
     }
 }
 
-static EntryPlan plan_for(ListedModule *module, const SymbolFunction *function) {
+static ProloguePlan plan_for(ListedModule *module, const SymbolFunction *function) {
     if (function->kind == SYMBOL_FUNCLET) {
-        return (EntryPlan){.status = ENTRY_REFUSED,
-                           .reason = "it is an exception handler's block, not a function"};
+        return (ProloguePlan){.status = PROLOGUE_REFUSED,
+                              .reason = "it is an exception handler's block, not a function"};
     }
     if (function->kind == SYMBOL_THUNK) {
-        return (EntryPlan){.status = ENTRY_REFUSED,
-                           .reason = "it is a thunk: probe the function that it jumps to"};
+        return (ProloguePlan){.status = PROLOGUE_REFUSED,
+                              .reason = "it is a thunk: probe the function that it jumps to"};
     }
     if (!module->survey) {
-        module->survey = entry_survey_open(module->symbols, module->memory, module->base);
+        module->survey = prologue_survey_open(module->symbols, module->memory, module->base);
     }
-    return entry_plan(module->survey, function->rva);
+    return prologue_plan(module->survey, function->rva);
 }
 
 static void describe(ListedModule *module, const SymbolFunction *function, Row *row) {
@@ -192,15 +192,15 @@ static void describe(ListedModule *module, const SymbolFunction *function, Row *
         row->signature = arena_str(&module->arena, text_str(&text));
         text_free(&text);
     }
-    EntryPlan plan = {.status = ENTRY_ACTIVE};
+    ProloguePlan plan = {.status = PROLOGUE_ACTIVE};
     if (symbol_module_image(module->symbols)) {
         plan = plan_for(module, function);
-        row->status = entry_status_name(plan.status);
+        row->status = prologue_status_name(plan.status);
         row->reason = plan.reason;
     }
     static const char *const captures[2][2] = {{"", " { ret }"}, {" { args }", " { args, ret }"}};
-    bool has_result = typed && plan.status == ENTRY_ACTIVE && signature.result > TYPE_ID_VOID;
-    if (plan.status != ENTRY_REFUSED) {
+    bool has_result = typed && plan.status == PROLOGUE_ACTIVE && signature.result > TYPE_ID_VOID;
+    if (plan.status != PROLOGUE_REFUSED) {
         const char *name = function_unique_name(&module->arena, module->symbols, module->types, function);
         row->probe = function_probe(&module->arena, module->symbols, name, function->rva,
                                     captures[typed && signature.parameter_count][has_result]);
@@ -227,8 +227,9 @@ static bool add_inlined_only(ListedModule *module, const char *name) {
         if (hosts.count > MOST_NAMES_QUOTED) {
             text_printf(&reason, " or %zu more", hosts.count - MOST_NAMES_QUOTED);
         }
-        add_row(module,
-                &(Row){.name = name, .status = entry_status_name(ENTRY_REFUSED), .reason = reason.data});
+        add_row(
+            module,
+            &(Row){.name = name, .status = prologue_status_name(PROLOGUE_REFUSED), .reason = reason.data});
         text_free(&reason);
     }
     vector_free(&hosts);
@@ -345,7 +346,7 @@ void function_list_add_module(FunctionList *list, SymbolModule *symbols, ByteSpa
         text_printf(&list->notes, "\n%s: %s", module.name, symbol_module_problem(symbols));
     }
     if (module.survey) {
-        entry_survey_close(module.survey);
+        prologue_survey_close(module.survey);
     }
     type_table_free(module.types);
     arena_free(&module.arena);

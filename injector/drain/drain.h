@@ -35,7 +35,7 @@ void drain_stop(Drain *drain);
 /* Fixes the time zero of --live. */
 void drain_begin(Drain *drain, uint64_t ticks);
 void drain_add(Drain *drain, RingHeader *ring, size_t size, uint32_t pid);
-/* Reads a ring to its end, once nothing writes to it; calls still under way end at `ticks`. */
+/* Reads a ring to its end, once nothing writes to it; calls still open end at `ticks`. */
 void drain_finish(Drain *drain, const RingHeader *ring, uint64_t ticks);
 
 #endif

@@ -146,7 +146,7 @@ void module_set_add_loaded(ModuleSet *set, uint64_t base) {
 
 static void release(TargetModule *module) {
     if (module->survey) {
-        entry_survey_close(module->survey);
+        prologue_survey_close(module->survey);
     }
     if (module->owns_symbols) {
         symbol_module_close(module->symbols);
@@ -237,9 +237,9 @@ bool module_for_probes(ModuleSet *set, TargetModule *module, ProbeModule *found)
     return module->symbols != NULL;
 }
 
-EntrySurvey *module_survey(ModuleSet *set, TargetModule *module) {
+PrologueSurvey *module_survey(ModuleSet *set, TargetModule *module) {
     if (!module->survey) {
-        module->survey = entry_survey_open(module->symbols, live_memory(set, module), module->base);
+        module->survey = prologue_survey_open(module->symbols, live_memory(set, module), module->base);
     }
     return module->survey;
 }

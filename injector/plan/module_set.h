@@ -29,7 +29,7 @@ typedef struct {
     SymbolModule *symbols;
     bool owns_symbols;
     ByteSpan memory;
-    EntrySurvey *survey;
+    PrologueSurvey *survey;
 } TargetModule;
 
 typedef struct {
@@ -58,6 +58,6 @@ ModuleFinder module_set_finder(ModuleSet *set);
 /* False if the module cannot be read. */
 bool module_for_probes(ModuleSet *set, TargetModule *module, ProbeModule *found);
 /* NULL if its code cannot be read. It must have been through module_for_probes(). */
-EntrySurvey *module_survey(ModuleSet *set, TargetModule *module);
+PrologueSurvey *module_survey(ModuleSet *set, TargetModule *module);
 
 #endif

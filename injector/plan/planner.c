@@ -4,7 +4,7 @@
 #include "probes/run/evaluate.h"
 
 typedef struct {
-    Wishes *wishes;
+    RequestedProbes *requested_probes;
     ModuleSet *set;
     ModuleFinder finder;
     unsigned flags;
@@ -30,18 +30,18 @@ uint32_t site_payload_capacity(const PlannedSite *site) {
 /* NULL if the function already has a site from an earlier plan. */
 static PlannedSite *site_for(Planner *planner, const ProbeTarget *target) {
     TargetModule *module = module_set_at(planner->set, target->module.base);
-    EntryPlan entry = {.rva = target->rva};
+    ProloguePlan prologue = {.rva = target->rva};
     if (!(planner->flags & PLAN_CHECK)) {
-        EntrySurvey *survey = module_survey(planner->set, module);
-        entry = survey ? entry_plan(survey, target->rva)
-                       : (EntryPlan){.status = ENTRY_REFUSED,
-                                     .reason = "its code cannot be read",
-                                     .rva = target->rva};
+        PrologueSurvey *survey = module_survey(planner->set, module);
+        prologue = survey ? prologue_plan(survey, target->rva)
+                          : (ProloguePlan){.status = PROLOGUE_REFUSED,
+                                           .reason = "its code cannot be read",
+                                           .rva = target->rva};
     }
-    uint64_t *slot = int_map_slot(&planner->planning->by_address, module->base + entry.rva);
-    if (!*slot && !(*int_map_slot(&module->probed, entry.rva))++) {
+    uint64_t *slot = int_map_slot(&planner->planning->by_address, module->base + prologue.rva);
+    if (!*slot && !(*int_map_slot(&module->probed, prologue.rva))++) {
         PlannedSite *site = ARENA_NEW(&planner->planning->arena, PlannedSite);
-        *site = (PlannedSite){.module = module, .target = *target, .entry = entry};
+        *site = (PlannedSite){.module = module, .target = *target, .prologue = prologue};
         vector_push(&planner->planning->sites, site);
         *slot = (uint64_t)site;
     }
@@ -55,39 +55,41 @@ static void warn(Planning *planning, const char *warning) {
     }
 }
 
-static bool compile_action(Planner *planner, const Wish *wish, const ProbeTarget *target,
+static bool compile_action(Planner *planner, const RequestedProbe *requested, const ProbeTarget *target,
                            PlannedAction *action, const char **misfit, Error *error) {
     Arena *arena = &planner->planning->arena;
-    *action = (PlannedAction){.kind = wish->kind};
-    if (wish->kind == ACTION_SCRIPT) {
-        action->acts_at_leave = wish->script->has_leave;
-        return scripts_bind(planner->wishes->scripts, wish->script, target, &planner->finder, arena,
-                            &action->code, error);
+    *action = (PlannedAction){.kind = requested->kind};
+    if (requested->kind == ACTION_SCRIPT) {
+        action->acts_at_leave = requested->script->has_leave;
+        return scripts_bind(planner->requested_probes->scripts, requested->script, target, &planner->finder,
+                            arena, &action->code, error);
     }
     CompiledProbe compiled = {0};
-    if (!wish_is_hook(wish) &&
-        !probe_compile(wish->spec, target, &planner->finder, arena, &compiled, error)) {
+    if (!requested_is_hook(requested) &&
+        !probe_compile(requested->spec, target, &planner->finder, arena, &compiled, error)) {
         return false;
     }
     action->code = compiled.program;
     action->layout = compiled.layout;
     action->acts_at_leave =
-        wish->kind != ACTION_CAPTURE || (action_program(action) && action_program(action)->has_leave);
+        requested->kind != ACTION_CAPTURE || (action_program(action) && action_program(action)->has_leave);
     *misfit = compiled.warning;
     return true;
 }
 
-static void add_action(PlannedSite *site, const Wish *wish, const ProbeTarget *target, PlannedAction action) {
+static void add_action(PlannedSite *site, const RequestedProbe *requested, const ProbeTarget *target,
+                       PlannedAction action) {
     /* A name that the user typed is a better label than one of the same code that a wildcard found. */
-    if (!wish_is_hook(wish) && (!site->is_shown || (site->target.one_of_many && !target->one_of_many))) {
+    if (!requested_is_hook(requested) &&
+        (!site->is_shown || (site->target.one_of_many && !target->one_of_many))) {
         site->target = *target;
     }
-    site->is_shown |= !wish_is_hook(wish);
-    site->has_trigger |= wish->kind == ACTION_TRIGGER;
-    site->has_filter |= wish->kind == ACTION_CAPTURE && wish->spec->condition;
-    site->keeps_all |=
-        wish->kind == ACTION_SCRIPT || (wish->kind == ACTION_CAPTURE && !wish->spec->condition);
-    if (wish->kind != ACTION_CAPTURE || action.code.size) {
+    site->is_shown |= !requested_is_hook(requested);
+    site->has_trigger |= requested->kind == ACTION_TRIGGER;
+    site->has_filter |= requested->kind == ACTION_CAPTURE && requested->spec->condition;
+    site->keeps_all |= requested->kind == ACTION_SCRIPT ||
+                       (requested->kind == ACTION_CAPTURE && !requested->spec->condition);
+    if (requested->kind != ACTION_CAPTURE || action.code.size) {
         vector_push(&site->actions, action);
     }
     if (site->actions.count > SITE_MOST_ACTIONS || site_payload_capacity(site) > RING_LARGEST_PAYLOAD) {
@@ -95,9 +97,10 @@ static void add_action(PlannedSite *site, const Wish *wish, const ProbeTarget *t
     }
 }
 
-static bool plan_targets(Planner *planner, const Wish *wish, const ProbeTargetList *targets, Error *error) {
-    if (wish->kind <= ACTION_TRIGGER &&
-        !probe_check(wish->spec, targets->items, targets->count, &planner->finder, error)) {
+static bool plan_targets(Planner *planner, const RequestedProbe *requested, const ProbeTargetList *targets,
+                         Error *error) {
+    if (requested->kind <= ACTION_TRIGGER &&
+        !probe_check(requested->spec, targets->items, targets->count, &planner->finder, error)) {
         return false;
     }
     size_t misfits = 0;
@@ -105,14 +108,14 @@ static bool plan_targets(Planner *planner, const Wish *wish, const ProbeTargetLi
     for (const ProbeTarget *target = targets->items; target < targets->items + targets->count; target++) {
         PlannedAction action;
         const char *misfit = NULL;
-        if (!compile_action(planner, wish, target, &action, &misfit, error)) {
+        if (!compile_action(planner, requested, target, &action, &misfit, error)) {
             return false;
         }
         first_misfit = first_misfit ? first_misfit : misfit;
         misfits += misfit != NULL;
         PlannedSite *site = site_for(planner, target);
         if (site) {
-            add_action(site, wish, target, action);
+            add_action(site, requested, target, action);
         }
     }
     if (misfits) {
@@ -124,10 +127,10 @@ static bool plan_targets(Planner *planner, const Wish *wish, const ProbeTargetLi
     return true;
 }
 
-/* Sets `must_match` if the wish is wrong should none of these modules have its function. */
-static bool find_targets(Planner *planner, const Wish *wish, size_t module_count, ProbeTargetList *targets,
-                         bool *must_match, Error *error) {
-    const ProbeSpec *spec = wish->spec;
+/* Sets `must_match` if the requested probe is wrong should none of these modules have its function. */
+static bool find_targets(Planner *planner, const RequestedProbe *requested, size_t module_count,
+                         ProbeTargetList *targets, bool *must_match, Error *error) {
+    const ProbeSpec *spec = requested->spec;
     ProbeMisses misses = probe_misses_for(spec);
     bool has_failed = false;
     bool names_one_module = spec->module.size && !wildcard_present(spec->module);
@@ -157,48 +160,50 @@ static bool find_targets(Planner *planner, const Wish *wish, size_t module_count
     return targets->count > 0;
 }
 
-static bool plan_wish(Planner *planner, Wish *wish, size_t module_count, Error *error) {
+static bool plan_requested(Planner *planner, RequestedProbe *requested, size_t module_count, Error *error) {
     ProbeTargetList targets = {0};
     bool must_match = false;
-    bool has_targets = find_targets(planner, wish, module_count, &targets, &must_match, error);
-    bool is_sound =
-        has_targets ? plan_targets(planner, wish, &targets, error) : !must_match || wish->is_optional;
+    bool has_targets = find_targets(planner, requested, module_count, &targets, &must_match, error);
+    bool is_sound = has_targets ? plan_targets(planner, requested, &targets, error)
+                                : !must_match || requested->is_optional;
     vector_free(&targets);
-    wish->has_matched |= has_targets && is_sound && !(planner->flags & PLAN_CHECK);
+    requested->has_matched |= has_targets && is_sound && !(planner->flags & PLAN_CHECK);
     if (is_sound) {
         return true;
     }
-    if (wish->script && !has_targets) {
-        error_prefix(error, "%s: ", wish->script->place);
+    if (requested->script && !has_targets) {
+        error_prefix(error, "%s: ", requested->script->place);
     }
     if (planner->flags & PLAN_STRICT) {
         return false;
     }
-    if (!wish->failure) {
+    if (!requested->failure) {
         warn(planner->planning, error->message);
     }
-    wish->failure = arena_str(&planner->wishes->arena, (Str){error->message, strcspn(error->message, "\n")});
+    requested->failure =
+        arena_str(&planner->requested_probes->arena, (Str){error->message, strcspn(error->message, "\n")});
     return true;
 }
 
 static int by_address(const void *a, const void *b) {
     const PlannedSite *first = *(const PlannedSite *const *)a;
     const PlannedSite *second = *(const PlannedSite *const *)b;
-    return COMPARE(first->module->base + first->entry.rva, second->module->base + second->entry.rva);
+    return COMPARE(first->module->base + first->prologue.rva, second->module->base + second->prologue.rva);
 }
 
-bool plan_modules(Wishes *wishes, ModuleSet *set, unsigned flags, Planning *planning, Error *error) {
+bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned flags, Planning *planning,
+                  Error *error) {
     *planning = (Planning){0};
-    Planner planner = {wishes, set, module_set_finder(set), flags, planning};
-    for (size_t i = 0; i < wishes->list.count; i++) {
-        if (wishes->list.items[i].spec->module.size) {
-            module_set_add_named(set, wishes->list.items[i].spec->module);
+    Planner planner = {requested_probes, set, module_set_finder(set), flags, planning};
+    for (size_t i = 0; i < requested_probes->list.count; i++) {
+        if (requested_probes->list.items[i].spec->module.size) {
+            module_set_add_named(set, requested_probes->list.items[i].spec->module);
         }
     }
     size_t module_count = set->modules.count;
     Error problem;
-    for (size_t i = 0; i < wishes->list.count; i++) {
-        if (!plan_wish(&planner, &wishes->list.items[i], module_count, &problem)) {
+    for (size_t i = 0; i < requested_probes->list.count; i++) {
+        if (!plan_requested(&planner, &requested_probes->list.items[i], module_count, &problem)) {
             *error = problem;
             return false;
         }

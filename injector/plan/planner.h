@@ -1,9 +1,9 @@
-/* planner.h: from wishes and modules to the sites to patch, each with its compiled actions. */
+/* planner.h: from requested probes and modules to the sites to patch, each with its compiled actions. */
 #ifndef INJECTOR_PLAN_PLANNER_H
 #define INJECTOR_PLAN_PLANNER_H
 
 #include "injector/plan/module_set.h"
-#include "injector/plan/wishes.h"
+#include "injector/plan/requested.h"
 #include "probes/run/evaluate.h"
 
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     TargetModule *module;
     ProbeTarget target;
-    EntryPlan entry;
+    ProloguePlan prologue;
     VECTOR(PlannedAction) actions;
     bool is_shown;   /* else only a hook of the agent's wants it */
     bool keeps_all;  /* a probe without a condition wants it */
@@ -34,16 +34,18 @@ typedef struct {
 } Planning;
 
 typedef enum {
-    /* Only finds mistakes: no code is read. A wish that names no module must match. */
+    /* Only finds mistakes: no code is read. A requested probe that names no module must match. */
     PLAN_CHECK = 1,
-    /* A mistake, or a wish that matches nothing in the module it names, is an error, not a warning. */
+    /* A mistake, or a requested probe that matches nothing in the module it names, is an error, not a
+       warning. */
     PLAN_STRICT = 2,
-    /* A wish that names no module may be meant for a process that is still to come. */
+    /* A requested probe that names no module may be meant for a process that is still to come. */
     PLAN_EXPECT_CHILDREN = 4
 } PlanFlags;
 
 /* Plans the set's modules that have not been planned. */
-bool plan_modules(Wishes *wishes, ModuleSet *set, unsigned flags, Planning *planning, Error *error);
+bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned flags, Planning *planning,
+                  Error *error);
 void planning_free(Planning *planning);
 
 /* NULL if the action is not a capture or a trigger, or has nothing to evaluate. */
@@ -55,8 +57,8 @@ static inline const ProbeProgram *action_program(const PlannedAction *action) {
 uint32_t site_payload_capacity(const PlannedSite *site);
 
 static inline void site_refuse(PlannedSite *site, const char *reason) {
-    site->entry.status = ENTRY_REFUSED;
-    site->entry.reason = reason;
+    site->prologue.status = PROLOGUE_REFUSED;
+    site->prologue.reason = reason;
 }
 
 #endif

@@ -31,9 +31,9 @@ static void describe(ProbeTable *table, const PlannedSite *site) {
     const KnownProbe *known = &table->probes.items[site->probe];
     SpoolProbe probe = {.max_calls = site->max_calls,
                         .id = site->probe,
-                        .rva = site->entry.rva,
+                        .rva = site->prologue.rva,
                         .is_hidden = !site->is_shown,
-                        .status = site->entry.status,
+                        .status = site->prologue.status,
                         .inlined_sites = target->inlined_sites};
     Text folded = {0};
     for (size_t i = 0; i < MIN(target->other_name_count, MOST_FOLDED_NAMES); i++) {
@@ -43,7 +43,7 @@ static void describe(ProbeTable *table, const PlannedSite *site) {
         text_printf(&folded, " and %zu more", target->other_name_count - MOST_FOLDED_NAMES);
     }
     Text reason = {0};
-    text_add(&reason, site->entry.status == ENTRY_ACTIVE ? NULL : site->entry.reason);
+    text_add(&reason, site->prologue.status == PROLOGUE_ACTIVE ? NULL : site->prologue.reason);
     if (folded.size) {
         text_printf(&reason, "%sfolded with %s, whose calls are counted too", reason.size ? "; " : "",
                     folded.data);
@@ -70,7 +70,7 @@ static void number_site(ProbeTable *table, PlannedSite *site, uint64_t max_calls
     text_add(key, site->module->name);
     text_char(key, '!');
     text_add(key, site->target.name);
-    text_bytes(key, &site->entry.rva, sizeof site->entry.rva);
+    text_bytes(key, &site->prologue.rva, sizeof site->prologue.rva);
     StrMapEntry *entry = str_map_slot(&table->ids, text_str(key));
     if (!entry->value) {
         entry->value = table->probes.count;
@@ -111,26 +111,26 @@ bool probe_table_add(ProbeTable *table, Planning *planning, Error *error) {
 void probe_table_settle(ProbeTable *table, const PlannedSite *site) {
     lock_acquire(&table->lock);
     KnownProbe *known = &table->probes.items[site->probe];
-    if (site->entry.status != ENTRY_REFUSED) {
+    if (site->prologue.status != PROLOGUE_REFUSED) {
         known->was_installed = true;
     } else if (!known->was_installed) {
         describe(table, site);
     } else if (site->is_shown) {
         spool_note(table->spool, "calls",
                    "%s!%s was not probed in one of the processes or loads, so calls are missing: %s.",
-                   known->module, known->function, site->entry.reason);
+                   known->module, known->function, site->prologue.reason);
     }
     lock_release(&table->lock);
 }
 
-void probe_table_add_unmatched(ProbeTable *table, const Wish *wish, const char *reason) {
+void probe_table_add_unmatched(ProbeTable *table, const RequestedProbe *requested, const char *reason) {
     Text module = {0};
-    utf8_lower(&module, wish->spec->module);
+    utf8_lower(&module, requested->spec->module);
     lock_acquire(&table->lock);
     PlannedSite site = {.is_shown = true, .probe = (uint32_t)table->probes.count};
     site_refuse(&site, reason);
     vector_push(&table->probes, (KnownProbe){arena_str(&table->arena, text_str(&module)),
-                                             arena_str(&table->arena, wish->spec->function), 0, false});
+                                             arena_str(&table->arena, requested->spec->function), 0, false});
     describe(table, &site);
     lock_release(&table->lock);
     text_free(&module);

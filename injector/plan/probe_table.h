@@ -32,7 +32,7 @@ uint32_t probe_table_count(ProbeTable *table);
 bool probe_table_add(ProbeTable *table, Planning *planning, Error *error);
 /* Once it is known whether a site was patched. */
 void probe_table_settle(ProbeTable *table, const PlannedSite *site);
-/* Shows a wish that never found its function as a refused probe. */
-void probe_table_add_unmatched(ProbeTable *table, const Wish *wish, const char *reason);
+/* Shows a requested probe that never found its function as a refused probe. */
+void probe_table_add_unmatched(ProbeTable *table, const RequestedProbe *requested, const char *reason);
 
 #endif

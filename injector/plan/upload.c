@@ -1,5 +1,5 @@
 /* Two allocations for each module. The code block, near it and read-only:
- *     pointers to the agent, a jump to its unwind handler, Sites, thunks each with its moved entry,
+ *     pointers to the agent, a jump to its unwind handler, Sites, thunks each with its relocated prologue,
  *     unwind data, the function table
  * and the plan, anywhere:
  *     Plan, Patches, the actions' code, Actions */
@@ -15,8 +15,8 @@ enum {
     HANDLER_POINTER = 16,
     HANDLER_JUMP = 24,
     FIRST_SITE = 32,
-    BYTES_PER_SITE = 2048, /* with BYTES_PER_MOVED_BYTE, more than any site takes; only reserved */
-    BYTES_PER_MOVED_BYTE = 16,
+    BYTES_PER_SITE = 2048, /* with BYTES_PER_RELOCATED_BYTE, more than any site takes; only reserved */
+    BYTES_PER_RELOCATED_BYTE = 16,
     BREAKPOINT = 0xCC,
 };
 
@@ -28,7 +28,7 @@ typedef struct {
     VECTOR(Patch) patches;
     VECTOR(Site) sites;
     StrMap placed_code; /* an action's bytes to their offset in `data` */
-    MovedEntry moved;
+    RelocatedPrologue relocated;
     Upload upload;
 } Builder;
 
@@ -37,7 +37,8 @@ static void pad(Text *text, size_t alignment, int filler) {
 }
 
 static PatchPiece jump_piece(const TargetModule *module, uint32_t rva, uint64_t to, uint8_t size) {
-    PatchPiece piece = {(uint8_t *)(module->base + rva), size, {size == ENTRY_JUMP_SIZE ? 0xE9 : 0xEB}, {0}};
+    PatchPiece piece = {
+        (uint8_t *)(module->base + rva), size, {size == PROLOGUE_JUMP_SIZE ? 0xE9 : 0xEB}, {0}};
     uint32_t displacement = (uint32_t)(to - (module->base + rva + size));
     memcpy(piece.bytes + 1, &displacement, size - 1u);
     memcpy(piece.original, module->memory.data + rva, size);
@@ -45,13 +46,13 @@ static PatchPiece jump_piece(const TargetModule *module, uint32_t rva, uint64_t 
 }
 
 static Patch patch_for(const PlannedSite *site, uint64_t thunk) {
-    const EntryPlan *entry = &site->entry;
-    PatchPiece full = jump_piece(site->module, entry->jump_rva, thunk, ENTRY_JUMP_SIZE);
-    if (entry->jump_rva == entry->rva) {
-        return (Patch){.entry = full, .moved_size = MAX(entry->moved_size, ENTRY_JUMP_SIZE)};
+    const ProloguePlan *prologue = &site->prologue;
+    PatchPiece full = jump_piece(site->module, prologue->jump_rva, thunk, PROLOGUE_JUMP_SIZE);
+    if (prologue->jump_rva == prologue->rva) {
+        return (Patch){.entry = full, .relocated_size = MAX(prologue->relocated_size, PROLOGUE_JUMP_SIZE)};
     }
-    return (Patch){jump_piece(site->module, entry->rva, site->module->base + entry->jump_rva, 2), full,
-                   entry->moved_size, PATCH_PENDING};
+    return (Patch){jump_piece(site->module, prologue->rva, site->module->base + prologue->jump_rva, 2), full,
+                   prologue->relocated_size, PATCH_PENDING};
 }
 
 static void add_function(Builder *builder, size_t begin, size_t end, size_t unwind) {
@@ -59,8 +60,8 @@ static void add_function(Builder *builder, size_t begin, size_t end, size_t unwi
 }
 
 static Site describe_site(const Builder *builder, const PlannedSite *site) {
-    bool is_entry_only = site->entry.status == ENTRY_ONLY;
-    uint32_t slots = is_entry_only ? 0 : site->entry.stack_slots;
+    bool is_entry_only = site->prologue.status == PROLOGUE_ENTRY_ONLY;
+    uint32_t slots = is_entry_only ? 0 : site->prologue.stack_slots;
     Site described = {.recording = builder->agent->recording,
                       .probe = site->probe,
                       .frame_size = thunk_frame_size(slots),
@@ -70,7 +71,7 @@ static Site describe_site(const Builder *builder, const PlannedSite *site) {
                       .is_hook = !site->is_shown,
                       /* Around a trigger, the ordinary calls are kept for comparison. */
                       .keeps_all = site->keeps_all || (site->has_trigger && !site->has_filter),
-                      .function = site->module->base + site->entry.rva,
+                      .function = site->module->base + site->prologue.rva,
                       .max_calls = site->max_calls,
                       .payload_capacity = site_payload_capacity(site)};
     for (size_t i = 0; i < site->actions.count; i++) {
@@ -88,9 +89,10 @@ static Site describe_site(const Builder *builder, const PlannedSite *site) {
 static void emit_site(Builder *builder, PlannedSite *planned) {
     pad(&builder->code, 32, BREAKPOINT);
     size_t thunk = builder->code.size;
-    size_t moved = thunk + THUNK_SIZE;
+    size_t relocated = thunk + THUNK_SIZE;
     uint64_t base = builder->code_address;
-    const char *refusal = entry_move(planned->module->survey, &planned->entry, base + moved, &builder->moved);
+    const char *refusal =
+        prologue_relocate(planned->module->survey, &planned->prologue, base + relocated, &builder->relocated);
     if (refusal) {
         site_refuse(planned, refusal);
         return;
@@ -100,25 +102,27 @@ static void emit_site(Builder *builder, PlannedSite *planned) {
     ThunkLinks links = {(uint32_t)(FIRST_SITE + builder->sites.count * sizeof site), ENTER_POINTER,
                         LEAVE_POINTER, HANDLER_JUMP};
     thunk_emit(&builder->code, &links, site.frame_size);
-    text_append(&builder->code, text_str(&builder->moved.code));
+    text_append(&builder->code, text_str(&builder->relocated.code));
 
-    add_function(builder, thunk, moved, builder->unwind.size);
+    add_function(builder, thunk, relocated, builder->unwind.size);
     thunk_emit_unwind(&builder->unwind, &links, site.frame_size);
-    for (size_t i = 0; i < builder->moved.part_count; i++) {
-        add_function(builder, moved + builder->moved.parts[i].begin, moved + builder->moved.parts[i].end,
-                     builder->unwind.size + builder->moved.parts[i].info);
+    for (size_t i = 0; i < builder->relocated.part_count; i++) {
+        add_function(builder, relocated + builder->relocated.parts[i].begin,
+                     relocated + builder->relocated.parts[i].end,
+                     builder->unwind.size + builder->relocated.parts[i].info);
     }
-    text_append(&builder->unwind, text_str(&builder->moved.unwind));
+    text_append(&builder->unwind, text_str(&builder->relocated.unwind));
     pad(&builder->unwind, 4, 0);
 
     vector_push(&builder->sites, site);
     vector_push(&builder->patches, patch_for(planned, base + thunk));
     vector_push(&builder->upload.patched, planned);
-    vector_push(&builder->upload.own_code, (SpoolOwnCode){base + thunk, base + moved, site.function, false});
     vector_push(&builder->upload.own_code,
-                (SpoolOwnCode){base + moved, base + builder->code.size, site.function, true});
-    if (planned->entry.jump_rva != planned->entry.rva) {
-        uint64_t jump = planned->module->base + planned->entry.jump_rva;
+                (SpoolOwnCode){base + thunk, base + relocated, site.function, false});
+    vector_push(&builder->upload.own_code,
+                (SpoolOwnCode){base + relocated, base + builder->code.size, site.function, true});
+    if (planned->prologue.jump_rva != planned->prologue.rva) {
+        uint64_t jump = planned->module->base + planned->prologue.jump_rva;
         vector_push(&builder->upload.own_code, (SpoolOwnCode){jump, jump + 1, site.function, false});
     }
 }
@@ -200,7 +204,7 @@ static void build(Builder *builder, HANDLE process, PlannedSite *const *sites, s
     thunk_emit_jump(&builder->code, HANDLER_POINTER);
     text_repeat(&builder->code, 0, FIRST_SITE + count * sizeof(Site) - builder->code.size);
     for (size_t i = 0; i < count; i++) {
-        if (sites[i]->entry.status != ENTRY_REFUSED) {
+        if (sites[i]->prologue.status != PROLOGUE_REFUSED) {
             emit_site(builder, sites[i]);
         }
     }
@@ -216,7 +220,7 @@ Upload upload_sites(HANDLE process, const Mailbox *agent, PlannedSite *const *si
     const TargetModule *module = sites[0]->module;
     size_t reserved = 0;
     for (size_t i = 0; i < count; i++) {
-        reserved += BYTES_PER_SITE + (size_t)sites[i]->entry.moved_size * BYTES_PER_MOVED_BYTE;
+        reserved += BYTES_PER_SITE + (size_t)sites[i]->prologue.relocated_size * BYTES_PER_RELOCATED_BYTE;
     }
     Builder builder = {
         .agent = agent,
@@ -226,7 +230,7 @@ Upload upload_sites(HANDLE process, const Mailbox *agent, PlannedSite *const *si
         build(&builder, process, sites, count);
     }
     for (size_t i = 0; i < count && !builder.upload.plan_address; i++) {
-        if (sites[i]->entry.status != ENTRY_REFUSED) {
+        if (sites[i]->prologue.status != PROLOGUE_REFUSED) {
             site_refuse(sites[i], builder.code_address
                                       ? "its thunk could not be written to the process"
                                       : "no address space is free within 2 GB of its module");
@@ -235,8 +239,8 @@ Upload upload_sites(HANDLE process, const Mailbox *agent, PlannedSite *const *si
     text_free(&builder.code);
     text_free(&builder.unwind);
     text_free(&builder.data);
-    text_free(&builder.moved.code);
-    text_free(&builder.moved.unwind);
+    text_free(&builder.relocated.code);
+    text_free(&builder.relocated.unwind);
     vector_free(&builder.functions);
     vector_free(&builder.patches);
     vector_free(&builder.sites);

@@ -49,8 +49,8 @@ typedef struct {
 } PatchPiece;
 
 typedef struct {
-    PatchPiece entry, padding; /* the second is empty unless the entry is too short for a full jump */
-    uint32_t moved_size;
+    PatchPiece entry, padding; /* the second is empty unless the prologue is too short for a full jump */
+    uint32_t relocated_size;
     uint32_t state;
 } Patch;
 

@@ -3,7 +3,7 @@
  * All that is known about calls lives here, so a crash of the target loses none of it. Each stack (a
  * thread's or a fiber's) has a Lane, which only the code running on that stack writes:
  *
- *     Lane -> OpenCall -> OpenCall ...    the calls under way, with what they captured at entry
+ *     Lane -> OpenCall -> OpenCall ...    the calls still open, with what they captured at entry
  *          -> ProbeTally -> ...           counts, times and a histogram for each probe it has met
  *          -> Chunk -> Chunk ...          finished calls; the recorder reads them and frees the chunks
  *
@@ -76,7 +76,7 @@ typedef struct ProbeTally {
     uint64_t *slowest;   /* a min-heap of the durations kept past the limit */
     struct ProbeTally *older;
     uint32_t batch;
-    int32_t until_trial; /* these four: agent/call/fence.h */
+    int32_t until_trial; /* this and the next three are explained in agent/call/fence.h */
     uint32_t last_wait, typical_wait;
     bool is_fenced;
     uint64_t histogram[HISTOGRAM_BUCKETS];
@@ -112,7 +112,7 @@ typedef struct Lane {
     uint64_t stack_base;
     uint32_t tid;
     uint32_t is_busy;      /* Sonde's own code is running on this stack */
-    OpenCall *_Atomic top; /* &root when no call is under way */
+    OpenCall *_Atomic top; /* &root when no call is open */
     ProbeTally **tallies;  /* by probe */
     uint32_t tally_capacity;
     bool is_own; /* the stack is the agent's, and always busy */

@@ -31,8 +31,8 @@ struct Site {
     uint16_t frame_size, stack_slots;
     uint8_t action_count;
     bool is_entry_only;
-    bool acts_at_leave; /* some action has work to do then */
-    bool walks_stack;   /* or may, in a script */
+    bool acts_at_leave; /* some action has work to do when the call ends */
+    bool walks_stack;   /* some action captures the stack, or is a script, which may */
     uint64_t thunk_return;
     uint64_t function;
     uint64_t max_calls;

@@ -1,4 +1,4 @@
-/* image.h: a module's code as the entry analysis reads it: instructions, and where functions begin and
+/* image.h: a module's code as the prologue analysis reads it: instructions, and where functions begin and
  * end. The bytes are untrusted. */
 #ifndef PROBES_X64_IMAGE_H
 #define PROBES_X64_IMAGE_H
@@ -29,7 +29,7 @@ typedef struct {
     void *owned;
 } CodeImage;
 
-/* The arguments are those of entry_survey_open(). */
+/* The arguments are those of prologue_survey_open(). */
 void image_open(CodeImage *image, SymbolModule *module, ByteSpan memory, uint64_t base);
 void image_close(CodeImage *image);
 

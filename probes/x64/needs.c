@@ -11,7 +11,7 @@ static const struct {
     NameVerdict verdict;
     const char *const *names;
 } GROUPS[] = {
-    {{ENTRY_REFUSED, "it is a compiler helper with a calling convention of its own"},
+    {{PROLOGUE_REFUSED, "it is a compiler helper with a calling convention of its own"},
      NAMES("__chkstk*", "___chkstk*", "_chkstk", "_alloca_probe*", "__alloca", "__security_check_cookie*",
            "__security_push_cookie", "__security_pop_cookie", "_guard_check_icall*", "_guard_dispatch_icall*",
            "__guard_check_icall*", "__guard_dispatch_icall*", "_guard_xfg_*", "__guard_xfg_*", "__guard_ss_*",
@@ -20,23 +20,23 @@ static const struct {
            "_NLG_*", "_CallSettingFrame*", "__tailMerge_*", "__imp_load_*", "__llvm_retpoline_*",
            "__x86_indirect_thunk*", "_penter", "_pexit", "__fentry__", "_mcount",
            "__wine_syscall_dispatcher*", "__wine_unix_call_dispatcher*")},
-    {{ENTRY_REFUSED, ENTRY_KERNEL_REASON},
+    {{PROLOGUE_REFUSED, KERNEL_ENTERS_REASON},
      NAMES("KiUser*", "KiRaiseUserExceptionDispatcher", "LdrInitializeThunk", "RtlUserThreadStart",
            "RtlUserFiberStart", "DbgUiRemoteBreakin")},
-    {{ENTRY_REFUSED, "debuggers rely on its exact bytes"}, NAMES("DbgBreakPoint", "DbgUserBreakPoint")},
-    {{ENTRY_REFUSED, ENTRY_FUNCLET_REASON},
+    {{PROLOGUE_REFUSED, "debuggers rely on its exact bytes"}, NAMES("DbgBreakPoint", "DbgUserBreakPoint")},
+    {{PROLOGUE_REFUSED, FUNCLET_REASON},
      NAMES("*?catch$*", "*?dtor$*", "*?fin$*", "*?filt$*", "*'::catch$*", "*'::dtor$*", "*'::fin$*",
            "*'::filt$*", "*$catch$*", "*$dtor$*", "*$fin$*", "*$filt$*")},
-    {{ENTRY_REFUSED, "it is the cold part of another function, which is the one to probe"},
+    {{PROLOGUE_REFUSED, "it is the cold part of another function, which is the one to probe"},
      NAMES("*.cold", "*[clone .cold]")},
-    {{ENTRY_ONLY, "it can return twice"},
+    {{PROLOGUE_ENTRY_ONLY, "it can return twice"},
      NAMES("setjmp", "_setjmp", "_setjmpex", "_setjmp3", "__intrinsic_setjmp", "__intrinsic_setjmpex",
            "sigsetjmp", "getcontext", "RtlCloneUserProcess")},
-    {{ENTRY_ONLY, "it records its caller's frame"},
+    {{PROLOGUE_ENTRY_ONLY, "it records its caller's frame"},
      NAMES("RtlCaptureContext", "RtlCaptureContext2", "RtlpCaptureContext", "RtlCaptureStackBackTrace",
            "CaptureStackBackTrace", "RtlWalkFrameChain", "RtlGetCallersAddress", "RtlRaiseException",
            "_Unwind_Backtrace", "capture_previous_context", "capture_current_context")},
-    {{ENTRY_ONLY, "it leaves by loading another context, and not by returning"},
+    {{PROLOGUE_ENTRY_ONLY, "it leaves by loading another context, and not by returning"},
      NAMES("longjmp", "_longjmp", "__longjmp_internal", "RtlRestoreContext", "RtlGuardRestoreContext",
            "RtlUnwind", "RtlUnwindEx", "_local_unwind", "NtContinue", "ZwContinue", "NtContinueEx",
            "ZwContinueEx", "NtCallbackReturn", "ZwCallbackReturn", "NtRaiseException", "ZwRaiseException",
@@ -56,7 +56,7 @@ static bool matches(const char *pattern, Str name, bool has_marks) {
     return open_end ? str_starts_with(name, text) : str_equal(name, text);
 }
 
-/* ENTRY_ACTIVE for any name that is not special. */
+/* PROLOGUE_ACTIVE for any name that is not special. */
 static NameVerdict name_verdict(Str name) {
     bool has_marks = name.size && (memchr(name.data, '$', name.size) || memchr(name.data, '.', name.size));
     for (size_t i = 0; name.size && i < COUNT_OF(GROUPS); i++) {
@@ -66,7 +66,7 @@ static NameVerdict name_verdict(Str name) {
             }
         }
     }
-    return (NameVerdict){ENTRY_ACTIVE, NULL};
+    return (NameVerdict){PROLOGUE_ACTIVE, NULL};
 }
 
 enum {
@@ -77,7 +77,7 @@ enum {
     MOST_TAIL_CALLEES = 512,
 };
 
-/* Of one function alone. */
+/* The needs of one function, leaving out those of the functions that it jumps to. */
 struct OwnNeeds {
     CallNeeds needs;
     bool fixed_arguments; /* its type says so */
@@ -88,7 +88,7 @@ struct OwnNeeds {
 
 NameVerdict names_verdict_at(const CodeImage *image, uint32_t rva) {
     StringList names = {0};
-    NameVerdict verdict = {ENTRY_ACTIVE, NULL};
+    NameVerdict verdict = {PROLOGUE_ACTIVE, NULL};
     SymbolFunction symbol;
     if (!symbol_function_at(image->module, rva, &symbol) || symbol.origin != SYMBOL_FROM_PDB) {
         symbol_names_at(image->module, rva, &names);
@@ -123,7 +123,7 @@ static void read_imports(NeedsTable *table, const CodeImage *image) {
         for (uint64_t entry; lookup_rva && (entry = br_u64(&lookup)) && ++total < MOST_IMPORTS;
              pointer += 8) {
             if (entry < image->bytes.size &&
-                name_verdict(text_at(image, entry + HINT_SIZE)).status != ENTRY_ACTIVE) {
+                name_verdict(text_at(image, entry + HINT_SIZE)).status != PROLOGUE_ACTIVE) {
                 *int_map_slot(&table->special_imports, pointer) = entry + HINT_SIZE;
             }
         }
@@ -169,7 +169,7 @@ static uint32_t slots_needed(const CodeImage *image, const Walk *walk, bool type
         MAX(touched, MAX(signature.slot_count + signature.approximate, REGISTER_SLOTS) - REGISTER_SLOTS);
     bool like_va_start = use->takes_address && ((use->home_written & HOME_SLOT_OF_R9) || touched);
     if ((typed && signature.variadic) || (!typed && like_va_start)) {
-        return MAX(slots, ENTRY_MOST_SLOTS);
+        return MAX(slots, THUNK_MOST_SLOTS);
     }
     FrameState frame;
     frame_at(image, walk->entry, &frame);
@@ -200,7 +200,7 @@ static size_t record_walk(NeedsTable *table, const CodeImage *image, const Walk 
     bool typed = find_signature(table, image, walk->entry, &signature);
     own.fixed_arguments = typed && !signature.variadic;
     own.needs.stack_slots = slots_needed(image, walk, typed, signature);
-    own.needs.must_jump = verdict.status == ENTRY_ONLY ? verdict.reason : walk->use.must_jump;
+    own.needs.must_jump = verdict.status == PROLOGUE_ENTRY_ONLY ? verdict.reason : walk->use.must_jump;
     if (!own.needs.must_jump && has_other_convention(image, walk)) {
         own.needs.must_jump = "it takes arguments by a calling convention other than Windows' own";
     }
@@ -247,7 +247,7 @@ CallNeeds needs_of(NeedsTable *table, const CodeImage *image, Walk *walk) {
         own->last_search = search;
         visited++;
         /* A jump can pass a variadic function no more than the jumper itself was given. */
-        bool bounded = root.fixed_arguments && own->needs.stack_slots == ENTRY_MOST_SLOTS;
+        bool bounded = root.fixed_arguments && own->needs.stack_slots == THUNK_MOST_SLOTS;
         needs.stack_slots = MAX(needs.stack_slots, bounded ? SLOTS_IF_UNKNOWN : own->needs.stack_slots);
         if (own->needs.must_jump && !needs.must_jump) {
             needs.must_jump = inherited_reason(table, image, own);
@@ -258,7 +258,7 @@ CallNeeds needs_of(NeedsTable *table, const CodeImage *image, Walk *walk) {
     }
     needs.stack_slots = MAX(needs.stack_slots, pending.count ? SLOTS_IF_UNKNOWN : 0);
     vector_free(&pending);
-    if (needs.stack_slots > ENTRY_MOST_SLOTS && !needs.must_jump) {
+    if (needs.stack_slots > THUNK_MOST_SLOTS && !needs.must_jump) {
         needs.must_jump = "it uses more than 128 stack arguments, which is the most that a probe copies";
     }
     return needs;

@@ -6,11 +6,11 @@
 #include "base/map.h"
 #include "probes/x64/walk.h"
 
-#define ENTRY_KERNEL_REASON "the kernel enters it, with no caller to return to"
-#define ENTRY_FUNCLET_REASON "it is an exception funclet: part of another function, which is the one to probe"
+#define KERNEL_ENTERS_REASON "the kernel enters it, with no caller to return to"
+#define FUNCLET_REASON "it is an exception funclet: part of another function, which is the one to probe"
 
 typedef struct {
-    EntryStatus status;
+    PrologueStatus status;
     const char *reason;
 } NameVerdict;
 
@@ -33,7 +33,8 @@ typedef struct {
     Arena reasons;
 } NeedsTable;
 
-/* The strictest verdict on any of the names at `rva`. */
+/* Some functions are known by name to be unsafe to patch or to call from a thunk. Returns the strictest
+ * verdict on any of the names at `rva`. */
 NameVerdict names_verdict_at(const CodeImage *image, uint32_t rva);
 
 /* For the function just walked. The walk is then reused for the functions that it jumps to. */

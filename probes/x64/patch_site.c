@@ -1,6 +1,6 @@
 /* There are two patches to choose from: the five-byte jump at the entry, and a two-byte jump there that leads
  * to the long one in padding nearby. The plainer result wins. Code that is left in place keeps its address
- * for exceptions and for callees that look at their caller, so moving a call or a loop comes last. */
+ * for exceptions and for callees that look at their caller, so relocating a call or a loop comes last. */
 #include "probes/x64/patch_site.h"
 
 enum { SHORT_JUMP_SIZE = 2, SHORT_REACH = 128, FUNCTION_ALIGNMENT = 16, RUN_INTO = INT32_MAX };
@@ -11,7 +11,7 @@ static const char FIXED_LOOP[] = "it loops back into its first bytes, and the lo
 
 typedef struct {
     uint32_t patch_size;
-    uint32_t end; /* of the moved instructions */
+    uint32_t end; /* of the relocated instructions */
     bool loops, calls;
     const char *obstacle;
 } Candidate;
@@ -97,8 +97,8 @@ bool site_is_run_into(const CodeImage *image, uint32_t rva) {
 /* Takes jumps from the end of the padding, since a short function before it needs the start. */
 static bool find_jump_in(const Search *search, RvaRange padding, uint32_t *jump_rva) {
     uint32_t from = search->entry + SHORT_JUMP_SIZE;
-    for (uint32_t end = padding.end; end >= padding.begin + ENTRY_JUMP_SIZE; end--) {
-        RvaRange jump = {end - ENTRY_JUMP_SIZE, end};
+    for (uint32_t end = padding.end; end >= padding.begin + PROLOGUE_JUMP_SIZE; end--) {
+        RvaRange jump = {end - PROLOGUE_JUMP_SIZE, end};
         if (jump.begin - from + SHORT_REACH < 2 * SHORT_REACH && !is_taken(search, jump) &&
             (jump.end <= search->entry || jump.begin >= from)) {
             *jump_rva = jump.begin;
@@ -151,7 +151,7 @@ static void cover_patch(const Search *search, Candidate *candidate) {
     }
 }
 
-/* The bytes that only moved instructions may branch to: the patch, or a loop that leads back into it. */
+/* The bytes that only relocated instructions may branch to: the patch, or a loop that leads back into it. */
 static RvaRange guarded_bytes(const Search *search, const Candidate *candidate) {
     uint32_t patch_end = search->entry + candidate->patch_size;
     return (RvaRange){search->entry + 1, candidate->loops ? MAX(candidate->end, patch_end) : patch_end};
@@ -247,9 +247,9 @@ static Candidate examine(const Search *search, uint32_t patch_size) {
             candidate.obstacle = step_obstacle(search, &candidate, step);
         }
     }
-    RvaRange moved = {search->entry, candidate.end}, guarded = guarded_bytes(search, &candidate);
+    RvaRange relocated = {search->entry, candidate.end}, guarded = guarded_bytes(search, &candidate);
     if (!candidate.obstacle &&
-        references_reach(&search->chooser->references, search->image, guarded, moved)) {
+        references_reach(&search->chooser->references, search->image, guarded, relocated)) {
         candidate.obstacle = BRANCHED_INTO;
     }
     if (!candidate.obstacle && is_taken(search, (RvaRange){search->entry, guarded.end})) {
@@ -263,8 +263,8 @@ static bool is_plain(const Candidate *candidate) {
 }
 
 static void fill_site(const Search *search, const Candidate *candidate, PatchSite *site) {
-    site->moved_size = candidate->end - search->entry;
-    site->steps = ARENA_ARRAY(&search->chooser->steps, Step, site->moved_size);
+    site->relocated_size = candidate->end - search->entry;
+    site->steps = ARENA_ARRAY(&search->chooser->steps, Step, site->relocated_size);
     site->step_count = 0;
     for (uint32_t rva = search->entry; rva < candidate->end; rva++) {
         const Step *step = walk_step_at(search->walk, rva);
@@ -273,12 +273,12 @@ static void fill_site(const Search *search, const Candidate *candidate, PatchSit
         }
     }
     take(search->chooser, search->entry, guarded_bytes(search, candidate).end - search->entry);
-    take(search->chooser, site->jump_rva, ENTRY_JUMP_SIZE);
+    take(search->chooser, site->jump_rva, PROLOGUE_JUMP_SIZE);
 }
 
 const char *site_choose(SiteChooser *chooser, const CodeImage *image, const Walk *walk, PatchSite *site) {
     Search search = {chooser, image, walk, walk->entry};
-    Candidate chosen = examine(&search, ENTRY_JUMP_SIZE);
+    Candidate chosen = examine(&search, PROLOGUE_JUMP_SIZE);
     site->jump_rva = walk->entry;
     if (!is_plain(&chosen)) {
         Candidate shorter = examine(&search, SHORT_JUMP_SIZE);

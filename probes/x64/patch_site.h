@@ -1,4 +1,4 @@
-/* patch_site.h: chooses the bytes that a probe overwrites, and the instructions that move. */
+/* patch_site.h: chooses the bytes that a probe overwrites, and the instructions to relocate. */
 #ifndef PROBES_X64_PATCH_SITE_H
 #define PROBES_X64_PATCH_SITE_H
 
@@ -7,15 +7,15 @@
 #include "probes/x64/walk.h"
 
 typedef struct {
-    uint32_t jump_rva, moved_size;
-    Step *steps; /* those that move, in order */
+    uint32_t jump_rva, relocated_size;
+    Step *steps; /* those to relocate, in order */
     size_t step_count;
 } PatchSite;
 
 /* A zeroed one is ready. */
 typedef struct {
     ReferenceIndex references;
-    IntMap taken; /* every byte that an earlier site overwrites or moves */
+    IntMap taken; /* every byte that an earlier site overwrites or relocates */
     Arena steps;
 } SiteChooser;
 
@@ -26,7 +26,8 @@ void site_chooser_free(SiteChooser *chooser);
 /* Whether `rva` is mid-instruction, or the instruction before it goes on to it. */
 bool site_is_run_into(const CodeImage *image, uint32_t rva);
 
-/* The moved code of a site, as entry_move() describes it. */
-const char *site_move(const CodeImage *image, const PatchSite *site, uint64_t address, MovedEntry *moved);
+/* The relocated code of a site, as prologue_relocate() describes it. */
+const char *site_relocate(const CodeImage *image, const PatchSite *site, uint64_t address,
+                          RelocatedPrologue *relocated);
 
 #endif

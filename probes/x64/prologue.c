@@ -1,3 +1,38 @@
+/* Decides whether a function can be probed without changing what it does.
+ *
+ * A probe overwrites the function's prologue, which here means its first instructions whatever they do,
+ * with a jump to a thunk (thunk.h). The thunk calls a relocated copy of those instructions, and the copy
+ * jumps back to the rest of the function. So two things change: some instructions run at another address,
+ * and the thunk's frame lies between the function and its caller. The analysis looks for code that would
+ * notice either:
+ *
+ * 1. Is it a function? Follow an incremental link's jump, then refuse data, the middle of a function, a
+ *    fragment, an exception funclet, and code that the kernel enters or that reads its caller's flags
+ *    (here).
+ * 2. What can it run? Follow every branch from its first byte, tracking the stack pointer (walk.c,
+ *    stack.c).
+ * 3. Which bytes can be overwritten? Five at its start, or two that jump to five in padding nearby
+ *    (patch_site.c). The rest of the module is searched for references to them (references.c).
+ * 4. Can a thunk call it? The thunk must copy every stack argument that it reads, or that a function which
+ *    it tail-calls reads. If it uses its return address or its caller's frame, no copy will do: the thunk
+ *    then jumps to it, and the probe is "entry-only", with a count and arguments but no time (needs.c).
+ * 5. Once the copy's address is known, write the copy and its unwind data (relocate.c, frame.c).
+ *
+ * What holds for every plan that is not refused:
+ *
+ * - Only whole instructions are relocated. Any other byte under a jump is padding that no code runs into.
+ * - No branch or reference that was found leads to an overwritten byte but the first, unless it is
+ *   relocated too. So a loop that branches back into the patch is relocated whole, and stays inside the
+ *   copy; a turn of it is not counted as a call.
+ * - No relocated call returns into the patch, and no relocated instruction that may fault is covered by
+ *   one of the function's exception handlers, since those go by address.
+ * - At each instruction of the copy the stack unwinds as it does at the original.
+ * - No two plans of a survey overwrite the same byte. The first to ask gets contested padding, and plans
+ *   are cached so that asking again gives the same answer.
+ *
+ * A jump from elsewhere to an address that is computed at run time cannot be found. Where the code is
+ * unclear, the analysis copies more arguments, or settles for entry-only, or refuses, and always gives the
+ * reason. */
 #include "probes/x64/prologue.h"
 
 #include "probes/x64/needs.h"
@@ -6,11 +41,11 @@
 enum { OPCODE_JUMP = 0xE9, OPCODE_BREAKPOINT = 0xCC };
 
 typedef struct {
-    EntryPlan plan;
+    ProloguePlan plan;
     PatchSite site;
 } Planned;
 
-struct EntrySurvey {
+struct PrologueSurvey {
     CodeImage image;
     Walk walk;
     SiteChooser sites;
@@ -19,18 +54,18 @@ struct EntrySurvey {
     VECTOR(Planned) planned;
 };
 
-const char *entry_status_name(EntryStatus status) {
+const char *prologue_status_name(PrologueStatus status) {
     static const char *const names[] = {"active", "entry-only", "refused"};
     return names[status];
 }
 
-EntrySurvey *entry_survey_open(SymbolModule *module, ByteSpan image, uint64_t base) {
-    EntrySurvey *survey = NEW(EntrySurvey);
+PrologueSurvey *prologue_survey_open(SymbolModule *module, ByteSpan image, uint64_t base) {
+    PrologueSurvey *survey = NEW(PrologueSurvey);
     image_open(&survey->image, module, image, base);
     return survey;
 }
 
-void entry_survey_close(EntrySurvey *survey) {
+void prologue_survey_close(PrologueSurvey *survey) {
     if (!survey) {
         return;
     }
@@ -62,12 +97,12 @@ static bool is_incremental_thunk(const CodeImage *image, uint32_t rva) {
     }
     enum { SHORTEST_TABLE = 4 };
     unsigned run = 1;
-    for (uint32_t at = rva + ENTRY_JUMP_SIZE; run < SHORTEST_TABLE && is_bare_jump(image, at);
-         at += ENTRY_JUMP_SIZE) {
+    for (uint32_t at = rva + PROLOGUE_JUMP_SIZE; run < SHORTEST_TABLE && is_bare_jump(image, at);
+         at += PROLOGUE_JUMP_SIZE) {
         run++;
     }
-    for (uint32_t at = rva - ENTRY_JUMP_SIZE; run < SHORTEST_TABLE && is_bare_jump(image, at);
-         at -= ENTRY_JUMP_SIZE) {
+    for (uint32_t at = rva - PROLOGUE_JUMP_SIZE; run < SHORTEST_TABLE && is_bare_jump(image, at);
+         at -= PROLOGUE_JUMP_SIZE) {
         run++;
     }
     return run == SHORTEST_TABLE;
@@ -92,10 +127,10 @@ static const char *why_no_function(const CodeImage *image, uint32_t rva, const S
         return "it is inside a function, and only a function's first instruction can be probed";
     }
     if (named_here && symbol->kind == SYMBOL_FUNCLET) {
-        return ENTRY_FUNCLET_REASON;
+        return FUNCLET_REASON;
     }
     if (frame.machine_frame) {
-        return ENTRY_KERNEL_REASON;
+        return KERNEL_ENTERS_REASON;
     }
     if (frame.fragment || frame.slot_count || (named_here && symbol->kind == SYMBOL_FRAGMENT)) {
         return fragment;
@@ -112,7 +147,7 @@ static const char *why_not_walkable(const CodeImage *image, uint32_t rva, const 
     }
     NameVerdict verdict = names_verdict_at(image, rva);
     const char *reason =
-        verdict.status == ENTRY_REFUSED ? verdict.reason : why_no_function(image, rva, symbol);
+        verdict.status == PROLOGUE_REFUSED ? verdict.reason : why_no_function(image, rva, symbol);
     Instruction first;
     if (reason) {
         return reason;
@@ -157,7 +192,7 @@ static bool looks_like_funclet(const CodeImage *image, const Walk *walk) {
     return false;
 }
 
-static const char *choose_site(EntrySurvey *survey, uint32_t rva, PatchSite *site) {
+static const char *choose_site(PrologueSurvey *survey, uint32_t rva, PatchSite *site) {
     const CodeImage *image = &survey->image;
     SymbolFunction found;
     const SymbolFunction *symbol = symbol_function_at(image->module, rva, &found) ? &found : NULL;
@@ -176,27 +211,27 @@ static const char *choose_site(EntrySurvey *survey, uint32_t rva, PatchSite *sit
         }
     }
     if ((!symbol || !symbol->name) && looks_like_funclet(image, &survey->walk)) {
-        return ENTRY_FUNCLET_REASON;
+        return FUNCLET_REASON;
     }
     return site_choose(&survey->sites, image, &survey->walk, site);
 }
 
-static Planned plan_function(EntrySurvey *survey, uint32_t rva) {
-    Planned planned = {.plan = {.status = ENTRY_REFUSED, .rva = rva, .jump_rva = rva}};
-    EntryPlan *plan = &planned.plan;
+static Planned plan_function(PrologueSurvey *survey, uint32_t rva) {
+    Planned planned = {.plan = {.status = PROLOGUE_REFUSED, .rva = rva, .jump_rva = rva}};
+    ProloguePlan *plan = &planned.plan;
     plan->reason = choose_site(survey, rva, &planned.site);
     if (!plan->reason) {
         CallNeeds needs = needs_of(&survey->needs, &survey->image, &survey->walk);
-        plan->status = needs.must_jump ? ENTRY_ONLY : ENTRY_ACTIVE;
+        plan->status = needs.must_jump ? PROLOGUE_ENTRY_ONLY : PROLOGUE_ACTIVE;
         plan->reason = needs.must_jump;
         plan->stack_slots = needs.must_jump ? 0 : needs.stack_slots;
         plan->jump_rva = planned.site.jump_rva;
-        plan->moved_size = planned.site.moved_size;
+        plan->relocated_size = planned.site.relocated_size;
     }
     return planned;
 }
 
-EntryPlan entry_plan(EntrySurvey *survey, uint32_t rva) {
+ProloguePlan prologue_plan(PrologueSurvey *survey, uint32_t rva) {
     rva = past_incremental_thunk(&survey->image, rva);
     uint64_t number = int_map_get(&survey->by_rva, rva);
     if (!number) {
@@ -206,10 +241,11 @@ EntryPlan entry_plan(EntrySurvey *survey, uint32_t rva) {
     return survey->planned.items[number - 1].plan;
 }
 
-const char *entry_move(EntrySurvey *survey, const EntryPlan *plan, uint64_t address, MovedEntry *moved) {
+const char *prologue_relocate(PrologueSurvey *survey, const ProloguePlan *plan, uint64_t address,
+                              RelocatedPrologue *relocated) {
     uint64_t number = int_map_get(&survey->by_rva, plan->rva);
-    if (!number || plan->status == ENTRY_REFUSED) {
+    if (!number || plan->status == PROLOGUE_REFUSED) {
         return plan->reason;
     }
-    return site_move(&survey->image, &survey->planned.items[number - 1].site, address, moved);
+    return site_relocate(&survey->image, &survey->planned.items[number - 1].site, address, relocated);
 }

@@ -1,5 +1,5 @@
-/* prologue.h: whether and how a function's entry can be patched, and the moved copy of the instructions
- * that the patch replaces. */
+/* prologue.h: whether and how a function's prologue can be patched, and the relocated copy of the
+ * instructions that the patch replaces. prologue.c explains the method. */
 #ifndef PROBES_X64_PROLOGUE_H
 #define PROBES_X64_PROLOGUE_H
 
@@ -9,18 +9,18 @@
 typedef struct SymbolModule SymbolModule;
 
 typedef enum {
-    ENTRY_ACTIVE, /* can be called from a thunk, and so timed */
-    ENTRY_ONLY,   /* must be jumped to: it is counted and its arguments are read */
-    ENTRY_REFUSED
-} EntryStatus;
+    PROLOGUE_ACTIVE,     /* can be called from a thunk, and so timed */
+    PROLOGUE_ENTRY_ONLY, /* must be jumped to: it is counted and its arguments are read */
+    PROLOGUE_REFUSED
+} PrologueStatus;
 
 /* "active", "entry-only" or "refused". */
-const char *entry_status_name(EntryStatus status);
+const char *prologue_status_name(PrologueStatus status);
 
-enum { ENTRY_JUMP_SIZE = 5, ENTRY_MOST_SLOTS = 128 };
+enum { PROLOGUE_JUMP_SIZE = 5, THUNK_MOST_SLOTS = 128 };
 
 typedef struct {
-    EntryStatus status;
+    PrologueStatus status;
     const char *reason; /* unless active; lives as long as the survey */
     uint32_t rva;       /* of the code itself, after following any incremental-link jump */
     /* Where the five-byte jump to the thunk goes. When that is not `rva`, it is in padding nearby,
@@ -28,35 +28,36 @@ typedef struct {
     uint32_t jump_rva;
     /* Bytes from `rva` whose instructions run from the copy instead. They may be a whole loop, so no
      * thread may be stopped in any of them while the jump goes in. */
-    uint32_t moved_size;
+    uint32_t relocated_size;
     uint32_t stack_slots; /* stack arguments, past the four home slots, that a thunk must copy */
-} EntryPlan;
+} ProloguePlan;
 
 /* What is known about one module's code: who branches where, and which padding is taken. */
-typedef struct EntrySurvey EntrySurvey;
+typedef struct PrologueSurvey PrologueSurvey;
 
 /* `image` is the module laid out by RVA: a copy of the live memory at `base`, so that relocations and
  * other tools' hooks are in it. If it is empty, the file on disk is used. Both must outlive the survey. */
-EntrySurvey *entry_survey_open(SymbolModule *module, ByteSpan image, uint64_t base);
-void entry_survey_close(EntrySurvey *survey);
+PrologueSurvey *prologue_survey_open(SymbolModule *module, ByteSpan image, uint64_t base);
+void prologue_survey_close(PrologueSurvey *survey);
 
 /* Plans for different functions never overlap, and asking twice gives the same plan. */
-EntryPlan entry_plan(EntrySurvey *survey, uint32_t rva);
+ProloguePlan prologue_plan(PrologueSurvey *survey, uint32_t rva);
 
-/* The moved instructions, ending in a jump back, with the unwind data that describes them. */
-enum { ENTRY_MOST_PARTS = 16 };
+/* The relocated instructions, ending in a jump back, with the unwind data that describes them. */
+enum { PROLOGUE_MOST_PARTS = 16 };
 typedef struct {
     Text code;
     Text unwind; /* UNWIND_INFO records, each 4-aligned and holding no address */
     struct {
         uint32_t begin, end; /* in `code`; code outside every part unwinds as a leaf */
         uint32_t info;       /* in `unwind` */
-    } parts[ENTRY_MOST_PARTS];
+    } parts[PROLOGUE_MOST_PARTS];
     size_t part_count;
-} MovedEntry;
+} RelocatedPrologue;
 
-/* Fills `moved` (whose buffers may be reused from call to call) with code that will run at `address`.
+/* Fills `relocated` (whose buffers may be reused from call to call) with code that will run at `address`.
  * Returns NULL, or why it cannot: an operand would be out of reach from there. */
-const char *entry_move(EntrySurvey *survey, const EntryPlan *plan, uint64_t address, MovedEntry *moved);
+const char *prologue_relocate(PrologueSurvey *survey, const ProloguePlan *plan, uint64_t address,
+                              RelocatedPrologue *relocated);
 
 #endif

@@ -87,7 +87,7 @@ static void note_access(const Instruction *instruction, const ZydisDecodedOperan
     state->unused &= (uint16_t)~(1U << base);
     int64_t begin = state->offsets[base] + operand->mem.disp.value, end = begin + MAX(operand->size / 8, 1);
     bool indexed = operand->mem.index != ZYDIS_REGISTER_NONE;
-    /* `lock or [rsp], 0` is a fence. */
+    /* `lock or [rsp], 0` is a memory fence, not a use of what lies there. */
     bool fence = instruction->info.attributes & ZYDIS_ATTRIB_HAS_LOCK;
     if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN && !indexed) {
         return;

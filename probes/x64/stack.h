@@ -6,17 +6,17 @@
 
 #include "probes/x64/frame.h"
 
-/* Along one path through the function. */
+/* What is known at one point of one path through the function. */
 typedef struct {
     int32_t offsets[UNWIND_REGISTER_COUNT];
     uint16_t known;     /* the registers that have an offset */
     uint16_t unused;    /* of those, the copies that no instruction has addressed memory through */
     uint32_t last_eax;  /* the latest constant put in eax, which is how a large frame is sized */
-    bool had_frame;     /* rsp has moved, though it may be back */
+    bool had_frame;     /* rsp has changed, though it may be back */
     bool rbp_inherited; /* rbp may still be the caller's */
 } StackState;
 
-/* Over all paths. */
+/* What the function does with its caller's stack, gathered over all paths. */
 typedef struct {
     const char *must_jump;           /* why the function cannot be called from a thunk, or NULL */
     int32_t highest;                 /* the end of what is read, written or pointed to */

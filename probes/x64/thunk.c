@@ -23,11 +23,11 @@ static void emit_agent_call(Text *block, uint32_t site, uint32_t pointer) {
 }
 
 void thunk_emit(Text *block, const ThunkLinks *links, uint16_t frame_size) {
-    size_t moved = block->size + THUNK_SIZE;
+    size_t relocated = block->size + THUNK_SIZE;
     emit_with_number(block, STR("\x48\x81\xEC"), frame_size); /* sub rsp, FRAME */
     emit_agent_call(block, links->site, links->enter_pointer);
-    text_append(block, STR("\x74\x1E"));      /* jz pass */
-    emit_relative(block, STR("\xE8"), moved); /* call moved */
+    text_append(block, STR("\x74\x1E"));          /* jz pass */
+    emit_relative(block, STR("\xE8"), relocated); /* call relocated */
     emit_agent_call(block, links->site, links->leave_pointer);
     emit_with_number(block, STR("\x48\x81\xC4"), frame_size); /* add rsp, FRAME */
     text_append(block, STR("\xC3"));                          /* ret */

@@ -1,4 +1,4 @@
-/* thunk.h: the code that a patched entry jumps to. It calls the function rather than replacing its
+/* thunk.h: the code that a patched prologue jumps to. It calls the function rather than replacing its
  * return address, so exceptions, long jumps, stack walks and shadow stacks all see ordinary frames:
  *
  *         sub  rsp, FRAME          home slots, a copy of the stack arguments, padding
@@ -6,7 +6,7 @@
  *         lea  rax, [site]
  *         call [enter]             restores every register; ZF is set if this call is not to be timed
  *         jz   pass
- *         call moved
+ *         call relocated
  *         mov  [rsp], rax          stands between the call and the epilog, as the unwind handler needs
  *         lea  rax, [site]
  *         call [leave]
@@ -14,7 +14,7 @@
  *         ret
  *     pass:
  *         add  rsp, FRAME
- *     moved:                       the function's first instructions follow at once (prologue.h) */
+ *     relocated:                       the function's first instructions follow at once (prologue.h) */
 #ifndef PROBES_X64_THUNK_H
 #define PROBES_X64_THUNK_H
 

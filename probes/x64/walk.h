@@ -10,7 +10,7 @@ enum {
     STEP_ENDS = 2,  /* the next instruction does not follow from it */
     STEP_LOOPS = 4, /* it branches to the entry, and not as a tail call */
     STEP_INDIRECT_JUMP = 8,
-    /* Only this much of a function can be moved. */
+    /* Only this much of a function can be relocated. */
     WALK_WINDOW = 2048,
 };
 

@@ -24,7 +24,7 @@ endfunction()
 harm_plugin(harm_plugin 3)
 harm_plugin(harm_other_plugin 1000)
 
-sonde_test(harm_entries SOURCES harm.c NEEDS entry_shapes harm_counts)
+sonde_test(harm_prologues SOURCES harm.c NEEDS prologue_shapes harm_counts)
 sonde_test(harm_state SOURCES harm.c NEEDS harm_state harm_counts)
 sonde_test(harm_exits SOURCES harm.c NEEDS harm_exceptions harm_exits harm_fibers harm_stacks)
 sonde_test(harm_attach SOURCES harm.c NEEDS harm_server harm_loader harm_plugin harm_other_plugin)

@@ -1,4 +1,4 @@
-/* The decisions about a process's protections, against a double that is as strict as Windows. */
+/* The decisions about a process's protections, against a mock that is as strict as Windows. */
 #include "base/memory.h"
 #include "injector/process/protections.h"
 #include "tests/support/support.h"

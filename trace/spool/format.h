@@ -72,7 +72,7 @@ typedef struct {
     uint32_t id, rva;   /* rva 0: the function was never found */
     uint32_t is_hidden; /* the agent's own hook */
     uint32_t unused;
-    uint32_t status; /* EntryStatus */
+    uint32_t status; /* PrologueStatus */
     uint32_t inlined_sites;
 } SpoolProbe;
 

@@ -1,3 +1,40 @@
+/* A lane is one stack, so its calls nest and form a forest. A call is recorded when it ends, so the spool
+ * has the forest in post-order; the trace wants it in order of start, which is pre-order. A lane can have
+ * more calls than fit in memory, so it is converted one extent (one block of its records in the spool) at
+ * a time.
+ *
+ * The calls of an extent are of two sorts:
+ *
+ * - A "parent" holds the last call of the extent before, so it must come out ahead of calls that were read
+ *   earlier. The first pass over the spool (contents.c) has copied every parent to memory, with the calls
+ *   that never ended. They are few: at most one stack's depth for each boundary between extents. They are
+ *   sorted once.
+ * - Any other call is "local": all its descendants are in its own extent. It starts after every local call
+ *   of the extents before, so reordering each extent alone puts all local calls in order.
+ *
+ * The walk merges these two sorted streams by start, and on a tie by depth, so that a caller comes first.
+ *
+ * An extent is reordered in linear time. In post-order a call's subtree, its "family", is a run of records
+ * that ends with the call itself. list_by_end() finds where each run begins, by stepping back over the
+ * whole families of the call's children. In pre-order, a call is preceded by the calls that ended before
+ * its family began, and by its ancestors; list_by_start() goes backwards with a stack of those ancestors,
+ * and so has
+ *
+ *     place in order of start = index at which the family begins + number of local ancestors
+ *
+ *     order of end    B  D  C  A       A calls B and C, and C calls D
+ *     family begins   0  1  1  0
+ *     ancestors       1  2  1  0
+ *     place           1  3  2  0       A B C D
+ *
+ * Invariants:
+ *
+ * - This file and contents.c must skip the same records and apply the same test, record_holds() against
+ *   the last call before the extent. Otherwise a call would come out twice, or never.
+ * - Families are nested or disjoint by construction, whatever times a damaged record claims. So the places
+ *   are always a permutation, and bad input can only spoil the order.
+ * - Calls may be missing, since not all are kept. Nesting is judged from the records that are there.
+ * - `local` points into the extent's buffer, so `current` is valid only until the next step. */
 #include "trace/spool/lane_walk.h"
 
 static int in_start_order(const RingRecord *a, const RingRecord *b) {
@@ -68,7 +105,7 @@ static void list_by_end(LaneWalk *walk) {
     }
 }
 
-/* A call moves to where its family begins, after the calls that hold it. */
+/* `open_families` is the stack of ancestors: for each, the index at which its family begins. */
 static void list_by_start(LaneWalk *walk) {
     walk->by_start.count = walk->open_families.count = walk->next_local = 0;
     while (walk->by_start.count < walk->by_end.count) {

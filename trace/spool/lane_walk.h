@@ -1,5 +1,4 @@
-/* lane_walk.h: one lane's calls in order of start. The spool has them in order of end, so each extent is
- * reordered as it is read, and the few calls that began before it, held in memory, are merged in. */
+/* lane_walk.h: reads one lane's calls from the spool in order of start. lane_walk.c explains how. */
 #ifndef TRACE_SPOOL_LANE_WALK_H
 #define TRACE_SPOOL_LANE_WALK_H
 

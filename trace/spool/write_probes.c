@@ -76,23 +76,23 @@ static TraceProbe probe_row(const Contents *contents, const ProbeState *probe) {
     const ClockMap *clock = &contents->clock;
     const SpoolTotals *totals = &probe->totals;
     uint64_t timed = totals->calls > totals->untimed ? totals->calls - totals->untimed : 0;
-    TraceProbe row = {.id = probe->facts.id,
-                      .module = probe->module,
-                      .function = probe->function,
-                      .status = entry_status_name((EntryStatus)MIN(probe->facts.status, ENTRY_REFUSED)),
-                      .reason = probe->reason,
-                      .folded_with = probe->folded_with,
-                      .rva = probe->facts.rva ? probe->facts.rva : TRACE_UNKNOWN,
-                      .total_ns = clock_map_length(clock, totals->total),
-                      .self_ns = clock_map_length(clock, totals->self),
-                      .min_ns = timed ? clock_map_length(clock, totals->shortest) : TRACE_UNKNOWN,
-                      .max_ns = timed ? clock_map_length(clock, totals->longest) : TRACE_UNKNOWN,
-                      .inlined_sites = probe->facts.inlined_sites,
-                      .overhead_ns = clock_map_length(clock, MIN(totals->overhead, totals->total)),
-                      .self_overhead_ns = clock_map_length(clock, MIN(totals->self_overhead, totals->self)),
-                      .own_overhead_ns = timed ? clock_map_length(clock, totals->own_overhead / timed) : 0,
-                      .cost_ns = totals->calls ? clock_map_length(clock, totals->cost / totals->calls)
-                                               : TRACE_UNKNOWN};
+    TraceProbe row = {
+        .id = probe->facts.id,
+        .module = probe->module,
+        .function = probe->function,
+        .status = prologue_status_name((PrologueStatus)MIN(probe->facts.status, PROLOGUE_REFUSED)),
+        .reason = probe->reason,
+        .folded_with = probe->folded_with,
+        .rva = probe->facts.rva ? probe->facts.rva : TRACE_UNKNOWN,
+        .total_ns = clock_map_length(clock, totals->total),
+        .self_ns = clock_map_length(clock, totals->self),
+        .min_ns = timed ? clock_map_length(clock, totals->shortest) : TRACE_UNKNOWN,
+        .max_ns = timed ? clock_map_length(clock, totals->longest) : TRACE_UNKNOWN,
+        .inlined_sites = probe->facts.inlined_sites,
+        .overhead_ns = clock_map_length(clock, MIN(totals->overhead, totals->total)),
+        .self_overhead_ns = clock_map_length(clock, MIN(totals->self_overhead, totals->self)),
+        .own_overhead_ns = timed ? clock_map_length(clock, totals->own_overhead / timed) : 0,
+        .cost_ns = totals->calls ? clock_map_length(clock, totals->cost / totals->calls) : TRACE_UNKNOWN};
     count_fates(contents, probe, &row);
     return row;
 }
@@ -116,7 +116,7 @@ void write_probes(Contents *contents, TraceWriter *writer) {
             row.histogram = histogram.data;
             trace_add_probe(writer, &row);
             lost = MIN(lost + (uint64_t)row.lost, LARGEST_COUNT);
-            untimed += probe->facts.status == ENTRY_ACTIVE ? probe->totals.untimed : 0;
+            untimed += probe->facts.status == PROLOGUE_ACTIVE ? probe->totals.untimed : 0;
         }
     }
     trace_add_lost_events(writer, lost);

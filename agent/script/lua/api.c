@@ -6,7 +6,7 @@
 
 enum { MOST_BYTES_READ = 1 << 20 };
 
-/* By value, so that the caller's can stay in registers. */
+/* Takes and returns the writer by value, so that the caller's own can stay in registers. */
 static ValueWriter key_with(lua_State *lua, ValueWriter key, int index) {
     script_lua_put(lua, index, &key, PUT_KEY);
     script_lua_check_fits(lua, &key);

@@ -59,7 +59,7 @@ enum { SLOT_FIELD_NAMES = 1 };
 void script_lua_open_call(lua_State *lua);
 /* Pushes a `call`: a table, which fetches on demand the fields that are not in it. */
 void script_lua_push_call(lua_State *lua);
-/* Sets some fields of the call under way in such a table: a PlanHandler's `eager_fields`. */
+/* Sets some fields of the current call in such a table: a PlanHandler's `eager_fields`. */
 void script_lua_fill_call(lua_State *lua, int table, uint64_t fields, const CallState *state);
 /* After a handler that may have used call.saved. */
 void script_lua_settle_saved(lua_State *lua);

@@ -1,4 +1,4 @@
-/* `call`, `call.args` and `globals`. Each always shows the call under way. */
+/* `call`, `call.args` and `globals`. Each always shows the current call. */
 #include "agent/script/lua/api.h"
 #include "agent/script/store.h"
 #include "agent/script/target.h"
@@ -8,7 +8,7 @@
 #define CALL_CLASS "call class"
 #define CALL_ARGS "call arguments"
 
-/* In a call's first carried slot. */
+/* Kept in a call's first carried slot, from enter to leave. */
 enum { SAVED_NOTHING, SAVED_IN_THIS_COPY, SAVED_IN_STORE };
 
 static ScriptThread *thread_in_call(lua_State *lua) {

@@ -8,7 +8,7 @@
 
 enum { MEMORY_LIMIT = 32 << 20, INSTRUCTIONS_PER_POLL = 1000 };
 
-/* What stays on a copy's stack, and how it goes on for each handler. */
+/* The slots that stay on a copy's Lua stack. From SLOT_FIRST_HANDLER on, each handler has HANDLER_SLOTS. */
 enum { SLOT_SETTLE_SAVED = SLOT_FIELD_NAMES + CALL_FIELD_COUNT, SLOT_FIRST_HANDLER };
 enum { HANDLER_FUNCTION, HANDLER_CALL, HANDLER_SLOTS };
 

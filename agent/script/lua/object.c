@@ -40,7 +40,7 @@ TypedKind script_lua_typed_kind(lua_State *lua, int index, uint64_t *address) {
     return kind_of(value, &view);
 }
 
-/* Of an array, a vector or a pointer. */
+/* Where the items of an array or a vector lie, or those that a pointer points to. */
 typedef struct {
     TypeId type;
     uint64_t offset; /* of the first, from the object's address */

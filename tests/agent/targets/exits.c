@@ -34,7 +34,7 @@ PROBED unsigned catcher(int round) {
     return code;
 }
 
-/* Its very first instruction faults, and so does so in the moved copy. */
+/* Its very first instruction faults, and so does so in the relocated copy. */
 PROBED int first_load(const volatile int *pointer) {
     return *pointer + 1000;
 }

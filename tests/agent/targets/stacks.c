@@ -5,7 +5,7 @@
 
 typedef int Inner(void);
 typedef int Stepped(Inner *inner);
-Stepped stepped_pushes, stepped_frame_pointer, stepped_early_branch, stepped_moved_call;
+Stepped stepped_pushes, stepped_frame_pointer, stepped_early_branch, stepped_relocated_call;
 int call_stepping(Stepped *callee, Inner *inner, bool trap);
 extern const char stepping_return[];
 extern uint64_t stepping_rsp;
@@ -66,7 +66,7 @@ PROBED int stepped_leaf(void) {
 
 static void single_step(void) {
     Stepped *const callees[] = {stepped_pushes, stepped_frame_pointer, stepped_early_branch,
-                                stepped_moved_call};
+                                stepped_relocated_call};
     AddVectoredExceptionHandler(TRUE, on_step);
     for (size_t i = 0; i < 4; i++) {
         /* A thread's first call sets things up through the system, which is not ours to step through. */
@@ -88,7 +88,7 @@ PROBED int spin(void) {
 }
 
 PROBED int above_spin(void) {
-    return stepped_moved_call(spin) + 1;
+    return stepped_relocated_call(spin) + 1;
 }
 
 static void busy(void) {

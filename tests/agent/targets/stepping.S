@@ -72,8 +72,8 @@ framed stepped_early_branch
     .seh_endproc
     wall
 
-packed stepped_moved_call
-    .seh_proc stepped_moved_call
+packed stepped_relocated_call
+    .seh_proc stepped_relocated_call
     allocate 0x28
     call rcx
     inc eax

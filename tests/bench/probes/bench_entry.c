@@ -35,17 +35,17 @@ static double plan_ms(SymbolSearch *search, const char *path, ByteSpan memory, c
     }
     const SymbolFunctionList *functions = name ? &found : symbol_all_functions(module);
     uint64_t base = symbol_module_image(module)->base;
-    MovedEntry moved = {0};
+    RelocatedPrologue relocated = {0};
     int64_t start = system_now_ns();
-    EntrySurvey *survey = entry_survey_open(module, memory, base);
+    PrologueSurvey *survey = prologue_survey_open(module, memory, base);
     for (size_t i = 0; i < functions->count; i++) {
-        EntryPlan plan = entry_plan(survey, functions->items[i].rva);
-        (void)entry_move(survey, &plan, base - (1 << 20), &moved);
+        ProloguePlan plan = prologue_plan(survey, functions->items[i].rva);
+        (void)prologue_relocate(survey, &plan, base - (1 << 20), &relocated);
     }
-    entry_survey_close(survey);
+    prologue_survey_close(survey);
     double elapsed = ms_since(start);
-    text_free(&moved.code);
-    text_free(&moved.unwind);
+    text_free(&relocated.code);
+    text_free(&relocated.unwind);
     vector_free(&found);
     symbol_module_close(module);
     return elapsed;

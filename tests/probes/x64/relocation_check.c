@@ -15,12 +15,12 @@ Subject subject_open(const char *path) {
     }
     subject.bytes = pe_lay_out(symbol_module_image(subject.module));
     subject.base = symbol_module_image(subject.module)->base;
-    subject.survey = entry_survey_open(subject.module, subject.bytes, subject.base);
+    subject.survey = prologue_survey_open(subject.module, subject.bytes, subject.base);
     return subject;
 }
 
 void subject_close(Subject *subject) {
-    entry_survey_close(subject->survey);
+    prologue_survey_close(subject->survey);
     free((void *)subject->bytes.data);
     symbol_module_close(subject->module);
     symbol_search_free(subject->search);
@@ -71,8 +71,8 @@ static void format(const Decoded *decoded, char text[256]) {
 
 typedef struct {
     const Subject *subject;
-    const EntryPlan *plan;
-    MovedEntry moved;
+    const ProloguePlan *plan;
+    RelocatedPrologue relocated;
     uint64_t address;
     IntMap compared; /* from an address in the copy to the original's */
 } Check;
@@ -83,8 +83,8 @@ static bool copy_from(ByteSpan from, uint64_t offset, void *bytes, size_t size) 
     return br_ok(&reader);
 }
 
-static ByteSpan moved_code(const Check *check) {
-    return span_of(check->moved.code.data, check->moved.code.size);
+static ByteSpan relocated_code(const Check *check) {
+    return span_of(check->relocated.code.data, check->relocated.code.size);
 }
 
 static bool read_stack(void *user, uint64_t address, uint64_t *value) {
@@ -111,20 +111,20 @@ static bool find_original(void *user, uint64_t address, uint64_t *base, UnwindFu
 static bool read_copy(void *user, uint64_t address, void *bytes, size_t size) {
     const Check *check = user;
     uint64_t offset = address - check->address;
-    return copy_from(moved_code(check), offset, bytes, size) ||
-           copy_from(span_of(check->moved.unwind.data, check->moved.unwind.size), offset - UNWIND_DATA_OFFSET,
-                     bytes, size);
+    return copy_from(relocated_code(check), offset, bytes, size) ||
+           copy_from(span_of(check->relocated.unwind.data, check->relocated.unwind.size),
+                     offset - UNWIND_DATA_OFFSET, bytes, size);
 }
 
 /* It knows nothing of the module, so any plain jump out of the copy passes for a tail call, as on Windows. */
 static bool find_copy(void *user, uint64_t address, uint64_t *base, UnwindFunction *function) {
     const Check *check = user;
     uint64_t offset = address - check->address;
-    for (size_t i = 0; i < check->moved.part_count; i++) {
-        if (offset >= check->moved.parts[i].begin && offset < check->moved.parts[i].end) {
+    for (size_t i = 0; i < check->relocated.part_count; i++) {
+        if (offset >= check->relocated.parts[i].begin && offset < check->relocated.parts[i].end) {
             *base = check->address;
-            *function = (UnwindFunction){check->moved.parts[i].begin, check->moved.parts[i].end,
-                                         UNWIND_DATA_OFFSET + check->moved.parts[i].info};
+            *function = (UnwindFunction){check->relocated.parts[i].begin, check->relocated.parts[i].end,
+                                         UNWIND_DATA_OFFSET + check->relocated.parts[i].info};
             return true;
         }
     }
@@ -161,16 +161,16 @@ static uint64_t skip_added_jumps(Check *check, const Decoded *original, uint64_t
     bool original_jumps = original->info.mnemonic == ZYDIS_MNEMONIC_JMP && branch_target(original);
     uint32_t offset = (uint32_t)(original->address - check->subject->base) - check->plan->rva;
     while (copy_address != original->address) {
-        assert_true(decode_at(moved_code(check), check->address, copy_address, copy));
+        assert_true(decode_at(relocated_code(check), check->address, copy_address, copy));
         check_unwinding(check, original, copy_address);
         if (copy->info.mnemonic != ZYDIS_MNEMONIC_JMP || !branch_target(copy) ||
-            (original_jumps && offset < check->plan->moved_size &&
+            (original_jumps && offset < check->plan->relocated_size &&
              branch_target(copy) != original->address)) {
             return copy_address;
         }
         copy_address = branch_target(copy);
     }
-    if (offset > 0 && offset < check->plan->moved_size) {
+    if (offset > 0 && offset < check->plan->relocated_size) {
         fail_msg("the copy of function 0x%X goes back to +%u, which has moved", check->plan->rva, offset);
     }
     return 0;
@@ -208,9 +208,9 @@ static void check_pair(Check *check, uint64_t original_address, uint64_t copy_ad
     }
 }
 
-size_t check_move(const Subject *subject, const EntryPlan *plan, uint64_t address) {
+size_t check_relocation(const Subject *subject, const ProloguePlan *plan, uint64_t address) {
     Check check = {.subject = subject, .plan = plan, .address = address};
-    const char *failure = entry_move(subject->survey, plan, address, &check.moved);
+    const char *failure = prologue_relocate(subject->survey, plan, address, &check.relocated);
     if (failure) {
         fail_msg("function 0x%X did not move: %s", plan->rva, failure);
     }
@@ -218,7 +218,7 @@ size_t check_move(const Subject *subject, const EntryPlan *plan, uint64_t addres
     size_t compared = check.compared.count;
     assert_true(compared > 0);
     int_map_free(&check.compared);
-    text_free(&check.moved.code);
-    text_free(&check.moved.unwind);
+    text_free(&check.relocated.code);
+    text_free(&check.relocated.unwind);
     return compared;
 }

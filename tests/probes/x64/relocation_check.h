@@ -1,4 +1,4 @@
-/* relocation_check.h: an independent judge of moved code, for any function that has a plan. */
+/* relocation_check.h: an independent judge of relocated code, for any function that has a plan. */
 #ifndef TESTS_PROBES_X64_RELOCATION_CHECK_H
 #define TESTS_PROBES_X64_RELOCATION_CHECK_H
 
@@ -12,7 +12,7 @@ typedef struct {
     SymbolModule *module;
     ByteSpan bytes; /* by RVA; a test may change them before its first plan */
     uint64_t base;
-    EntrySurvey *survey;
+    PrologueSurvey *survey;
 } Subject;
 
 Subject subject_open(const char *path);
@@ -29,8 +29,8 @@ bool decode_at(ByteSpan code, uint64_t code_address, uint64_t address, Decoded *
 /* 0 unless it is a relative jump or call. */
 uint64_t branch_target(const Decoded *decoded);
 
-/* Moves the entry to `address`, and fails the test unless every instruction means what it did, and unwinds
- * as it did. Returns how many were compared. */
-size_t check_move(const Subject *subject, const EntryPlan *plan, uint64_t address);
+/* Relocates the prologue to `address`, and fails the test unless every instruction means what it did, and
+ * unwinds as it did. Returns how many were compared. */
+size_t check_relocation(const Subject *subject, const ProloguePlan *plan, uint64_t address);
 
 #endif

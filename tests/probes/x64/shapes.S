@@ -192,7 +192,7 @@ leaf shape_rip_vector
 leaf shape_rip_jump
     jmp qword ptr [rip + pointer_to_double]
 
-/* Branches and calls among the moved instructions. */
+/* Branches and calls among the relocated instructions. */
 
 leaf shape_branch_short
     test ecx, ecx

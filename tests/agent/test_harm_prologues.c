@@ -1,12 +1,12 @@
-/* Awkward entries at run time, and counts that are easy to get wrong. */
+/* Awkward prologues at run time, and counts that are easy to get wrong. */
 #include "tests/agent/harm.h"
 
 #define COUNTS(scenario) WORDS(built_target("harm_counts.exe"), scenario)
 
 static void every_shape_runs_as_before_and_counts_exactly(void **state) {
     (void)state;
-    Run result = record_unharmed(WORDS("-p", "entry_shapes!shape_*", "-p", "entry_shapes!typed_*"),
-                                 WORDS(built_target("entry_shapes.exe")));
+    Run result = record_unharmed(WORDS("-p", "prologue_shapes!shape_*", "-p", "prologue_shapes!typed_*"),
+                                 WORDS(built_target("prologue_shapes.exe")));
     assert_contains(result.out, "neighbour intact 1");
     /* All are called ten times, and some are jumped to by others as well. */
     assert_query(
@@ -27,8 +27,8 @@ static void every_shape_runs_as_before_and_counts_exactly(void **state) {
 
 static void a_wrapper_does_not_count_direct_calls_of_what_it_wraps(void **state) {
     (void)state;
-    record_unharmed(WORDS("-p", "entry_shapes!shape_wrapper", "-p", "entry_shapes!table_linked"),
-                    WORDS(built_target("entry_shapes.exe")));
+    record_unharmed(WORDS("-p", "prologue_shapes!shape_wrapper", "-p", "prologue_shapes!table_linked"),
+                    WORDS(built_target("prologue_shapes.exe")));
     assert_string_equal(probe_state("shape_wrapper"), "active|10");
     assert_query("SELECT calls FROM probes WHERE function LIKE '%_linked'", "20");
 }

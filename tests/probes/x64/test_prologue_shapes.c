@@ -5,7 +5,7 @@ enum { NEARBY = 64 << 20 };
 
 static int open_shapes(void **state) {
     static Subject subject;
-    subject = subject_open(built_target("entry_shapes.exe"));
+    subject = subject_open(built_target("prologue_shapes.exe"));
     *state = &subject;
     return 0;
 }
@@ -15,47 +15,47 @@ static int close_shapes(void **state) {
     return 0;
 }
 
-static EntryPlan plan_with_status(const Subject *subject, const char *name, EntryStatus status) {
-    EntryPlan plan = entry_plan(subject->survey, subject_rva(subject, name));
+static ProloguePlan plan_with_status(const Subject *subject, const char *name, PrologueStatus status) {
+    ProloguePlan plan = prologue_plan(subject->survey, subject_rva(subject, name));
     if (plan.status != status) {
-        fail_msg("%s is %s (%s)", name, entry_status_name(plan.status),
+        fail_msg("%s is %s (%s)", name, prologue_status_name(plan.status),
                  plan.reason ? plan.reason : "no reason");
     }
-    if (status != ENTRY_REFUSED) {
-        check_move(subject, &plan, subject->base + NEARBY);
-        check_move(subject, &plan, subject->base - NEARBY);
+    if (status != PROLOGUE_REFUSED) {
+        check_relocation(subject, &plan, subject->base + NEARBY);
+        check_relocation(subject, &plan, subject->base - NEARBY);
     }
     return plan;
 }
 
-static void expect_in_place(const Subject *subject, const char *name, uint32_t moved_size) {
-    EntryPlan plan = plan_with_status(subject, name, ENTRY_ACTIVE);
-    if (plan.jump_rva != plan.rva || plan.moved_size != moved_size) {
-        fail_msg("%s moves %u bytes and has its jump at %+d", name, plan.moved_size,
+static void expect_in_place(const Subject *subject, const char *name, uint32_t relocated_size) {
+    ProloguePlan plan = plan_with_status(subject, name, PROLOGUE_ACTIVE);
+    if (plan.jump_rva != plan.rva || plan.relocated_size != relocated_size) {
+        fail_msg("%s moves %u bytes and has its jump at %+d", name, plan.relocated_size,
                  (int)(plan.jump_rva - plan.rva));
     }
 }
 
-static EntryPlan expect_by_padding(const Subject *subject, const char *name, uint32_t moved_size) {
-    EntryPlan plan = plan_with_status(subject, name, ENTRY_ACTIVE);
-    if (plan.jump_rva == plan.rva || plan.moved_size != moved_size) {
-        fail_msg("%s moves %u bytes and has its jump at %+d", name, plan.moved_size,
+static ProloguePlan expect_by_padding(const Subject *subject, const char *name, uint32_t relocated_size) {
+    ProloguePlan plan = plan_with_status(subject, name, PROLOGUE_ACTIVE);
+    if (plan.jump_rva == plan.rva || plan.relocated_size != relocated_size) {
+        fail_msg("%s moves %u bytes and has its jump at %+d", name, plan.relocated_size,
                  (int)(plan.jump_rva - plan.rva));
     }
-    assert_memory_equal(subject->bytes.data + plan.jump_rva, "\xCC\xCC\xCC\xCC\xCC", ENTRY_JUMP_SIZE);
+    assert_memory_equal(subject->bytes.data + plan.jump_rva, "\xCC\xCC\xCC\xCC\xCC", PROLOGUE_JUMP_SIZE);
     return plan;
 }
 
 static void expect_refused(const Subject *subject, const char *name, const char *reason) {
-    assert_contains(plan_with_status(subject, name, ENTRY_REFUSED).reason, reason);
+    assert_contains(plan_with_status(subject, name, PROLOGUE_REFUSED).reason, reason);
 }
 
 static void expect_entry_only(const Subject *subject, const char *name, const char *reason) {
-    assert_contains(plan_with_status(subject, name, ENTRY_ONLY).reason, reason);
+    assert_contains(plan_with_status(subject, name, PROLOGUE_ENTRY_ONLY).reason, reason);
 }
 
 static uint32_t slots_of(const Subject *subject, const char *name) {
-    return plan_with_status(subject, name, ENTRY_ACTIVE).stack_slots;
+    return plan_with_status(subject, name, PROLOGUE_ACTIVE).stack_slots;
 }
 
 static void short_functions_use_padding_and_never_a_neighbour(void **state) {
@@ -66,7 +66,7 @@ static void short_functions_use_padding_and_never_a_neighbour(void **state) {
     expect_refused(*state, "shape_tiny_walled_in", "shorter than a jump");
 }
 
-static void loops_move_whole_or_are_left_alone(void **state) {
+static void loops_are_relocated_whole_or_left_alone(void **state) {
     expect_in_place(*state, "shape_loop_at_0", 17);
     expect_in_place(*state, "shape_loop_walled_in", 16);
     expect_by_padding(*state, "shape_loop_at_2", 2);
@@ -93,14 +93,15 @@ static void rip_relative_operands_keep_their_targets(void **state) {
 
 static void an_operand_out_of_reach_is_refused(void **state) {
     const Subject *subject = *state;
-    EntryPlan plan = plan_with_status(subject, "shape_rip_store", ENTRY_ACTIVE);
-    MovedEntry moved = {0};
-    assert_contains(entry_move(subject->survey, &plan, subject->base + (3ULL << 30), &moved), "2 GB");
-    text_free(&moved.code);
-    text_free(&moved.unwind);
+    ProloguePlan plan = plan_with_status(subject, "shape_rip_store", PROLOGUE_ACTIVE);
+    RelocatedPrologue relocated = {0};
+    assert_contains(prologue_relocate(subject->survey, &plan, subject->base + (3ULL << 30), &relocated),
+                    "2 GB");
+    text_free(&relocated.code);
+    text_free(&relocated.unwind);
 }
 
-static void branches_move(void **state) {
+static void branches_are_relocated(void **state) {
     expect_in_place(*state, "shape_branch_short", 9);
     expect_in_place(*state, "shape_branch_long", 8);
     expect_in_place(*state, "shape_branch_inside", 7);
@@ -109,7 +110,7 @@ static void branches_move(void **state) {
     expect_in_place(*state, "shape_cut_epilog", 5);
 }
 
-static void calls_move_only_when_they_must_and_can(void **state) {
+static void calls_are_relocated_only_when_they_must_and_can_be(void **state) {
     expect_by_padding(*state, "shape_call", 4);
     expect_in_place(*state, "shape_call_walled_in", 6);
     expect_in_place(*state, "shape_large_frame", 5);
@@ -118,43 +119,44 @@ static void calls_move_only_when_they_must_and_can(void **state) {
 }
 
 static void a_link_table_is_followed_but_a_wrapper_is_not(void **state) {
-    assert_int_equal(plan_with_status(*state, "table_linked", ENTRY_ACTIVE).rva,
+    assert_int_equal(plan_with_status(*state, "table_linked", PROLOGUE_ACTIVE).rva,
                      subject_rva(*state, "shape_linked"));
-    assert_int_equal(plan_with_status(*state, "shape_wrapper", ENTRY_ACTIVE).rva,
+    assert_int_equal(plan_with_status(*state, "shape_wrapper", PROLOGUE_ACTIVE).rva,
                      subject_rva(*state, "shape_wrapper"));
 }
 
 static void another_tools_hook_is_kept(void **state) {
     const Subject *subject = *state;
-    EntryPlan plan = expect_by_padding(subject, "shape_hot_patched", 2);
-    assert_true(plan.jump_rva + ENTRY_JUMP_SIZE <= plan.rva - ENTRY_JUMP_SIZE || plan.jump_rva > plan.rva);
+    ProloguePlan plan = expect_by_padding(subject, "shape_hot_patched", 2);
+    assert_true(plan.jump_rva + PROLOGUE_JUMP_SIZE <= plan.rva - PROLOGUE_JUMP_SIZE ||
+                plan.jump_rva > plan.rva);
 
     uint32_t rva = subject_rva(subject, "typed_with_two");
     const uint8_t far_below[] = {0xE9, 0, 0, 0, 0x81};
     memcpy((uint8_t *)subject->bytes.data + rva, far_below, sizeof far_below);
-    plan = entry_plan(subject->survey, rva);
-    assert_int_equal(plan.status, ENTRY_ACTIVE);
-    MovedEntry moved = {0};
-    assert_null(entry_move(subject->survey, &plan, subject->base + (1 << 30), &moved));
+    plan = prologue_plan(subject->survey, rva);
+    assert_int_equal(plan.status, PROLOGUE_ACTIVE);
+    RelocatedPrologue relocated = {0};
+    assert_null(prologue_relocate(subject->survey, &plan, subject->base + (1 << 30), &relocated));
     uint64_t hook = subject->base + rva + sizeof far_below - 0x7F000000;
-    assert_int_equal(moved.code.size, 14);
-    assert_memory_equal(moved.code.data, "\xFF\x25\0\0\0\0", 6);
-    assert_memory_equal(moved.code.data + 6, &hook, sizeof hook);
-    text_free(&moved.code);
-    text_free(&moved.unwind);
+    assert_int_equal(relocated.code.size, 14);
+    assert_memory_equal(relocated.code.data, "\xFF\x25\0\0\0\0", 6);
+    assert_memory_equal(relocated.code.data + 6, &hook, sizeof hook);
+    text_free(&relocated.code);
+    text_free(&relocated.unwind);
 }
 
 static void stack_arguments_are_counted_from_code_and_types(void **state) {
     assert_int_equal(slots_of(*state, "typed_with_two"), 0);
     assert_int_equal(slots_of(*state, "typed_with_seven"), 3);
-    assert_int_equal(slots_of(*state, "typed_variadic"), ENTRY_MOST_SLOTS);
+    assert_int_equal(slots_of(*state, "typed_variadic"), THUNK_MOST_SLOTS);
     assert_int_equal(slots_of(*state, "shape_wrapped"), 0);
     assert_int_equal(slots_of(*state, "shape_large_frame"), 1);
     assert_int_equal(slots_of(*state, "shape_frame_pointer"), 2);
     assert_int_equal(slots_of(*state, "shape_reads_by_copy"), 2);
     assert_int_equal(slots_of(*state, "shape_reads_seventh"), 3);
     assert_int_equal(slots_of(*state, "shape_jumps_to_seventh"), 3);
-    assert_int_equal(slots_of(*state, "shape_like_variadic"), ENTRY_MOST_SLOTS);
+    assert_int_equal(slots_of(*state, "shape_like_variadic"), THUNK_MOST_SLOTS);
     assert_int_equal(slots_of(*state, "shape_rip_jump"), 32);
     assert_int_equal(slots_of(*state, "shape_system_call"), 32);
 }
@@ -178,18 +180,18 @@ static void what_is_no_function_is_refused(void **state) {
     expect_refused(subject, "shape_expects_flags", "flags");
     expect_refused(subject, "shape_table_in_code", "data");
     expect_refused(subject, "___chkstk_ms", "compiler helper");
-    assert_contains(entry_plan(subject->survey, subject_rva(subject, "shape_call") + 4).reason,
+    assert_contains(prologue_plan(subject->survey, subject_rva(subject, "shape_call") + 4).reason,
                     "inside a function");
-    assert_contains(entry_plan(subject->survey, 0).reason, "data");
-    assert_contains(entry_plan(subject->survey, UINT32_MAX).reason, "data");
+    assert_contains(prologue_plan(subject->survey, 0).reason, "data");
+    assert_contains(prologue_plan(subject->survey, UINT32_MAX).reason, "data");
 }
 
 static void a_bare_address_must_be_where_a_function_can_begin(void **state) {
     const Subject *subject = *state;
     uint32_t unnamed = subject_rva(subject, "before_unnamed") + 16;
-    assert_contains(entry_plan(subject->survey, unnamed + 1).reason, "inside a function");
-    assert_contains(entry_plan(subject->survey, unnamed + 5).reason, "inside a function");
-    assert_int_equal(entry_plan(subject->survey, unnamed).status, ENTRY_ACTIVE);
+    assert_contains(prologue_plan(subject->survey, unnamed + 1).reason, "inside a function");
+    assert_contains(prologue_plan(subject->survey, unnamed + 5).reason, "inside a function");
+    assert_int_equal(prologue_plan(subject->survey, unnamed).status, PROLOGUE_ACTIVE);
 }
 
 #define SHAPE_TEST(name) cmocka_unit_test_setup_teardown(name, open_shapes, close_shapes)
@@ -197,12 +199,12 @@ static void a_bare_address_must_be_where_a_function_can_begin(void **state) {
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         SHAPE_TEST(short_functions_use_padding_and_never_a_neighbour),
-        SHAPE_TEST(loops_move_whole_or_are_left_alone),
+        SHAPE_TEST(loops_are_relocated_whole_or_left_alone),
         SHAPE_TEST(branches_from_elsewhere_shorten_the_patch_or_forbid_it),
         SHAPE_TEST(rip_relative_operands_keep_their_targets),
         SHAPE_TEST(an_operand_out_of_reach_is_refused),
-        SHAPE_TEST(branches_move),
-        SHAPE_TEST(calls_move_only_when_they_must_and_can),
+        SHAPE_TEST(branches_are_relocated),
+        SHAPE_TEST(calls_are_relocated_only_when_they_must_and_can_be),
         SHAPE_TEST(a_link_table_is_followed_but_a_wrapper_is_not),
         SHAPE_TEST(another_tools_hook_is_kept),
         SHAPE_TEST(stack_arguments_are_counted_from_code_and_types),

@@ -6,11 +6,11 @@
 enum { SEED = 20240402, REACH = 1 << 30 };
 
 typedef struct {
-    size_t functions, by_status[ENTRY_REFUSED + 1];
+    size_t functions, by_status[PROLOGUE_REFUSED + 1];
     uint32_t *owners; /* for each byte that a patch overwrites, the function's RVA */
 } Census;
 
-static void claim(Census *census, const EntryPlan *plan, uint32_t begin, uint32_t size) {
+static void claim(Census *census, const ProloguePlan *plan, uint32_t begin, uint32_t size) {
     for (uint32_t rva = begin; rva < begin + size; rva++) {
         if (census->owners[rva] && census->owners[rva] != plan->rva) {
             fail_msg("functions 0x%X and 0x%X both patch 0x%X", census->owners[rva], plan->rva, rva);
@@ -19,23 +19,23 @@ static void claim(Census *census, const EntryPlan *plan, uint32_t begin, uint32_
     }
 }
 
-static Census move_everything(const Subject *subject) {
+static Census relocate_everything(const Subject *subject) {
     Census census = {.owners = NEW_ARRAY(uint32_t, subject->bytes.size)};
     const SymbolFunctionList *functions = symbol_all_functions(subject->module);
     for (size_t i = 0; i < functions->count; i++) {
-        EntryPlan plan = entry_plan(subject->survey, functions->items[i].rva);
+        ProloguePlan plan = prologue_plan(subject->survey, functions->items[i].rva);
         if (functions->items[i].kind == SYMBOL_FUNCTION && (!i || functions->items[i - 1].rva != plan.rva)) {
             census.functions++;
             census.by_status[plan.status]++;
         }
-        assert_true((plan.reason == NULL) == (plan.status == ENTRY_ACTIVE));
-        if (plan.status == ENTRY_REFUSED) {
+        assert_true((plan.reason == NULL) == (plan.status == PROLOGUE_ACTIVE));
+        if (plan.status == PROLOGUE_REFUSED) {
             continue;
         }
         uint64_t distance = subject->bytes.size + hash_mix(SEED, i) % REACH;
-        check_move(subject, &plan, i % 2 ? subject->base + distance : subject->base - distance);
+        check_relocation(subject, &plan, i % 2 ? subject->base + distance : subject->base - distance);
         claim(&census, &plan, plan.rva, 2);
-        claim(&census, &plan, plan.jump_rva, ENTRY_JUMP_SIZE);
+        claim(&census, &plan, plan.jump_rva, PROLOGUE_JUMP_SIZE);
         assert_true(plan.jump_rva == plan.rva || plan.jump_rva - (plan.rva + 2) + 128 < 256);
     }
     return census;
@@ -52,7 +52,7 @@ static void check_branches_in(const Subject *subject, const Census *census, uint
         }
         uint64_t target = branch_target(&decoded);
         uint32_t owner = target < subject->bytes.size ? census->owners[target] : 0;
-        if (owner && target != owner && rva - owner >= entry_plan(subject->survey, owner).moved_size) {
+        if (owner && target != owner && rva - owner >= prologue_plan(subject->survey, owner).relocated_size) {
             fail_msg("0x%X branches into the patch of 0x%X", rva, owner);
         }
     }
@@ -77,23 +77,23 @@ static void check_branches(const Subject *subject, const Census *census) {
     }
 }
 
-static void every_entry_of_python_means_the_same_when_moved(void **state) {
+static void every_prologue_of_python_means_the_same_when_relocated(void **state) {
     (void)state;
     Subject subject = subject_open(outside_path("cpython/python311.dll"));
-    Census census = move_everything(&subject);
+    Census census = relocate_everything(&subject);
     check_branches(&subject, &census);
     print_message("%zu functions: %zu active, %zu entry-only, %zu refused\n", census.functions,
-                  census.by_status[ENTRY_ACTIVE], census.by_status[ENTRY_ONLY],
-                  census.by_status[ENTRY_REFUSED]);
+                  census.by_status[PROLOGUE_ACTIVE], census.by_status[PROLOGUE_ENTRY_ONLY],
+                  census.by_status[PROLOGUE_REFUSED]);
     assert_true(census.functions >= 7600);
-    assert_true(census.by_status[ENTRY_ACTIVE] * 100 >= census.functions * 99);
-    assert_in_range(census.by_status[ENTRY_ONLY], 0, 6);
-    assert_in_range(census.by_status[ENTRY_REFUSED], 0, 10);
+    assert_true(census.by_status[PROLOGUE_ACTIVE] * 100 >= census.functions * 99);
+    assert_in_range(census.by_status[PROLOGUE_ENTRY_ONLY], 0, 6);
+    assert_in_range(census.by_status[PROLOGUE_REFUSED], 0, 10);
     free(census.owners);
     subject_close(&subject);
 }
 
-static void no_fragment_of_python_is_an_entry(void **state) {
+static void no_fragment_of_python_is_taken_for_a_function(void **state) {
     (void)state;
     Subject subject = subject_open(outside_path("cpython/python311.dll"));
     const PeImage *image = symbol_module_image(subject.module);
@@ -101,7 +101,7 @@ static void no_fragment_of_python_is_an_entry(void **state) {
     for (size_t i = 0; i < pe_runtime_function_count(image); i++) {
         PeRuntimeFunction range = pe_runtime_function(image, i);
         if (pe_runtime_function_root(image, range).begin != range.begin) {
-            assert_int_equal(entry_plan(subject.survey, range.begin).status, ENTRY_REFUSED);
+            assert_int_equal(prologue_plan(subject.survey, range.begin).status, PROLOGUE_REFUSED);
             fragments++;
         }
     }
@@ -109,20 +109,22 @@ static void no_fragment_of_python_is_an_entry(void **state) {
     subject_close(&subject);
 }
 
-static void the_c_runtime_moves_without_a_pdb(void **state) {
+static void the_c_runtime_is_relocated_without_a_pdb(void **state) {
     (void)state;
     Subject subject = subject_open(outside_path("cpython/ucrtbase.dll"));
-    Census census = move_everything(&subject);
+    Census census = relocate_everything(&subject);
     check_branches(&subject, &census);
-    assert_true(census.by_status[ENTRY_ACTIVE] > 1500);
-    assert_int_equal(entry_plan(subject.survey, subject_rva(&subject, "memcpy")).status, ENTRY_ACTIVE);
-    assert_int_equal(entry_plan(subject.survey, subject_rva(&subject, "setjmp")).status, ENTRY_ONLY);
-    assert_int_equal(entry_plan(subject.survey, subject_rva(&subject, "longjmp")).status, ENTRY_ONLY);
-    assert_true(entry_plan(subject.survey, subject_rva(&subject, "__stdio_common_vsnprintf_s")).stack_slots >=
-                3);
-    assert_true(entry_plan(subject.survey, subject_rva(&subject, "_wsplitpath_s")).stack_slots >= 5);
-    assert_int_equal(entry_plan(subject.survey, subject_rva(&subject, "_spawnl")).stack_slots,
-                     ENTRY_MOST_SLOTS);
+    assert_true(census.by_status[PROLOGUE_ACTIVE] > 1500);
+    assert_int_equal(prologue_plan(subject.survey, subject_rva(&subject, "memcpy")).status, PROLOGUE_ACTIVE);
+    assert_int_equal(prologue_plan(subject.survey, subject_rva(&subject, "setjmp")).status,
+                     PROLOGUE_ENTRY_ONLY);
+    assert_int_equal(prologue_plan(subject.survey, subject_rva(&subject, "longjmp")).status,
+                     PROLOGUE_ENTRY_ONLY);
+    assert_true(
+        prologue_plan(subject.survey, subject_rva(&subject, "__stdio_common_vsnprintf_s")).stack_slots >= 3);
+    assert_true(prologue_plan(subject.survey, subject_rva(&subject, "_wsplitpath_s")).stack_slots >= 5);
+    assert_int_equal(prologue_plan(subject.survey, subject_rva(&subject, "_spawnl")).stack_slots,
+                     THUNK_MOST_SLOTS);
     free(census.owners);
     subject_close(&subject);
 }
@@ -135,23 +137,23 @@ static void damaged_code_gets_a_plan_or_a_reason(void **state) {
         ((uint8_t *)subject.bytes.data)[at] = (uint8_t)hash_mix(at, SEED);
     }
     const SymbolFunctionList *functions = symbol_all_functions(subject.module);
-    MovedEntry moved = {0};
+    RelocatedPrologue relocated = {0};
     for (size_t i = 0; i < functions->count; i++) {
-        EntryPlan plan = entry_plan(subject.survey, functions->items[i].rva);
-        const char *failure = entry_move(subject.survey, &plan, subject.base + REACH, &moved);
-        assert_true(failure || (plan.status != ENTRY_REFUSED && moved.code.size > 0));
-        assert_in_range(plan.stack_slots, 0, ENTRY_MOST_SLOTS);
+        ProloguePlan plan = prologue_plan(subject.survey, functions->items[i].rva);
+        const char *failure = prologue_relocate(subject.survey, &plan, subject.base + REACH, &relocated);
+        assert_true(failure || (plan.status != PROLOGUE_REFUSED && relocated.code.size > 0));
+        assert_in_range(plan.stack_slots, 0, THUNK_MOST_SLOTS);
     }
-    text_free(&moved.code);
-    text_free(&moved.unwind);
+    text_free(&relocated.code);
+    text_free(&relocated.unwind);
     subject_close(&subject);
 }
 
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_entry_of_python_means_the_same_when_moved),
-        cmocka_unit_test(no_fragment_of_python_is_an_entry),
-        cmocka_unit_test(the_c_runtime_moves_without_a_pdb),
+        cmocka_unit_test(every_prologue_of_python_means_the_same_when_relocated),
+        cmocka_unit_test(no_fragment_of_python_is_taken_for_a_function),
+        cmocka_unit_test(the_c_runtime_is_relocated_without_a_pdb),
         cmocka_unit_test(damaged_code_gets_a_plan_or_a_reason),
     };
     return RUN_TESTS(tests, count, arguments);

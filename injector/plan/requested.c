@@ -1,0 +1,67 @@
+#include "injector/plan/requested.h"
+
+static bool add_probes(RequestedProbes *requested_probes, const char *text, ActionKind kind, Error *error) {
+    ProbeSpecList specs = {0};
+    bool parsed = probe_parse_lines(&requested_probes->arena, str_from(text), &specs, error);
+    for (size_t i = 0; i < specs.count; i++) {
+        RequestedProbe requested = {.spec = specs.items[i], .kind = kind};
+        requested.is_optional = requested_is_hook(&requested);
+        vector_push(&requested_probes->list, requested);
+    }
+    vector_free(&specs);
+    return parsed;
+}
+
+static bool add_scripts(RequestedProbes *requested_probes, const RecordOptions *options, Error *error) {
+    if (!options->scripts.count) {
+        return !options->settings.count ||
+               error_usage(error,
+                           "--set gives a script its parameters, but there is no script. Add -s SCRIPT.");
+    }
+    requested_probes->scripts = scripts_load(&options->scripts, &options->settings, error);
+    for (size_t i = 0; requested_probes->scripts && i < scripts_probe_count(requested_probes->scripts); i++) {
+        const ScriptProbe *probe = scripts_probe(requested_probes->scripts, i);
+        vector_push(&requested_probes->list, (RequestedProbe){.spec = probe->spec,
+                                                              .kind = ACTION_SCRIPT,
+                                                              .script = probe,
+                                                              .is_optional = probe->optional});
+    }
+    return requested_probes->scripts != NULL;
+}
+
+static bool reads_target_memory(const RequestedProbes *requested_probes) {
+    bool reads = requested_probes->scripts != NULL;
+    for (size_t i = 0; i < requested_probes->list.count; i++) {
+        reads |= requested_probes->list.items[i].spec->capture_count ||
+                 requested_probes->list.items[i].spec->condition;
+    }
+    return reads;
+}
+
+bool requested_probes_read(RequestedProbes *requested_probes, const RecordOptions *options, Error *error) {
+    *requested_probes = (RequestedProbes){0};
+    for (size_t i = 0; i < options->probes.count; i++) {
+        if (!add_probes(requested_probes, options->probes.items[i], ACTION_CAPTURE, error)) {
+            return false;
+        }
+    }
+    if ((options->stop_on && !add_probes(requested_probes, options->stop_on, ACTION_TRIGGER, error)) ||
+        !add_scripts(requested_probes, options, error)) {
+        return false;
+    }
+    requested_probes->has_probes = requested_probes->list.count || requested_probes->scripts;
+    for (size_t i = 0; i < requested_probes->list.count; i++) {
+        requested_probes->has_wildcard |= wildcard_present(requested_probes->list.items[i].spec->function);
+    }
+    return (!reads_target_memory(requested_probes) ||
+            add_probes(requested_probes, "ntdll!RtlAddVectoredExceptionHandler", ACTION_STAY_FIRST_HANDLER,
+                       error)) &&
+           (!options->children ||
+            add_probes(requested_probes, "ntdll!NtCreateUserProcess", ACTION_FOLLOW_CHILD, error));
+}
+
+void requested_probes_free(RequestedProbes *requested_probes) {
+    scripts_free(requested_probes->scripts);
+    vector_free(&requested_probes->list);
+    arena_free(&requested_probes->arena);
+}
