@@ -29,6 +29,7 @@ static bool open_outputs(Recorder *recorder) {
     }
     if (recorder->requested_probes.has_probes) {
         spool_source(recorder->spool, "calls");
+        spool_meta(recorder->spool, "probes.clock", "%s", recorder->clock.uses_tsc ? "tsc" : "qpc");
     }
     probe_table_init(&recorder->probes, recorder->spool, options);
     recorder->requested = CreateEventW(NULL, FALSE, FALSE, NULL);
@@ -117,7 +118,8 @@ static bool attach(Recorder *recorder) {
 
 static bool start(Recorder *recorder) {
     const RecordOptions *options = recorder->options;
-    if (!requested_probes_read(&recorder->requested_probes, options, recorder->error)) {
+    if (!probe_clock_start(&recorder->clock, &recorder->arena, recorder->error) ||
+        !requested_probes_read(&recorder->requested_probes, options, recorder->error)) {
         return false;
     }
     if (!options->observer.no_target) {
@@ -312,7 +314,6 @@ bool recorder_run(const RecordOptions *options, SymbolSearch *search, const Reco
     Recorder recorder = {.options = options,
                          .events = events,
                          .symbols.search = search,
-                         .clock = probe_clock_start(),
                          .protections = protection_queries(),
                          .error = error};
     recorder.has_failed = !start(&recorder);

@@ -8,13 +8,23 @@
 
 enum { READINGS = 9, INVARIANT_TSC = 1 << 8 };
 
-ProbeClock probe_clock_start(void) {
+static bool has_invariant_tsc(void) {
     unsigned unused = 0;
     unsigned features = 0;
-    ProbeClock clock = {.uses_tsc = __get_cpuid(0x80000007, &unused, &unused, &unused, &features) &&
-                                    (features & INVARIANT_TSC)};
-    clock.first = probe_clock_read(&clock);
-    return clock;
+    return __get_cpuid(0x80000007, &unused, &unused, &unused, &features) && (features & INVARIANT_TSC);
+}
+
+bool probe_clock_start(ProbeClock *clock, Arena *arena, Error *error) {
+    const char *setting = system_variable(arena, "SONDE_PROBE_CLOCK");
+    bool is_set = setting && *setting;
+    if (is_set && _stricmp(setting, "qpc") != 0) {
+        return error_set(error,
+                         "SONDE_PROBE_CLOCK is `%s`. Set it to qpc for the performance counter, or unset it.",
+                         setting);
+    }
+    clock->uses_tsc = !is_set && has_invariant_tsc();
+    clock->first = probe_clock_read(clock);
+    return true;
 }
 
 static uint64_t fenced_ticks(const ProbeClock *clock) {

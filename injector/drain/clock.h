@@ -1,8 +1,11 @@
-/* clock.h: the probes' clock: the processor's time-stamp counter where it runs at a constant rate, else
- * the performance counter. */
+/* clock.h: the probes' clock: the processor's time-stamp counter (TSC) where it runs at a constant rate, else
+ * the performance counter. A virtual machine can claim a constant rate that it does not keep, so
+ * SONDE_PROBE_CLOCK=qpc asks for the performance counter in any case. */
 #ifndef INJECTOR_DRAIN_CLOCK_H
 #define INJECTOR_DRAIN_CLOCK_H
 
+#include "base/arena.h"
+#include "base/error.h"
 #include "trace/spool/format.h"
 
 #include <stdbool.h>
@@ -12,7 +15,7 @@ typedef struct {
     SpoolClock first;
 } ProbeClock;
 
-ProbeClock probe_clock_start(void);
+bool probe_clock_start(ProbeClock *clock, Arena *arena, Error *error);
 /* Both clocks at the same instant, as nearly as can be had. */
 SpoolClock probe_clock_read(const ProbeClock *clock);
 /* In units of 2^-32, as measured since the start. */

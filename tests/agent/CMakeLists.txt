@@ -29,5 +29,16 @@ sonde_test(harm_state SOURCES harm.c NEEDS harm_state harm_counts)
 sonde_test(harm_exits SOURCES harm.c NEEDS harm_exceptions harm_exits harm_fibers harm_stacks)
 sonde_test(harm_attach SOURCES harm.c NEEDS harm_server harm_loader harm_plugin harm_other_plugin)
 sonde_test(harm_python SOURCES harm.c)
+
+# stubs.S handles the usual call itself only when the clock is the TSC. With the performance counter every call
+# goes through call.c, so the harm tests run once with each. test_harm_paths.c shows that this is so.
+foreach(name harm_prologues harm_state harm_exits harm_attach harm_python)
+  add_test(NAME ${name}_in_c COMMAND test_${name})
+  set_tests_properties(${name}_in_c PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT SONDE_PROBE_CLOCK=qpc)
+  # The two runs of one program would share its scratch folder.
+  set_tests_properties(${name} ${name}_in_c PROPERTIES RESOURCE_LOCK ${name})
+endforeach()
+sonde_test(harm_paths SOURCES harm.c LIBRARIES sonde_symbols NEEDS harm_stacks)
+
 set(runtime ${PROJECT_SOURCE_DIR}/agent/runtime)
 sonde_test(target_read SOURCES ${runtime}/target_read.S ${runtime}/target_memory.c ${runtime}/recording.c)

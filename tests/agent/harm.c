@@ -26,9 +26,16 @@ Run record_unharmed(const char *const *options, const char *const *program) {
     assert_string_not_equal(plain.out, "");
     Run probed = expect_status(record(options, program), plain.exit_code);
     assert_string_equal(probed.out, plain.out);
+    if (getenv("SONDE_PROBE_CLOCK")) {
+        assert_string_equal(probe_clock(), "qpc");
+    }
     return probed;
 }
 
 const char *probe_state(const char *function) {
     return query_text(TRACE, formatted("SELECT status, calls FROM probes WHERE function = '%s'", function));
+}
+
+const char *probe_clock(void) {
+    return query_text(TRACE, "SELECT value FROM meta WHERE key = 'probes.clock'");
 }

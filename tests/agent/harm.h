@@ -15,5 +15,7 @@ Run record_unharmed(const char *const *options, const char *const *program);
 #define assert_query(sql, expected) assert_string_equal(query_text(TRACE, sql), expected)
 /* The probe's "status|calls". */
 const char *probe_state(const char *function);
+/* "tsc" or "qpc". */
+const char *probe_clock(void);
 
 #endif

@@ -79,6 +79,53 @@ static void single_step(void) {
     fclose(count);
 }
 
+static uint32_t agent_steps[1 << 16];
+static size_t agent_step_count;
+
+/* Notes each instruction of the agent's. Stepping stops where the agent calls Windows. */
+static LONG WINAPI on_watched_step(EXCEPTION_POINTERS *exception) {
+    CONTEXT *context = exception->ContextRecord;
+    if (exception->ExceptionRecord->ExceptionCode != EXCEPTION_SINGLE_STEP) {
+        return EXCEPTION_CONTINUE_SEARCH;
+    }
+    void *module = NULL;
+    RtlPcToFileHeader((void *)context->Rip, &module);
+    bool in_agent = module && module == GetModuleHandleA("sonde-agent.dll");
+    if (in_agent && agent_step_count < ARRAYSIZE(agent_steps)) {
+        agent_steps[agent_step_count++] = (uint32_t)(context->Rip - (uintptr_t)module);
+    }
+    bool in_windows = module && !in_agent && module != GetModuleHandleA(NULL);
+    bool goes_on = !in_windows && context->Rip != (uintptr_t)stepping_return;
+    context->EFlags = goes_on ? context->EFlags | TRAP_FLAG : context->EFlags & ~(DWORD)TRAP_FLAG;
+    return EXCEPTION_CONTINUE_EXECUTION;
+}
+
+static int resume_stepping(void) {
+    __asm__ volatile("pushfq; orq %0, (%%rsp); popfq" : : "i"(TRAP_FLAG) : "memory", "cc");
+    return 1;
+}
+
+static int take_long(void) {
+    Sleep(100);
+    return 1;
+}
+
+/* Steps through 8 usual calls: not among the first, and neither the shortest nor the longest so far. */
+static void usual_calls(void) {
+    AddVectoredExceptionHandler(TRUE, on_watched_step);
+    int sum = call_stepping(stepped_pushes, take_long, false);
+    for (int i = 0; i < 100; i++) {
+        sum += call_stepping(stepped_pushes, stepped_leaf, false);
+    }
+    for (int i = 0; i < 8; i++) {
+        sum += call_stepping(stepped_pushes, resume_stepping, true);
+    }
+    printf("%d\n", sum);
+    FILE *steps = fopen("agent-steps.bin", "wb");
+    fwrite(agent_steps, sizeof *agent_steps, agent_step_count, steps);
+    fclose(steps);
+}
+
 PROBED int spin(void) {
     for (ULONGLONG until = GetTickCount64() + 600; GetTickCount64() < until;) {
         for (volatile int turn = 0; turn < 100000; turn++) {
@@ -96,6 +143,6 @@ static void busy(void) {
 }
 
 int main(int count, char **arguments) {
-    const Scenario scenarios[] = {{"single-step", single_step}, {"busy", busy}};
+    const Scenario scenarios[] = {{"single-step", single_step}, {"usual-calls", usual_calls}, {"busy", busy}};
     return RUN_SCENARIO(scenarios, count, arguments);
 }
