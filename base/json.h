@@ -1,4 +1,4 @@
-/* json.h: JSON values appended to a Text. The result is always valid UTF-8. */
+/* json.h: the JSON writer, which appends to a Text. The result is always valid UTF-8. */
 #ifndef BASE_JSON_H
 #define BASE_JSON_H
 
@@ -12,5 +12,25 @@ void json_float(Text *out, float value);
 void json_separate(Text *out);
 /* json_separate(), then `"key":`. */
 void json_key(Text *out, Str key);
+
+/* These add one member to an open object, with its comma. A NULL `key` adds an item to an open array. */
+void json_open(Text *out, const char *key, char bracket);
+void json_put_text(Text *out, const char *key, const char *value);
+void json_put_integer(Text *out, const char *key, int64_t value);
+/* Exactly value / 10^decimals: nanoseconds as microseconds, say. */
+void json_put_fixed(Text *out, const char *key, int64_t value, int decimals);
+void json_put_raw(Text *out, const char *key, const char *json);
+/* An array of `count` times the same JSON. */
+void json_put_repeated(Text *out, const char *key, const char *json, size_t count);
+
+/* An array of the integer `field` of each item of a VECTOR. */
+#define JSON_PUT_COLUMN(out, key, vector, field)                                                             \
+    do {                                                                                                     \
+        json_open(out, key, '[');                                                                            \
+        for (size_t row = 0; row < (vector)->count; row++) {                                                 \
+            json_put_integer(out, NULL, (vector)->items[row].field);                                         \
+        }                                                                                                    \
+        text_char(out, ']');                                                                                 \
+    } while (0)
 
 #endif

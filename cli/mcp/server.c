@@ -4,11 +4,11 @@
 #include "base/console.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/json_reader.h"
 #include "base/thread.h"
 #include "cli/commands/commands.h"
 #include "cli/mcp/tools.h"
 
-#include <sqlite3.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -26,7 +26,6 @@ typedef struct PendingCall {
 } PendingCall;
 
 typedef struct Server {
-    sqlite3 *parser;
     Arena arena; /* of the message in hand */
     Str message;
     Lock lock; /* over `unanswered` */
@@ -34,35 +33,25 @@ typedef struct Server {
     PendingCall *last;
 } Server;
 
-/* Runs `sql` with the message as ?1 and `path` as ?2, and collects the first column. */
-static void ask_all(Server *server, Arena *arena, const char *sql, const char *path, StringList *answers) {
-    sqlite3_stmt *statement = NULL;
-    sqlite3_prepare_v2(server->parser, sql, -1, &statement, NULL);
-    sqlite3_bind_text(statement, 1, server->message.data, (int)server->message.size, SQLITE_STATIC);
-    sqlite3_bind_text(statement, 2, path, -1, SQLITE_STATIC);
-    while (sqlite3_step(statement) == SQLITE_ROW) {
-        if (sqlite3_column_type(statement, 0) != SQLITE_NULL) {
-            vector_push(answers, arena_cstr(arena, (const char *)sqlite3_column_text(statement, 0)));
-        }
+static bool is_integer(Str value) {
+    size_t digits = str_starts_with(value, STR("-"));
+    while (digits < value.size && value.data[digits] >= '0' && value.data[digits] <= '9') {
+        digits++;
     }
-    sqlite3_finalize(statement);
+    return value.size && digits == value.size;
 }
 
-static const char *ask(Server *server, const char *sql, const char *path) {
-    StringList answers = {0};
-    ask_all(server, &server->arena, sql, path, &answers);
-    const char *first = answers.count ? answers.items[0] : NULL;
-    vector_free(&answers);
-    return first;
+static Str parameter(const Server *server, const char *key) {
+    return json_member(json_member(server->message, "params"), key);
 }
 
-/* These give NULL for what is absent or of another type. */
-static const char *string_at(Server *server, const char *path) {
-    return ask(server, "SELECT ?1 ->> ?2 WHERE json_type(?1, ?2) = 'text'", path);
+/* These two give NULL for what is absent or of another type. An identifier stays JSON. */
+static const char *as_string(Arena *arena, Str value) {
+    return json_is_string(value) ? json_plain(arena, value) : NULL;
 }
 
-static const char *identifier_at(Server *server, const char *path) {
-    return ask(server, "SELECT ?1 -> ?2 WHERE json_type(?1, ?2) IN ('text', 'integer')", path);
+static const char *as_identifier(Arena *arena, Str value) {
+    return json_is_string(value) || is_integer(value) ? arena_str(arena, value) : NULL;
 }
 
 static void send_reply(const char *id, const char *member, Str value) {
@@ -84,7 +73,7 @@ static void send_error(const char *id, int code, const char *message) {
 
 static void describe_server(Server *server, Text *out) {
     static const char *const versions[] = {"2025-11-25", "2025-06-18", "2024-11-05"};
-    Str wanted = str_from(string_at(server, "$.params.protocolVersion"));
+    Str wanted = str_from(as_string(&server->arena, parameter(server, "protocolVersion")));
     size_t chosen = 0;
     while (chosen + 1 < COUNT_OF(versions) && str_compare(wanted, str_from(versions[chosen])) < 0) {
         chosen++;
@@ -142,26 +131,46 @@ static void answer_call(void *context) {
     text_free(&result);
 }
 
-/* Returns what is wrong with the call's arguments, or NULL. */
+static bool is_null(Str value) {
+    return str_equal(value, STR("null"));
+}
+
+static bool read_words(PendingCall *call, Str array) {
+    bool valid = str_starts_with(array, STR("["));
+    for (Str word; valid && json_next_item(&array, &word);) {
+        if (json_is_string(word) || is_integer(word)) {
+            vector_push(&call->tool.arguments, json_plain(&call->arena, word));
+        } else {
+            valid = is_null(word);
+        }
+    }
+    return valid;
+}
+
+/* Returns what is wrong with the call's arguments, or NULL. A null counts as left out. */
 static const char *read_arguments(Server *server, PendingCall *call) {
-    if (ask(server,
-            "SELECT 1 FROM json_each(?1, ?2) WHERE type != 'null' AND (key || ':' || type) NOT IN "
-            "('args:array', 'cwd:text', 'timeout_seconds:integer') OR key IS NULL AND type != 'null' UNION "
-            "ALL "
-            "SELECT 1 FROM json_each(?1, ?2 || '.args') WHERE type NOT IN ('text', 'integer', 'null')",
-            "$.params.arguments")) {
+    Str rest = parameter(server, "arguments");
+    bool valid = !rest.size || is_null(rest) || rest.data[0] == '{';
+    long long seconds = MCP_USUAL_TIMEOUT_S;
+    for (Str key, value; valid && json_next_member(&rest, &key, &value);) {
+        const char *name = json_plain(&server->arena, key);
+        if (strcmp(name, "args") == 0 && !is_null(value)) {
+            valid = read_words(call, value);
+        } else if (strcmp(name, "cwd") == 0 && json_is_string(value)) {
+            call->tool.folder = json_plain(&call->arena, value);
+        } else if (strcmp(name, "timeout_seconds") == 0 && is_integer(value)) {
+            seconds = strtoll(json_plain(&server->arena, value), NULL, 10);
+        } else {
+            valid = is_null(value);
+        }
+    }
+    if (!valid) {
         return "The arguments are `args` (an array of strings, one for each word), `cwd` (a string) and "
                "`timeout_seconds` (a whole number).";
     }
-    ask_all(server, &call->arena, "SELECT value FROM json_each(?1, ?2)", "$.params.arguments.args",
-            &call->tool.arguments);
-    const char *folder = string_at(server, "$.params.arguments.cwd");
-    if (folder && !file_info(folder).is_folder) {
+    if (call->tool.folder && !file_info(call->tool.folder).is_folder) {
         return "`cwd` is not a folder. Give the full path of one, or leave it out.";
     }
-    call->tool.folder = folder ? arena_cstr(&call->arena, folder) : NULL;
-    const char *timeout = identifier_at(server, "$.params.arguments.timeout_seconds");
-    long long seconds = timeout ? strtoll(timeout, NULL, 10) : MCP_USUAL_TIMEOUT_S;
     call->tool.timeout_s = (unsigned)seconds;
     return seconds < 1 || seconds > MCP_LONGEST_TIMEOUT_S ? "`timeout_seconds` runs from 1 to 86400." : NULL;
 }
@@ -179,17 +188,17 @@ static bool enqueue(Server *server, PendingCall *call) {
 }
 
 static void start_call(Server *server, const char *id) {
-    const char *name = string_at(server, "$.params.name");
+    const char *name = as_string(&server->arena, parameter(server, "name"));
     Error error;
     if (!mcp_check_tool(name ? name : "", &error)) {
         send_error(id, INVALID_PARAMS, error.message);
         return;
     }
     PendingCall *call = NEW(PendingCall);
-    const char *token = identifier_at(server, "$.params._meta.progressToken");
     call->server = server;
     call->id = arena_cstr(&call->arena, id);
-    call->progress_token = token ? arena_cstr(&call->arena, token) : NULL;
+    call->progress_token =
+        as_identifier(&call->arena, json_member(parameter(server, "_meta"), "progressToken"));
     call->tool = (ToolCall){
         .name = arena_cstr(&call->arena, name), .still_wanted = call_still_wanted, .context = call};
     const char *problem = read_arguments(server, call);
@@ -204,7 +213,7 @@ static void start_call(Server *server, const char *id) {
 }
 
 static void cancel_call(Server *server) {
-    Str id = str_from(identifier_at(server, "$.params.requestId"));
+    Str id = str_from(as_identifier(&server->arena, parameter(server, "requestId")));
     lock_acquire(&server->lock);
     for (size_t i = 0; i < server->unanswered.count; i++) {
         if (str_equal(id, str_from(server->unanswered.items[i]->id))) {
@@ -238,12 +247,12 @@ static void take_message(Server *server) {
         send_error(NULL, INVALID_REQUEST, "A message may have 1 MB at most. Put long text in a file: @FILE.");
         return;
     }
-    if (!ask(server, "SELECT json_type(?1, ?2)", "$")) {
+    if (!json_is_valid(server->message)) {
         send_error(NULL, PARSE_ERROR, "Each line must be one JSON value.");
         return;
     }
-    const char *id = identifier_at(server, "$.id");
-    const char *method = string_at(server, "$.method");
+    const char *id = as_identifier(&server->arena, json_member(server->message, "id"));
+    const char *method = as_string(&server->arena, json_member(server->message, "method"));
     if (!method) {
         send_error(id, INVALID_REQUEST, "A request is one object with a `method`.");
     } else if (id) {
@@ -275,7 +284,6 @@ int command_mcp(Invocation *invocation) {
     if (console_width(CONSOLE_OUT)) {
         console_say("waiting for an MCP client on standard input; Ctrl+C ends it. See: sonde help mcp");
     }
-    sqlite3_open(":memory:", &server.parser);
     Text line = {0};
     while (read_line(&line)) {
         Str text = text_str(&line);
@@ -289,6 +297,5 @@ int command_mcp(Invocation *invocation) {
     free_call(server.last);
     vector_free(&server.unanswered);
     text_free(&line);
-    sqlite3_close(server.parser);
     return STATUS_DONE;
 }

@@ -2,10 +2,10 @@
  * compiled for each call, with the fields as its constants, and run by the agent's own interpreter. */
 #include "probes/compile/during.h"
 
+#include "base/json_reader.h"
 #include "base/map.h"
 #include "base/units.h"
 #include "probes/compile/compiler.h"
-#include "probes/compile/stored_fields.h"
 #include "probes/language/function_name.h"
 #include "probes/run/interpreter.h"
 
@@ -46,6 +46,39 @@ static bool memory_read(void *out, uint64_t address, size_t size) {
 static ptrdiff_t memory_read_text(void *out, uint64_t address, size_t most, size_t width) {
     (void)out, (void)address, (void)most, (void)width;
     return -1;
+}
+
+static bool key_equals(Str quoted, Str key) {
+    if (!memchr(quoted.data, '\\', quoted.size)) {
+        return names_equal(str_slice(quoted, 1, quoted.size - 1), key);
+    }
+    Text plain = {0};
+    json_append_plain(&plain, quoted);
+    bool equal = names_equal(text_str(&plain), key);
+    text_free(&plain);
+    return equal;
+}
+
+/* A key is the text of a capture, so spaces in it do not count. */
+static bool stored_member(Str object, Str key, Str *value) {
+    for (Str own; json_next_member(&object, &own, value);) {
+        if (key_equals(own, key)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The item of an array, or the member of an object, in this position. */
+static bool stored_item(Str container, uint64_t position, Str *value) {
+    bool is_object = str_starts_with(container, STR("{"));
+    for (Str key; is_object ? json_next_member(&container, &key, value) : json_next_item(&container, value);
+         position--) {
+        if (!position) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* By the key that a capture of this very text would have, else as a part of another field. */
@@ -108,7 +141,7 @@ static Operand operand_from_json(CallFilter *filter, Str json, uint8_t slot, Hin
                parse_u64(str_slice(json, 1, json.size - 1), &address)) {
         return constant_of(address, TYPE_ID_U64);
     } else {
-        stored_string(json, &filter->texts);
+        json_append_plain(&filter->texts, json);
     }
     EMIT(&filter->compiler, OP_CONSTANT, slot, .value = start);
     EMIT(&filter->compiler, OP_CONSTANT, slot + 1, .value = filter->texts.size - start);
@@ -211,7 +244,7 @@ bool call_filter_has_condition(const CallFilter *filter) {
 }
 
 static void sample_keys(CallFilter *filter, Str fields) {
-    for (Str key, value; stored_next(&fields, &key, &value);) {
+    for (Str key, value; json_next_member(&fields, &key, &value);) {
         str_map_slot(&filter->keys, str_slice(key, 1, key.size - 1));
     }
 }

@@ -1,7 +1,7 @@
 #include "report/analysis/call_parts.h"
 
+#include "base/json_reader.h"
 #include "report/analysis/blame.h"
-#include "report/analysis/json_scan.h"
 #include "report/analysis/path_tree.h"
 
 enum { LONGEST_CHAIN = 5 };

@@ -1,8 +1,8 @@
 #include "report/analysis/histogram.h"
 
+#include "base/json_reader.h"
 #include "base/memory.h"
 #include "base/units.h"
-#include "report/analysis/json_scan.h"
 #include "trace/store/reader.h"
 
 static bool next_amount(Str *rest, int64_t *amount) {

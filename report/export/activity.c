@@ -1,7 +1,8 @@
 #include "report/export/activity.h"
 
+#include "base/console.h"
+#include "base/json_reader.h"
 #include "base/units.h"
-#include "report/analysis/json_scan.h"
 #include "report/analysis/kept_calls.h"
 #include "report/views/warnings.h"
 
@@ -259,4 +260,11 @@ void activity_free(Activity *activity) {
     }
     vector_free(&activity->threads);
     string_table_free(&activity->strings);
+}
+
+void activity_describe_fields(Text *out, Str fields) {
+    Text plain = {0};
+    json_append_members(&plain, fields, ", ");
+    console_escape(out, text_str(&plain));
+    text_free(&plain);
 }

@@ -48,5 +48,7 @@ const char *mark_kind_name(MarkKind kind);
 static inline int64_t mark_end(const Mark *mark) {
     return mark->start_ns + mark->duration_ns;
 }
+/* Appends a call's captured values as `path=C:\a.png, size=12`, with control characters escaped. */
+void activity_describe_fields(Text *out, Str fields);
 
 #endif

@@ -1,8 +1,8 @@
 /* The Trace Event Format, as Perfetto reads it; times are microseconds. Each thread has a track of its
  * calls, and a second on which its samples and waits are drawn as a flame chart. */
-#include "report/analysis/json_scan.h"
+#include "base/json.h"
+#include "base/json_reader.h"
 #include "report/export/call_tree.h"
-#include "report/export/json_out.h"
 #include "report/export/nesting.h"
 
 /* Added to a thread's id to make that of its second track. Windows' own ids are multiples of 4. */

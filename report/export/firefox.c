@@ -1,11 +1,12 @@
 /* The Firefox Profiler's processed format, version 49, which later profilers upgrade as they load it.
  * Each thread has its own tables of columns, and times are milliseconds. Stack N is the call tree's node
  * N + 1, and frame N is function N. */
+#include "base/json.h"
 #include "base/units.h"
 #include "report/diff/run_facts.h"
 #include "report/export/activity.h"
 #include "report/export/call_tree.h"
-#include "report/export/json_out.h"
+#include "report/export/string_table.h"
 
 enum { MS_DECIMALS = 6 };
 
@@ -63,7 +64,7 @@ static void put_marker_data(ThreadTables *tables, const Mark *mark) {
     Text values = {0};
     json_open(out, NULL, '{');
     json_put_text(out, "type", mark_kind_name(mark->kind));
-    json_describe_fields(&values, str_from(mark->fields));
+    activity_describe_fields(&values, str_from(mark->fields));
     json_put_text(out, "values", mark->kind == MARK_WAIT ? mark->name : values.data);
     text_free(&values);
     if (mark->id) {

@@ -1,7 +1,7 @@
 #include "report/export/flame.h"
 
+#include "base/json.h"
 #include "base/units.h"
-#include "report/export/json_out.h"
 
 #include <math.h>
 

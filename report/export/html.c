@@ -1,10 +1,11 @@
 /* One page that needs no network: the files of web/, and the data that web/html_page.js describes. */
 #include "base/console.h"
+#include "base/json.h"
 #include "base/units.h"
 #include "report/export/activity.h"
 #include "report/export/flame.h"
-#include "report/export/json_out.h"
 #include "report/export/markup.h"
+#include "report/export/string_table.h"
 
 enum { MOST_NODES = 150000, LONGEST_FIELDS = 1000 };
 enum { SERIES_CPU, SERIES_WAITS };
@@ -142,7 +143,7 @@ static void put_calls(HtmlPage *page, const Marks *calls) {
     Text fields = {0};
     for (size_t i = 0; i < calls->count; i++) {
         text_truncate(&fields, 0);
-        json_describe_fields(&fields, str_from(calls->items[i].fields));
+        activity_describe_fields(&fields, str_from(calls->items[i].fields));
         if (fields.size > LONGEST_FIELDS) {
             text_truncate(&fields, LONGEST_FIELDS);
             text_add(&fields, "…");

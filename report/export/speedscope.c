@@ -1,8 +1,8 @@
 /* speedscope's file format: for each thread, a sampled profile of its CPU time, one of its waits, and an
  * evented profile for each lane of its calls. */
 #include "base/arena.h"
+#include "base/json.h"
 #include "report/export/call_tree.h"
-#include "report/export/json_out.h"
 #include "report/export/nesting.h"
 
 typedef struct {

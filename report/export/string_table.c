@@ -1,6 +1,7 @@
 #include "report/export/string_table.h"
 
 #include "base/console.h"
+#include "base/json.h"
 
 uint32_t string_table_add(StringTable *table, Str text) {
     StrMapEntry *entry = str_map_slot(&table->numbers, text);
@@ -22,4 +23,12 @@ uint32_t string_table_add_escaped(StringTable *table, Str text) {
 void string_table_free(StringTable *table) {
     str_map_free(&table->numbers);
     vector_free(&table->strings);
+}
+
+void json_put_strings(Text *out, const char *key, const StringTable *table) {
+    json_open(out, key, '[');
+    for (size_t i = 0; i < table->strings.count; i++) {
+        json_put_text(out, NULL, table->strings.items[i].data);
+    }
+    text_char(out, ']');
 }

@@ -4,6 +4,7 @@
 #define REPORT_EXPORT_STRING_TABLE_H
 
 #include "base/map.h"
+#include "base/text.h"
 #include "base/vector.h"
 
 typedef struct {
@@ -14,6 +15,8 @@ typedef struct {
 uint32_t string_table_add(StringTable *table, Str text);
 /* The same, with control characters written as escapes, for viewers that print what they are given. */
 uint32_t string_table_add_escaped(StringTable *table, Str text);
+/* Adds the strings to JSON in the making, as an array in order of number. */
+void json_put_strings(Text *out, const char *key, const StringTable *table);
 void string_table_free(StringTable *table);
 
 #endif

@@ -1,10 +1,10 @@
 #include "report/export/svg.h"
 
+#include "base/json.h"
 #include "base/units.h"
 #include "base/utf.h"
 #include "report/export/export.h"
 #include "report/export/flame.h"
-#include "report/export/json_out.h"
 #include "report/export/markup.h"
 
 /* In pixels. ROW and CHARACTER_WIDTH are those of web/flame_graph.js. */

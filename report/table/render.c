@@ -1,8 +1,8 @@
 /* A table as JSON or CSV. */
 #include "base/console.h"
 #include "base/json.h"
+#include "base/json_reader.h"
 #include "base/utf.h"
-#include "report/analysis/json_scan.h"
 #include "report/table/data.h"
 
 #include <inttypes.h>

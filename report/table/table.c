@@ -1,6 +1,6 @@
 #include "report/table/data.h"
 
-#include "report/analysis/json_scan.h"
+#include "base/json_reader.h"
 
 #include <errno.h>
 #include <math.h>

@@ -2,8 +2,8 @@
  */
 #include "base/console.h"
 #include "base/json.h"
+#include "base/json_reader.h"
 #include "base/units.h"
-#include "report/analysis/json_scan.h"
 #include "report/table/data.h"
 #include "report/table/shorten.h"
 

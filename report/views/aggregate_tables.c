@@ -1,9 +1,9 @@
 #include "report/views/aggregate_tables.h"
 
+#include "base/json_reader.h"
 #include "base/map.h"
 #include "base/units.h"
 #include "report/analysis/histogram.h"
-#include "report/analysis/json_scan.h"
 #include "report/views/aggregate_rows.h"
 
 #include <math.h>

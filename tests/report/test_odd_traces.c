@@ -1,6 +1,6 @@
 /* Every view, on traces whose cells hold what no writer would put there. It may refuse, but not crash
  * or print JSON that does not parse. */
-#include "report/analysis/json_scan.h"
+#include "base/json_reader.h"
 #include "report/views/view.h"
 #include "tests/report/fixture.h"
 

@@ -1,5 +1,5 @@
 /* Tables in text, JSON and CSV, on a terminal and in a pipe. */
-#include "report/analysis/json_scan.h"
+#include "base/json_reader.h"
 #include "report/table/shorten.h"
 #include "report/table/table.h"
 #include "tests/report/fixture.h"

@@ -1,10 +1,10 @@
 /* `calls`: the slowest single calls. With --group-by, grouped_calls.c takes over. */
 #include "base/json.h"
+#include "base/json_reader.h"
 #include "base/suggest.h"
 #include "base/units.h"
 #include "report/analysis/blame.h"
 #include "report/analysis/call_groups.h"
-#include "report/analysis/json_scan.h"
 #include "report/analysis/kept_calls.h"
 #include "report/analysis/probe_times.h"
 #include "report/views/view.h"

@@ -1,9 +1,9 @@
 /* `explain`: where one call's wall time went, beside the usual call of that function. */
+#include "base/json_reader.h"
 #include "base/map.h"
 #include "base/units.h"
 #include "report/analysis/blame.h"
 #include "report/analysis/call_parts.h"
-#include "report/analysis/json_scan.h"
 #include "report/analysis/spans.h"
 #include "report/table/shorten.h"
 #include "report/views/view.h"

@@ -1,8 +1,8 @@
 #include "report/views/summary/common_values.h"
 
+#include "base/json_reader.h"
 #include "base/units.h"
 #include "report/analysis/call_groups.h"
-#include "report/analysis/json_scan.h"
 
 /* These bound the work, so that the summary is quick whatever the size of the trace. */
 enum {

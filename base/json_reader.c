@@ -1,4 +1,4 @@
-#include "report/analysis/json_scan.h"
+#include "base/json_reader.h"
 
 #include "base/units.h"
 #include "base/utf.h"
@@ -147,7 +147,7 @@ static void append_utf16(Text *out, Str *rest) {
 }
 
 void json_append_plain(Text *out, Str value) {
-    if (value.size < 2 || value.data[0] != '"') {
+    if (!json_is_string(value)) {
         text_append(out, value);
         return;
     }
@@ -174,15 +174,34 @@ const char *json_plain(Arena *arena, Str value) {
     return kept;
 }
 
+Str json_member(Str object, const char *key) {
+    Text plain = {0};
+    Str found = STR("");
+    for (Str own, value; !found.size && json_next_member(&object, &own, &value);) {
+        text_truncate(&plain, 0);
+        json_append_plain(&plain, own);
+        found = str_equal(text_str(&plain), str_from(key)) ? value : found;
+    }
+    text_free(&plain);
+    return found;
+}
+
+void json_append_members(Text *out, Str object, const char *separator) {
+    const char *before = "";
+    for (Str key, value; json_next_member(&object, &key, &value); before = separator) {
+        text_add(out, before);
+        json_append_plain(out, key);
+        text_char(out, '=');
+        json_append_plain(out, value);
+    }
+}
+
 const char *json_readable(Arena *arena, Str json) {
     if (!json_is_valid(json) || json.data[0] != '{') {
         return json_plain(arena, json);
     }
     Text text = {0};
-    for (Str key, value; json_next_member(&json, &key, &value);) {
-        text_printf(&text, "%s%s=%s", text.size ? "  " : "", json_plain(arena, key),
-                    json_plain(arena, value));
-    }
+    json_append_members(&text, json, "  ");
     const char *kept = arena_str(arena, text_str(&text));
     text_free(&text);
     return kept;
