@@ -1,7 +1,7 @@
+#include "base/decode.h"
 #include "base/file_platform.h"
 #include "base/path.h"
 #include "base/system.h"
-#include "base/utf.h"
 
 #include <stdatomic.h>
 
@@ -11,18 +11,35 @@ bool file_exists(const char *path) {
     return file_info(path).exists;
 }
 
-bool file_read_text(const char *path, Text *out, Error *error) {
-    ByteSpan bytes;
-    if (!file_map(path, &bytes, error)) {
+static bool map_text_file(const char *path, ByteSpan *bytes, Error *error) {
+    if (!file_map(path, bytes, error)) {
         return false;
     }
-    bool fits = bytes.size <= LARGEST_TEXT_FILE;
-    if (fits) {
-        utf8_from_file_bytes(out, bytes);
+    if (bytes->size > LARGEST_TEXT_FILE) {
+        file_unmap(bytes);
+        return error_set(error, "%s is over 256 MB, the limit for a text file. Is it the right file?", path);
     }
+    return true;
+}
+
+bool file_read_text(const char *path, Text *out, Error *error) {
+    ByteSpan bytes;
+    if (!map_text_file(path, &bytes, error)) {
+        return false;
+    }
+    bool decoded = decode_text(path, bytes, out, error);
     file_unmap(&bytes);
-    return fits ||
-           error_set(error, "%s is over 256 MB, the limit for a text file. Is it the right file?", path);
+    return decoded;
+}
+
+bool file_read_text_lossy(const char *path, Text *out, Error *error) {
+    ByteSpan bytes;
+    if (!map_text_file(path, &bytes, error)) {
+        return false;
+    }
+    decode_text_lossy(bytes, out);
+    file_unmap(&bytes);
+    return true;
 }
 
 bool file_write_all(const char *path, const void *bytes, size_t size, Error *error) {

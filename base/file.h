@@ -22,8 +22,9 @@ bool file_map(const char *path, ByteSpan *bytes, Error *error);
 void file_unmap(ByteSpan *bytes);
 /* Takes a mapping's pages out of this process's working set. They come back when they are read. */
 void file_release_pages(ByteSpan mapped);
-/* Appends the file as UTF-8 with LF line ends, however it was saved. Refuses more than 256 MB. */
+/* These append the file as decode_text() and decode_text_lossy() do, and refuse more than 256 MB. */
 bool file_read_text(const char *path, Text *out, Error *error);
+bool file_read_text_lossy(const char *path, Text *out, Error *error);
 /* Writes under a temporary name and renames, so that `path` is never left partly written. */
 bool file_write_all(const char *path, const void *bytes, size_t size, Error *error);
 

@@ -49,10 +49,10 @@ void utf8_append_valid(Text *out, Str text) {
     }
 }
 
-static void append_utf16(Text *out, ByteSpan bytes, size_t low_byte) {
+static void append_utf16(Text *out, ByteSpan bytes) {
     uint32_t high_surrogate = 0;
     for (size_t i = 0; i + 1 < bytes.size; i += 2) {
-        uint32_t unit = bytes.data[i + low_byte] | (uint32_t)bytes.data[i + 1 - low_byte] << 8;
+        uint32_t unit = bytes.data[i] | (uint32_t)bytes.data[i + 1] << 8;
         if (high_surrogate && (unit & 0xFC00) == 0xDC00) {
             unit = 0x10000 + ((high_surrogate & 0x3FF) << 10 | (unit & 0x3FF));
         } else if (high_surrogate) {
@@ -79,7 +79,7 @@ void utf8_from_utf16(Text *out, ByteSpan bytes) {
     }
     if (other_bits) {
         text_truncate(out, start);
-        append_utf16(out, bytes, 0);
+        append_utf16(out, bytes);
     }
 }
 
@@ -111,51 +111,6 @@ void utf8_lower(Text *out, Str text) {
     while (text.size) {
         utf8_append(out, lower_case(utf8_next(&text)));
     }
-}
-
-static bool is_utf8(Str text) {
-    while (text.size) {
-        size_t before = text.size;
-        if (utf8_next(&text) == UTF_REPLACEMENT && before - text.size == 1) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static void append_windows_1252(Text *out, ByteSpan bytes) {
-    static const uint16_t from_0x80[32] =
-        u"\u20AC\uFFFD\u201A\u0192\u201E\u2026\u2020\u2021\u02C6\u2030\u0160"
-        u"\u2039\u0152\uFFFD\u017D\uFFFD\uFFFD\u2018\u2019\u201C\u201D\u2022"
-        u"\u2013\u2014\u02DC\u2122\u0161\u203A\u0153\uFFFD\u017E\u0178";
-    for (size_t i = 0; i < bytes.size; i++) {
-        uint8_t byte = bytes.data[i];
-        utf8_append(out, byte >= 0x80 && byte < 0xA0 ? from_0x80[byte - 0x80] : byte);
-    }
-}
-
-void utf8_from_file_bytes(Text *out, ByteSpan bytes) {
-    Str raw = {(const char *)bytes.data, bytes.size};
-    Text decoded = {0};
-    if (str_starts_with(raw, STR("\xFF\xFE")) || (bytes.size >= 2 && bytes.data[0] && !bytes.data[1])) {
-        append_utf16(&decoded, bytes, 0);
-    } else if (str_starts_with(raw, STR("\xFE\xFF")) ||
-               (bytes.size >= 2 && !bytes.data[0] && bytes.data[1])) {
-        append_utf16(&decoded, bytes, 1);
-    } else if (is_utf8(raw)) {
-        text_append(&decoded, raw);
-    } else {
-        append_windows_1252(&decoded, bytes);
-    }
-    Str text = text_str(&decoded);
-    for (size_t i = str_starts_with(text, STR("\xEF\xBB\xBF")) ? 3 : 0; i < text.size; i++) {
-        if (text.data[i] != '\r') {
-            text_char(out, text.data[i]);
-        } else if (text.data[i + 1] != '\n') {
-            text_char(out, '\n');
-        }
-    }
-    text_free(&decoded);
 }
 
 uint16_t *utf16_from_utf8(Str text) {

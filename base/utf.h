@@ -15,9 +15,6 @@ void utf8_append_valid(Text *out, Str text);
 void utf8_from_utf16(Text *out, ByteSpan bytes);
 /* Lower case for Latin, Greek and Cyrillic letters: the form in which traces hold file names. */
 void utf8_lower(Text *out, Str text);
-/* A text file's bytes as UTF-8 with LF line ends, whether they were UTF-8, UTF-16 in either byte
- * order or Windows-1252, with or without a byte order mark. */
-void utf8_from_file_bytes(Text *out, ByteSpan bytes);
 /* NUL-terminated; the caller frees it. */
 uint16_t *utf16_from_utf8(Str text);
 

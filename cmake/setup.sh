@@ -10,6 +10,7 @@ build_packages=(
     libzycore-dev libzydis-dev
     libsqlite3-dev
     zlib1g-dev libcurl4-openssl-dev libminizip-dev
+    libexpat1-dev
     libcmocka-dev
 )
 test_packages=(
@@ -22,6 +23,7 @@ source_packages=(
     zydis=zydis
     sqlite=sqlite3
     zlib=zlib
+    expat=expat
     cmocka=cmocka
     lua=lua5.4
     tcc=tcc

@@ -1,8 +1,8 @@
 #include "trace/folded.h"
 
+#include "base/decode.h"
 #include "base/file.h"
 #include "base/units.h"
-#include "base/utf.h"
 
 /* The format has no clock, so samples are laid end to end on one thread at the usual rate. */
 #define SAMPLE_NS NS_PER_MS
@@ -47,7 +47,7 @@ bool folded_recognise(const char *path) {
         return false;
     }
     Text start = {0};
-    utf8_from_file_bytes(&start, (ByteSpan){bytes.data, MIN(bytes.size, (size_t)SNIFFED_BYTES)});
+    decode_text_lossy((ByteSpan){bytes.data, MIN(bytes.size, (size_t)SNIFFED_BYTES)}, &start);
     file_unmap(&bytes);
     Str line = {0};
     for (Str rest = text_str(&start); rest.size && !is_data(line);) {

@@ -1,7 +1,7 @@
 /* sonde symbolize --in IMAGE [RVA...]    sonde symbolize TRACE... */
 #include "trace/store/symbolize.h"
+#include "base/decode.h"
 #include "base/units.h"
-#include "base/utf.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/symbol_options.h"
 #include "cli/common/inputs.h"
@@ -24,10 +24,12 @@ static bool read_standard_input(Text *text, Error *error) {
     for (size_t size; bytes.size <= LARGEST_INPUT && (size = fread(buffer, 1, sizeof buffer, stdin));) {
         text_bytes(&bytes, buffer, size);
     }
-    bool fits = bytes.size <= LARGEST_INPUT;
-    utf8_from_file_bytes(text, span_of(text_cstr(&bytes), fits ? bytes.size : 0));
+    bool decoded =
+        bytes.size <= LARGEST_INPUT
+            ? decode_text("standard input", span_of(text_cstr(&bytes), bytes.size), text, error)
+            : error_set(error, "standard input has more than 256 MB of addresses. Give them in parts.");
     text_free(&bytes);
-    return fits || error_set(error, "standard input has more than 256 MB of addresses. Give them in parts.");
+    return decoded;
 }
 
 static void add_address(SymbolModule *module, uint32_t rva, Table *table) {

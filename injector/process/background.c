@@ -41,7 +41,7 @@ static HANDLE open_log(const char *path, BOOL inheritable) {
 static void pass_on_log(uint32_t pid) {
     Arena arena = {0};
     Text log = {0};
-    file_read_text(ticket_path(&arena, pid, ".log"), &log, NULL);
+    file_read_text_lossy(ticket_path(&arena, pid, ".log"), &log, NULL);
     console_printf(CONSOLE_ERR, "%s", text_cstr(&log));
     text_free(&log);
     arena_free(&arena);

@@ -46,7 +46,7 @@ StringList read_source_lines(Arena *arena, const char *path, const StringList *f
     if (is_source(path)) {
         find_local_files(arena, path, folders, &candidates);
     }
-    if (candidates.count && file_read_text(candidates.items[0], &text, NULL)) {
+    if (candidates.count && file_read_text_lossy(candidates.items[0], &text, NULL)) {
         for (Str rest = text_str(&text); rest.size;) {
             vector_push(&lines, arena_str(arena, str_next(&rest, '\n')));
         }

@@ -6,7 +6,8 @@
 #include "base/embedded.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "report/analysis/xml.h"
+
+#include <expat.h>
 
 extern const EmbeddedFile built_in_tags[];
 
@@ -29,20 +30,24 @@ typedef struct {
     const Tag *open[DEEPEST_TAG + 1]; /* the first stands for the file itself */
     size_t depth;
     bool has_tag;
+    XML_Parser xml;
+    const char *problem; /* what made a handler stop the parser */
 } TagParser;
 
-static Str attribute_or(Tags *tags, XmlElement element, Str name, Str otherwise) {
-    Text value = {0};
-    Str kept = xml_attribute(element, name, &value) ? str_from(arena_str(&tags->arena, text_str(&value)))
-                                                    : otherwise;
-    text_free(&value);
-    return kept;
+/* `attributes` holds names and values by turns, and then NULL. */
+static Str attribute_or(Tags *tags, const char **attributes, Str name, Str otherwise) {
+    for (; *attributes; attributes += 2) {
+        if (str_equal_nocase(str_from(attributes[0]), name)) {
+            return str_from(arena_cstr(&tags->arena, attributes[1]));
+        }
+    }
+    return otherwise;
 }
 
 /* These return what is wrong, or NULL. */
-static const char *open_tag(TagParser *parser, XmlElement element) {
+static const char *open_tag(TagParser *parser, const char **attributes) {
     const Tag *parent = parser->open[parser->depth];
-    Str name = attribute_or(parser->tags, element, STR("Name"), STR(""));
+    Str name = attribute_or(parser->tags, attributes, STR("Name"), STR(""));
     if (parser->depth == DEEPEST_TAG || strlen(parent->name) + name.size > LONGEST_NAME) {
         return "tags nest more than 64 deep, or their names pass 4,096 bytes";
     }
@@ -50,7 +55,7 @@ static const char *open_tag(TagParser *parser, XmlElement element) {
     tag->name = arena_printf(&parser->tags->arena, "%s%s%.*s", parent->name,
                              parent->name[0] && name.size ? "\\" : "", STR_ARG(name));
     tag->priority = parent->priority;
-    Str priority = attribute_or(parser->tags, element, STR("Priority"), STR(""));
+    Str priority = attribute_or(parser->tags, attributes, STR("Priority"), STR(""));
     if (priority.size) {
         char *end = NULL;
         long long value = strtoll(priority.data, &end, 10);
@@ -63,7 +68,7 @@ static const char *open_tag(TagParser *parser, XmlElement element) {
     return NULL;
 }
 
-static const char *add_rule(TagParser *parser, XmlElement element) {
+static const char *add_rule(TagParser *parser, const char **attributes) {
     Tags *tags = parser->tags;
     const Tag *tag = parser->open[parser->depth];
     if (!tag->name[0]) {
@@ -72,51 +77,80 @@ static const char *add_rule(TagParser *parser, XmlElement element) {
     if (tags->rules.count == MOST_RULES) {
         return "there are more than 100,000 rules";
     }
-    Rule rule = {attribute_or(tags, element, STR("Module"), STR("*")),
-                 attribute_or(tags, element, STR("Method"), STR("*")), tag};
+    Rule rule = {attribute_or(tags, attributes, STR("Module"), STR("*")),
+                 attribute_or(tags, attributes, STR("Method"), STR("*")), tag};
     vector_push(&tags->rules, rule);
     return NULL;
 }
 
-static const char *take_element(TagParser *parser, XmlElement element) {
-    if (str_equal_nocase(element.name, STR("Entrypoint"))) {
-        return element.kind == XML_END ? NULL : add_rule(parser, element);
+static void stop_if(TagParser *parser, const char *problem) {
+    if (problem) {
+        parser->problem = problem;
+        XML_StopParser(parser->xml, XML_FALSE);
     }
-    bool is_tag = str_equal_nocase(element.name, STR("Tag"));
-    parser->has_tag |= is_tag;
-    if (!is_tag || element.kind == XML_EMPTY) {
-        return NULL;
+}
+
+static void on_element_start(void *context, const char *name, const char **attributes) {
+    TagParser *parser = context;
+    if (str_equal_nocase(str_from(name), STR("Entrypoint"))) {
+        stop_if(parser, add_rule(parser, attributes));
+    } else if (str_equal_nocase(str_from(name), STR("Tag"))) {
+        parser->has_tag = true;
+        stop_if(parser, open_tag(parser, attributes));
     }
-    if (element.kind == XML_START) {
-        return open_tag(parser, element);
+}
+
+/* Expat still reports the end of an empty element whose start stopped it. */
+static void on_element_end(void *context, const char *name) {
+    TagParser *parser = context;
+    if (!parser->problem && str_equal_nocase(str_from(name), STR("Tag"))) {
+        parser->depth--;
     }
-    if (!parser->depth) {
-        return "</Tag> closes nothing";
+}
+
+/* Entities that a file defines for itself can expand to any size. */
+static void on_doctype(void *context, const char *name, const char *system_id, const char *public_id,
+                       int has_definitions) {
+    (void)name, (void)system_id, (void)public_id;
+    stop_if(context, has_definitions ? "a <!DOCTYPE> with definitions is not read; remove it" : NULL);
+}
+
+/* Expat's own words, but for the slips that are common in a file written by hand. */
+static const char *explain_xml_error(const TagParser *parser) {
+    enum XML_Error code = XML_GetErrorCode(parser->xml);
+    switch (code) {
+    case XML_ERROR_INVALID_TOKEN:
+        return "this is not XML. Put values in quotes, and write < in them as &lt; and & as &amp;";
+    case XML_ERROR_JUNK_AFTER_DOC_ELEMENT:
+        return "there is more after the outermost element. Put all tags inside one <Tag Name=\"\">";
+    case XML_ERROR_NO_ELEMENTS:
+        return parser->depth ? "a <Tag> is not closed" : "the file ends before its outermost element does";
+    default:
+        return XML_ErrorString(code);
     }
-    parser->depth--;
-    return NULL;
 }
 
 static bool parse_rules(Tags *tags, const char *name, Str text, int64_t rank, Error *error) {
     const Tag file = {"", rank};
-    TagParser parser = {.tags = tags, .open = {&file}};
-    Str rest = text;
-    const char *problem = NULL;
-    for (XmlElement element; !problem && (element = xml_next(&rest)).kind != XML_FINISHED;) {
-        problem = element.kind == XML_DAMAGED ? "an element is not closed" : take_element(&parser, element);
-    }
-    if (!problem && (parser.depth || !parser.has_tag)) {
-        problem = parser.depth ? "a <Tag> is not closed" : "the file holds no <Tag>";
-    }
-    if (!problem) {
-        return true;
-    }
-    size_t line = 1;
-    for (size_t i = 0; i < text.size - rest.size; i++) {
-        line += text.data[i] == '\n';
-    }
-    return error_set(error, "%s, line %zu: %s.\nFor the form of a .stacktags file, see: sonde help tags",
+    /* The text is decoded already, whatever encoding its XML declaration names. */
+    TagParser parser = {.tags = tags, .open = {&file}, .xml = XML_ParserCreate("UTF-8")};
+    XML_SetUserData(parser.xml, &parser);
+    XML_SetElementHandler(parser.xml, on_element_start, on_element_end);
+    XML_SetStartDoctypeDeclHandler(parser.xml, on_doctype);
+    bool parsed = XML_Parse(parser.xml, text.data, (int)text.size, XML_TRUE) == XML_STATUS_OK;
+    const char *problem = parser.problem   ? parser.problem
+                          : !parsed        ? explain_xml_error(&parser)
+                          : parser.has_tag ? NULL
+                                           : "the file holds no <Tag>";
+    size_t line = XML_GetCurrentLineNumber(parser.xml);
+    XML_ParserFree(parser.xml);
+    return !problem ||
+           error_set(error, "%s, line %zu: %s.\nFor the form of a .stacktags file, see: sonde help tags",
                      name, line, problem);
+}
+
+bool tags_add(Tags *tags, const char *name, Str text, Error *error) {
+    return parse_rules(tags, name, text, 0, error);
 }
 
 Tags *tags_load(const StringList *paths, Error *error) {
@@ -125,7 +159,7 @@ Tags *tags_load(const StringList *paths, Error *error) {
     for (size_t i = 0; loaded && paths && i < paths->count; i++) {
         Text text = {0};
         loaded = file_read_text(paths->items[i], &text, error) &&
-                 parse_rules(tags, paths->items[i], text_str(&text), 0, error);
+                 tags_add(tags, paths->items[i], text_str(&text), error);
         text_free(&text);
     }
     if (!loaded ||

@@ -22,6 +22,8 @@ typedef struct Tags Tags;
 
 /* The rules of `paths`, which may be NULL, and then the built-in ones. */
 Tags *tags_load(const StringList *paths, Error *error);
+/* Adds the rules in the text of one file, which errors call `name`. */
+bool tags_add(Tags *tags, const char *name, Str text, Error *error);
 /* Accepts NULL. */
 void tags_free(Tags *tags);
 

@@ -93,7 +93,7 @@ const char *store_follow_pointer(Lookup *lookup, SymbolSearch *search, const cha
                                  const StringList *caches) {
     Text text = {0};
     if (file_info(pointer).size <= STORE_LARGEST_POINTER) {
-        file_read_text(pointer, &text, NULL);
+        file_read_text_lossy(pointer, &text, NULL);
     }
     Str rest = text_str(&text);
     Str line = str_trim(str_next(&rest, '\n'));

@@ -1,5 +1,6 @@
 #include "base/byte_reader.h"
 #include "base/console.h"
+#include "base/decode.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/map.h"
@@ -35,16 +36,44 @@ static void text_files_read_alike_however_saved(void **state) {
     const Str saved[] = {STR("a\xC3\xA9\n"),
                          STR("\xEF\xBB\xBF"
                              "a\xC3\xA9\r\n"),
-                         STR("a\xE9\r"),
+                         STR("a\xC3\xA9\r"),
                          STR("\xFF\xFE"
                              "a\0\xE9\0\r\0\n\0"),
-                         STR("\xFE\xFF\0a\0\xE9\0\n"),
-                         STR("a\0\xE9\0\n\0")};
+                         STR("\xFE\xFF\0a\0\xE9\0\n")};
     for (size_t i = 0; i < COUNT_OF(saved); i++) {
         Text text = {0};
-        utf8_from_file_bytes(&text, span_of(saved[i].data, saved[i].size));
+        assert_true(decode_text("a.txt", span_of(saved[i].data, saved[i].size), &text, NULL));
         assert_text(&text, "a\u00E9\n");
     }
+}
+
+static void other_bytes_are_refused_with_their_line(void **state) {
+    (void)state;
+    const struct {
+        Str bytes;
+        const char *message;
+    } cases[] = {
+        {STR("\xEF\xBF\xBD\r\n\r\ncaf\xE9\r\nz"), "a.txt, line 3: this is not UTF-8"},
+        {STR("z\n\xC3"), "line 2: this is not UTF-8"},
+        {STR("z\0\n\0"), "line 1: this is not UTF-8"},
+        {STR("\xFF\xFE\n\0\0\xD8z\0\n\0"), "line 2: this is not UTF-16"},
+        {STR("\xFE\xFF\0\n\0\nz"), "line 3: this is not UTF-16"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Text text = {0};
+        Error error;
+        assert_false(decode_text("a.txt", span_of(cases[i].bytes.data, cases[i].bytes.size), &text, &error));
+        assert_contains(error.message, cases[i].message);
+        assert_contains(error.message, "Save it as UTF-8");
+        assert_text(&text, "");
+    }
+}
+
+static void a_stray_byte_costs_lossy_text_one_character(void **state) {
+    (void)state;
+    Text text = {0};
+    assert_true(file_read_text_lossy(scratch_write("old.c", "// \xA9 me\r\nint x;\r\n"), &text, NULL));
+    assert_text(&text, "// \uFFFD me\nint x;\n");
 }
 
 static void hostile_text_stays_text(void **state) {
@@ -127,6 +156,8 @@ int main(int count, char **arguments) {
         cmocka_unit_test(reader_stays_failed_after_an_overrun),
         cmocka_unit_test(wildcards_match_whole_characters),
         cmocka_unit_test(text_files_read_alike_however_saved),
+        cmocka_unit_test(other_bytes_are_refused_with_their_line),
+        cmocka_unit_test(a_stray_byte_costs_lossy_text_one_character),
         cmocka_unit_test(hostile_text_stays_text),
         cmocka_unit_test(maps_survive_growth_and_removal),
         cmocka_unit_test(only_the_nearest_names_are_suggested),

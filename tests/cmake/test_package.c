@@ -39,6 +39,7 @@ static void it_holds_the_manual_scripts_and_licences(void **state) {
                                               {"sqlite", "disclaims copyright"},
                                               {"tcc", "LESSER GENERAL PUBLIC LICENSE"},
                                               {"zlib", "Jean-loup Gailly"},
+                                              {"expat", "Expat maintainers"},
                                               {"zycore", "Permission is hereby granted"},
                                               {"zydis", "Permission is hereby granted"}};
     for (size_t i = 0; i < COUNT_OF(licences); i++) {

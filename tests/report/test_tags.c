@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "report/analysis/tags.h"
 #include "tests/support/support.h"
 
@@ -38,16 +39,31 @@ static void a_file_nests_ranks_and_outranks_the_built_in_set(void **state) {
     tags_free(tags);
 }
 
+static void a_file_in_utf16_is_read(void **state) {
+    (void)state;
+    static const uint16_t saved[] = u"\uFEFF<?xml version='1.0' encoding='utf-16'?>\r\n"
+                                    u"<tag name='Caf\u00E9'><entrypoint module='app'/></tag>";
+    const char *path = scratch_path("wide.stacktags");
+    assert_true(file_write_all(path, saved, sizeof saved - sizeof *saved, NULL));
+    Tags *tags = tags_load(&(StringList){.items = &path, .count = 1}, NULL);
+    assert_non_null(tags);
+    assert_string_equal(name_of(tags_match(tags, "app.exe", "main")), "Caf\u00E9");
+    tags_free(tags);
+}
+
 static void a_flawed_file_is_refused_with_its_line(void **state) {
     (void)state;
     static const char *const cases[][2] = {
-        {"<Tag Name=\"a\">\n<Entrypoint Module=\"x/>\n</Tag>", "line 2: an element is not closed"},
+        {"<Tag Name=\"a\">\n<Entrypoint Method=\"map<*>\"/>\n</Tag>", "line 2: this is not XML"},
         {"<Tag Name=\"a\"><Entrypoint/>", "a <Tag> is not closed"},
-        {"\n\n</Tag>", "line 3: </Tag> closes nothing"},
+        {"<Tag>\n\n</Tags>", "line 3: mismatched tag"},
+        {"<Tag/>\n<Tag/>", "line 2: there is more after"},
         {"<Entrypoint/>", "outside any named"},
-        {"<Tag Name=\"a\" Priority=\"high\">", "Priority"},
-        {"plain text", "no <Tag>"},
-        {"<!-- for ever", "not closed"},
+        {"<Tag Name=\"a\" Priority=\"high\"/>", "Priority"},
+        {"<Other/>", "no <Tag>"},
+        {"<!-- for ever", "unclosed token"},
+        {"<!DOCTYPE Tag [<!ENTITY a \"b\">]><Tag Name=\"&a;\"/>", "<!DOCTYPE>"},
+        {"<Tag>\n<Tag Name=\"caf\xE9\"/></Tag>", "my.stacktags, line 2: this is not UTF-8"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Error error;
@@ -60,6 +76,7 @@ int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(built_in_tags_see_the_cost_behind_a_call),
         cmocka_unit_test(a_file_nests_ranks_and_outranks_the_built_in_set),
+        cmocka_unit_test(a_file_in_utf16_is_read),
         cmocka_unit_test(a_flawed_file_is_refused_with_its_line),
     };
     return RUN_TESTS(tests, count, arguments);

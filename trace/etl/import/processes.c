@@ -80,7 +80,8 @@ bool survey_process(Importer *importer, const EtlRecord *record) {
     }
     EtlPhase phase = etl_phase(record, ETL_PROCESS);
     Text name = {0};
-    utf8_from_file_bytes(&name, span_of(event.name.data, event.name.size));
+    /* The name is in the recording machine's code page, which the trace does not give. */
+    utf8_append_valid(&name, event.name);
     /* A recorder may know its target by another name than the kernel does, such as a link's. */
     bool is_comparable = is_exact_name(event.name) && !(importer->options->zero_ns && phase == ETL_BEGINS);
     TraceProcess facts = {event.pid, event.parent_pid, is_comparable ? name.data : NULL,
