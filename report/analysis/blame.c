@@ -79,27 +79,19 @@ static uint32_t depth_of_caller(const CatalogStack *stack, const char *callee) {
     return is_callee && depth + 1 < stack->depth ? depth + 1 : 0;
 }
 
-void append_callers(Text *out, const CatalogStack *stack, const char *callee, size_t most) {
+Callers blamed_callers(const CatalogStack *stack, const char *callee, size_t most) {
     uint32_t depth = blamed_from(stack, depth_of_caller(stack, callee));
     const CatalogFunction *last = stack->frames[depth]->function;
     Standing least = MAX(standing_of(stack->frames[depth]), LINKED_IN);
-    text_add(out, last->label);
-    for (size_t count = 1; count < most && ++depth < stack->depth;) {
+    Callers callers = {{last}, 1};
+    while (callers.count < MIN(most, (size_t)MOST_CALLERS) && ++depth < stack->depth) {
         const CatalogFrame *frame = stack->frames[depth];
         bool adds_nothing =
             frame->function == last || (!frame->function->name && frame->function->module == last->module);
         if (!adds_nothing && standing_of(frame) >= least) {
             last = frame->function;
-            text_printf(out, " < %s", last->label);
-            count++;
+            callers.functions[callers.count++] = last;
         }
     }
-}
-
-void append_stack(Text *out, const CatalogStack *stack) {
-    for (uint32_t depth = 0; depth < stack->depth; depth++) {
-        text_add(out, depth ? " < " : "");
-        text_add(out, stack->frames[depth]->function->label);
-    }
-    text_add(out, stack->truncated ? " < ..." : "");
+    return callers;
 }

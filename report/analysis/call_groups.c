@@ -1,18 +1,18 @@
 #include "report/analysis/call_groups.h"
 
-#include "base/units.h"
 #include "report/analysis/blame.h"
 
-enum { CALLERS_SHOWN = 2 };
-
+/* A hash of the names of the callers, never 0. */
 static uint64_t caller_of(CallGroups *groups, const KeptCall *call, int64_t stack_id) {
     uint64_t *caller =
         int_map_slot(&groups->callers_of_stacks, hash_mix((uint64_t)stack_id, (uint64_t)call->probe->id));
     if (!*caller) {
-        text_truncate(&groups->scratch, 0);
-        append_callers(&groups->scratch, catalog_stack(call->scope->catalog, stack_id), call->probe->function,
-                       CALLERS_SHOWN);
-        *caller = hash_bytes(groups->scratch.data, groups->scratch.size) | 1;
+        Callers callers = blamed_callers(catalog_stack(call->scope->catalog, stack_id), call->probe->function,
+                                         CALL_GROUP_CALLERS);
+        for (size_t i = 0; i < callers.count; i++) {
+            const char *label = callers.functions[i]->label;
+            *caller = hash_mix(*caller, hash_bytes(label, strlen(label))) | 1;
+        }
     }
     return *caller;
 }
@@ -65,17 +65,4 @@ void call_groups_free(CallGroups *groups) {
     int_map_free(&groups->callers_of_stacks);
     int_map_free(&groups->calls_by_caller);
     text_free(&groups->scratch);
-}
-
-void table_group_caller(Table *table, Catalog *catalog, const CallGroup *group) {
-    Text caller = {0};
-    if (group->stack_id) {
-        append_callers(&caller, catalog_stack(catalog, group->stack_id), group->probe->function,
-                       CALLERS_SHOWN);
-    }
-    if (group->stack_id && group->stack_calls < group->calls) {
-        text_printf(&caller, " (%s of them)", format_count((uint64_t)group->stack_calls).text);
-    }
-    table_text(table, caller.data);
-    text_free(&caller);
 }

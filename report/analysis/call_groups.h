@@ -4,6 +4,9 @@
 
 #include "report/analysis/kept_calls.h"
 
+/* Two stacks count as one caller if they agree in this many of their blamed_callers(). */
+enum { CALL_GROUP_CALLERS = 2 };
+
 typedef struct {
     const ProbeTimes *probe;
     Str key;
@@ -23,8 +26,5 @@ void call_groups_add(CallGroups *groups, const KeptCall *call, Str key);
 /* The most calls first. Nothing may be added afterwards. */
 void call_groups_sort(CallGroups *groups);
 void call_groups_free(CallGroups *groups);
-/* Adds a cell such as "read_setting < load_asset", with "(N of M)" if others called too; null without stacks.
- */
-void table_group_caller(Table *table, Catalog *catalog, const CallGroup *group);
 
 #endif

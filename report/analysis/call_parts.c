@@ -1,10 +1,7 @@
 #include "report/analysis/call_parts.h"
 
-#include "base/json_reader.h"
 #include "report/analysis/blame.h"
 #include "report/analysis/path_tree.h"
-
-enum { LONGEST_CHAIN = 5 };
 
 static uint64_t key_of(PartKind kind, const char *name) {
     return hash_mix(hash_bytes(name, strlen(name)), kind);
@@ -47,25 +44,21 @@ static uint32_t frames_within(const CallParts *parts, const CatalogStack *stack)
     return depth;
 }
 
-/* "mostly in read_line > fgets": the heaviest path below a callee, as far as the way into Windows. */
-static const char *describe_chain(CallParts *parts, const PathTree *tree, const PathNode *callee) {
-    Text chain = {0};
+static CallChain heaviest_chain(const PathTree *tree, const PathNode *callee) {
+    CallChain chain = {0};
     const PathNode *node = callee;
-    for (int length = 0;
-         node->first_child && !(node->function->module && node->function->module->is_system);) {
+    while (node->first_child && !(node->function->module && node->function->module->is_system)) {
         const PathNode *caller = node;
         node = &tree->nodes.items[node->first_child];
-        if (node->inclusive < callee->inclusive / 2 || length == LONGEST_CHAIN) {
+        if (node->inclusive < callee->inclusive / 2 || chain.count == LONGEST_CHAIN) {
             break;
         }
         if (!frame_is_plumbing(caller->frame, node->frame)) {
-            const char *start = node->inclusive < callee->inclusive ? "mostly in " : "in ";
-            text_printf(&chain, "%s%s", length++ ? " > " : start, node->function->label);
+            chain.is_partial |= chain.count == 0 && node->inclusive < callee->inclusive;
+            chain.functions[chain.count++] = node->function;
         }
     }
-    const char *kept = chain.size ? arena_str(&parts->arena, text_str(&chain)) : NULL;
-    text_free(&chain);
-    return kept;
+    return chain;
 }
 
 /* A sample stands for a whole interval, which may reach outside a call: `room_ns` is what there is to share.
@@ -82,17 +75,16 @@ static int64_t add_profile(CallParts *parts, Scope *scope, PartKind kind, int64_
         } else {
             add_part(parts, kind, parts->probe->function, (int64_t)((double)entry->weight * scale),
                      entry->count)
-                ->detail = "its own code";
+                ->is_self = true;
         }
     }
     path_tree_sort(&tree);
     for (uint32_t child = tree.nodes.items[0].first_child; child;
          child = tree.nodes.items[child].next_sibling) {
         const PathNode *callee = &tree.nodes.items[child];
-        const char *detail = describe_chain(parts, &tree, callee);
         add_part(parts, kind, callee->function->label, (int64_t)((double)callee->inclusive * scale),
                  callee->count)
-            ->detail = detail;
+            ->chain = heaviest_chain(&tree, callee);
     }
     parts->samples += kind == PART_CPU ? profile.count : 0;
     int64_t used_ns = MIN(profile.weight, room_ns);
@@ -109,9 +101,9 @@ static void add_io(CallParts *parts, Scope *scope, PartKind kind, const char *ta
                           "WHERE in_scope(x.thread_id, x.time_ns, 0) GROUP BY 1",
                           table);
          cursor_next(&row);) {
-        const char *detail = arena_str(&parts->arena, cursor_str(&row, 3));
+        const char *operations = arena_str(&parts->arena, cursor_str(&row, 3));
         add_part(parts, kind, cursor_str(&row, 0).data, cursor_amount(&row, 1), cursor_amount(&row, 2))
-            ->detail = detail;
+            ->operations = operations;
     }
 }
 
@@ -121,11 +113,10 @@ static void add_children(CallParts *parts, Scope *scope, const ProbeSet *probes)
             continue;
         }
         CallPart *part = add_part(parts, PART_CALL, call.probe->function, call.duration_ns, 1);
-        if (!part->detail || call.duration_ns > part->longest_ns) {
-            const char *fields = json_readable(&parts->arena, kept_call_fields(&call));
+        if (!part->longest_fields || call.duration_ns > part->longest_ns) {
             part->longest_ns = call.duration_ns;
-            part->detail = arena_printf(&parts->arena, "longest: call %lld%s%s", (long long)call.id,
-                                        fields[0] ? ", " : "", fields);
+            part->longest_id = call.id;
+            part->longest_fields = arena_str(&parts->arena, kept_call_fields(&call));
         }
     }
 }
@@ -137,12 +128,12 @@ void call_parts_measure(CallParts *parts, Scope *scope, const ProbeSet *probes) 
         scope->trace, "SELECT total(ready_ns) FROM t_wait WHERE in_scope(thread_id, start_ns, 0)");
     ready_ns = MIN(amount_within_bounds(ready_ns), left_ns);
     if (ready_ns) {
-        add_part(parts, PART_READY, "(waiting for a CPU)", ready_ns, 0);
+        add_part(parts, PART_READY, "", ready_ns, 0);
     }
     left_ns -= ready_ns;
     left_ns -= add_profile(parts, scope, PART_CPU, left_ns);
     if (left_ns) {
-        add_part(parts, PART_UNSEEN, "(no sample or wait)", left_ns, 0);
+        add_part(parts, PART_UNSEEN, "", left_ns, 0);
     }
     add_io(parts, scope, PART_FILE, "t_file_io");
     add_io(parts, scope, PART_DISK, "t_disk_io");

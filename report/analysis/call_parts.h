@@ -8,12 +8,25 @@
 /* Those up to PART_UNSEEN add up to the wall time; the others lie within them. */
 typedef enum { PART_CPU, PART_WAIT, PART_READY, PART_UNSEEN, PART_FILE, PART_DISK, PART_CALL } PartKind;
 
+enum { LONGEST_CHAIN = 5 };
+
+/* The heaviest path below a callee, up to where it enters Windows. */
+typedef struct {
+    const CatalogFunction *functions[LONGEST_CHAIN]; /* the outermost first */
+    size_t count;
+    bool is_partial; /* some of the callee's time lies outside the first of them */
+} CallChain;
+
 typedef struct {
     PartKind kind;
-    const char *name;   /* a callee, a path or a probed function */
-    const char *detail; /* or NULL */
+    const char *name; /* a callee, a path or a probed function; empty for PART_READY and PART_UNSEEN */
     int64_t time_ns, count;
-    int64_t longest_ns; /* of a PART_CALL */
+
+    bool is_self;                   /* PART_CPU and PART_WAIT: in the probed function itself */
+    CallChain chain;                /* PART_CPU and PART_WAIT */
+    const char *operations;         /* PART_FILE and PART_DISK: their names, with commas between */
+    int64_t longest_ns, longest_id; /* PART_CALL */
+    const char *longest_fields;     /* PART_CALL: empty, or a JSON object */
 } CallPart;
 
 /* Fill in the first group, and zero the rest. */

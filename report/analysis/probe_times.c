@@ -2,13 +2,11 @@
 
 #include "base/units.h"
 #include "report/analysis/histogram.h"
-#include "report/table/shorten.h"
 
 enum {
-    MOST_CALLS_READ = 2000000, /* for percentiles; past it the histograms have to do */
+    MOST_CALLS_READ = 2000000, /* for percentiles; with more, they come from the histograms */
     FEWEST_CALLS_IN_BUCKET = 10,
-    SHORTEST_MEANINGFUL_NS = 50,
-    MOST_PROBES_NAMED = 3
+    SHORTEST_MEANINGFUL_NS = 50
 };
 
 static int64_t less(int64_t measured, int64_t overhead) {
@@ -198,66 +196,31 @@ void probe_set_add_percentiles(ProbeSet *set, Scope *scope) {
     }
 }
 
-static bool is_too_short(const ProbeTimes *probe) {
+bool probe_is_too_short(const ProbeTimes *probe) {
     return probe->timed_calls &&
            probe->total_ns / probe->timed_calls < MAX(4 * probe->own_overhead_ns, SHORTEST_MEANINGFUL_NS);
 }
 
-/* A CPU can do a probe's work alongside the program's, so what a probe adds varies with the code around it.
- */
-static bool is_much_corrected(const ProbeTimes *probe) {
-    return !is_too_short(probe) && probe->overhead_ns > probe->total_ns / 10;
+/* Out-of-order execution overlaps a probe's instructions with the program's, so its real cost varies with
+ * the code around it, and a large correction is a rough one. */
+bool probe_is_much_corrected(const ProbeTimes *probe) {
+    return !probe_is_too_short(probe) && probe->overhead_ns > probe->total_ns / 10;
 }
 
-static bool is_inlined(const ProbeTimes *probe) {
+bool probe_is_inlined(const ProbeTimes *probe) {
     return probe->inlined_sites > 0 && strcmp(probe->status, "refused") != 0;
 }
 
 /* ntdll exports each system call as both NtNAME and ZwNAME, which is one function and no merger. */
-static bool is_folded(const ProbeTimes *probe) {
+bool probe_is_folded(const ProbeTimes *probe) {
     static const char *const system_calls[] = {"Nt*", "Zw*"};
     bool is_alias = strcmp(probe->module, "ntdll.dll") == 0 &&
                     wildcard_match_any(probe->function, system_calls, COUNT_OF(system_calls));
     return probe->folded_with && probe->calls && !is_alias;
 }
 
-static bool only_counts(const ProbeTimes *probe) {
+bool probe_only_counts(const ProbeTimes *probe) {
     return strcmp(probe->status, "entry-only") == 0 && probe->calls;
-}
-
-static void warn_about_some(const ProbeSet *set, Table *table, bool (*applies)(const ProbeTimes *),
-                            const char *what) {
-    Arena arena = {0};
-    Text names = {0};
-    uint64_t count = 0;
-    for (size_t i = 0; i < set->probes.count; i++) {
-        if (applies(&set->probes.items[i]) && count++ < MOST_PROBES_NAMED) {
-            text_printf(&names, "%s%s", names.size ? ", " : "",
-                        shorten_name(&arena, set->probes.items[i].function));
-        }
-    }
-    if (count > MOST_PROBES_NAMED) {
-        text_printf(&names, " and %s more", format_count(count - MOST_PROBES_NAMED).text);
-    }
-    if (count) {
-        table_warn(table, "%s: %s.", what, text_cstr(&names));
-    }
-    text_free(&names);
-    arena_free(&arena);
-}
-
-void probe_set_warn(const ProbeSet *set, Table *table) {
-    warn_about_some(set, table, is_too_short,
-                    "Too short for the timing to mean much (trust the count, and sample for the time)");
-    warn_about_some(set, table, is_much_corrected,
-                    "Only roughly timed, since the cost of probes that was taken out is over a tenth of the "
-                    "time (probe fewer of the callees)");
-    warn_about_some(set, table, is_inlined,
-                    "Also inlined, where no probe sees the calls (`inlined_sites` says how often)");
-    warn_about_some(
-        set, table, is_folded,
-        "Merged by the linker with identical functions, whose calls count too (see `folded_with`)");
-    warn_about_some(set, table, only_counts, "Probed at entry only, so counted but not timed (see `reason`)");
 }
 
 void probe_set_free(ProbeSet *set) {

@@ -5,7 +5,6 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "report/analysis/scope.h"
-#include "report/table/table.h"
 
 typedef struct {
     int64_t measured_ns, corrected_ns;
@@ -35,8 +34,14 @@ void probe_set_add_percentiles(ProbeSet *set, Scope *scope);
 void probe_set_free(ProbeSet *set);
 /* NULL if the probe is not in the set. */
 ProbeTimes *probe_set_find(const ProbeSet *set, int64_t id);
-/* Functions too short to time, inlined copies that no probe sees, and folded functions. */
-void probe_set_warn(const ProbeSet *set, Table *table);
+
+/* Reasons to read a probe's figures with care. */
+bool probe_is_too_short(const ProbeTimes *probe); /* its calls take little longer than timing them does */
+bool probe_is_much_corrected(
+    const ProbeTimes *probe);                    /* the overhead taken out is over a tenth of its time */
+bool probe_is_inlined(const ProbeTimes *probe);  /* it has inlined copies, whose calls are not seen */
+bool probe_is_folded(const ProbeTimes *probe);   /* the linker merged it with identical functions */
+bool probe_only_counts(const ProbeTimes *probe); /* it sees entries, but no returns */
 
 /* From a row's duration_ns, with overhead_ns in the next column. */
 static inline int64_t corrected_duration(const Cursor *call, int column) {

@@ -8,8 +8,8 @@ typedef enum {
     PROFILE_CPU,     /* weights are ns */
     PROFILE_WAITS,   /* weights are the ns of each wait that lie in the scope */
     PROFILE_COUNTER, /* weights are events of one hardware counter */
-    PROFILE_VALUES,  /* of scripts' aggregates: made by hand, for warn_about_stacks() */
-    PROFILE_EVENTS   /* calls, file operations and the like: the same */
+    PROFILE_VALUES,  /* weights are values of a script's aggregate; not from profile_load() */
+    PROFILE_EVENTS   /* weights count calls, file operations and the like; not from profile_load() */
 } ProfileKind;
 
 typedef struct {

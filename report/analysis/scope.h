@@ -27,7 +27,7 @@ typedef struct {
     const Filters *filters;
     /* For `during`: the calls that match, and how many calls its probes kept and counted. */
     int64_t matching_calls, kept_calls, counted_calls;
-    bool lacks_source; /* warn_about_source() found one that was off */
+    bool lacks_source; /* a report asked for a kind of data that was not recorded */
     ScopeState *state;
 } Scope;
 
@@ -44,10 +44,6 @@ void scope_narrow(Scope *scope, const Spans *spans, bool all_threads);
 bool scope_is_whole(const Scope *scope);
 /* Any filter but `modules` and `functions` is set. */
 bool scope_limits_threads_or_times(const Scope *scope);
-/* Appends words such as ", thread 12, during `load`"; nothing if the scope is whole. */
-void scope_describe(const Scope *scope, Text *out);
-/* Appends the flags that give this scope, each after a space, but for `modules` and `functions`. */
-void scope_append_flags(const Scope *scope, Text *out);
 
 bool scope_keeps(Scope *scope, int64_t thread_id, int64_t time_ns, int64_t stack_id);
 /* The parts of scope_keeps(). */

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "report/table/quote.h"
+#include "report/views/runs.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -2,7 +2,8 @@
 #ifndef REPORT_DIFF_DIFF_H
 #define REPORT_DIFF_DIFF_H
 
-#include "report/diff/changes.h"
+#include "report/analysis/runs/changes.h"
+#include "report/table/table.h"
 
 typedef struct {
     StringList paths[SIDES];

@@ -4,7 +4,7 @@
 #include "base/json_reader.h"
 #include "base/units.h"
 #include "report/analysis/kept_calls.h"
-#include "report/views/warnings.h"
+#include "report/wording/warnings.h"
 
 /* Keeps the longest `limit` of the marks offered to it. */
 typedef struct {

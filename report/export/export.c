@@ -1,19 +1,10 @@
+/* What the writers of the formats share. */
 #include "report/export/export.h"
 
 #include "base/path.h"
 #include "base/units.h"
-#include "report/views/warnings.h"
-
-const ExportFormat export_formats[] = {
-    {"html", ".html", "Open it in a browser.", export_as_html, false, 300000},
-    {"svg", ".svg", "Open it in a browser.", export_as_svg, true, 0},
-    {"folded", ".folded", "Give it to any flame graph tool.", export_as_folded, true, 0},
-    {"speedscope", ".speedscope.json", "Open it in speedscope.", export_as_speedscope, false, 2000000},
-    {"chrome", ".chrome.json", "Open it in Perfetto.", export_as_chrome, false, 500000},
-    {"firefox", ".firefox.json", "Open it in the Firefox Profiler.", export_as_firefox, false, 2000000},
-    {"pprof", ".pb.gz", "Open it with `go tool pprof`.", export_as_pprof, false, 0},
-    {0},
-};
+#include "report/wording/scope_words.h"
+#include "report/wording/warnings.h"
 
 void export_count(Export *export, int64_t count, const char *what, int64_t ns) {
     if (!count) {
@@ -60,23 +51,4 @@ void export_warn_about_sources(Export *export) {
     Profile cpu = profile_load(export->scope, PROFILE_CPU, NULL);
     warn_about_stacks(export->remarks, &cpu);
     profile_free(&cpu);
-}
-
-bool export_run(const ExportFormat *format, Export *export, Error *error) {
-    Trace *trace = export->scope->trace;
-    const char *source = profile_source(export->measure);
-    if (format->one_measure && !trace_has_source(trace, source)) {
-        warn_about_source(export->remarks, export->scope, source);
-        return error_set(error,
-                         "%s has no %s, so there is nothing to write as %s.\nFor what it has: --as html",
-                         trace_path(trace), source, format->name);
-    }
-    format->write(export);
-    if (!export->holds.size) {
-        text_add(&export->holds, "nothing");
-        table_warn(export->remarks, "%s",
-                   scope_is_whole(export->scope) ? "The trace holds nothing that this format shows."
-                                                 : "Nothing passed the filters. Widen them.");
-    }
-    return trace_ok(trace, error);
 }

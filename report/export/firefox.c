@@ -3,7 +3,7 @@
  * N + 1, and frame N is function N. */
 #include "base/json.h"
 #include "base/units.h"
-#include "report/diff/run_facts.h"
+#include "report/analysis/runs/run_facts.h"
 #include "report/export/activity.h"
 #include "report/export/call_tree.h"
 #include "report/export/string_table.h"

@@ -1,7 +1,7 @@
 /* pprof's profile.proto, gzipped. A sample has three values: samples, CPU time and waiting time. Its labels
  * name its thread and hold the captured values of the probed calls under way. */
 #include "base/json_reader.h"
-#include "report/diff/run_facts.h"
+#include "report/analysis/runs/run_facts.h"
 #include "report/export/export.h"
 #include "report/export/string_table.h"
 

@@ -1,4 +1,4 @@
-/* data.h: what a Table holds, for the table_*.c files alone. */
+/* data.h: what a Table holds, for the files of this folder alone. */
 #ifndef REPORT_TABLE_DATA_H
 #define REPORT_TABLE_DATA_H
 

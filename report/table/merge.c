@@ -53,14 +53,14 @@ static WarningGroup *group_of(Table *table, const char *warning) {
     return &table->warning_groups.items[place->value - 1];
 }
 
-void table_merge_warnings(Table *table, const Table *part, const char *trace) {
-    for (size_t i = 0; i < part->warnings.count; i++) {
-        WarningGroup *group = group_of(table, part->warnings.items[i]);
+void table_merge_warnings(Table *table, const StringList *warnings, const char *trace) {
+    for (size_t i = 0; i < warnings->count; i++) {
+        WarningGroup *group = group_of(table, warnings->items[i]);
         if (group->count < COUNT_OF(group->traces)) {
             group->traces[group->count] = arena_cstr(&table->arena, trace);
         }
         group->count++;
-        vector_push(&table->warnings, arena_printf(&table->arena, "%s: %s", trace, part->warnings.items[i]));
+        vector_push(&table->warnings, arena_printf(&table->arena, "%s: %s", trace, warnings->items[i]));
     }
 }
 
@@ -92,5 +92,5 @@ void table_merge(Table *table, const Table *part, const char *trace) {
         const Table *section = part->sections.items[i];
         table_merge(table_section(table, section->name), section, trace);
     }
-    table_merge_warnings(table, part, trace);
+    table_merge_warnings(table, &part->warnings, trace);
 }

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/utf.h"
+#include "report/analysis/brackets.h"
 
 enum { DEEPEST_BRACKETS_KEPT = 3, DOTS = 3 };
 #define TREE_LINES "|+-. "
@@ -27,23 +28,6 @@ size_t shorten_width_of(Str text) {
     return width;
 }
 
-/* +1 for a bracket that opens, and -1 for one that closes. Those of `operator<` and the like are no
- * brackets, nor is the sign in "callee < caller". */
-static int bracket_at(Str name, size_t at) {
-    char c = name.data[at];
-    if (c == '(' || c == ')') {
-        return c == '(' ? 1 : -1;
-    }
-    size_t start = at;
-    while (start > 0 && at - start < 2 && strchr("<>=-", name.data[start - 1])) {
-        start--;
-    }
-    if ((c != '<' && c != '>') || str_ends_with(str_slice(name, 0, start), STR("operator"))) {
-        return 0;
-    }
-    return c == '>' ? -1 : at + 1 < name.size && name.data[at + 1] != ' ';
-}
-
 /* Empties the brackets that lie inside `kept` others. */
 static void drop_nested(Text *out, Str name, unsigned kept) {
     unsigned depth = 0;
@@ -56,16 +40,6 @@ static void drop_nested(Text *out, Str name, unsigned kept) {
         if (bracket > 0 && depth++ == kept && i + 1 < name.size && !strchr(">)", name.data[i + 1])) {
             text_char(out, '*');
         }
-    }
-}
-
-void shorten_drop_templates(Text *out, Str name) {
-    unsigned depth = 0;
-    for (size_t i = 0; i < name.size; i++) {
-        int bracket = strchr("<>", name.data[i]) ? bracket_at(name, i) : 0;
-        depth += bracket > 0;
-        text_bytes(out, &name.data[i], depth == 0);
-        depth -= depth && bracket < 0;
     }
 }
 

@@ -13,8 +13,6 @@ size_t shorten_width_of(Str text);
 /* Puts `*` for the template arguments and parameters of a long name, innermost first, so that what is left
  * is a pattern which matches it. */
 const char *shorten_name(Arena *arena, const char *name);
-/* Appends "Pool::take" for "Pool<int>::take". */
-void shorten_drop_templates(Text *out, Str name);
 
 /* These replace each text that is wider than `width`, and number those that would then look alike.
  * Names, which may follow the lines of a tree, lose only what is in their brackets. */

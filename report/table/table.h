@@ -70,8 +70,8 @@ Table *table_section(Table *table, const char *name);
 void table_title(Table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 void table_warn(Table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 void table_next(Table *table, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Passes on the warnings of `part`, which is about one of many traces. */
-void table_merge_warnings(Table *table, const Table *part, const char *trace);
+/* Passes on warnings that are about one of many traces. */
+void table_merge_warnings(Table *table, const StringList *warnings, const char *trace);
 void table_drop_next(Table *table);
 /* The table is empty because nobody looked: drops the titles, which would speak of zero. */
 void table_not_recorded(Table *table);

@@ -1,7 +1,7 @@
 /* `processes`, `threads` and `modules`: what there was, the busiest first. */
 #include "base/map.h"
 #include "report/views/view.h"
-#include "report/views/warnings.h"
+#include "report/wording/warnings.h"
 
 typedef enum { OF_PROCESS, OF_THREAD, OF_MODULE } Owner;
 

@@ -6,7 +6,7 @@
 #include "report/analysis/idle.h"
 #include "report/analysis/kept_calls.h"
 #include "report/views/view.h"
-#include "report/views/warnings.h"
+#include "report/wording/warnings.h"
 
 enum { FINEST_SLICES = 400, THREADS_THAT_MUST_FIT = 4 };
 

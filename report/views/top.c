@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "report/analysis/tally.h"
 #include "report/views/view.h"
-#include "report/views/warnings.h"
+#include "report/wording/warnings.h"
 
 enum { MOST_DISPATCHERS = 8 };
 

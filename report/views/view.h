@@ -1,6 +1,6 @@
-/* view.h: a view of `sonde report`. Each is a file view_NAME.c with one function that fills a table
- * from one trace, a declaration below, and a line in the table of view.c. The rest is done for it:
- * the filters, warnings about its source, --sort, --where, --show and --limit, and many traces. */
+/* view.h: a view of `sonde report`. Each is one function that fills a table from one trace, with a
+ * declaration below and a line in view_list.c. view_run.c does the rest for it: the filters, warnings about
+ * its source, --sort, --where, --show and --limit, and many traces. */
 #ifndef REPORT_VIEWS_VIEW_H
 #define REPORT_VIEWS_VIEW_H
 
@@ -8,7 +8,7 @@
 #include "report/analysis/profile.h"
 #include "report/table/table.h"
 
-/* The command line. A view gets only those of the last group that its line in view.c names. */
+/* The command line. Of the second group of flags, a view takes those that view_list.c names for it. */
 typedef struct {
     Filters filters;
     const char *sort;

@@ -8,7 +8,8 @@
 #include "report/analysis/kept_calls.h"
 #include "report/analysis/probe_times.h"
 #include "report/views/view.h"
-#include "report/views/warnings.h"
+#include "report/wording/stack_words.h"
+#include "report/wording/warnings.h"
 
 /* The rows of `calls --group-by`. */
 
@@ -378,7 +379,7 @@ static bool list_slowest(Report *report, const ProbeSet *probes) {
 bool view_calls(Report *report) {
     ProbeSet probes = probe_set_load(report->scope);
     warn_about_kept_calls(report->table, report->scope);
-    probe_set_warn(&probes, report->table);
+    warn_about_probes(report->table, &probes);
     bool done =
         report->request->group_by ? list_grouped_calls(report, &probes) : list_slowest(report, &probes);
     probe_set_free(&probes);

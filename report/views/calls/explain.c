@@ -7,7 +7,8 @@
 #include "report/analysis/spans.h"
 #include "report/table/shorten.h"
 #include "report/views/view.h"
-#include "report/views/warnings.h"
+#include "report/wording/stack_words.h"
+#include "report/wording/warnings.h"
 
 /* For `explain`, what held up a call: who ended its longest waits, and what that thread or
  * the process's other threads were doing until then. */
@@ -197,12 +198,37 @@ static int64_t usual_time(const Explanation *explanation, const CallPart *part) 
     return usual ? per_usual_call(explanation, usual->time_ns) : 0;
 }
 
+static const char *part_name(const CallPart *part) {
+    return part->kind == PART_READY    ? "(waiting for a CPU)"
+           : part->kind == PART_UNSEEN ? "(no sample or wait)"
+                                       : part->name;
+}
+
+static void add_part_detail(Report *report, const CallPart *part) {
+    Text detail = {0};
+    if (part->is_self) {
+        text_add(&detail, "its own code");
+    } else if (part->operations) {
+        text_add(&detail, part->operations);
+    } else if (part->longest_fields) {
+        const char *fields = json_readable(&report->arena, str_from(part->longest_fields));
+        text_printf(&detail, "longest: call %lld%s%s", (long long)part->longest_id, fields[0] ? ", " : "",
+                    fields);
+    }
+    for (size_t i = 0; i < part->chain.count; i++) {
+        text_add(&detail, i ? " > " : part->chain.is_partial ? "mostly in " : "in ");
+        text_add(&detail, part->chain.functions[i]->label);
+    }
+    table_text(report->table, detail.data);
+    text_free(&detail);
+}
+
 static int compare_parts(const void *left, const void *right) {
     const CallPart *a = left, *b = right;
     int order = COMPARE(a->kind > PART_UNSEEN, b->kind > PART_UNSEEN);
     return order                      ? order
            : a->time_ns != b->time_ns ? COMPARE(b->time_ns, a->time_ns)
-                                      : strcmp(a->name, b->name);
+                                      : strcmp(part_name(a), part_name(b));
 }
 
 static void name_causes(const Explanation *explanation, int64_t extra_ns, Text *out) {
@@ -213,7 +239,7 @@ static void name_causes(const Explanation *explanation, int64_t extra_ns, Text *
         int64_t more_ns = part->time_ns - usual_time(explanation, part);
         if (part->kind <= PART_UNSEEN && more_ns > extra_ns / 10) {
             text_printf(out, "%s %s %s%s", named++ ? "," : ":", format_duration(more_ns).text,
-                        verbs[part->kind], shorten_name(&explanation->report->arena, part->name));
+                        verbs[part->kind], shorten_name(&explanation->report->arena, part_name(part)));
         }
     }
 }
@@ -262,8 +288,8 @@ static void add_rows(const Explanation *explanation) {
         table_known(table, explanation->peers, usual_time(explanation, part));
         table_known(table, explanation->peers, part->time_ns - usual_time(explanation, part));
         table_known(table, part->count > 0, part->count);
-        table_text(table, part->name);
-        table_text(table, part->detail);
+        table_text(table, part_name(part));
+        add_part_detail(report, part);
     }
     if (has_overlap) {
         table_title(table, "The file, disk and call rows lie within the others, which add up to the whole.");

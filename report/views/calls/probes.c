@@ -4,7 +4,7 @@
 #include "report/analysis/probe_times.h"
 #include "report/table/shorten.h"
 #include "report/views/view.h"
-#include "report/views/warnings.h"
+#include "report/wording/warnings.h"
 
 enum { OCTAVES = 62, LONGEST_BAR = 40 };
 
@@ -132,7 +132,7 @@ bool view_probes(Report *report) {
     if (set.from_kept_calls) {
         warn_about_kept_calls(report->table, report->scope);
     }
-    probe_set_warn(&set, report->table);
+    warn_about_probes(report->table, &set);
     probe_set_free(&set);
     return true;
 }

@@ -1,6 +1,6 @@
 #include "base/map.h"
 #include "report/views/counters/tables.h"
-#include "report/views/warnings.h"
+#include "report/wording/warnings.h"
 #include "trace/store/counter_aliases.h"
 
 #include <stdlib.h>
@@ -15,32 +15,32 @@ typedef struct {
     StrMap indexes;
     VECTOR(Place) places;
     Text key;
-} Tally;
+} PlaceTotals;
 
 /* NULL if it is new and `add` is false. */
-static Place *place_of(Tally *tally, const CatalogFrame *frame, bool add) {
-    text_truncate(&tally->key, 0);
-    text_printf(&tally->key, "%u", frame->function->index);
-    if (tally->by_line) {
-        text_printf(&tally->key, " %u %s", frame->line, frame->file ? frame->file : "");
+static Place *place_of(PlaceTotals *totals, const CatalogFrame *frame, bool add) {
+    text_truncate(&totals->key, 0);
+    text_printf(&totals->key, "%u", frame->function->index);
+    if (totals->by_line) {
+        text_printf(&totals->key, " %u %s", frame->line, frame->file ? frame->file : "");
     }
-    StrMapEntry *entry = add ? str_map_slot(&tally->indexes, text_str(&tally->key))
-                             : str_map_find(&tally->indexes, text_str(&tally->key));
+    StrMapEntry *entry = add ? str_map_slot(&totals->indexes, text_str(&totals->key))
+                             : str_map_find(&totals->indexes, text_str(&totals->key));
     if (entry && entry->value == 0) {
-        vector_push(&tally->places, (Place){.frame = frame});
-        entry->value = tally->places.count;
+        vector_push(&totals->places, (Place){.frame = frame});
+        entry->value = totals->places.count;
     }
-    return entry ? &tally->places.items[entry->value - 1] : NULL;
+    return entry ? &totals->places.items[entry->value - 1] : NULL;
 }
 
 /* Returns the total of the first counter. */
-static int64_t count_events(Report *report, const CounterNames *names, Tally *tally) {
+static int64_t count_events(Report *report, const CounterNames *names, PlaceTotals *totals) {
     int64_t total = 0;
     for (size_t column = 0; column < names->count; column++) {
         Profile profile = profile_load(report->scope, PROFILE_COUNTER, names->names[column]);
         for (size_t i = 0; i < profile.entries.count; i++) {
             const ProfileEntry *entry = &profile.entries.items[i];
-            amount_add(&place_of(tally, entry->stack->frames[0], true)->events[column], entry->weight);
+            amount_add(&place_of(totals, entry->stack->frames[0], true)->events[column], entry->weight);
         }
         if (column == 0) {
             total = profile.weight;
@@ -51,10 +51,10 @@ static int64_t count_events(Report *report, const CounterNames *names, Tally *ta
     return total;
 }
 
-static void count_cpu_time(Report *report, Tally *tally) {
+static void count_cpu_time(Report *report, PlaceTotals *totals) {
     Profile profile = profile_load(report->scope, PROFILE_CPU, NULL);
     for (size_t i = 0; i < profile.entries.count; i++) {
-        Place *place = place_of(tally, profile.entries.items[i].stack->frames[0], false);
+        Place *place = place_of(totals, profile.entries.items[i].stack->frames[0], false);
         if (place) {
             amount_add(&place->cpu_ns, profile.entries.items[i].weight);
         }
@@ -150,13 +150,13 @@ bool counter_events_table(Report *report, Table *table, bool by_line) {
     }
     size_t misses = find_counter(&names, counter_alias(COUNTER_LLC_MISSES));
     double latency_ns = misses < names.count ? memory_latency(report) : 0;
-    Tally tally = {.by_line = by_line};
-    int64_t total = count_events(report, &names, &tally);
-    count_cpu_time(report, &tally);
-    vector_sort(&tally.places, most_events_first);
+    PlaceTotals totals = {.by_line = by_line};
+    int64_t total = count_events(report, &names, &totals);
+    count_cpu_time(report, &totals);
+    vector_sort(&totals.places, most_events_first);
     add_columns(report, table, &names, by_line, latency_ns > 0);
-    for (size_t i = 0; i < tally.places.count; i++) {
-        const Place *place = &tally.places.items[i];
+    for (size_t i = 0; i < totals.places.count; i++) {
+        const Place *place = &totals.places.items[i];
         for (size_t column = 0; column < names.count; column++) {
             table_integer(table, place->events[column]);
         }
@@ -170,8 +170,8 @@ bool counter_events_table(Report *report, Table *table, bool by_line) {
         }
         add_place_cells(table, place->frame, by_line);
     }
-    str_map_free(&tally.indexes);
-    vector_free(&tally.places);
-    text_free(&tally.key);
+    str_map_free(&totals.indexes);
+    vector_free(&totals.places);
+    text_free(&totals.key);
     return true;
 }

@@ -6,6 +6,7 @@
 #include "report/analysis/idle.h"
 #include "report/analysis/profile.h"
 #include "report/analysis/scope.h"
+#include "report/wording/stack_words.h"
 
 #include <sqlite3.h>
 

@@ -1,7 +1,7 @@
 /* `waits`: where threads were blocked, for how long, and who woke them. */
 #include "base/units.h"
 #include "report/views/events/event_groups.h"
-#include "report/views/warnings.h"
+#include "report/wording/warnings.h"
 
 #define WAITED "overlap(x.thread_id, x.start_ns, x.duration_ns)"
 #define IS_IDLE "is_idle(x.thread_id, x.stack_id, x.reason, x.call_id)"

@@ -4,10 +4,10 @@
 #include "base/units.h"
 #include "report/analysis/blame.h"
 #include "report/analysis/tally.h"
-#include "report/views/aggregate_tables.h"
+#include "report/views/aggregates/aggregate_tables.h"
 #include "report/views/summary/common_values.h"
 #include "report/views/view.h"
-#include "report/views/warnings.h"
+#include "report/wording/warnings.h"
 
 /* The summary's sections on where threads ran and waited. */
 
@@ -261,7 +261,7 @@ static void add_probes(Report *report, const Summary *summary) {
         }
     }
     table_omit(section, count - shown);
-    probe_set_warn(&summary->probes, report->table);
+    warn_about_probes(report->table, &summary->probes);
     if (summary->probes.from_kept_calls) {
         warn_about_kept_calls(report->table, report->scope);
     }

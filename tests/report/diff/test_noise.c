@@ -1,6 +1,6 @@
 /* How often the rules err, over many imagined comparisons with a fixed seed. */
 #include "base/map.h"
-#include "report/analysis/noise.h"
+#include "report/analysis/runs/noise.h"
 #include "tests/support/support.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "report/analysis/noise.h"
+#include "report/analysis/runs/noise.h"
 
 #include "base/memory.h"
 

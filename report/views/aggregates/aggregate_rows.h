@@ -1,6 +1,6 @@
 /* aggregate_rows.h: the trace's aggregates, one key at a time. */
-#ifndef REPORT_VIEWS_AGGREGATE_ROWS_H
-#define REPORT_VIEWS_AGGREGATE_ROWS_H
+#ifndef REPORT_VIEWS_AGGREGATES_AGGREGATE_ROWS_H
+#define REPORT_VIEWS_AGGREGATES_AGGREGATE_ROWS_H
 
 #include "report/views/view.h"
 

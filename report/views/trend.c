@@ -1,8 +1,8 @@
 /* `trend`: one figure across many traces, by date or by a label, and the places where it stepped. */
 #include "base/map.h"
 #include "base/units.h"
-#include "report/diff/run_facts.h"
 #include "report/table/quote.h"
+#include "report/views/runs.h"
 #include "report/views/view.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Tells a filter that matches nothing from a scope in which nothing happened. */
 #include "base/suggest.h"
 #include "base/units.h"
-#include "report/views/warnings.h"
+#include "report/wording/warnings.h"
 
 typedef bool Matcher(Scope *scope, const Cursor *row);
 

@@ -2,12 +2,11 @@
 #include "base/units.h"
 #include "report/analysis/histogram.h"
 #include "report/analysis/probe_times.h"
-#include "report/diff/run_facts.h"
-#include "report/views/warnings.h"
+#include "report/analysis/runs/run_facts.h"
 
 #include <math.h>
 
-/* Calls that make a median: if all were kept, and if only some were. */
+/* The fewest kept calls from which a median is taken: if all calls were kept, and if only some were. */
 enum { FEWEST_OF_ALL = 20, FEWEST_OF_SOME = 1000 };
 /* One turn of another thread on the core adds about this much, which a short total does not average out. */
 #define INTERRUPTION_NS (0.25 * NS_PER_MS)
@@ -82,15 +81,12 @@ static int compare_probes(const void *first, const void *second) {
 }
 
 void run_add_probe_figures(RunFacts *run, Scope *scope) {
-    if (!trace_has_source(scope->trace, "calls")) {
+    if (!run->has_calls) {
         return;
     }
     ProbeSet set = probe_set_load(scope);
     probe_set_add_percentiles(&set, scope);
-    warn_about_source(run->remarks, scope, "calls");
-    if (set.from_kept_calls) {
-        warn_about_kept_calls(run->remarks, scope);
-    }
+    run->from_kept_calls = set.from_kept_calls;
     VECTOR(const ProbeTimes *) timed = {0};
     for (size_t i = 0; i < set.probes.count; i++) {
         if (strcmp(set.probes.items[i].status, "active") == 0) {

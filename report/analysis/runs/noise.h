@@ -1,6 +1,6 @@
 /* noise.h: whether two sets of measurements differ by more than chance. docs/diff.md explains the rules. */
-#ifndef REPORT_ANALYSIS_NOISE_H
-#define REPORT_ANALYSIS_NOISE_H
+#ifndef REPORT_ANALYSIS_RUNS_NOISE_H
+#define REPORT_ANALYSIS_RUNS_NOISE_H
 
 #include <stdbool.h>
 #include <stddef.h>

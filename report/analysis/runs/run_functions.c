@@ -1,16 +1,16 @@
 /* A run's figures from its samples and waits. */
 #include "base/map.h"
 #include "base/units.h"
-#include "report/diff/run_facts.h"
-#include "report/views/warnings.h"
+#include "report/analysis/runs/run_facts.h"
 
-/* A wait's length hangs on the scheduler, so waiting time is trusted as if sampled at this interval. */
+/* A wait's length depends on the scheduler, so waiting time is trusted as if sampled at this interval. */
 #define WAIT_GRAIN_NS (4.0 * NS_PER_MS)
-/* A function that takes all the time has no sampling error, yet a short run is still a poor witness. */
+/* A function that takes all the time has no sampling error, yet a short run still varies from one time to the
+ * next. */
 #define LEAST_VARIANCE_PART 0.25
 /* One stall, such as a page fault or a slow system call, puts a run of samples into a small function. */
 #define STALL_NS (15.0 * NS_PER_MS)
-/* The time that Windows takes to load a program hangs on caches and on other processes. */
+/* The time that Windows takes to load a program depends on caches and on other processes. */
 #define LOADING_SCATTER 0.4
 
 typedef struct {
@@ -23,21 +23,21 @@ typedef struct {
     RunFacts *run;
     IntMap places;           /* from a kind and a function to its figure, counted from 1 */
     VECTOR(Counted) counted; /* for each figure */
-} Tally;
+} FigureSums;
 
 /* Addresses move from build to build, so all of a module's nameless ones count as one function. */
-static size_t figure_for(Tally *tally, FigureKind kind, const CatalogFunction *function) {
+static size_t figure_for(FigureSums *sums, FigureKind kind, const CatalogFunction *function) {
     uint64_t identity = function->name ? function->index : function->module ? function->module->index + 1 : 0;
-    uint64_t *place = int_map_slot(&tally->places, identity << 8 | (uint64_t)kind << 1 | !function->name);
+    uint64_t *place = int_map_slot(&sums->places, identity << 8 | (uint64_t)kind << 1 | !function->name);
     if (!*place) {
-        Arena *arena = &tally->run->arena;
-        vector_push(&tally->run->figures,
+        Arena *arena = &sums->run->arena;
+        vector_push(&sums->run->figures,
                     (Figure){.kind = kind,
                              .module = arena_str(arena, str_from(catalog_module_name(function))),
                              .function = function->name ? arena_cstr(arena, function->name) : "(no symbols)",
                              .depth = UINT32_MAX});
-        vector_push(&tally->counted, (Counted){.last_entry = SIZE_MAX});
-        *place = tally->run->figures.count;
+        vector_push(&sums->counted, (Counted){.last_entry = SIZE_MAX});
+        *place = sums->run->figures.count;
     }
     return *place - 1;
 }
@@ -59,26 +59,26 @@ static void count_entry(Counted *counted, const ProfileEntry *entry, bool loadin
     counted->loading += loading ? (double)entry->weight : 0;
 }
 
-static void add_whole(Tally *tally, const Profile *cpu) {
+static void add_whole(FigureSums *sums, const Profile *cpu) {
     Counted whole = {0};
     for (size_t i = 0; i < cpu->entries.count; i++) {
         count_entry(&whole, &cpu->entries.items[i], is_loading(cpu->entries.items[i].stack));
     }
-    vector_push(&tally->run->figures,
+    vector_push(&sums->run->figures,
                 (Figure){FIGURE_CPU, "", "", {.value = (double)cpu->weight}, cpu->count, 0});
-    vector_push(&tally->counted, whole);
+    vector_push(&sums->counted, whole);
 }
 
-static void tally_profile(Tally *tally, const Profile *profile, FigureKind kind) {
+static void add_profile(FigureSums *sums, const Profile *profile, FigureKind kind) {
     for (size_t i = 0; i < profile->entries.count; i++) {
         const ProfileEntry *entry = &profile->entries.items[i];
         uint32_t frames = entry->idle ? 0 : kind == FIGURE_SELF ? 1 : entry->stack->depth;
         bool loading = is_loading(entry->stack);
         for (uint32_t at = 0; at < frames; at++) {
-            size_t place = figure_for(tally, kind, entry->stack->frames[at]->function);
-            Figure *figure = &tally->run->figures.items[place];
+            size_t place = figure_for(sums, kind, entry->stack->frames[at]->function);
+            Figure *figure = &sums->run->figures.items[place];
             figure->depth = MIN(figure->depth, entry->stack->depth - 1 - at);
-            Counted *counted = &tally->counted.items[place];
+            Counted *counted = &sums->counted.items[place];
             if (counted->last_entry != i) {
                 counted->last_entry = i;
                 count_entry(counted, entry, loading);
@@ -91,8 +91,8 @@ static void tally_profile(Tally *tally, const Profile *profile, FigureKind kind)
 
 /* A function's count of samples is binomial, unless a filter hides what it is a share of. A few heavy
  * samples, as a busy machine gives, say less than many light ones. */
-static void estimate_variances(const Tally *tally, const Profile *cpu, const Filters *filters) {
-    RunFacts *run = tally->run;
+static void estimate_variances(const FigureSums *sums, const Profile *cpu, const Filters *filters) {
+    RunFacts *run = sums->run;
     bool is_part = filters->functions.count || filters->modules.count || filters->during || filters->call;
     for (size_t i = 0; i < run->figures.count; i++) {
         Figure *figure = &run->figures.items[i];
@@ -103,34 +103,29 @@ static void estimate_variances(const Tally *tally, const Profile *cpu, const Fil
             double elsewhere = is_part ? 1 : 1 - (double)figure->count / (double)cpu->count;
             double stall = MIN(value / 2, STALL_NS) * elsewhere;
             figure->ns.variance =
-                tally->counted.items[i].squares * MAX(elsewhere, LEAST_VARIANCE_PART) + stall * stall;
+                sums->counted.items[i].squares * MAX(elsewhere, LEAST_VARIANCE_PART) + stall * stall;
         }
-        double scatter = LOADING_SCATTER * tally->counted.items[i].loading;
+        double scatter = LOADING_SCATTER * sums->counted.items[i].loading;
         figure->ns.variance += scatter * scatter;
     }
 }
 
-void run_add_function_figures(RunFacts *run, Scope *scope, bool by_function) {
+void run_add_function_figures(RunFacts *run, Scope *scope, const Profile *cpu, bool by_function) {
     if (!run->has_samples) {
         return;
     }
-    Tally tally = {.run = run};
-    Profile cpu = profile_load(scope, PROFILE_CPU, NULL);
-    warn_about_source(run->remarks, scope, "samples");
-    warn_about_stacks(run->remarks, &cpu);
-    add_whole(&tally, &cpu);
+    FigureSums sums = {.run = run};
+    add_whole(&sums, cpu);
     if (by_function) {
-        tally_profile(&tally, &cpu, FIGURE_SELF);
-        tally_profile(&tally, &cpu, FIGURE_INCLUSIVE);
+        add_profile(&sums, cpu, FIGURE_SELF);
+        add_profile(&sums, cpu, FIGURE_INCLUSIVE);
     }
     if (by_function && run->has_waits) {
         Profile waits = profile_load(scope, PROFILE_WAITS, NULL);
-        warn_about_source(run->remarks, scope, "waits");
-        tally_profile(&tally, &waits, FIGURE_WAIT);
+        add_profile(&sums, &waits, FIGURE_WAIT);
         profile_free(&waits);
     }
-    estimate_variances(&tally, &cpu, scope->filters);
-    profile_free(&cpu);
-    int_map_free(&tally.places);
-    vector_free(&tally.counted);
+    estimate_variances(&sums, cpu, scope->filters);
+    int_map_free(&sums.places);
+    vector_free(&sums.counted);
 }

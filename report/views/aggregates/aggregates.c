@@ -1,8 +1,8 @@
 /* `aggregates`: programs get one row for each key; people get a section for each name. */
 #include "base/json.h"
-#include "report/views/aggregate_rows.h"
-#include "report/views/aggregate_tables.h"
-#include "report/views/warnings.h"
+#include "report/views/aggregates/aggregate_rows.h"
+#include "report/views/aggregates/aggregate_tables.h"
+#include "report/wording/warnings.h"
 
 static void add_stack_json(Table *table, const CatalogStack *stack) {
     Text json = {0};

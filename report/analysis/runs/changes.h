@@ -1,8 +1,8 @@
 /* changes.h: the figures of two sets of runs, paired by name and judged. */
-#ifndef REPORT_DIFF_CHANGES_H
-#define REPORT_DIFF_CHANGES_H
+#ifndef REPORT_ANALYSIS_RUNS_CHANGES_H
+#define REPORT_ANALYSIS_RUNS_CHANGES_H
 
-#include "report/diff/run_facts.h"
+#include "report/analysis/runs/run_facts.h"
 
 enum { BEFORE, AFTER, SIDES };
 
@@ -21,7 +21,7 @@ typedef struct {
     VECTOR(Change) items;
     /* Where each side ran one program under a name of its own, the two count as one module. */
     const char *renamed[SIDES];
-    bool moved_alike; /* all the hot functions, as a busier machine would make them */
+    bool moved_alike; /* all hot functions changed by about the same ratio, as on a busier machine */
     Arena arena;
 } Changes;
 

@@ -1,4 +1,4 @@
-#include "report/views/warnings.h"
+#include "report/wording/warnings.h"
 
 #include "base/map.h"
 #include "base/units.h"

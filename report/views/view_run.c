@@ -1,35 +1,8 @@
+/* Runs a view on one trace or many, and applies the flags that all views share. */
 #include "report/views/view.h"
 
 #include "report/table/many.h"
-#include "report/views/warnings.h"
-
-const View report_views[] = {
-    {.name = "summary", .run = view_summary},
-    {.name = "top", .options = "group-by tags counter", .run = view_top},
-    {.name = "tree", .options = "min depth waits idle counter", .run = view_tree, .rows = 60},
-    {.name = "callers", .options = "min depth waits idle counter", .run = view_callers},
-    {.name = "callees", .options = "min depth waits idle counter", .run = view_callees},
-    {.name = "lines", .options = "source disassemble waits idle counter", .run = view_lines, .rows = 200},
-    {.name = "probes", .source = "calls", .run = view_probes},
-    {.name = "calls", .source = "calls", .options = "group-by", .run = view_calls},
-    {.name = "counters", .source = "counters", .options = "group-by counter", .run = view_counters},
-    {.name = "explain", .source = "calls", .run = view_explain},
-    {.name = "timeline", .run = view_timeline, .rows = 60},
-    {.name = "waits", .source = "waits", .options = "group-by idle", .run = view_waits},
-    {.name = "files", .source = "file_io", .options = "group-by", .run = view_files},
-    {.name = "disk", .source = "disk_io", .options = "group-by", .run = view_disk},
-    {.name = "memory", .source = "memory", .options = "group-by", .run = view_memory},
-    {.name = "exceptions", .source = "exceptions", .options = "group-by", .run = view_exceptions},
-    {.name = "events", .source = "events", .options = "group-by", .run = view_events},
-    {.name = "processes", .source = "processes", .run = view_processes},
-    {.name = "threads", .source = "threads", .run = view_threads},
-    {.name = "modules", .source = "modules", .run = view_modules},
-    {.name = "aggregates", .source = "aggregates", .options = "depth", .run = view_aggregates},
-    {.name = "machine", .source = "meta", .run = view_machine, .rows = 100},
-    {.name = "providers", .source = "providers", .run = view_providers},
-    {.name = "trend", .options = "probe label", .run_across = view_trend, .rows = 40},
-    {0},
-};
+#include "report/wording/warnings.h"
 
 typedef struct {
     const View *view;

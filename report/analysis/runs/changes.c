@@ -1,10 +1,11 @@
-#include "report/diff/changes.h"
+#include "report/analysis/runs/changes.h"
 
 #include "base/map.h"
 
 #include <math.h>
 
-/* With another hot function to go by, drift is this plus however far that one moved the same way. */
+/* Drift is the relative change that is put down to the machine. If there is another hot function to compare
+ * with, it is LEAST_DRIFT plus however far that one moved in the same direction. */
 #define LEAST_DRIFT 0.05
 #define MOST_DRIFT 0.10
 #define WAIT_DRIFT 0.25

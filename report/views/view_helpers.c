@@ -1,10 +1,11 @@
-/* What the views share, as declared in view.h. */
+/* What views call to build their tables: titles, next commands, rows and profiles. See view.h. */
 #include "base/suggest.h"
 #include "base/units.h"
 #include "report/table/quote.h"
 #include "report/table/shorten.h"
 #include "report/views/view.h"
-#include "report/views/warnings.h"
+#include "report/wording/scope_words.h"
+#include "report/wording/warnings.h"
 
 #include <sqlite3.h>
 

@@ -1,4 +1,4 @@
-#include "report/views/aggregate_rows.h"
+#include "report/views/aggregates/aggregate_rows.h"
 
 #include "base/path.h"
 #include "report/table/shorten.h"

@@ -1,19 +1,8 @@
-#include "report/diff/run_facts.h"
+#include "report/views/runs.h"
 
 #include "base/console.h"
-#include "base/file.h"
 #include "base/thread.h"
-#include "base/units.h"
-
-int64_t run_started_ns(Trace *trace) {
-    int64_t ms = trace_select_integer(trace, "SELECT round((julianday(value) - 2440587.5) * 86400000) "
-                                             "FROM t_meta WHERE key = 'start_time'");
-    return ms > 0 && ms < INT64_MAX / NS_PER_MS ? ms * NS_PER_MS : file_info(trace_path(trace)).modified_ns;
-}
-
-static const char *kept_meta(RunFacts *run, Trace *trace, const char *key) {
-    return arena_str(&run->arena, str_from(trace_meta(trace, key)));
-}
+#include "report/wording/warnings.h"
 
 static const char *describe_machine(RunFacts *run, Trace *trace) {
     Text text = {0};
@@ -28,26 +17,26 @@ static const char *describe_machine(RunFacts *run, Trace *trace) {
     return kept;
 }
 
-static void list_names(RunFacts *run, Scope *scope) {
-    for (Cursor row = trace_select(scope->trace, "SELECT id FROM t_process WHERE name NOT NULL");
-         cursor_next(&row);) {
-        const CatalogProcess *process = catalog_process(scope->catalog, cursor_integer(&row, 0));
-        if (scope_keeps_process(scope, process)) {
-            vector_push(&run->processes, arena_cstr(&run->arena, process->name));
-        }
+static void collect_warnings(RunFacts *run, Scope *scope, const Profile *cpu, bool by_function) {
+    Table *table = table_new();
+    if (run->has_samples) {
+        warn_about_source(table, scope, "samples");
+        warn_about_stacks(table, cpu);
     }
-    for (Cursor row = trace_select(scope->trace, "SELECT DISTINCT name, process_id FROM t_module "
-                                                 "LEFT JOIN t_load ON module_id = id WHERE name NOT NULL");
-         cursor_next(&row);) {
-        if (!cursor_integer(&row, 1) ||
-            scope_keeps_process(scope, catalog_process(scope->catalog, cursor_integer(&row, 1)))) {
-            vector_push(&run->modules, arena_str(&run->arena, cursor_str(&row, 0)));
-        }
+    if (run->has_samples && run->has_waits && by_function) {
+        warn_about_source(table, scope, "waits");
     }
-    run->program = run->processes.count ? run->processes.items[0] : NULL;
-    for (size_t i = 1; run->program && i < run->processes.count; i++) {
-        run->program = strcmp(run->program, run->processes.items[i]) == 0 ? run->program : NULL;
+    if (run->has_calls) {
+        warn_about_source(table, scope, "calls");
     }
+    if (run->from_kept_calls) {
+        warn_about_kept_calls(table, scope);
+    }
+    const StringList *warnings = table_warnings(table);
+    for (size_t i = 0; i < warnings->count; i++) {
+        vector_push(&run->warnings, arena_cstr(&run->arena, warnings->items[i]));
+    }
+    table_free(table);
 }
 
 static bool read_run(RunFacts *run, const RunQuestion *question, Error *error) {
@@ -55,20 +44,13 @@ static bool read_run(RunFacts *run, const RunQuestion *question, Error *error) {
     if (!scope) {
         return false;
     }
-    Trace *trace = scope->trace;
-    run->started_ns = run_started_ns(trace);
-    run->machine = describe_machine(run, trace);
-    run->sampler = kept_meta(run, trace, "sampler");
-    run->label =
-        question->label ? kept_meta(run, trace, arena_printf(&run->arena, "label.%s", question->label)) : "";
-    run->has_samples = trace_has_source(trace, "samples");
-    run->has_waits = trace_has_source(trace, "waits");
-    if (question->by_function) {
-        list_names(run, scope);
-    }
-    run_add_function_figures(run, scope, question->by_function);
-    run_add_probe_figures(run, scope);
-    bool whole = trace_ok(trace, error);
+    Profile cpu =
+        trace_has_source(scope->trace, "samples") ? profile_load(scope, PROFILE_CPU, NULL) : (Profile){0};
+    run_facts_read(run, scope, &cpu, question);
+    run->machine = describe_machine(run, scope->trace);
+    collect_warnings(run, scope, &cpu, question->by_function);
+    bool whole = trace_ok(scope->trace, error);
+    profile_free(&cpu);
     scope_close(scope);
     return whole;
 }
@@ -88,18 +70,10 @@ static void load_one(void *context, size_t index) {
     }
 }
 
-static void free_run(RunFacts *run) {
-    vector_free(&run->figures);
-    vector_free(&run->processes);
-    vector_free(&run->modules);
-    table_free(run->remarks);
-    arena_free(&run->arena);
-}
-
 bool runs_load(const StringList *paths, const RunQuestion *question, RunList *runs, Table *table,
                Error *error) {
     for (size_t i = 0; i < paths->count; i++) {
-        vector_push(runs, (RunFacts){.path = paths->items[i], .remarks = table_new()});
+        vector_push(runs, (RunFacts){.path = paths->items[i]});
     }
     Loading loading = {question, runs, NEW_ARRAY(Error *, paths->count)};
     parallel_for(paths->count, parallel_workers(), load_one, &loading);
@@ -114,7 +88,7 @@ bool runs_load(const StringList *paths, const RunQuestion *question, RunList *ru
         Str message = str_from(failure.message);
         Str cause = str_next(&message, '\n');
         table_warn(table, "%s is left out: %.*s", paths->items[i], STR_ARG(cause));
-        free_run(&runs->items[i]);
+        run_facts_free(&runs->items[i]);
         free(loading.failures[i]);
     }
     free((void *)loading.failures);
@@ -126,7 +100,7 @@ bool runs_load(const StringList *paths, const RunQuestion *question, RunList *ru
 
 void runs_warn(const RunList *runs, Table *table) {
     for (size_t i = 0; i < runs->count; i++) {
-        table_merge_warnings(table, runs->items[i].remarks, runs->items[i].path);
+        table_merge_warnings(table, &runs->items[i].warnings, runs->items[i].path);
     }
 }
 
@@ -151,7 +125,7 @@ void runs_warn_if_unlike(const RunList *runs, const RunList *more, Table *table)
 
 void runs_free(RunList *runs) {
     for (size_t i = 0; i < runs->count; i++) {
-        free_run(&runs->items[i]);
+        run_facts_free(&runs->items[i]);
     }
     vector_free(runs);
 }

@@ -1,10 +1,10 @@
-#include "report/views/aggregate_tables.h"
+#include "report/views/aggregates/aggregate_tables.h"
 
 #include "base/json_reader.h"
 #include "base/map.h"
 #include "base/units.h"
 #include "report/analysis/histogram.h"
-#include "report/views/aggregate_rows.h"
+#include "report/views/aggregates/aggregate_rows.h"
 
 #include <math.h>
 

@@ -1,7 +1,8 @@
 /* warnings.h: what a report must say about data that it lacks. Each adds to the table's warnings. */
-#ifndef REPORT_VIEWS_WARNINGS_H
-#define REPORT_VIEWS_WARNINGS_H
+#ifndef REPORT_WORDING_WARNINGS_H
+#define REPORT_WORDING_WARNINGS_H
 
+#include "report/analysis/probe_times.h"
 #include "report/analysis/profile.h"
 #include "report/table/table.h"
 
@@ -13,6 +14,8 @@ bool warn_about_source(Table *table, Scope *scope, const char *source);
 void warn_about_filters(Table *table, Scope *scope);
 /* For rows that rest on single calls: "N of M", if the probes in the scope kept only some. */
 void warn_about_kept_calls(Table *table, Scope *scope);
+/* Functions too short to time, inlined copies that no probe sees, and folded functions. */
+void warn_about_probes(Table *table, const ProbeSet *set);
 /* Cut stacks, and each module without symbols with its share and the fix. */
 void warn_about_stacks(Table *table, const Profile *profile);
 

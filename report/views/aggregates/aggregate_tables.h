@@ -1,6 +1,6 @@
 /* aggregate_tables.h: what scripts counted and summed, as one sorted table or histogram for each name. */
-#ifndef REPORT_VIEWS_AGGREGATE_TABLES_H
-#define REPORT_VIEWS_AGGREGATE_TABLES_H
+#ifndef REPORT_VIEWS_AGGREGATES_AGGREGATE_TABLES_H
+#define REPORT_VIEWS_AGGREGATES_AGGREGATE_TABLES_H
 
 #include "report/views/view.h"
 

@@ -1,11 +1,10 @@
-/* run_facts.h: a trace boiled down to the figures that `diff` and `trend` compare. */
-#ifndef REPORT_DIFF_RUN_FACTS_H
-#define REPORT_DIFF_RUN_FACTS_H
+/* run_facts.h: a trace reduced to the figures that `diff` and `trend` compare. */
+#ifndef REPORT_ANALYSIS_RUNS_RUN_FACTS_H
+#define REPORT_ANALYSIS_RUNS_RUN_FACTS_H
 
 #include "base/arena.h"
-#include "report/analysis/noise.h"
-#include "report/analysis/scope.h"
-#include "report/table/table.h"
+#include "report/analysis/profile.h"
+#include "report/analysis/runs/noise.h"
 
 typedef enum {
     FIGURE_CPU, /* of the whole scope */
@@ -31,10 +30,11 @@ typedef struct {
     const char *machine;
     const char *sampler, *label; /* empty where unknown */
     const char *program;         /* the one process that ran, or NULL */
-    bool has_samples, has_waits;
+    bool has_samples, has_waits, has_calls;
+    bool from_kept_calls; /* as in ProbeSet */
     VECTOR(Figure) figures;
     StringList processes, modules;
-    Table *remarks;
+    StringList warnings; /* about its missing data; whoever opens the trace fills in these and `machine` */
     Arena arena;
 } RunFacts;
 
@@ -46,20 +46,15 @@ typedef struct {
     bool by_function;  /* else only FIGURE_CPU and the probes' figures */
 } RunQuestion;
 
-/* In parallel. A trace that cannot be read becomes a warning in `table`; if none can, this fails. */
-bool runs_load(const StringList *paths, const RunQuestion *question, RunList *runs, Table *table,
-               Error *error);
-/* Passes on what the traces say about their missing data. */
-void runs_warn(const RunList *runs, Table *table);
-/* Warns if machines or samplers differ among the runs. `more` may be NULL. */
-void runs_warn_if_unlike(const RunList *runs, const RunList *more, Table *table);
-void runs_free(RunList *runs);
+/* Fills in a zeroed `run`. `cpu` is the scope's CPU profile. */
+void run_facts_read(RunFacts *run, Scope *scope, const Profile *cpu, const RunQuestion *question);
+void run_facts_free(RunFacts *run);
 
 /* Since 1970: when the recording began or, if the trace does not say, when its file was written. */
 int64_t run_started_ns(Trace *trace);
 
 /* For run_facts.c. */
-void run_add_function_figures(RunFacts *run, Scope *scope, bool by_function);
+void run_add_function_figures(RunFacts *run, Scope *scope, const Profile *cpu, bool by_function);
 void run_add_probe_figures(RunFacts *run, Scope *scope);
 
 #endif
