@@ -38,7 +38,7 @@ static bool parse_line(Str line, FoldedLine *parsed) {
     }
     parsed->stack = str_trim(str_slice(line, 0, split));
     parsed->count = (int64_t)MIN(count, (uint64_t)LARGEST_TOTAL + 1) + (digits.size && digits.data[0] >= '5');
-    return parsed->stack.size && !memchr(line.data, '\0', line.size);
+    return parsed->stack.size;
 }
 
 bool folded_recognise(const char *path) {
@@ -49,6 +49,13 @@ bool folded_recognise(const char *path) {
     Text start = {0};
     decode_text_lossy((ByteSpan){bytes.data, MIN(bytes.size, (size_t)SNIFFED_BYTES)}, &start);
     file_unmap(&bytes);
+    /* Looks past NULs, so that UTF-16 without a byte order mark gets the error about its encoding. */
+    size_t kept = 0;
+    for (size_t i = 0; i < start.size; i++) {
+        start.data[kept] = start.data[i];
+        kept += start.data[i] != '\0';
+    }
+    text_truncate(&start, kept);
     Str line = {0};
     for (Str rest = text_str(&start); rest.size && !is_data(line);) {
         line = str_trim(str_next(&rest, '\n'));

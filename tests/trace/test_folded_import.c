@@ -53,6 +53,8 @@ static void hopeless_files_are_refused(void **state) {
         expect_status(SONDE("import", scratch_write("huge.folded", "main 18446744073709551615\n")), 1).err,
         "Divide");
     assert_false(file_exists(scratch_path("huge.sonde")));
+    assert_true(file_write_all(scratch_path("unmarked.folded"), u"main 1\n", 14, NULL));
+    assert_contains(expect_status(SONDE("import", "unmarked.folded"), 1).err, "line 1: this is not UTF-8");
 }
 
 int main(int count, char **arguments) {
