@@ -56,8 +56,8 @@ static bool choose_probe(Trend *trend, const char *pattern, Error *error) {
     const char *example = NULL;
     trend->kind = FIGURE_PROBE_MEDIAN;
     for (const RunFacts *run = trend->runs.items; run < trend->runs.items + trend->runs.count; run++) {
-        for (const Figure *figure = run->figures.items; figure != run->figures.items + run->figures.count;
-             figure++) {
+        for (size_t at = 0; at < run->figures.count; at++) {
+            const Figure *figure = &run->figures.items[at];
             example = figure->kind == FIGURE_PROBE_MEAN ? figure->function : example;
             if (figure->kind != FIGURE_PROBE_MEAN || !names_probe(pattern, figure)) {
                 continue;
