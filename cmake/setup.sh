@@ -99,8 +99,10 @@ set_up_cpython() {
         return 0
     fi
     rm -rf "$folder.new"
-    micromamba create -q -y -p "$folder.new" --platform win-64 --always-copy -c conda-forge python=3.11.9 >&2
-    # The installer rewrites a path inside the PDBs, which damages them: keep one such as a test input.
+    # The installer writes its prefix into the PDBs, which damages them: keep one such as a test input. The
+    # damage depends on the prefix's length, so the prefix is fixed rather than that of this checkout.
+    micromamba create -q -y -p "$folder.new" --relocate-prefix /opt/python --platform win-64 --always-copy \
+        -c conda-forge python=3.11.9 >&2
     package=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$folder.new"/conda-meta/python-3*.json)
     mv "$folder.new/python311.pdb" "$build/outside/damaged-python311.pdb"
     (cd "$package" && find . -name '*.pdb' -exec cp --remove-destination {} "$folder.new/{}" \;)
