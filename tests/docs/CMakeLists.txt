@@ -1,5 +1,6 @@
 sonde_test(shell_line SOURCES shell_line.c)
+sonde_test(shown_output SOURCES shown_output.c)
 if(WIN32)
   sonde_test_target(noisy_program noisy_program.c)
-  sonde_test(examples SOURCES shell_line.c NEEDS example_level_loader example_frame_hitch SERIAL)
+  sonde_test(examples SOURCES shell_line.c shown_output.c NEEDS example_level_loader example_frame_hitch SERIAL)
 endif()

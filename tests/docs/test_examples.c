@@ -1,11 +1,14 @@
 /* Runs the examples of README.md and of each page in docs/: the lines "> sonde ..." of ```console blocks, in
  * order, in a folder that holds the programs of examples/. A block that opens with ```LANGUAGE FILE is saved
- * there first. An example must succeed, unless the page shows the error that it gives. */
+ * there first. An example must print what the page shows under it, and succeed unless that is an error. */
 #include "base/file.h"
 #include "base/path.h"
 #include "cli/commands/commands.h"
 #include "tests/docs/shell_line.h"
+#include "tests/docs/shown_output.h"
 #include "tests/support/support.h"
+
+#include <stdio.h>
 
 enum { MOST_PAGES = 64 };
 
@@ -31,13 +34,7 @@ static const char *folder_with_programs(const char *page) {
     return folder;
 }
 
-static bool shows_the_error(Str block, Run result) {
-    Str error = str_from(result.err);
-    Str first_line = str_next(&error, '\n');
-    return first_line.size && str_contains(block, first_line);
-}
-
-static void run_example(const char *folder, Str line, Str block) {
+static void run_example(const char *folder, Str line, Str shown) {
     StringList words = {0};
     const char *flaw = shell_line_split(line, &words);
     if (flaw || !words.count || strcmp(words.items[0], "sonde") != 0) {
@@ -51,10 +48,25 @@ static void run_example(const char *folder, Str line, Str block) {
     vector_free(&words);
     examples_run++;
     if (result.exit_code != STATUS_DONE && result.exit_code != STATUS_REGRESSION &&
-        !shows_the_error(block, result)) {
+        !str_starts_with(shown, STR("sonde: "))) {
         print_message("%.*s\n", STR_ARG(line));
         expect_status(result, STATUS_DONE);
     }
+    const char *printed = formatted("%s\n%s", result.out, result.err);
+    Str missing = shown_line_missing(shown, str_from(printed));
+    if (missing.size) {
+        (void)fputs(printed, stderr);
+        fail_msg("%.*s\ndid not print: %.*s", STR_ARG(line), STR_ARG(missing));
+    }
+}
+
+/* The lines up to the next example. */
+static Str output_shown(Str rest) {
+    Str after = rest;
+    while (after.size && !str_starts_with(after, STR("> "))) {
+        str_next(&after, '\n');
+    }
+    return str_slice(rest, 0, rest.size - after.size);
 }
 
 static void take_block(const char *folder, Str heading, Str block) {
@@ -66,7 +78,7 @@ static void take_block(const char *folder, Str heading, Str block) {
     for (Str rest = block; str_equal(language, STR("console")) && rest.size;) {
         Str line = str_trim(str_next(&rest, '\n'));
         if (str_starts_with(line, STR("> "))) {
-            run_example(folder, str_slice(line, 2, line.size), block);
+            run_example(folder, str_slice(line, 2, line.size), output_shown(rest));
         } else if (str_starts_with(line, STR("$ sonde "))) {
             fail_msg("%.*s\nthe prompt of an example is `> `", STR_ARG(line));
         }
