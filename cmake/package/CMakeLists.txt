@@ -1,5 +1,6 @@
 # What `cmake --install` puts beside the binaries, and the zip that is made of it all.
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/sonde/licences RENAME sonde.txt)
+install(FILES ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION share/sonde)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/sonde/docs)
 if(NOT WIN32)
   return()
