@@ -31,8 +31,9 @@ sonde_test(harm_attach SOURCES harm.c NEEDS harm_server harm_loader harm_plugin 
 sonde_test(harm_python SOURCES harm.c)
 
 # stubs.S handles the usual call itself only when the clock is the TSC. With the performance counter every call
-# goes through call.c, so the harm tests run once with each. test_harm_paths.c shows that this is so.
-foreach(name harm_prologues harm_state harm_exits harm_attach harm_python)
+# goes through call.c, as test_harm_paths.c shows, so the harm tests run once with each clock. The two
+# longest do so only by hand: SONDE_PROBE_CLOCK=qpc ./dev check windows harm_attach harm_python
+foreach(name harm_prologues harm_state harm_exits)
   add_test(NAME ${name}_in_c COMMAND test_${name})
   set_tests_properties(${name}_in_c PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT SONDE_PROBE_CLOCK=qpc)
   # The two runs of one program would share its scratch folder.
