@@ -1,7 +1,8 @@
 #include "sampling/process/live_image.h"
 
 #include "base/byte_reader.h"
-#include "sampling/process/modules.h"
+#include "base/memory.h"
+#include "sampling/process/module_path.h"
 #include "sampling/process/native.h"
 
 enum { PAGE_SIZE = 4096, MOST_DEBUG_ENTRIES = 32, MOST_RESOURCE_TYPES = 256, VERSION_RESOURCE = 16 };
@@ -107,7 +108,7 @@ bool live_image_read(HANDLE process, uint64_t base, const char *path, Arena *are
         headers.OptionalHeader.Magic != IMAGE_NT_OPTIONAL_HDR64_MAGIC) {
         return false;
     }
-    image->identity.path = path ? path : modules_mapped_path(process, base, arena);
+    image->identity.path = path ? path : module_path_at(process, base, arena);
     image->identity.size = headers.OptionalHeader.SizeOfImage;
     image->identity.timestamp = headers.FileHeader.TimeDateStamp;
     image->identity.checksum = headers.OptionalHeader.CheckSum;

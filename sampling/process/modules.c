@@ -1,9 +1,8 @@
 #include "sampling/process/modules.h"
 
-#include "sampling/process/calls.h"
 #include "sampling/process/live_image.h"
+#include "sampling/process/module_path.h"
 #include "sampling/process/native.h"
-#include "trace/etl/import/dos_paths.h"
 
 enum { MOST_MODULES = 16384, LIST_ATTEMPTS = 5, LOAD_ORDER_LIST_OFFSET = 0x10 };
 
@@ -39,29 +38,10 @@ uint64_t modules_newest_entry(HANDLE process, uint64_t list) {
     return native_read(process, list + sizeof entry, &entry, sizeof entry) ? entry : 0;
 }
 
-/* The loader and the kernel both have forms of path that people do not write. */
-static const char *plain_path(Arena *arena, ByteSpan wide) {
-    DosPaths paths = {0};
-    if (wide.size > 0 && wide.data[0] == '\\') {
-        dos_paths_add_local_volumes(&paths);
-    }
-    const char *path = dos_path(&paths, wide);
-    path = path ? arena_cstr(arena, path) : NULL;
-    dos_paths_free(&paths);
-    return path;
-}
-
-const char *modules_mapped_path(HANDLE process, uint64_t base, Arena *arena) {
-    wchar_t *wide = process_mapped_name(process, base);
-    const char *path = plain_path(arena, span_of(wide, wcslen(wide) * sizeof *wide));
-    free(wide);
-    return path;
-}
-
 void modules_read_path(HANDLE process, Arena *arena, LiveModule *module) {
     uint8_t *wide = NEW_ARRAY(uint8_t, module->path_size + 1U);
     bool readable = native_read(process, module->path_address, wide, module->path_size);
-    module->path = readable ? plain_path(arena, span_of(wide, module->path_size)) : NULL;
+    module->path = readable ? module_path_from_wide(arena, span_of(wide, module->path_size)) : NULL;
     free(wide);
 }
 

@@ -35,7 +35,5 @@ uint64_t modules_newest_entry(HANDLE process, uint64_t list);
 /* Appends the list's modules, without their paths. False if the list was changing. */
 bool modules_walk(HANDLE process, uint64_t list, LiveModules *modules);
 void modules_read_path(HANDLE process, Arena *arena, LiveModule *module);
-/* The file mapped at `base`, as a DOS path where it has one; NULL if there is none. */
-const char *modules_mapped_path(HANDLE process, uint64_t base, Arena *arena);
 
 #endif

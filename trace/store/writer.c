@@ -1,7 +1,6 @@
 /* The trace file's life, from a private temporary file to its final name, and its facts about itself. */
 #include "base/embedded.h"
 #include "base/file.h"
-#include "base/path.h"
 #include "base/system.h"
 #include "base/utf.h"
 #include "trace/store/format.h"
@@ -30,16 +29,6 @@ static const struct {
     [TABLE_EVENT] = {"t_event", 6},       [TABLE_AGGREGATE] = {"t_aggregate", 11},
     [TABLE_PROVIDER] = {"t_provider", 4},
 };
-
-const char *writer_keep(TraceWriter *writer, const char *text) {
-    return text && *text ? arena_cstr(&writer->arena, text) : NULL;
-}
-
-Str writer_file_name(TraceWriter *writer, const char *path) {
-    text_truncate(&writer->scratch, 0);
-    utf8_lower(&writer->scratch, path_name(str_from(path)));
-    return text_str(&writer->scratch);
-}
 
 static void open_database(TraceWriter *writer) {
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;

@@ -39,8 +39,8 @@ bool convert_managed_stack(Importer *importer, const EtlRecord *record) {
         importer->kinds[ETL_EXCEPTION] ? import_thread(importer, record->tid, record->time_ns) : NULL;
     if (thread && thread->exception_ns != TRACE_UNKNOWN) {
         ByteReader reader = br_at(record->payload, 8); /* the runtime's id, a count */
-        joiner_add_own(&importer->joiner, import_lane(thread, record->tid, record->cpu), thread->exception_ns,
-                       br_rest(&reader), record->pointer_size);
+        joiner_add_own(&importer->joiner, import_thread_key(thread, record->tid, record->cpu),
+                       thread->exception_ns, br_rest(&reader), record->pointer_size);
         thread->exception_ns = TRACE_UNKNOWN;
     }
     return true;

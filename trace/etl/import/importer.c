@@ -20,3 +20,8 @@ bool import_in_range(const Importer *importer, int64_t time_ns) {
 void import_add_row(Importer *importer, const Row *row) {
     row_queue_add(&importer->rows, row, importer->now_ns);
 }
+
+/* Every CPU has an idle thread, and all have the id 0. */
+uint32_t import_thread_key(const ImportThread *thread, uint32_t tid, uint16_t cpu) {
+    return tid ? 2 * thread->id : 2u * cpu + 1;
+}

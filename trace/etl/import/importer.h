@@ -73,6 +73,8 @@ const char *import_wide(Importer *importer, ByteSpan wide);
 const char *import_keep_wide(Importer *importer, ByteSpan wide);
 bool import_in_range(const Importer *importer, int64_t time_ns);
 void import_add_row(Importer *importer, const Row *row);
+/* The number by which the stack joiner knows a thread. */
+uint32_t import_thread_key(const ImportThread *thread, uint32_t tid, uint16_t cpu);
 
 /* processes.c. A pointer to a thread lasts until the next is asked for. */
 RecordHandler survey_process, survey_thread, survey_thread_name, convert_thread;
@@ -90,7 +92,6 @@ ImportThread *import_wanted_thread(Importer *importer, uint32_t tid, int64_t tim
 /* stacks.c */
 RecordHandler survey_stack, survey_stack_definition, convert_stack, convert_stack_key,
     convert_stack_definition;
-uint32_t import_lane(const ImportThread *thread, uint32_t tid, uint16_t cpu);
 StackRequest import_stack_request(const ImportThread *thread, uint32_t tid, const EtlRecord *record);
 /* For the stack of the thread at this record. 0 if the recording has no stacks. */
 Ticket import_ticket(Importer *importer, const ImportThread *thread, uint32_t tid, const EtlRecord *record);

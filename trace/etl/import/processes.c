@@ -152,7 +152,7 @@ bool convert_thread(Importer *importer, const EtlRecord *record) {
     if (etl_phase(record, ETL_THREAD) == ETL_ENDS && etl_read_thread(record, &event)) {
         ImportThread *thread = import_thread(importer, event.tid, record->time_ns);
         thread->ended = true;
-        joiner_close_lane(&importer->joiner, import_lane(thread, event.tid, record->cpu));
+        joiner_close_thread(&importer->joiner, import_thread_key(thread, event.tid, record->cpu));
     }
     return true;
 }

@@ -53,7 +53,7 @@ static void add_with_stack(Importer *importer, Row *row, const ImportThread *thr
     request.kernel_only &= sample->address >= importer->joiner.kernel_start;
     row->stack = joiner_request(&importer->joiner, &request);
     if (!importer->has_stacks) {
-        joiner_close_lane(&importer->joiner, request.lane);
+        joiner_close_thread(&importer->joiner, request.thread_key);
     }
     import_add_row(importer, row);
 }

@@ -5,7 +5,7 @@ enum { OLD_FRAME_LIMIT = 192, NEW_FRAME_LIMIT = 256, MOST_FRAMES = 512 };
 
 struct OpenTicket {
     StackRequest request;
-    Ticket newer, older; /* in its lane while it is open; `older` also chains the free ones */
+    Ticket newer, older; /* in its thread's list while it is open; `older` also chains the free ones */
     bool open;
     TraceId stack;
     uint32_t kernel_count;
@@ -23,23 +23,24 @@ Ticket joiner_request(StackJoiner *joiner, const StackRequest *request) {
         ticket = (Ticket)joiner->tickets.count;
         vector_push(&joiner->tickets, (OpenTicket){0});
     }
-    while (joiner->lanes.count <= request->lane) {
-        vector_push(&joiner->lanes, 0);
+    while (joiner->open_tickets.count <= request->thread_key) {
+        vector_push(&joiner->open_tickets, 0);
     }
-    Ticket *newest = &joiner->lanes.items[request->lane];
+    Ticket *newest = &joiner->open_tickets.items[request->thread_key];
     joiner->tickets.items[ticket] = (OpenTicket){.request = *request, .older = *newest, .open = true};
     joiner->tickets.items[*newest].newer = ticket;
     *newest = ticket;
     return ticket;
 }
 
-bool joiner_is_waiting(const StackJoiner *joiner, uint32_t lane) {
-    return lane < joiner->lanes.count && joiner->lanes.items[lane];
+bool joiner_is_waiting(const StackJoiner *joiner, uint32_t thread_key) {
+    return thread_key < joiner->open_tickets.count && joiner->open_tickets.items[thread_key];
 }
 
 static void close_ticket(StackJoiner *joiner, OpenTicket *ticket) {
     OpenTicket *all = joiner->tickets.items;
-    *(ticket->newer ? &all[ticket->newer].older : &joiner->lanes.items[ticket->request.lane]) = ticket->older;
+    *(ticket->newer ? &all[ticket->newer].older : &joiner->open_tickets.items[ticket->request.thread_key]) =
+        ticket->older;
     all[ticket->older].newer = ticket->newer;
     free(ticket->kernel);
     ticket->kernel = NULL;
@@ -112,13 +113,13 @@ static void add_kernel_frames(StackJoiner *joiner, OpenTicket *ticket, size_t in
     }
 }
 
-void joiner_add(StackJoiner *joiner, uint32_t lane, int64_t time_ns, ByteSpan addresses,
+void joiner_add(StackJoiner *joiner, uint32_t thread_key, int64_t time_ns, ByteSpan addresses,
                 unsigned pointer_size) {
-    if (!joiner_is_waiting(joiner, lane)) {
+    if (!joiner_is_waiting(joiner, thread_key)) {
         return;
     }
     size_t in_kernel = read_part(joiner, addresses, pointer_size);
-    for (Ticket next = joiner->lanes.items[lane]; next;) {
+    for (Ticket next = joiner->open_tickets.items[thread_key]; next;) {
         OpenTicket *ticket = &joiner->tickets.items[next];
         int64_t event_ns = ticket->request.time_ns;
         next = ticket->older;
@@ -134,9 +135,9 @@ void joiner_add(StackJoiner *joiner, uint32_t lane, int64_t time_ns, ByteSpan ad
     }
 }
 
-void joiner_add_own(StackJoiner *joiner, uint32_t lane, int64_t time_ns, ByteSpan addresses,
+void joiner_add_own(StackJoiner *joiner, uint32_t thread_key, int64_t time_ns, ByteSpan addresses,
                     unsigned pointer_size) {
-    Ticket next = joiner_is_waiting(joiner, lane) ? joiner->lanes.items[lane] : 0;
+    Ticket next = joiner_is_waiting(joiner, thread_key) ? joiner->open_tickets.items[thread_key] : 0;
     while (next && joiner->tickets.items[next].request.time_ns > time_ns) {
         next = joiner->tickets.items[next].older;
     }
@@ -146,9 +147,9 @@ void joiner_add_own(StackJoiner *joiner, uint32_t lane, int64_t time_ns, ByteSpa
     }
 }
 
-void joiner_close_lane(StackJoiner *joiner, uint32_t lane) {
-    while (joiner_is_waiting(joiner, lane)) {
-        settle(joiner, &joiner->tickets.items[joiner->lanes.items[lane]], NULL, 0);
+void joiner_close_thread(StackJoiner *joiner, uint32_t thread_key) {
+    while (joiner_is_waiting(joiner, thread_key)) {
+        settle(joiner, &joiner->tickets.items[joiner->open_tickets.items[thread_key]], NULL, 0);
     }
 }
 
@@ -188,7 +189,7 @@ void joiner_free(StackJoiner *joiner) {
         free(joiner->tickets.items[i].kernel);
     }
     vector_free(&joiner->tickets);
-    vector_free(&joiner->lanes);
+    vector_free(&joiner->open_tickets);
     vector_free(&joiner->part);
     vector_free(&joiner->whole);
 }

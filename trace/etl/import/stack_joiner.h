@@ -13,7 +13,7 @@
 typedef uint32_t Ticket; /* 0: none, which stands for no stack */
 
 typedef struct {
-    uint32_t lane; /* a small number for the thread: its halves come with the same */
+    uint32_t thread_key; /* a small number for the thread, which both halves of a stack carry */
     TraceId process;
     int64_t time_ns;
     uint64_t leaf;    /* a sample's own address; else 0 */
@@ -28,21 +28,21 @@ typedef struct {
     uint64_t kernel_start; /* the lowest kernel address */
     VECTOR(OpenTicket) tickets;
     Ticket free_tickets;
-    VECTOR(Ticket) lanes; /* the newest ticket of each that is still open */
+    VECTOR(Ticket) open_tickets; /* the newest ticket of each thread that is still open */
     VECTOR(uint64_t) part, whole;
     uint64_t samples_without_stack;
 } StackJoiner;
 
 Ticket joiner_request(StackJoiner *joiner, const StackRequest *request);
-bool joiner_is_waiting(const StackJoiner *joiner, uint32_t lane);
-/* A half or a whole stack, leaf first, for the lane's events at that time. */
-void joiner_add(StackJoiner *joiner, uint32_t lane, int64_t time_ns, ByteSpan addresses,
+bool joiner_is_waiting(const StackJoiner *joiner, uint32_t thread_key);
+/* A half or a whole stack, leaf first, for the thread's events at that time. */
+void joiner_add(StackJoiner *joiner, uint32_t thread_key, int64_t time_ns, ByteSpan addresses,
                 unsigned pointer_size);
 /* A stack for those events alone, such as the managed frames that .NET logs. */
-void joiner_add_own(StackJoiner *joiner, uint32_t lane, int64_t time_ns, ByteSpan addresses,
+void joiner_add_own(StackJoiner *joiner, uint32_t thread_key, int64_t time_ns, ByteSpan addresses,
                     unsigned pointer_size);
-/* Nothing more will come for the lane's events so far. */
-void joiner_close_lane(StackJoiner *joiner, uint32_t lane);
+/* Nothing more will come for the thread's events so far. */
+void joiner_close_thread(StackJoiner *joiner, uint32_t thread_key);
 
 typedef enum { TICKET_SETTLED, TICKET_HAS_NOTHING, TICKET_LACKS_USER_HALF } TicketState;
 TicketState joiner_state(const StackJoiner *joiner, Ticket ticket);

@@ -1,13 +1,8 @@
 /* Stack records, stack keys and the stacks inside events, on their way to the joiner. */
 #include "trace/etl/import/importer.h"
 
-/* Every CPU has an idle thread, and all have the id 0. */
-uint32_t import_lane(const ImportThread *thread, uint32_t tid, uint16_t cpu) {
-    return tid ? 2 * thread->id : 2u * cpu + 1;
-}
-
 StackRequest import_stack_request(const ImportThread *thread, uint32_t tid, const EtlRecord *record) {
-    return (StackRequest){.lane = import_lane(thread, tid, record->cpu),
+    return (StackRequest){.thread_key = import_thread_key(thread, tid, record->cpu),
                           .process = thread->process,
                           .time_ns = record->time_ns,
                           .kernel_only = thread->kernel_only || !tid};
@@ -47,21 +42,22 @@ bool convert_stack_definition(Importer *importer, const EtlRecord *record) {
 }
 
 /* False if no event waits for a stack of that thread. */
-static bool find_lane(Importer *importer, const EtlRecord *record, EtlStackOwner *owner, uint32_t *lane) {
+static bool find_thread_key(Importer *importer, const EtlRecord *record, EtlStackOwner *owner,
+                            uint32_t *thread_key) {
     if (!etl_read_stack_owner(record, owner)) {
         return false;
     }
     const ImportThread *thread =
         import_thread(importer, owner->tid, etl_time_ns(record->file, owner->owner_time));
-    *lane = import_lane(thread, owner->tid, record->cpu);
-    return joiner_is_waiting(&importer->joiner, *lane);
+    *thread_key = import_thread_key(thread, owner->tid, record->cpu);
+    return joiner_is_waiting(&importer->joiner, *thread_key);
 }
 
 bool convert_stack(Importer *importer, const EtlRecord *record) {
     EtlStackOwner owner;
-    uint32_t lane = 0;
-    if (find_lane(importer, record, &owner, &lane) && owner.rest.size) {
-        joiner_add(&importer->joiner, lane, etl_time_ns(record->file, owner.owner_time), owner.rest,
+    uint32_t thread_key = 0;
+    if (find_thread_key(importer, record, &owner, &thread_key) && owner.rest.size) {
+        joiner_add(&importer->joiner, thread_key, etl_time_ns(record->file, owner.owner_time), owner.rest,
                    record->pointer_size);
     }
     return true;
@@ -70,14 +66,14 @@ bool convert_stack(Importer *importer, const EtlRecord *record) {
 bool convert_stack_key(Importer *importer, const EtlRecord *record) {
     enum { USER_KEY = 38 };
     EtlStackOwner owner;
-    uint32_t lane = 0;
-    if (find_lane(importer, record, &owner, &lane)) {
+    uint32_t thread_key = 0;
+    if (find_thread_key(importer, record, &owner, &thread_key)) {
         ByteReader key = br_from(owner.rest);
         ByteSpan addresses = later_peek(&importer->stack_keys, etl_pointer(&key, record));
         importer->undefined_stack_keys += !addresses.data;
         /* A user half that is lost still ends the wait, or a later one would be taken for it. */
         if (addresses.size || etl_opcode(record) == USER_KEY) {
-            joiner_add(&importer->joiner, lane, etl_time_ns(record->file, owner.owner_time), addresses,
+            joiner_add(&importer->joiner, thread_key, etl_time_ns(record->file, owner.owner_time), addresses,
                        record->pointer_size);
         }
     }
@@ -100,7 +96,7 @@ void convert_carried_stack(Importer *importer, const EtlRecord *record) {
     ByteSpan addresses = import_carried_stack(record, &pointer_size);
     if (addresses.size) {
         const ImportThread *thread = import_thread(importer, record->tid, record->time_ns);
-        joiner_add(&importer->joiner, import_lane(thread, record->tid, record->cpu), record->time_ns,
+        joiner_add(&importer->joiner, import_thread_key(thread, record->tid, record->cpu), record->time_ns,
                    addresses, pointer_size);
     }
 }
