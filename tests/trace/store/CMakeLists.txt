@@ -5,3 +5,11 @@ target_compile_definitions(trace_dumps PRIVATE DUMP_FOLDER="${CMAKE_CURRENT_SOUR
 sonde_test(writer LIBRARIES sonde_trace)
 sonde_test(upgrade LIBRARIES trace_dumps)
 sonde_test(released_format SOURCES fixed_input.c LIBRARIES trace_dumps sonde_report)
+
+if(SONDE_SANITIZE)
+  set(seeds ${CMAKE_CURRENT_BINARY_DIR}/seeds)
+  add_executable(make_trace_seeds make_seeds.c)
+  target_link_libraries(make_trace_seeds PRIVATE trace_dumps)
+  add_custom_command(OUTPUT ${seeds}/edits COMMAND make_trace_seeds ${seeds} DEPENDS make_trace_seeds)
+  sonde_fuzzer(trace RUNS 80 SEEDS ${seeds} SOURCES ${seeds}/edits LIBRARIES trace_dumps sonde_report)
+endif()
