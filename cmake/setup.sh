@@ -111,12 +111,13 @@ set_up_cpython() {
 
 # Real .etl files with their expected values, from SONDE_ETL_CORPUS or a folder beside the project.
 set_up_etl_corpus() {
-    local folder=$build/outside/etl corpus=${SONDE_ETL_CORPUS:-$root/../shared/etl} archive
-    if [ -d "$folder" ] || [ ! -d "$corpus" ]; then
-        return 0
-    fi
-    rm -rf "$folder.new"
+    local folder=$build/outside/etl corpus=${SONDE_ETL_CORPUS:-$root/../shared/etl} archive stamp
+    [ -d "$corpus" ] || return 0
+    stamp=$(cd "$corpus" && find . -type f -exec cksum {} + | sort | cksum)
+    [ "$stamp" != "$(cat "$folder/.stamp" 2>/dev/null)" ] || return 0
+    rm -rf "$folder" "$folder.new"
     cp -r --no-preserve=mode "$corpus" "$folder.new"
+    echo "$stamp" >"$folder.new/.stamp"
     for archive in "$folder.new"/*.zip; do
         case $archive in
         *.etl.zip) unzip -p "$archive" '*.etl' >"${archive%.zip}" ;; # its inner name may be anything
