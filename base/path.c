@@ -1,5 +1,7 @@
 #include "base/path.h"
 
+#include "base/utf.h"
+
 #ifdef _WIN32
 #define SEPARATOR "\\"
 #else
@@ -45,4 +47,31 @@ Str path_folder(Str path) {
 char *path_join(Arena *arena, Str folder, Str name) {
     bool separated = folder.size == 0 || is_separator(folder.data[folder.size - 1]);
     return arena_printf(arena, "%.*s%s%.*s", STR_ARG(folder), separated ? "" : SEPARATOR, STR_ARG(name));
+}
+
+static bool is_ascii(Str text) {
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] & 0x80) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool matches_name_or_stem(Str pattern, Str name) {
+    return wildcard_match_nocase(pattern, name) || wildcard_match_nocase(pattern, path_stem(name));
+}
+
+bool path_name_matches(Str pattern, Str name) {
+    if (is_ascii(pattern) && is_ascii(name)) { /* nearly always, and it needs no copies */
+        return matches_name_or_stem(pattern, name);
+    }
+    Text lower_pattern = {0};
+    Text lower_name = {0};
+    utf8_lower(&lower_pattern, pattern);
+    utf8_lower(&lower_name, name);
+    bool matches = matches_name_or_stem(text_str(&lower_pattern), text_str(&lower_name));
+    text_free(&lower_pattern);
+    text_free(&lower_name);
+    return matches;
 }

@@ -10,5 +10,8 @@ Str path_stem(Str path);      /* b */
 Str path_extension(Str path); /* .dll */
 Str path_folder(Str path);    /* C:\a; "." if the path names none */
 char *path_join(Arena *arena, Str folder, Str name);
+/* Whether a pattern with wildcards names this module or program. Case does not count, in any alphabet, and
+ * the extension may be left out. */
+bool path_name_matches(Str pattern, Str name);
 
 #endif

@@ -1,4 +1,4 @@
-sonde_library(sonde_scripts sonde_probes FOLDERS c lua)
+sonde_library(sonde_scripts sonde_probes FOLDERS common c lua)
 file(GLOB library CONFIGURE_DEPENDS library/*.c library/*.lua)
 sonde_embed(sonde_scripts script_library ${library})
 sonde_embed(sonde_scripts script_prelude c/prelude.h)

@@ -1,4 +1,4 @@
-/* scripts.h: the scripts of one recording, as the controller sees them (Windows only). It loads them, tells
+/* scripts.h: the scripts of one recording, as the recorder sees them (Windows only). It loads them, tells
  * which probes they want, and compiles the blobs that agent/script/host.h runs. trace/spool/script_results.h
  * reads what comes back. Use a set from one thread at a time. */
 #ifndef SCRIPTS_SCRIPTS_H

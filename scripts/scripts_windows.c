@@ -5,7 +5,7 @@
 #include "probes/compile/abi.h"
 #include "scripts/bundled.h"
 #include "scripts/c/link.h"
-#include "scripts/settings.h"
+#include "scripts/common/settings.h"
 
 enum { LARGEST_SCRIPT = 4 << 20, MOST_HANDLERS = 4096 };
 

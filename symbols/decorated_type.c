@@ -1,5 +1,6 @@
 /* A function's type from its demangled name. Classes come out opaque, unless the PDB has them. */
 #include "symbols/module.h"
+#include "symbols/names/qualified.h"
 #include "symbols/types/source.h"
 
 enum { MOST_INDIRECTIONS = 16 };
@@ -44,9 +45,8 @@ static TypeId named_type(const Parser *parser, Str name, bool by_value) {
     if (id) {
         return id == TYPE_ID_LONG_DOUBLE && !parser->is_itanium ? TYPE_ID_DOUBLE : id;
     }
-    Pdb *pdb = &parser->module->pdb;
-    id =
-        parser->module->has_pdb ? pdb_import_type(pdb, parser->types, pdb_find_tag(pdb, name)) : TYPE_ID_NONE;
+    SymbolModule *module = parser->module;
+    id = module->debug ? debug_info(module)->find_tag(module->debug, parser->types, name) : TYPE_ID_NONE;
     if (id) {
         return id;
     }
@@ -95,7 +95,7 @@ static Str next_parameter(Str *list) {
 
 static TypeId this_type(const Parser *parser, const Demangled *function) {
     Type pointer = {.kind = TYPE_POINTER, .size = 8, .flags = function->is_const ? TYPE_TO_CONST : 0};
-    pointer.target = named_type(parser, demangle_scope(str_from(function->name)), false);
+    pointer.target = named_type(parser, qualified_split(str_from(function->name)).scope, false);
     return type_table_intern(parser->types, pointer);
 }
 

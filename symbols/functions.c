@@ -1,37 +1,10 @@
-/* A module's functions by name and by address: from the PDB's own records, else its publics, else the
- * exports. */
+/* A module's functions by name and by address, put together from what its sources say. Debug information
+ * comes before labels, and the labels of an earlier source before those of a later one. */
 #include "symbols/module.h"
 #include "symbols/names/demangle.h"
-#include "symbols/names/spellings.h"
 
-/* Finding every static function that was folded into another means reading all the units. */
-enum { LARGEST_PDB_SEARCHED_FOR_FOLDS = 64 << 20 };
-
-SymbolFunction function_from_code(SymbolModule *module, const PdbCode *code) {
-    Pdb *pdb = &module->pdb;
-    SymbolFunction function = {.name = code->name,
-                               .rva = pdb_rva_to_image(pdb, code->rva),
-                               .size = code->size,
-                               .entry_rva = pdb_rva_to_image(pdb, code->entry_rva),
-                               .kind = code->kind,
-                               .origin = SYMBOL_FROM_PDB,
-                               .unit = code->unit,
-                               .record = code->record};
-    if (pdb->omap_to_image.size) {
-        function.size = module->has_image ? extent_from_unwind_data(&module->image, function.rva) : 0;
-    }
-    return function;
-}
-
-static const PdbCode *code_at(SymbolModule *module, uint32_t rva) {
-    return module->has_pdb ? pdb_code_at(&module->pdb, pdb_rva_from_image(&module->pdb, rva)) : NULL;
-}
-
-static void add_code(SymbolModule *module, const PdbCode *code, SymbolFunctionList *list) {
-    SymbolFunction function = function_from_code(module, code);
-    if (function.rva) {
-        vector_push(list, function);
-    }
+static bool described_at(SymbolModule *module, uint32_t rva, SymbolFunction *found) {
+    return module->debug && debug_info(module)->function_at(module->debug, rva, found);
 }
 
 static int compare_functions(const void *left, const void *right) {
@@ -41,7 +14,8 @@ static int compare_functions(const void *left, const void *right) {
     return order ? order : COMPARE(a->origin, b->origin);
 }
 
-void functions_sort(SymbolFunctionList *functions, size_t first) {
+/* Sorts by address and name, and drops repeats, from `first` on. */
+static void functions_sort(SymbolFunctionList *functions, size_t first) {
     if (functions->count < first + 2) {
         return;
     }
@@ -58,90 +32,64 @@ void functions_sort(SymbolFunctionList *functions, size_t first) {
 
 /* An export is the function at its address, whatever the PDB calls that. A public of another name may
  * have been folded into it, and have other types. */
-static void add_label(SymbolModule *module, const char *decorated, uint32_t rva, SymbolOrigin origin,
-                      SymbolFunctionList *list) {
-    SymbolFunction label = labels_function(module, decorated, rva, origin);
-    const PdbCode *code = code_at(module, rva);
-    SymbolFunction described = code ? function_from_code(module, code) : (SymbolFunction){0};
-    if (described.rva == rva && described.name) {
-        bool is_same = origin == SYMBOL_FROM_EXPORT || strcmp(described.name, label.name) == 0;
-        described.name = label.name;
-        described.decorated = decorated;
-        described.origin = is_same ? SYMBOL_FROM_PDB : origin;
-        label = described;
+static void add_label(SymbolModule *module, SymbolLabel label, SymbolFunctionList *list) {
+    SymbolFunction function = labels_function(module, label);
+    SymbolFunction described;
+    if (described_at(module, label.rva, &described) && described.rva == label.rva && described.name) {
+        bool is_same = function.origin == SYMBOL_FROM_EXPORT || strcmp(described.name, function.name) == 0;
+        described.name = function.name;
+        described.decorated = label.decorated;
+        described.origin = is_same ? SYMBOL_FROM_PDB : function.origin;
+        function = described;
     }
-    vector_push(list, label);
+    vector_push(list, function);
 }
 
-static void add_public(SymbolModule *module, PdbPublic symbol, SymbolFunctionList *list) {
-    uint32_t rva = symbol.is_code ? pdb_rva_to_image(&module->pdb, symbol.rva) : 0;
-    if (rva) {
-        add_label(module, symbol.name, rva, SYMBOL_FROM_PUBLIC, list);
+static void find_by_spelling(SymbolModule *module, SymbolSource *source, Str decorated,
+                             SymbolFunctionList *found) {
+    SymbolLabelList labels = {0};
+    source->operations->find_labels(source, decorated, &labels);
+    for (size_t i = 0; i < labels.count; i++) {
+        add_label(module, labels.items[i], found);
     }
+    vector_free(&labels);
 }
 
-static void find_in_pdb(SymbolModule *module, Str name, SymbolFunctionList *found) {
-    PdbCodeList code = {0};
-    Spellings spellings = {.name = name};
-    while (code.count == 0 && spellings_next(&spellings)) {
-        pdb_find_code(&module->pdb, text_str(&spellings.text), &code);
-    }
-    text_free(&spellings.text);
-    for (size_t i = 0; i < code.count; i++) {
-        add_code(module, &code.items[i], found);
-    }
-    CvRecordList publics = {0};
-    if (code.count == 0) {
-        pdb_find_symbols(&module->pdb, &module->pdb.publics, name, &publics);
-    }
-    for (size_t i = 0; i < publics.count; i++) {
-        add_public(module, pdb_read_public(&module->pdb, publics.items[i]), found);
-    }
-    vector_free(&code);
-    vector_free(&publics);
-}
-
-/* The first identifier of a C++ name is spelled out in its decorated form, which saves demangling. */
-static bool is_named(SymbolModule *module, const char *decorated, SymbolOrigin origin, Str name) {
-    Str rest = name;
-    Str identifier = str_next(&rest, ':');
+/* The first identifier of a C++ name, which its decorated form spells out too, so that labels without it
+ * need no demangling. Empty if the decorated form may abbreviate it. */
+static Str spelled_identifier(Str name) {
+    Str identifier = str_next(&name, ':');
     identifier = str_next(&identifier, '<');
     bool is_spelled = !str_starts_with(identifier, STR("operator")) && !str_equal(identifier, STR("std")) &&
                       !str_contains(identifier, STR(" "));
-    return (!is_spelled || str_contains(str_from(decorated), identifier)) &&
-           str_equal(str_from(labels_plain_name(module, decorated, origin)), name);
+    return is_spelled ? identifier : STR("");
 }
 
-static void find_among_decorated(SymbolModule *module, Str name, SymbolFunctionList *found) {
-    size_t before = found->count;
-    for (uint32_t i = 0; module->has_pdb && i < pdb_public_count(&module->pdb); i++) {
-        PdbPublic symbol = pdb_public(&module->pdb, i);
-        if (symbol.is_code && is_named(module, symbol.name, SYMBOL_FROM_PUBLIC, name)) {
-            add_public(module, symbol, found);
+static void find_by_demangling(SymbolModule *module, SymbolSource *source, Str name,
+                               SymbolFunctionList *found) {
+    Str identifier = spelled_identifier(name);
+    SymbolLabelList labels = {0};
+    source->operations->list_labels(source, &labels);
+    for (size_t i = 0; i < labels.count; i++) {
+        SymbolLabel label = labels.items[i];
+        if ((!identifier.size || str_contains(str_from(label.decorated), identifier)) &&
+            str_equal(str_from(labels_plain_name(module, label)), name)) {
+            add_label(module, label, found);
         }
     }
-    const PeExportList *exports = labels_exports(module);
-    for (size_t i = 0, count = found->count == before ? exports->count : 0; i < count; i++) {
-        const PeExport *entry = &exports->items[i];
-        if (is_named(module, entry->name.data, SYMBOL_FROM_EXPORT, name)) {
-            add_label(module, entry->name.data, entry->rva, SYMBOL_FROM_EXPORT, found);
-        }
-    }
+    vector_free(&labels);
 }
 
 void symbol_find_functions(SymbolModule *module, Str name, SymbolFunctionList *found) {
     size_t before = found->count;
-    if (module->has_pdb) {
-        find_in_pdb(module, name, found);
+    if (module->debug) {
+        debug_info(module)->find_functions(module->debug, name, found);
     }
-    PeExport entry;
-    if (found->count == before && module->has_image && pe_find_export(&module->image, name, &entry) &&
-        !entry.forwarder.size && pe_is_code(&module->image, entry.rva)) {
-        add_label(module, entry.name.data, extent_follow_incremental_jump(&module->image, entry.rva),
-                  SYMBOL_FROM_EXPORT, found);
+    for (size_t i = 0; i < module->sources.count && found->count == before; i++) {
+        find_by_spelling(module, module->sources.items[i], name, found);
     }
-    if (found->count == before) {
-        find_among_decorated(module, name, found);
+    for (size_t i = 0; i < module->sources.count && found->count == before; i++) {
+        find_by_demangling(module, module->sources.items[i], name, found);
     }
     functions_sort(found, before);
 }
@@ -173,44 +121,17 @@ static bool is_listed(const SymbolFunctionList *list, size_t count, uint32_t rva
     return false;
 }
 
-/* Most publics are data, whose records need not be touched. */
-static void list_publics_in(SymbolModule *module, PeSection section, size_t described,
-                            SymbolFunctionList *list) {
-    Pdb *pdb = &module->pdb;
-    uint32_t end = pdb_publics_up_to(pdb, section.rva + section.size - 1);
-    for (uint32_t i = pdb_publics_up_to(pdb, section.rva - 1); i < end; i++) {
-        PdbPublic symbol = pdb_public(pdb, i);
-        if (symbol.is_code && !is_listed(list, described, pdb_rva_to_image(pdb, symbol.rva), symbol.name)) {
-            add_public(module, symbol, list);
+static void add_unlisted_labels(SymbolModule *module, SymbolSource *source, SymbolFunctionList *list) {
+    size_t listed = list->count;
+    SymbolLabelList labels = {0};
+    source->operations->list_labels(source, &labels);
+    for (size_t i = 0; i < labels.count; i++) {
+        if (!is_listed(list, listed, labels.items[i].rva, labels.items[i].decorated)) {
+            add_label(module, labels.items[i], list);
         }
     }
-}
-
-static void list_pdb_functions(SymbolModule *module, SymbolFunctionList *list) {
-    enum { MOST_SECTIONS = 96 };
-    Pdb *pdb = &module->pdb;
-    size_t most = pdb_public_count(pdb);
-    for (uint32_t unit = 0; unit < pdb_unit_count(pdb); unit++) {
-        most += pdb_unit_code(pdb, unit)->count;
-    }
-    vector_reserve(list, most);
-    for (uint32_t unit = 0; unit < pdb_unit_count(pdb); unit++) {
-        const PdbCodeList *code = pdb_unit_code(pdb, unit);
-        for (size_t i = 0; i < code->count; i++) {
-            if (code->items[i].name && code->items[i].kind != SYMBOL_FRAGMENT) {
-                add_code(module, &code->items[i], list);
-            }
-        }
-    }
-    functions_sort(list, 0);
-    size_t described = list->count;
-    for (size_t i = 0; i < MIN(pdb->sections.size / PE_SECTION_HEADER_SIZE, MOST_SECTIONS); i++) {
-        PeSection section = pe_section_in(pdb->sections, i);
-        if (section.characteristics & PE_SECTION_EXECUTE) {
-            list_publics_in(module, section, described, list);
-        }
-    }
-    if (list->count > described) {
+    vector_free(&labels);
+    if (list->count > listed) {
         functions_sort(list, 0);
     }
 }
@@ -221,34 +142,24 @@ const SymbolFunctionList *symbol_all_functions(SymbolModule *module) {
         return list;
     }
     module->functions_read = true;
-    if (module->has_pdb) {
-        list_pdb_functions(module, list);
-    }
-    size_t from_pdb = list->count;
-    const PeExportList *exports = labels_exports(module);
-    for (size_t i = 0; i < exports->count; i++) {
-        if (!is_listed(list, from_pdb, exports->items[i].rva, exports->items[i].name.data)) {
-            add_label(module, exports->items[i].name.data, exports->items[i].rva, SYMBOL_FROM_EXPORT, list);
-        }
-    }
-    if (list->count > from_pdb) {
+    if (module->debug) {
+        debug_info(module)->list_functions(module->debug, list);
         functions_sort(list, 0);
+    }
+    for (size_t i = 0; i < module->sources.count; i++) {
+        add_unlisted_labels(module, module->sources.items[i], list);
     }
     return list;
 }
 
 bool symbol_function_at(SymbolModule *module, uint32_t rva, SymbolFunction *found) {
-    const PdbCode *code = code_at(module, rva);
-    if (!code) {
+    if (!described_at(module, rva, found)) {
         return labels_function_at(module, rva, found);
     }
-    *found = function_from_code(module, code);
-    if (!found->name) {
-        const PdbCode *target = code_at(module, found->entry_rva);
-        SymbolFunction label = {0};
-        found->name = target                                                 ? target->name
-                      : labels_function_at(module, found->entry_rva, &label) ? label.name
-                                                                             : NULL;
+    SymbolFunction target;
+    if (!found->name && (described_at(module, found->entry_rva, &target) ||
+                         labels_function_at(module, found->entry_rva, &target))) {
+        found->name = target.name;
     }
     if (rva != found->rva && rva - found->rva >= found->size) { /* a block that was moved after linking */
         found->kind = SYMBOL_FRAGMENT;
@@ -267,99 +178,58 @@ static void add_name(StringList *names, size_t first, const char *name) {
     vector_push(names, name);
 }
 
-static void add_pdb_names(SymbolModule *module, uint32_t rva, StringList *names, size_t first) {
-    Pdb *pdb = &module->pdb;
-    const PdbCode *code = pdb_code_at(pdb, rva);
-    size_t described = 0;
-    if (code) {
-        bool everywhere = pdb->msf.file.size <= LARGEST_PDB_SEARCHED_FOR_FOLDS;
-        for (uint32_t unit = everywhere ? 0 : code->unit;
-             unit < (everywhere ? pdb_unit_count(pdb) : code->unit + 1); unit++) {
-            const PdbCodeList *list = pdb_unit_code(pdb, unit);
-            for (size_t i = pdb_code_before(list, rva); i < list->count && list->items[i].rva == rva; i++) {
-                if (list->items[i].name) {
-                    add_name(names, first, list->items[i].name);
-                    described++;
-                }
-            }
-        }
+/* Labels count only if there are more of them than described functions, since they spell names differently.
+ */
+static void add_names_at(SymbolModule *module, SymbolSource *source, uint32_t rva, StringList *names) {
+    size_t first = names->count;
+    StringList described = {0};
+    SymbolLabelList labels = {0};
+    if (source == module->debug) {
+        debug_info(module)->names_at(source, rva, &described);
     }
-    uint32_t begin = pdb_publics_up_to(pdb, rva - 1);
-    uint32_t end = pdb_publics_up_to(pdb, rva);
-    for (uint32_t i = begin; i < end && end - begin > described; i++) {
-        add_name(names, first, labels_plain_name(module, pdb_public(pdb, i).name, SYMBOL_FROM_PUBLIC));
+    source->operations->labels_at(source, rva, &labels);
+    for (size_t i = 0; i < described.count; i++) {
+        add_name(names, first, described.items[i]);
     }
+    for (size_t i = 0; i < labels.count && labels.count > described.count; i++) {
+        add_name(names, first, labels_plain_name(module, labels.items[i]));
+    }
+    vector_free(&described);
+    vector_free(&labels);
 }
 
 void symbol_names_at(SymbolModule *module, uint32_t rva, StringList *names) {
-    size_t first = names->count;
-    if (module->has_pdb) {
-        add_pdb_names(module, pdb_rva_from_image(&module->pdb, rva), names, first);
-    }
-    const PeExportList *exports = labels_exports(module);
-    bool from_exports = names->count == first;
-    for (size_t i = labels_exports_up_to(exports, rva - 1);
-         from_exports && i < exports->count && exports->items[i].rva == rva; i++) {
-        add_name(names, first, labels_plain_name(module, exports->items[i].name.data, SYMBOL_FROM_EXPORT));
-    }
-}
-
-void symbol_fragments(SymbolModule *module, const SymbolFunction *function, SymbolFunctionList *fragments) {
-    if (function->origin != SYMBOL_FROM_PDB) {
-        return;
-    }
-    const PdbCodeList *code = pdb_unit_code(&module->pdb, function->unit);
-    for (size_t i = 0; i < code->count; i++) {
-        if (code->items[i].kind == SYMBOL_FRAGMENT && code->items[i].record == function->record) {
-            add_code(module, &code->items[i], fragments);
-        }
+    for (size_t i = 0, before = names->count; i < module->sources.count && names->count == before; i++) {
+        add_names_at(module, module->sources.items[i], rva, names);
     }
 }
 
 uint32_t symbol_inlined_sites(SymbolModule *module, Str name, SymbolFunctionList *hosts) {
-    PdbCodeList code = {0};
-    uint32_t count = module->has_pdb ? pdb_inlined_sites(&module->pdb, name, hosts ? &code : NULL) : 0;
+    size_t before = hosts ? hosts->count : 0;
+    uint32_t count = module->debug ? debug_info(module)->inlined_sites(module->debug, name, hosts) : 0;
     if (hosts) {
-        size_t before = hosts->count;
-        for (size_t i = 0; i < code.count; i++) {
-            add_code(module, &code.items[i], hosts);
-        }
         functions_sort(hosts, before);
     }
-    vector_free(&code);
     return count;
 }
 
 void symbol_inlined_names(SymbolModule *module, StringList *names) {
-    if (module->has_pdb) {
-        pdb_inlined_names(&module->pdb, names);
+    if (module->debug) {
+        debug_info(module)->inlined_names(module->debug, names);
     }
 }
 
 SymbolFrame symbol_function_source(SymbolModule *module, const SymbolFunction *function) {
-    SymbolFrame frame = {.function = function->name};
-    if (function->origin == SYMBOL_FROM_PDB) {
-        pdb_line_at(&module->pdb, function->unit, pdb_rva_from_image(&module->pdb, function->rva), &frame);
-    }
-    return frame;
+    return function->origin == SYMBOL_FROM_PDB ? debug_info(module)->function_source(module->debug, function)
+                                               : (SymbolFrame){.function = function->name};
 }
 
 size_t symbol_frames_at(SymbolModule *module, uint32_t rva, SymbolFrame frames[SYMBOL_MOST_FRAMES]) {
-    const PdbCode *code = code_at(module, rva);
-    uint32_t linker_rva = pdb_rva_from_image(&module->pdb, rva);
-    size_t inlined =
-        code ? pdb_inlined_frames(&module->pdb, code, linker_rva, frames, SYMBOL_MOST_FRAMES - 1) : 0;
-    for (size_t i = 0; i < inlined / 2; i++) {
-        SymbolFrame outer = frames[i];
-        frames[i] = frames[inlined - 1 - i];
-        frames[inlined - 1 - i] = outer;
+    frames[0] = (SymbolFrame){0};
+    size_t count = module->debug ? debug_info(module)->frames_at(module->debug, rva, frames) : 1;
+    SymbolFunction function;
+    if (!frames[count - 1].function && symbol_function_at(module, rva, &function)) {
+        frames[count - 1].function = function.name;
     }
-    SymbolFunction function = {.name = code ? code->name : NULL};
-    frames[inlined] = (SymbolFrame){
-        .function = function.name || symbol_function_at(module, rva, &function) ? function.name : NULL};
-    PdbContribution contribution = {.unit = code ? code->unit : 0};
-    if (code || (module->has_pdb && pdb_contribution_at(&module->pdb, linker_rva, &contribution))) {
-        pdb_line_at(&module->pdb, contribution.unit, linker_rva, &frames[inlined]);
-    }
-    return inlined + 1;
+    return count;
 }

@@ -1,37 +1,7 @@
 /* Functions known only by a label, a public symbol or an export, with their extent taken from the image. */
 #include "symbols/module.h"
 #include "symbols/names/demangle.h"
-
-typedef struct {
-    const char *decorated;
-    uint32_t rva;
-    SymbolOrigin origin;
-} Label;
-
-static int compare_exports(const void *left, const void *right) {
-    const PeExport *a = left;
-    const PeExport *b = right;
-    return a->rva != b->rva ? COMPARE(a->rva, b->rva) : str_compare(a->name, b->name);
-}
-
-const PeExportList *labels_exports(SymbolModule *module) {
-    PeExportList *exports = &module->code_exports;
-    if (!module->exports_read && module->has_image) {
-        module->exports_read = true;
-        pe_exports(&module->image, exports);
-        size_t kept = 0;
-        for (size_t i = 0; i < exports->count; i++) {
-            PeExport entry = exports->items[i];
-            if (entry.name.size && !entry.forwarder.size && pe_is_code(&module->image, entry.rva)) {
-                entry.rva = extent_follow_incremental_jump(&module->image, entry.rva);
-                exports->items[kept++] = entry;
-            }
-        }
-        exports->count = kept;
-        vector_sort(exports, compare_exports);
-    }
-    return exports;
-}
+#include "symbols/source/extent.h"
 
 /* x86 publics are _name, _name@8 or @name@8; __vectorcall is name@@8 on x64 too. */
 static Str without_c_decoration(Str name, bool has_prefix) {
@@ -47,8 +17,9 @@ static Str without_c_decoration(Str name, bool has_prefix) {
     return str_slice(name, has_prefix, name.size);
 }
 
-const char *labels_plain_name(SymbolModule *module, const char *decorated, SymbolOrigin origin) {
-    bool has_prefix = origin == SYMBOL_FROM_PUBLIC && module->pdb.machine == PE_MACHINE_X86;
+const char *labels_plain_name(SymbolModule *module, SymbolLabel label) {
+    const char *decorated = label.decorated;
+    bool has_prefix = label.source->labels_have_prefix;
     if (!has_prefix && !demangle_applies(decorated) && !strchr(decorated, '@')) {
         return decorated;
     }
@@ -62,83 +33,43 @@ const char *labels_plain_name(SymbolModule *module, const char *decorated, Symbo
     return (const char *)(uintptr_t)*known;
 }
 
-size_t labels_exports_up_to(const PeExportList *exports, uint32_t rva) {
-    size_t low = 0;
-    for (size_t high = exports->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (exports->items[middle].rva <= rva) {
-            low = middle + 1;
-        } else {
-            high = middle;
+/* The nearest at or below `rva`; it has no name if there is none. A source that knows how the image was
+ * rearranged is believed even if another has a label that lies nearer. */
+static SymbolLabel label_before(SymbolModule *module, uint32_t rva) {
+    SymbolLabel best = {0};
+    for (size_t i = 0; i < module->sources.count; i++) {
+        SymbolSource *source = module->sources.items[i];
+        SymbolLabel label = source->operations->label_before(source, rva);
+        if (label.decorated && (!best.decorated || (label.rva > best.rva && !best.source->is_rearranged))) {
+            best = label;
         }
     }
-    return low;
-}
-
-static Label public_before(SymbolModule *module, uint32_t rva) {
-    Label label = {.origin = SYMBOL_FROM_PUBLIC};
-    Pdb *pdb = &module->pdb;
-    uint32_t index = module->has_pdb ? pdb_publics_up_to(pdb, pdb_rva_from_image(pdb, rva)) : 0;
-    PdbPublic symbol = index ? pdb_public(pdb, index - 1) : (PdbPublic){0};
-    if (symbol.is_code) {
-        /* Of the names at one address, the first: NtClose rather than ZwClose. */
-        symbol = pdb_public(pdb, MIN(index - 1, pdb_publics_up_to(pdb, symbol.rva - 1)));
-        label.rva = pdb_rva_to_image(pdb, symbol.rva);
-        label.decorated = label.rva ? symbol.name : NULL;
-    }
-    return label;
-}
-
-/* The nearest at or below `rva`; it has no name if there is none. */
-static Label label_before(SymbolModule *module, uint32_t rva) {
-    Label label = public_before(module, rva);
-    const PeExportList *exports = labels_exports(module);
-    size_t index = labels_exports_up_to(exports, rva);
-    bool is_rearranged = module->pdb.omap_to_image.size > 0;
-    if (index && (!label.decorated || (exports->items[index - 1].rva > label.rva && !is_rearranged))) {
-        const PeExport *first =
-            &exports->items[labels_exports_up_to(exports, exports->items[index - 1].rva - 1) % index];
-        label = (Label){first->name.data, first->rva, SYMBOL_FROM_EXPORT};
-    }
-    return label;
+    return best;
 }
 
 /* The next address that is known to belong to something else. */
 static uint32_t next_boundary(SymbolModule *module, uint32_t rva) {
-    const PeExportList *exports = labels_exports(module);
-    size_t next_export = labels_exports_up_to(exports, rva);
-    uint32_t candidates[] = {
-        next_export < exports->count ? exports->items[next_export].rva : 0,
-        pe_runtime_function(&module->image, pe_runtime_function_after(&module->image, rva)).begin, 0};
-    Pdb *pdb = &module->pdb;
-    uint32_t next_public = module->has_pdb ? pdb_publics_up_to(pdb, pdb_rva_from_image(pdb, rva)) : 0;
-    if (module->has_pdb && next_public < pdb_public_count(pdb)) {
-        candidates[2] = pdb_rva_to_image(pdb, pdb_public(pdb, next_public).rva);
-    }
-    uint32_t nearest = UINT32_MAX;
-    for (size_t i = 0; i < COUNT_OF(candidates); i++) {
-        nearest = candidates[i] > rva ? MIN(nearest, candidates[i]) : nearest;
+    uint32_t next = pe_runtime_function(&module->image, pe_runtime_function_after(&module->image, rva)).begin;
+    uint32_t nearest = next > rva ? next : UINT32_MAX;
+    for (size_t i = 0; i < module->sources.count; i++) {
+        SymbolSource *source = module->sources.items[i];
+        next = source->operations->label_after(source, rva);
+        nearest = next > rva ? MIN(nearest, next) : nearest;
     }
     return nearest;
 }
 
-/* The size of a COMDAT section that starts at `rva` and so holds that function alone, or 0. */
-static uint32_t own_section_size(SymbolModule *module, uint32_t rva) {
-    PdbContribution section;
-    uint32_t linker_rva = pdb_rva_from_image(&module->pdb, rva);
-    bool owned = module->has_pdb && pdb_contribution_at(&module->pdb, linker_rva, &section) &&
-                 section.is_one_symbol && section.rva == linker_rva;
-    return owned ? section.size : 0;
-}
-
 static uint32_t size_from(SymbolModule *module, uint32_t rva) {
-    /* NGEN lists every method, so each runs to the next. The size shows that its layout was guessed right. */
-    if (module->pdb.native_image_size) {
+    SymbolSource *debug = module->debug;
+    /* A .NET native image has a label for every method, so each runs up to the next. */
+    if (debug && debug->native_image_size) {
         uint32_t end = next_boundary(module, rva);
-        return module->pdb.native_image_size == module->identity.size && end != UINT32_MAX ? end - rva : 0;
+        return debug->native_image_size == module->identity.size && end != UINT32_MAX ? end - rva : 0;
     }
     uint32_t size = module->has_image ? extent_from_unwind_data(&module->image, rva) : 0;
-    size = size || module->pdb.omap_to_image.size ? size : own_section_size(module, rva);
+    if (!size && debug && !debug->is_rearranged) {
+        size = debug_info(module)->own_section_size(debug, rva);
+    }
     if (size || !module->has_image) {
         return size;
     }
@@ -149,45 +80,34 @@ static uint32_t size_from(SymbolModule *module, uint32_t rva) {
     return (uint32_t)int_map_get(&module->leaf_sizes, rva);
 }
 
-static bool is_import_thunk(SymbolModule *module, const char *decorated) {
-    CvRecordList found = {0};
-    Text name = {0};
-    text_printf(&name, "__imp_%s", decorated);
-    pdb_find_symbols(&module->pdb, &module->pdb.publics, text_str(&name), &found);
-    bool imported = found.count > 0;
-    vector_free(&found);
-    text_free(&name);
-    return imported;
-}
-
-SymbolFunction labels_function(SymbolModule *module, const char *decorated, uint32_t rva,
-                               SymbolOrigin origin) {
+SymbolFunction labels_function(SymbolModule *module, SymbolLabel label) {
     enum { LARGEST_THUNK = 16 };
-    SymbolFunction function = {.name = labels_plain_name(module, decorated, origin),
-                               .decorated = decorated,
-                               .rva = rva,
-                               .size = size_from(module, rva),
-                               .entry_rva = rva,
-                               .origin = origin};
-    if (demangle_is_funclet(str_from(decorated))) {
+    const SymbolSourceOperations *operations = label.source->operations;
+    SymbolFunction function = {.name = labels_plain_name(module, label),
+                               .decorated = label.decorated,
+                               .rva = label.rva,
+                               .size = size_from(module, label.rva),
+                               .entry_rva = label.rva,
+                               .origin = label.source->label_origin};
+    if (demangle_is_funclet(str_from(label.decorated))) {
         function.kind = SYMBOL_FUNCLET;
-    } else if (origin == SYMBOL_FROM_PUBLIC && function.size <= LARGEST_THUNK &&
-               is_import_thunk(module, decorated)) {
+    } else if (function.size <= LARGEST_THUNK && operations->is_import &&
+               operations->is_import(label.source, label.decorated)) {
         function.kind = SYMBOL_THUNK;
     }
     return function;
 }
 
 static SymbolFunction function_with_unwind_data(SymbolModule *module, uint32_t rva, PeRuntimeFunction entry) {
-    Label inner = label_before(module, rva);
+    SymbolLabel inner = label_before(module, rva);
     if (inner.decorated && inner.rva > entry.begin && inner.rva <= rva) {
-        return labels_function(module, inner.decorated, inner.rva, inner.origin);
+        return labels_function(module, inner);
     }
     uint32_t start = pe_runtime_function_root(&module->image, entry).begin;
-    Label label = inner.rva == start ? inner : label_before(module, start);
+    SymbolLabel label = inner.rva == start ? inner : label_before(module, start);
     SymbolFunction function = {.rva = start, .entry_rva = start, .origin = SYMBOL_FROM_UNWIND_DATA};
     if (label.decorated && label.rva == start) {
-        function = labels_function(module, label.decorated, start, label.origin);
+        function = labels_function(module, label);
     } else {
         function.size = extent_from_unwind_data(&module->image, start);
     }
@@ -205,19 +125,18 @@ bool labels_function_at(SymbolModule *module, uint32_t rva, SymbolFunction *foun
         *found = function_with_unwind_data(module, rva, entry);
         return true;
     }
-    Label label = label_before(module, rva);
+    SymbolLabel label = label_before(module, rva);
     if (!label.decorated) {
         return false;
     }
-    *found = labels_function(module, label.decorated, label.rva, label.origin);
+    *found = labels_function(module, label);
     if (rva == label.rva || rva - label.rva < found->size) {
         return true;
     }
     /* In a rearranged image a function's blocks are scattered, but were together when it was linked. */
-    Pdb *pdb = &module->pdb;
-    uint32_t distance = pdb_rva_from_image(pdb, rva) - pdb_rva_from_image(pdb, label.rva);
     found->kind = SYMBOL_FRAGMENT;
     found->rva = rva;
     found->size = 0;
-    return pdb->omap_to_image.size && distance < own_section_size(module, label.rva);
+    return module->debug && module->debug->is_rearranged &&
+           debug_info(module)->was_linked_within(module->debug, label.rva, rva);
 }

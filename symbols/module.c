@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/utf.h"
+#include "symbols/pdb/pdb_source.h"
 #include "symbols/search/search.h"
 
 static SymbolModule *module_new(const char *path) {
@@ -16,18 +17,23 @@ static SymbolModule *module_new(const char *path) {
 }
 
 static void close_pdb(SymbolModule *module) {
-    pdb_close(&module->pdb);
+    if (module->debug) {
+        module->debug->operations->close(module->debug);
+    }
+    module->debug = NULL;
     file_unmap(&module->pdb_file);
-    module->has_pdb = false;
 }
 
 void symbol_module_close(SymbolModule *module) {
     if (!module) {
         return;
     }
-    close_pdb(module);
+    for (size_t i = 0; i < module->sources.count; i++) {
+        module->sources.items[i]->operations->close(module->sources.items[i]);
+    }
+    vector_free(&module->sources);
+    file_unmap(&module->pdb_file);
     file_unmap(&module->image_file);
-    vector_free(&module->code_exports);
     vector_free(&module->functions);
     int_map_free(&module->plain_names);
     int_map_free(&module->leaf_sizes);
@@ -40,30 +46,18 @@ static void set_status(SymbolModule *module, PdbStatus status, const char *probl
     module->problem = problem;
 }
 
-static bool lacks_private_symbols(Pdb *pdb) {
-    if (pdb->is_stripped || pdb_record_count(pdb, &pdb->types) > 0) {
-        return pdb->is_stripped;
-    }
-    for (uint32_t i = 0; i < pdb_unit_count(pdb); i++) {
-        if (pdb_unit(pdb, i)->lines.size) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static void adopt_pdb(SymbolModule *module, const char *path) {
-    module->has_pdb = true;
+    vector_push(&module->sources, module->debug);
     module->pdb_path = arena_cstr(&module->arena, path);
     set_status(module, PDB_LOADED, NULL);
-    if (module->pdb.is_fastlink) {
+    if (pdb_source_facts(module->debug).is_fastlink) {
         set_status(
             module, PDB_PARTIAL,
             arena_printf(&module->arena,
                          "%s is a FASTLINK PDB: its types and most of its symbols stayed in the object "
                          "files. Link again with /DEBUG:FULL.",
                          path));
-    } else if (lacks_private_symbols(&module->pdb)) {
+    } else if (pdb_source_is_stripped(module->debug)) {
         set_status(
             module, PDB_PARTIAL,
             arena_printf(&module->arena,
@@ -81,9 +75,11 @@ static bool is_same_pdb(const ModuleIdentity *identity, const uint8_t *guid, uin
 static bool open_matching_pdb(SymbolModule *module, const char *path) {
     const ModuleIdentity *wanted = &module->identity;
     Error error;
-    bool readable =
-        file_map(path, &module->pdb_file, &error) && pdb_open(&module->pdb, module->pdb_file, &error);
-    if (readable && is_same_pdb(wanted, module->pdb.guid, module->pdb.age)) {
+    module->debug =
+        file_map(path, &module->pdb_file, &error) ? pdb_source_open(module->pdb_file, &error) : NULL;
+    bool readable = module->debug != NULL;
+    PdbFacts found = readable ? pdb_source_facts(module->debug) : (PdbFacts){0};
+    if (readable && is_same_pdb(wanted, found.guid, found.age)) {
         return true;
     }
     bool is_first = module->status == PDB_NOT_FOUND &&
@@ -94,8 +90,8 @@ static bool open_matching_pdb(SymbolModule *module, const char *path) {
             arena_printf(&module->arena,
                          "%s does not match: it is of another build, with GUID %s age %u, and the module "
                          "needs GUID %s age %u. Build again, or pass the right PDB's folder with --symbols.",
-                         path, guid_format(module->pdb.guid).text, module->pdb.age,
-                         guid_format(wanted->pdb_guid).text, wanted->pdb_age));
+                         path, guid_format(found.guid).text, found.age, guid_format(wanted->pdb_guid).text,
+                         wanted->pdb_age));
     } else if (is_first) {
         set_status(module, PDB_UNREADABLE,
                    arena_printf(&module->arena, "Cannot use %s: %s", path, error.message));
@@ -111,7 +107,7 @@ static bool is_wanted_pdb(void *context, const char *path) {
 }
 
 static bool is_stripped_pdb(SymbolModule *module, const char *path) {
-    bool stripped = open_matching_pdb(module, path) && lacks_private_symbols(&module->pdb);
+    bool stripped = open_matching_pdb(module, path) && pdb_source_is_stripped(module->debug);
     close_pdb(module);
     return stripped;
 }
@@ -235,6 +231,17 @@ static const char *find_image(SymbolModule *module, SymbolSearch *search, bool m
     return module->has_image ? path : NULL;
 }
 
+/* The last step of opening, since the image may be found after the PDB. */
+static SymbolModule *add_image_sources(SymbolModule *module) {
+    if (module->has_image) {
+        vector_push(&module->sources, exports_source_open(&module->image));
+    }
+    for (size_t i = 0; i < module->sources.count; i++) {
+        module->sources.items[i]->image = symbol_module_image(module);
+    }
+    return module;
+}
+
 SymbolModule *symbol_module_find(SymbolSearch *search, const ModuleIdentity *identity) {
     SymbolModule *module = module_new(identity->path);
     module->identity = *identity;
@@ -253,20 +260,22 @@ SymbolModule *symbol_module_find(SymbolSearch *search, const ModuleIdentity *ide
         search->has_server) {
         find_image(module, search, true);
     }
-    return module;
+    return add_image_sources(module);
 }
 
 /* A PDB alone stands for the module that it is named after. */
 static bool open_pdb_alone(SymbolModule *module, const char *path, Error *error) {
     module->pdb_file = module->image_file;
     module->image_file = (ByteSpan){0};
-    if (!pdb_open(&module->pdb, module->pdb_file, error)) {
+    module->debug = pdb_source_open(module->pdb_file, error);
+    if (!module->debug) {
         return error_prefix(error, "cannot use %s: ", path);
     }
     adopt_pdb(module, path);
+    PdbFacts found = pdb_source_facts(module->debug);
     module->identity =
-        (ModuleIdentity){.path = module->pdb_path, .pdb_path = module->pdb_path, .pdb_age = module->pdb.age};
-    memcpy(module->identity.pdb_guid, module->pdb.guid, sizeof module->pdb.guid);
+        (ModuleIdentity){.path = module->pdb_path, .pdb_path = module->pdb_path, .pdb_age = found.age};
+    memcpy(module->identity.pdb_guid, found.guid, sizeof found.guid);
     return true;
 }
 
@@ -286,7 +295,7 @@ static SymbolModule *keep_if(bool opened, SymbolModule *module) {
     if (!opened) {
         symbol_module_close(module);
     }
-    return opened ? module : NULL;
+    return opened ? add_image_sources(module) : NULL;
 }
 
 SymbolModule *symbol_module_open(SymbolSearch *search, const char *path, Error *error) {
@@ -314,10 +323,11 @@ SymbolModule *symbol_module_from_bytes(ByteSpan image_file, ByteSpan pdb_file) {
     SymbolModule *module = module_new("");
     module->status = PDB_NOT_FOUND;
     module->has_image = pe_open(&module->image, image_file, PE_LAYOUT_FILE, NULL);
-    if (pdb_open(&module->pdb, pdb_file, NULL)) {
+    module->debug = pdb_source_open(pdb_file, NULL);
+    if (module->debug) {
         adopt_pdb(module, "");
     }
-    return module;
+    return add_image_sources(module);
 }
 
 PdbStatus symbol_module_status(const SymbolModule *module) {
@@ -325,11 +335,11 @@ PdbStatus symbol_module_status(const SymbolModule *module) {
 }
 
 bool symbol_module_has_pdb(const SymbolModule *module) {
-    return module->has_pdb;
+    return module->debug != NULL;
 }
 
 const char *symbol_module_problem(SymbolModule *module) {
-    if (!module->problem && module->has_pdb && module->pdb.msf.damaged) {
+    if (!module->problem && module->debug && pdb_source_facts(module->debug).is_damaged) {
         module->problem =
             arena_printf(&module->arena,
                          "%s is damaged, so names, types or lines may be missing or wrong. Copy it "
@@ -349,8 +359,4 @@ const ModuleIdentity *symbol_module_identity(const SymbolModule *module) {
 
 const PeImage *symbol_module_image(const SymbolModule *module) {
     return module->has_image ? &module->image : NULL;
-}
-
-const char *symbol_module_pdb_path(const SymbolModule *module) {
-    return module->pdb_path;
 }

@@ -1,7 +1,6 @@
 /* A function's parameters, and where the x64 convention puts each. */
 #include "symbols/module.h"
 #include "symbols/names/demangle.h"
-#include "symbols/pdb/parameters.h"
 #include "symbols/types/source.h"
 
 enum { REGISTER_SLOTS = 4, VECTOR_SLOTS = 6 };
@@ -15,8 +14,8 @@ static bool is_vector(TypeTable *types, Type type) {
 static void place_result(TypeTable *types, Type function, SymbolSignature *signature) {
     Type result = type_peek(types, function.target);
     bool is_class = result.kind == TYPE_STRUCT || result.kind == TYPE_UNION;
-    /* A struct that C code shares may be described without C++'s unique name, so ask the method's class too.
-     */
+    /* The two C++ ABIs return classes differently. A struct that is shared with C code may not show which one
+     * it follows, so the method's own class is asked too. */
     bool is_method = signature->has_this && function.member_count;
     TypeId owner =
         is_method ? type_peek(types, type_member(types, signature->type, 0).type).target : TYPE_ID_NONE;
@@ -60,33 +59,20 @@ static SymbolParameter *place_parameters(SymbolModule *module, TypeTable *types,
     return parameters;
 }
 
-static uint32_t procedure_type(Pdb *pdb, CvRecord procedure) {
-    br_skip(&procedure.body, 24);
-    uint32_t type = br_u32(&procedure.body);
-    if (procedure.kind == S_GPROC32_ID || procedure.kind == S_LPROC32_ID) {
-        CvRecord id = pdb_record(pdb, &pdb->ids, type);
-        br_skip(&id.body, 4);
-        type = br_u32(&id.body);
-    }
-    return type;
-}
-
-static bool signature_from_pdb(SymbolModule *module, TypeTable *types, const SymbolFunction *function,
-                               SymbolSignature *signature) {
-    Pdb *pdb = &module->pdb;
-    ByteReader records = br_from(pdb_procedure_records(pdb, function->unit, function->record));
-    TypeId id = pdb_import_type(pdb, types, procedure_type(pdb, cv_next(&records)));
+static bool described_signature(SymbolModule *module, TypeTable *types, const SymbolFunction *function,
+                                SymbolSignature *signature) {
+    TypeId id = debug_info(module)->function_type(module->debug, types, function);
     if (type_peek(types, id).kind != TYPE_FUNCTION) {
         return false;
     }
     SymbolParameter *parameters = place_parameters(module, types, id, signature);
-    parameters_describe(pdb, types, function, signature, parameters);
+    debug_info(module)->describe_parameters(module->debug, types, function, signature, parameters);
     return true;
 }
 
 bool symbol_signature(SymbolModule *module, TypeTable *types, const SymbolFunction *function,
                       SymbolSignature *signature) {
-    if (function->origin == SYMBOL_FROM_PDB && signature_from_pdb(module, types, function, signature)) {
+    if (function->origin == SYMBOL_FROM_PDB && described_signature(module, types, function, signature)) {
         return true;
     }
     Demangled name;

@@ -8,6 +8,7 @@
 #include "probes/compile/compiler.h"
 #include "probes/language/function_name.h"
 #include "probes/run/interpreter.h"
+#include "symbols/names/qualified.h"
 
 #include <stdio.h>
 
@@ -182,12 +183,7 @@ static bool find_stored(Compiler *compiler, const Expression *node, uint8_t slot
     if (present) {
         *found = operand_from_json(filter, json, slot, hint);
     } else if (enumerator) {
-        const char *colon = node->name.data + node->name.size;
-        while (colon > node->name.data && colon[-1] != ':') {
-            colon--;
-        }
-        *found =
-            (Operand){.kind = OPERAND_LITERAL, .text = str_between(colon, node->name.data + node->name.size)};
+        *found = (Operand){.kind = OPERAND_LITERAL, .text = qualified_split(node->name).own};
     }
     note_use(filter, node, present || enumerator);
     return true;

@@ -3,6 +3,7 @@
 #include "probes/compile/compiler.h"
 #include "probes/language/function_name.h"
 #include "probes/run/arithmetic.h"
+#include "symbols/names/qualified.h"
 
 enum { MOST_ARGUMENTS = 128 };
 
@@ -139,8 +140,7 @@ bool find_enumerator(Compiler *compiler, TypeId id, Str name, Operand *found) {
     for (uint32_t i = 0; type.kind == TYPE_ENUM && i < type.member_count; i++) {
         TypeMember member = type_member(compiler->types, id, i);
         Str own = str_from(type_table_name(compiler->types, member.name));
-        if (str_ends_with(name, own) &&
-            (name.size == own.size || name.data[name.size - own.size - 1] == ':')) {
+        if (str_equal(qualified_split(name).own, own)) {
             *found = typed_constant(compiler, member.offset, id);
             return true;
         }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "probes/language/expression.h"
+#include "symbols/names/qualified.h"
 
 #include <stdio.h>
 
@@ -126,17 +127,6 @@ bool overload_types_match(Str typed, Str actual, bool exactly) {
     return match;
 }
 
-/* What stands before the last `::` outside a template's arguments. */
-static Str outer_scope(Str name) {
-    size_t size = 0;
-    int depth = 0;
-    for (size_t i = 0; i + 1 < name.size; i++) {
-        depth += (name.data[i] == '<') - (name.data[i] == '>');
-        size = !depth && name.data[i] == ':' && name.data[i + 1] == ':' ? i : size;
-    }
-    return str_slice(name, 0, size);
-}
-
 ScopedName scoped_name(const char *function, Str name) {
     return (ScopedName){.scope = str_from(function), .name = name};
 }
@@ -145,8 +135,8 @@ bool scoped_name_next(ScopedName *scoped, Str *candidate) {
     if (scoped->done) {
         return false;
     }
-    for (scoped->scope = outer_scope(scoped->scope); scoped->scope.size;
-         scoped->scope = outer_scope(scoped->scope)) {
+    for (scoped->scope = qualified_split(scoped->scope).scope; scoped->scope.size;
+         scoped->scope = qualified_split(scoped->scope).scope) {
         size_t size = scoped->scope.size + strlen("::") + scoped->name.size;
         if (size < sizeof scoped->text) {
             snprintf(scoped->text, sizeof scoped->text, "%.*s::%.*s", STR_ARG(scoped->scope),

@@ -249,15 +249,7 @@ bool probe_parse_lines(Arena *arena, Str text, ProbeSpecList *specs, Error *erro
 }
 
 bool probe_module_matches(Str pattern, Str name) {
-    Text lower_pattern = {0};
-    Text lower_name = {0};
-    utf8_lower(&lower_pattern, path_name(pattern));
-    utf8_lower(&lower_name, path_name(name));
-    bool matches = wildcard_match(text_str(&lower_pattern), text_str(&lower_name)) ||
-                   wildcard_match(text_str(&lower_pattern), path_stem(text_str(&lower_name)));
-    text_free(&lower_pattern);
-    text_free(&lower_name);
-    return matches;
+    return path_name_matches(path_name(pattern), path_name(name));
 }
 
 bool probe_applies_to(const ProbeSpec *spec, Str name, bool is_windows_own) {

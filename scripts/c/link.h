@@ -3,7 +3,7 @@
 #ifndef SCRIPTS_C_LINK_H
 #define SCRIPTS_C_LINK_H
 
-#include "scripts/script.h"
+#include "scripts/common/script.h"
 
 /* A zeroed one is empty. */
 struct CRegion {

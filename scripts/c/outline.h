@@ -3,7 +3,7 @@
 #ifndef SCRIPTS_C_OUTLINE_H
 #define SCRIPTS_C_OUTLINE_H
 
-#include "scripts/script.h"
+#include "scripts/common/script.h"
 
 typedef enum { ITEM_DIRECTIVE, ITEM_DECLARATION, ITEM_FUNCTION, ITEM_HANDLER } ItemKind;
 

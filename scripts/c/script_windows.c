@@ -4,8 +4,8 @@
 #include "scripts/c/compile.h"
 #include "scripts/c/link.h"
 #include "scripts/c/source.h"
+#include "scripts/common/lookup.h"
 #include "scripts/guest/call_fields.h"
-#include "scripts/lookup.h"
 
 typedef struct {
     Str unit, members;

@@ -3,7 +3,7 @@
 #ifndef SCRIPTS_C_TYPES_H
 #define SCRIPTS_C_TYPES_H
 
-#include "scripts/lookup.h"
+#include "scripts/common/lookup.h"
 
 typedef struct {
     TypeTable *table;

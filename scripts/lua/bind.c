@@ -2,7 +2,7 @@
  * can reach from one pointer may be megabytes, so the copy follows a pointer to a struct only through
  * fields that the script names. */
 #include "probes/compile/container_shape.h"
-#include "scripts/lookup.h"
+#include "scripts/common/lookup.h"
 
 enum { MOST_TYPES = 20000, DEEPEST_TYPE = 200 };
 

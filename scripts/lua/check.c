@@ -2,8 +2,8 @@
  * call.args.mesh.size, also through locals that are set once. What it cannot be sure of it leaves to the
  * engine, which reports it when it runs. */
 #include "probes/compile/container_shape.h"
+#include "scripts/common/lookup.h"
 #include "scripts/guest/call_fields.h"
-#include "scripts/lookup.h"
 
 typedef struct {
     BindRequest *request;

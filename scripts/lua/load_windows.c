@@ -1,9 +1,9 @@
 /* Compiles a Lua script and runs its top level, to learn its handlers and parameters. */
 #include "base/system.h"
 #include "base/units.h"
+#include "scripts/common/script.h"
 #include "scripts/guest/call_fields.h"
 #include "scripts/guest/lua_sandbox.h"
-#include "scripts/script.h"
 
 enum { MEMORY_LIMIT = 32 << 20, INSTRUCTIONS_PER_POLL = 1000 };
 #define TIME_LIMIT_NS (3 * NS_PER_SECOND)

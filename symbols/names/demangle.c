@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "symbols/names/microsoft_names.h"
+#include "symbols/names/qualified.h"
 
 char *__cxa_demangle(const char *decorated, char *buffer, size_t *size, int *status);
 
@@ -38,30 +39,10 @@ static size_t start_of_name(Str declaration) {
     return start;
 }
 
-Str demangle_scope(Str name) {
-    size_t end = 0;
-    int depth = 0;
-    for (size_t i = 0; i + 1 < name.size; i++) {
-        depth += (name.data[i] == '<' || name.data[i] == '(') - (name.data[i] == '>' || name.data[i] == ')');
-        if (depth == 0 && name.data[i] == ':' && name.data[i + 1] == ':') {
-            end = i;
-            if (str_starts_with(str_slice(name, i + 2, name.size), STR("operator"))) {
-                break;
-            }
-        }
-    }
-    return str_slice(name, 0, end);
-}
-
-Str demangle_without_scope(Str name) {
-    size_t scope_size = demangle_scope(name).size;
-    return str_slice(name, scope_size ? scope_size + 2 : 0, name.size);
-}
-
 /* Nothing tells a class from a namespace here, so a scope counts as a class unless it is in lower case. */
 static bool seems_to_be_method(Str name, bool is_qualified) {
-    Str scope = demangle_without_scope(demangle_scope(name));
-    Str own = demangle_without_scope(name);
+    Str scope = qualified_split(qualified_split(name).scope).own;
+    Str own = qualified_split(name).own;
     return is_qualified ||
            (scope.size && (ascii_lower(scope.data[0]) != scope.data[0] || str_ends_with(scope, STR(">")) ||
                            str_equal(scope, own) || str_starts_with(own, STR("~"))));
@@ -115,8 +96,8 @@ bool demangle(Arena *arena, const char *decorated, Demangled *result) {
 }
 
 bool demangle_has_no_result(Str name) {
-    Str own = demangle_without_scope(name);
-    Str scope = demangle_without_scope(demangle_scope(name));
+    Str own = qualified_split(name).own;
+    Str scope = qualified_split(qualified_split(name).scope).own;
     bool is_conversion = str_starts_with(own, STR("operator ")) &&
                          !str_starts_with(own, STR("operator new")) &&
                          !str_starts_with(own, STR("operator delete"));

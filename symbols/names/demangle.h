@@ -19,9 +19,6 @@ typedef struct {
 bool demangle_applies(const char *decorated);
 /* The result's strings live in `arena`. */
 bool demangle(Arena *arena, const char *decorated, Demangled *result);
-/* "a::b" of "a::b::c"; empty if there is none. */
-Str demangle_scope(Str name);
-Str demangle_without_scope(Str name);
 /* Whether a method of this qualified name is a constructor, a destructor or a conversion. */
 bool demangle_has_no_result(Str name);
 /* Whether a name, decorated or not, is that of an exception handler's block. */

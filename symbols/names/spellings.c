@@ -1,23 +1,32 @@
 #include "symbols/names/spellings.h"
 
 #include "base/memory.h"
+#include "symbols/names/qualified.h"
 
 /* MSVC uses the second for types. */
 static const char *const anonymous[] = {"`anonymous namespace'::", "`anonymous-namespace'::"};
 
+/* "a::b" is the first two parts of "a::b::c". */
+static Str first_parts(Str name, size_t count) {
+    size_t total = 0;
+    for (Str rest = name; rest.size; rest = qualified_split(rest).scope) {
+        total++;
+    }
+    for (; total > count; total--) {
+        name = qualified_split(name).scope;
+    }
+    return name;
+}
+
 bool spellings_next(Spellings *spellings) {
     size_t attempt = spellings->tried++;
     Str name = spellings->name;
-    size_t at = 0;
-    for (size_t part = attempt ? (attempt - 1) / COUNT_OF(anonymous) : 0; part > 0; part--) {
-        while (at < name.size && name.data[at] != ':' && name.data[at] != '<') {
-            at++;
-        }
-        if (!str_starts_with(str_slice(name, at, name.size), STR("::"))) {
-            return false;
-        }
-        at += 2;
+    size_t outer_count = attempt ? (attempt - 1) / COUNT_OF(anonymous) : 0;
+    Str outer = first_parts(name, outer_count);
+    if (outer_count && (outer.size == name.size || str_contains(outer, STR("<")))) {
+        return false;
     }
+    size_t at = outer_count ? outer.size + strlen("::") : 0;
     text_truncate(&spellings->text, 0);
     text_append(&spellings->text, str_slice(name, 0, at));
     text_add(&spellings->text, attempt ? anonymous[(attempt - 1) % COUNT_OF(anonymous)] : "");

@@ -1,5 +1,6 @@
 /* The names of inlined functions, which inline sites give as indexes into the id stream. */
 #include "symbols/names/demangle.h"
+#include "symbols/names/qualified.h"
 #include "symbols/names/spellings.h"
 #include "symbols/pdb/pdb.h"
 
@@ -70,8 +71,7 @@ static const char *qualify(Pdb *pdb, Str scope, Str name) {
     bool is_destructor = str_equal(name, STR("{dtor}"));
     spelling_of_scope(scope, &text);
     text_add(&text, is_destructor ? "::~" : "::");
-    text_append(&text,
-                is_destructor || str_equal(name, STR("{ctor}")) ? demangle_without_scope(scope) : name);
+    text_append(&text, is_destructor || str_equal(name, STR("{ctor}")) ? qualified_split(scope).own : name);
     const char *qualified = arena_str(&pdb->arena, text_str(&text));
     text_free(&text);
     return qualified;

@@ -8,6 +8,8 @@
 #include "base/map.h"
 #include "symbols/pdb/codeview.h"
 
+/* The streams whose numbers are fixed. */
+enum { PDB_STREAM_INFO = 1, PDB_STREAM_TYPES = 2, PDB_STREAM_DBI = 3, PDB_STREAM_IDS = 4 };
 enum { MSF_NO_STREAM = 0xFFFF };
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* Clang drops a static function's parameters that are unused or constant, and moves the rest up, but keeps
  * the declared type. Only the registers that it names for the first instruction tell. MSVC keeps to the ABI,
  * and may name a register that its prologue has yet to fill, so its registers are ignored. */
-#include "symbols/pdb/parameters.h"
+#include "symbols/pdb/pdb.h"
 
 #include "symbols/types/source.h"
 
@@ -145,8 +145,9 @@ static void follow_registers(TypeTable *types, const SymbolSignature *signature,
     }
 }
 
-void parameters_describe(Pdb *pdb, TypeTable *types, const SymbolFunction *function,
-                         const SymbolSignature *signature, SymbolParameter *parameters) {
+void pdb_describe_parameters(SymbolSource *source, TypeTable *types, const SymbolFunction *function,
+                             const SymbolSignature *signature, SymbolParameter *parameters) {
+    Pdb *pdb = pdb_of(source);
     ByteReader records = br_from(pdb_procedure_records(pdb, function->unit, function->record));
     CvRecord procedure = cv_next(&records);
     br_skip(&procedure.body, 28);
@@ -166,4 +167,19 @@ void parameters_describe(Pdb *pdb, TypeTable *types, const SymbolFunction *funct
     free((void *)described);
     vector_free(&marked);
     vector_free(&unmarked);
+}
+
+TypeId pdb_function_type(SymbolSource *source, TypeTable *types, const SymbolFunction *function) {
+    enum { TYPE_AT = 24 }; /* after three links to other records, the size and the ends of the body */
+    Pdb *pdb = pdb_of(source);
+    ByteReader records = br_from(pdb_procedure_records(pdb, function->unit, function->record));
+    CvRecord procedure = cv_next(&records);
+    br_skip(&procedure.body, TYPE_AT);
+    uint32_t type = br_u32(&procedure.body);
+    if (procedure.kind == S_GPROC32_ID || procedure.kind == S_LPROC32_ID) {
+        CvRecord id = pdb_record(pdb, &pdb->ids, type);
+        br_skip(&id.body, 4);
+        type = br_u32(&id.body);
+    }
+    return pdb_import_type(pdb, types, type);
 }

@@ -1,6 +1,7 @@
 /* Whether a class travels in a register or by a hidden pointer. Any whose size is not 1, 2, 4 or 8 goes
  * by pointer. For the rest it depends on what the class declares, which the PDB shows only through its
  * members. (Microsoft's "x64 calling convention"; the Itanium C++ ABI, "non-trivial for calls") */
+#include "symbols/names/qualified.h"
 #include "symbols/pdb/pdb.h"
 
 typedef enum {
@@ -35,13 +36,7 @@ static bool takes_reference_to(Pdb *pdb, uint32_t method_type, Str class_name) {
 }
 
 static bool is_constructor(Str method, Str class_name) {
-    size_t depth = 0;
-    size_t start = 0;
-    for (size_t i = 0; i < class_name.size; i++) {
-        depth += (size_t)((class_name.data[i] == '<') - (class_name.data[i] == '>'));
-        start = depth == 0 && class_name.data[i] == ':' ? i + 1 : start;
-    }
-    Str own_name = str_slice(class_name, start, class_name.size);
+    Str own_name = qualified_split(class_name).own;
     return str_equal(str_next(&method, '<'), str_next(&own_name, '<'));
 }
 

@@ -7,9 +7,7 @@
 #define SYMBOLS_PDB_PDB_H
 
 #include "symbols/pdb/msf.h"
-#include "symbols/symbols.h"
-
-enum { PDB_STREAM_INFO = 1, PDB_STREAM_TYPES = 2, PDB_STREAM_DBI = 3, PDB_STREAM_IDS = 4 };
+#include "symbols/source/source.h"
 
 typedef struct {
     uint32_t offset, size;
@@ -75,6 +73,7 @@ typedef struct {
 typedef struct PdbInlineIndex PdbInlineIndex;
 
 typedef struct {
+    SymbolSource source;
     Msf msf;
     Arena arena;
     uint8_t guid[16];
@@ -94,6 +93,10 @@ typedef struct {
     IntMap file_names, inlinee_names, inlined_ranges;
     PdbInlineIndex *inline_index;
 } Pdb;
+
+static inline Pdb *pdb_of(SymbolSource *source) {
+    return (Pdb *)source;
+}
 
 /* pdb.c. `pdb` must be zeroed, and closed even after a failure. The error completes "cannot use X: ". */
 bool pdb_open(Pdb *pdb, ByteSpan file, Error *error);
@@ -233,5 +236,32 @@ uint16_t pdb_passing_flags(Pdb *pdb, const PdbTag *tag);
 TypeId pdb_import_type(Pdb *pdb, TypeTable *table, uint32_t index);
 /* Compilers store a constant in as few bytes as they like, signed or not: this is its value in `type`. */
 int64_t pdb_value_as(int64_t stored, Type type);
+
+/* The rest are operations of source.h, which pdb_source.c gathers in its table. */
+
+/* functions.c */
+void pdb_find_functions(SymbolSource *source, Str name, SymbolFunctionList *found);
+void pdb_list_functions(SymbolSource *source, SymbolFunctionList *list);
+bool pdb_function_at(SymbolSource *source, uint32_t rva, SymbolFunction *found);
+void pdb_names_at(SymbolSource *source, uint32_t image_rva, StringList *names);
+uint32_t pdb_own_section_size(SymbolSource *source, uint32_t rva);
+bool pdb_was_linked_within(SymbolSource *source, uint32_t start, uint32_t rva);
+uint32_t pdb_inlining_functions(SymbolSource *source, Str name, SymbolFunctionList *hosts);
+SymbolFrame pdb_function_source(SymbolSource *source, const SymbolFunction *function);
+size_t pdb_frames_at(SymbolSource *source, uint32_t rva, SymbolFrame frames[SYMBOL_MOST_FRAMES]);
+
+/* parameters.c */
+void pdb_describe_parameters(SymbolSource *source, TypeTable *types, const SymbolFunction *function,
+                             const SymbolSignature *signature, SymbolParameter *parameters);
+TypeId pdb_function_type(SymbolSource *source, TypeTable *types, const SymbolFunction *function);
+
+/* data.c */
+bool pdb_find_global(SymbolSource *source, TypeTable *types, Str name, SymbolGlobal *found);
+bool pdb_find_constant(SymbolSource *source, TypeTable *types, Str name, int64_t *value, TypeId *type);
+TypeId pdb_find_type(SymbolSource *source, TypeTable *types, Str name);
+TypeId pdb_find_tag_type(SymbolSource *source, TypeTable *types, Str name);
+void pdb_class_members(SymbolSource *source, TypeTable *types, Str name, SymbolClassMemberList *members);
+void pdb_global_names(SymbolSource *source, StringList *names);
+void pdb_type_names(SymbolSource *source, StringList *names);
 
 #endif

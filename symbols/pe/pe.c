@@ -60,19 +60,6 @@ bool pe_open(PeImage *image, ByteSpan bytes, PeLayout layout, Error *error) {
     return true;
 }
 
-const char *pe_machine_name(uint16_t machine) {
-    switch (machine) {
-    case PE_MACHINE_X64:
-        return "x64";
-    case PE_MACHINE_X86:
-        return "x86";
-    case PE_MACHINE_ARM64:
-        return "ARM64";
-    default:
-        return "unknown";
-    }
-}
-
 PeSection pe_section_in(ByteSpan headers, size_t index) {
     ByteReader reader = br_at(headers, (uint64_t)index * PE_SECTION_HEADER_SIZE);
     PeSection section = {0};

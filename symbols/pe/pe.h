@@ -51,7 +51,6 @@ typedef struct {
 /* Needs only the headers. There is nothing to close. */
 bool pe_open(PeImage *image, ByteSpan bytes, PeLayout layout, Error *error);
 /* "x64", "x86", "ARM64" or "unknown". */
-const char *pe_machine_name(uint16_t machine);
 
 typedef struct {
     char name[9];

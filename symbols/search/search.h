@@ -1,10 +1,10 @@
-/* search.h: the symbol path, and finding one file along it. Private to this folder. */
+/* search.h: the symbol path, and finding one file along it. Private to symbols/. */
 #ifndef SYMBOLS_SEARCH_SEARCH_H
 #define SYMBOLS_SEARCH_SEARCH_H
 
 #include "base/file.h"
 #include "base/thread.h"
-#include "symbols/symbols.h"
+#include "symbols/search/symbol_search.h"
 
 enum { SEARCH_MOST_STORES = 12 };
 

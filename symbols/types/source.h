@@ -1,4 +1,4 @@
-/* source.h: how a reader of PDBs fills the type table. Private to this folder. */
+/* source.h: how a reader of PDBs fills the type table. Private to symbols/. */
 #ifndef SYMBOLS_TYPES_SOURCE_H
 #define SYMBOLS_TYPES_SOURCE_H
 

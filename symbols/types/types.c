@@ -107,11 +107,6 @@ TypeId type_pointer_to(TypeTable *table, TypeId target) {
     return type_table_intern(table, (Type){.kind = TYPE_POINTER, .size = 8, .target = target});
 }
 
-TypeId type_array_of(TypeTable *table, TypeId item, uint32_t count) {
-    uint64_t size = type_peek(table, item).size * count;
-    return type_table_intern(table, (Type){.kind = TYPE_ARRAY, .size = size, .target = item, .count = count});
-}
-
 static uint64_t import_key(TypeTable *table, const void *source, uint32_t index) {
     uint64_t number = 0;
     while (number < table->sources.count && table->sources.items[number] != source) {
@@ -181,48 +176,4 @@ static bool find_field(TypeTable *table, TypeId id, Str name, TypeMember *field,
 bool type_find_field(TypeTable *table, TypeId id, Str name, TypeMember *field) {
     int budget = MOST_BASES_SEARCHED;
     return find_field(table, id, name, field, &budget);
-}
-
-bool type_table_close_over(TypeTable *table, TypeId id, size_t most_types) {
-    VECTOR(TypeId) queue = {0};
-    IntMap seen = {0};
-    vector_push(&queue, id);
-    size_t next = 0;
-    for (size_t structs = 0; next < queue.count && structs < most_types; next++) {
-        TypeId current = queue.items[next];
-        if ((*int_map_slot(&seen, current))++) {
-            continue;
-        }
-        Type type = type_get(table, current);
-        structs += type.kind == TYPE_STRUCT || type.kind == TYPE_UNION;
-        vector_push(&queue, type.target);
-        for (uint32_t i = 0; i < type.member_count && type.kind != TYPE_ENUM; i++) {
-            vector_push(&queue, table->members.items[type.first_member + i].type);
-        }
-    }
-    while (next < queue.count &&
-           (queue.items[next] < TYPE_ID_BUILT_IN_COUNT || int_map_get(&seen, queue.items[next]))) {
-        next++;
-    }
-    bool complete = next == queue.count;
-    vector_free(&queue);
-    int_map_free(&seen);
-    return complete;
-}
-
-TypeView type_table_view(const TypeTable *table) {
-    return (TypeView){
-        table->types.items,           table->members.items,           table->names.data,
-        (uint32_t)table->types.count, (uint32_t)table->members.count, (uint32_t)table->names.size};
-}
-
-void type_table_pack(const TypeTable *table, Text *out) {
-    TypeView view = type_table_view(table);
-    PackedTypes header = {view.type_count, view.member_count, view.names_size, 0};
-    text_bytes(out, &header, sizeof header);
-    text_bytes(out, view.types, view.type_count * sizeof(Type));
-    if (view.member_count) {
-        text_bytes(out, view.members, view.member_count * sizeof(TypeMember));
-    }
-    text_bytes(out, view.names, view.names_size);
 }

@@ -1,7 +1,7 @@
 /* types.h: the one table of types, shared by all the modules of a recording. It is filled lazily: a
  * struct's members are read from its PDB when first asked for, so the modules that added types must
- * stay open while the table is in use. A TypeId never changes its meaning, and means the same in a
- * packed copy. A damaged PDB can describe a type that contains itself, so bound any recursion.
+ * stay open while the table is in use. A TypeId never changes its meaning.
+ * A damaged PDB can describe a type that contains itself, so bound any recursion.
  * Use a table, and the modules that feed it, from one thread at a time. */
 #ifndef SYMBOLS_TYPES_TYPES_H
 #define SYMBOLS_TYPES_TYPES_H
@@ -28,20 +28,11 @@ bool type_find_field(TypeTable *table, TypeId id, Str name, TypeMember *field);
 TypeId type_built_in(TypeTable *table, Str name);
 /* Asking twice gives the same id. */
 TypeId type_pointer_to(TypeTable *table, TypeId target);
-TypeId type_array_of(TypeTable *table, TypeId item, uint32_t count);
 /* Adds a record as it stands, but for its name and members. type_table_add_name() makes members' names. */
 TypeId type_table_add(TypeTable *table, Type type, Str name, const TypeMember *members, size_t count);
 uint32_t type_table_add_name(TypeTable *table, Str name);
 
 /* Appends a C++ declaration such as "const char *name" or "int (*name)(int)"; `name` may be empty. */
 void type_format(TypeTable *table, TypeId id, Str name, Text *out);
-
-/* Reads all that can be reached from `id`, nearest first. False if it stopped after `most_types`
- * structs, which leaves those farthest away TYPE_UNREAD. */
-bool type_table_close_over(TypeTable *table, TypeId id, size_t most_types);
-/* Holds until the table next grows. */
-TypeView type_table_view(const TypeTable *table);
-/* Appends the table as it stands, for type_view_open(). */
-void type_table_pack(const TypeTable *table, Text *out);
 
 #endif

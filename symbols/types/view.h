@@ -120,20 +120,6 @@ typedef struct {
     uint32_t type_count, member_count, names_size, unused;
 } PackedTypes;
 
-/* `bytes` is what type_table_pack() wrote, at an 8-aligned address. */
-static inline bool type_view_open(TypeView *view, ByteSpan bytes) {
-    ByteReader reader = br_from(bytes);
-    PackedTypes header;
-    br_copy(&reader, &header, sizeof header);
-    view->types = (const void *)br_array(&reader, header.type_count, sizeof(Type)).data;
-    view->members = (const void *)br_array(&reader, header.member_count, sizeof(TypeMember)).data;
-    view->names = (const char *)br_bytes(&reader, header.names_size).data;
-    view->type_count = header.type_count;
-    view->member_count = header.member_count;
-    view->names_size = header.names_size;
-    return br_ok(&reader) && header.type_count && header.names_size && !view->names[header.names_size - 1];
-}
-
 static inline const Type *type_view_get(const TypeView *view, TypeId id) {
     return &view->types[id < view->type_count ? id : TYPE_ID_NONE];
 }

@@ -32,12 +32,13 @@ static void ask_about_function(Asker *asker, const SymbolFunction *function) {
     StringList names = {0};
     SymbolSignature signature;
     symbol_find_functions(asker->module, str_from(function->name), &found);
-    symbol_fragments(asker->module, function, &found);
     symbol_names_at(asker->module, function->rva, &names);
     symbol_inlined_sites(asker->module, str_from(function->name), NULL);
     if (symbol_signature(asker->module, asker->types, function, &signature)) {
         symbol_format_signature(asker->types, function->name, &signature, &asker->answers);
-        type_table_close_over(asker->types, signature.type, MOST_ASKED);
+        for (size_t i = 0; i < MIN(signature.parameter_count, MOST_ASKED); i++) {
+            type_get(asker->types, type_get(asker->types, signature.parameters[i].type).target);
+        }
     }
     for (uint32_t i = 0; i < ADDRESSES_EACH; i++) {
         ask_about_address(asker, function->rva + function->size / 2 * i);

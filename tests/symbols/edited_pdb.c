@@ -1,6 +1,7 @@
 #include "tests/symbols/edited_pdb.h"
 
-#include "symbols/pdb/pdb.h"
+#include "base/memory.h"
+#include "symbols/pdb/msf.h"
 #include "tests/symbols/inputs.h"
 
 #include <stdio.h>

@@ -1,12 +1,14 @@
 /* Microsoft's and Itanium's decorated names, as Clang writes them, and the signatures that they give. */
 #include "symbols/module.h"
+#include "symbols/names/qualified.h"
 #include "tests/support/support.h"
 
 static void check(const char *const (*cases)[2], size_t count) {
     SymbolModule *module = symbol_module_from_bytes((ByteSpan){0}, (ByteSpan){0});
+    SymbolSource *exports = exports_source_open(&module->image);
     TypeTable *types = type_table_new();
     for (size_t i = 0; i < count; i++) {
-        SymbolFunction function = labels_function(module, cases[i][0], 0, SYMBOL_FROM_EXPORT);
+        SymbolFunction function = labels_function(module, (SymbolLabel){cases[i][0], 0, exports});
         SymbolSignature signature;
         Text text = {0};
         if (symbol_signature(module, types, &function, &signature)) {
@@ -16,6 +18,7 @@ static void check(const char *const (*cases)[2], size_t count) {
         text_free(&text);
     }
     type_table_free(types);
+    exports->operations->close(exports);
     symbol_module_close(module);
 }
 
@@ -64,8 +67,28 @@ static void what_cannot_be_read_stays_as_it_is(void **state) {
     check(cases, COUNT_OF(cases));
 }
 
+static void names_split_at_their_last_scope(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {{"", "f"},
+                                           {"a::B<c::D>", "f<e::F>"},
+                                           {"(anonymous namespace)", "f"},
+                                           {"a", "operator<"},
+                                           {"a::B", "operator c::D"},
+                                           {"", "operator c::D"},
+                                           {"a::operators", "f"},
+                                           {"a::operator()::Local", "f"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *scope = cases[i][0];
+        QualifiedName parts =
+            qualified_split(str_from(formatted("%s%s%s", scope, *scope ? "::" : "", cases[i][1])));
+        assert_string_equal(formatted("%.*s", STR_ARG(parts.scope)), scope);
+        assert_string_equal(formatted("%.*s", STR_ARG(parts.own)), cases[i][1]);
+    }
+}
+
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(microsoft), cmocka_unit_test(itanium),
+                                       cmocka_unit_test(names_split_at_their_last_scope),
                                        cmocka_unit_test(what_cannot_be_read_stays_as_it_is)};
     return RUN_TESTS(tests, count, arguments);
 }

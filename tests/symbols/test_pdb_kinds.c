@@ -1,5 +1,6 @@
 /* PDBs of every shape and in every state. */
-#include "symbols/pdb/pdb.h"
+#include "symbols/pdb/msf.h"
+#include "symbols/symbols.h"
 #include "tests/symbols/edited_pdb.h"
 #include "tests/symbols/inputs.h"
 

@@ -1,5 +1,6 @@
 /* Naming a trace's addresses after it was recorded. */
-#include "symbols/pdb/pdb.h"
+#include "symbols/pdb/msf.h"
+#include "symbols/symbols.h"
 #include "tests/symbols/edited_pdb.h"
 #include "tests/symbols/inputs.h"
 #include "tests/symbols/made_trace.h"

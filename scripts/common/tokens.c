@@ -1,4 +1,4 @@
-#include "scripts/tokens.h"
+#include "scripts/common/tokens.h"
 
 typedef struct {
     Str rest;

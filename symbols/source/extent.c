@@ -1,6 +1,8 @@
 /* Where a function ends, when no PDB says. Falling short only leaves an address unnamed, but
  * overshooting would give a static function its neighbour's name, so every doubt ends the function. */
-#include "symbols/module.h"
+#include "symbols/source/extent.h"
+
+#include "base/memory.h"
 
 #include <Zydis/Zydis.h>
 

@@ -1,9 +1,10 @@
-/* script.h: one loaded script, and what each language does for it in the controller. */
-#ifndef SCRIPTS_SCRIPT_H
-#define SCRIPTS_SCRIPT_H
+/* script.h: one loaded script, and what each language does for it in the recorder. */
+#ifndef SCRIPTS_COMMON_SCRIPT_H
+#define SCRIPTS_COMMON_SCRIPT_H
 
-#include "scripts/scripts.h"
-#include "scripts/tokens.h"
+#include "base/byte_reader.h"
+#include "probes/compile/resolve.h"
+#include "scripts/common/tokens.h"
 
 typedef struct {
     ScriptMoment moment;
@@ -56,7 +57,8 @@ static inline bool script_mentions(const Script *script, const char *name) {
 bool script_error(const Script *script, uint32_t line, Error *error, const char *format, ...)
     PRINTF_LIKE(4, 5);
 
-/* Appends to a blob whose head is filled in last. */
+/* Appends to a blob, a block of bytes that is copied into the target. Its header, filled in last, holds the
+ * ranges that this returns. */
 BlobRange blob_add(Text *blob, const void *bytes, size_t size);
 #define BLOB_ADD_VECTOR(blob, vector)                                                                        \
     blob_add(blob, (vector)->items, (vector)->count * sizeof *(vector)->items)

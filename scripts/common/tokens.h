@@ -1,7 +1,7 @@
 /* tokens.h: a script's source as words, enough to find what it names. Comments are left out, and so is all
  * checking: the language's own compiler does that. */
-#ifndef SCRIPTS_TOKENS_H
-#define SCRIPTS_TOKENS_H
+#ifndef SCRIPTS_COMMON_TOKENS_H
+#define SCRIPTS_COMMON_TOKENS_H
 
 #include "base/map.h"
 #include "base/vector.h"

@@ -1,4 +1,4 @@
-#include "scripts/script.h"
+#include "scripts/common/script.h"
 
 enum { BLOB_ALIGNMENT = 16, LONGEST_QUOTED_LINE = 200 };
 

@@ -1,10 +1,10 @@
 /* lookup.h: the target's types, globals and parameters, by the names that a script gives. A name is looked
  * for in the scopes around the probed function, in its module and then in the script's others, unless it
  * starts with MODULE!. */
-#ifndef SCRIPTS_LOOKUP_H
-#define SCRIPTS_LOOKUP_H
+#ifndef SCRIPTS_COMMON_LOOKUP_H
+#define SCRIPTS_COMMON_LOOKUP_H
 
-#include "scripts/script.h"
+#include "scripts/common/script.h"
 
 /* `name` may end in stars. TYPE_ID_NONE if there is no such type. */
 TypeId lookup_type(BindRequest *request, Str name);

@@ -1,4 +1,4 @@
-#include "scripts/settings.h"
+#include "scripts/common/settings.h"
 
 #include "base/units.h"
 

@@ -1,8 +1,8 @@
 /* settings.h: the --set parameters. */
-#ifndef SCRIPTS_SETTINGS_H
-#define SCRIPTS_SETTINGS_H
+#ifndef SCRIPTS_COMMON_SETTINGS_H
+#define SCRIPTS_COMMON_SETTINGS_H
 
-#include "scripts/script.h"
+#include "scripts/common/script.h"
 
 /* Writes a ScriptSettings blob from KEY=VALUE texts. */
 bool settings_parse(const StringList *texts, Text *blob, Error *error);

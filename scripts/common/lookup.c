@@ -1,4 +1,4 @@
-#include "scripts/lookup.h"
+#include "scripts/common/lookup.h"
 
 #include "probes/compile/abi.h"
 #include "probes/language/function_name.h"

@@ -1,0 +1,22 @@
+/* pdb_source.h: a PDB as a source of names. This is all that other folders see of the reader. */
+#ifndef SYMBOLS_PDB_PDB_SOURCE_H
+#define SYMBOLS_PDB_PDB_SOURCE_H
+
+#include "symbols/source/source.h"
+
+/* `file` must outlive the source. After a failure the result is NULL and the error completes "cannot use X:
+ * ". */
+SymbolSource *pdb_source_open(ByteSpan file, Error *error);
+
+typedef struct {
+    uint8_t guid[16];
+    uint32_t age;
+    bool is_fastlink;
+    bool is_damaged; /* as far as it has been read */
+} PdbFacts;
+
+PdbFacts pdb_source_facts(SymbolSource *source);
+/* Whether it has publics only. */
+bool pdb_source_is_stripped(SymbolSource *source);
+
+#endif
