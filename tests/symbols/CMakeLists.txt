@@ -43,11 +43,11 @@ add_library(symbols_test_inputs STATIC inputs.c edited_pdb.c made_trace.c packed
 target_link_libraries(symbols_test_inputs PUBLIC sonde_test_support sonde_trace)
 target_compile_definitions(symbols_test_inputs PRIVATE _FILE_OFFSET_BITS=64)
 
-# LLVM's tools are Linux programs.
+# LLVM's tools and cabextract are Linux programs.
 if(NOT WIN32)
-  set(against_llvm llvm_addresses llvm_types)
+  set(against_peers llvm_addresses llvm_types llvm_undname lzx)
 endif()
-foreach(name ${against_llvm} decorated_names exports pdb_kinds symbol_commands symbol_search symbolize_trace)
+foreach(name ${against_peers} decorated_names exports pdb_kinds symbol_commands symbol_search symbolize_trace)
   sonde_test(${name} LIBRARIES symbols_test_inputs NEEDS ${targets})
 endforeach()
 sonde_test(symbol_server SOURCES loopback_server.c LIBRARIES symbols_test_inputs $<$<BOOL:${WIN32}>:ws2_32>

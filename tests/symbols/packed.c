@@ -5,7 +5,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { BLOCK_SIZE = 32768, LZX_WINDOW_BITS = 15, LZX_MATCH_SYMBOLS = 30 * 8, LZX_LENGTH_SYMBOLS = 249 };
+enum { LZX_WINDOW_BITS = 15, LZX_MATCH_SYMBOLS = 30 * 8, LZX_LENGTH_SYMBOLS = 249 };
 
 static void add_number(Text *out, size_t value, size_t size) {
     text_bytes(out, &value, size);
@@ -25,12 +25,7 @@ static void add_deflated(Text *out, ByteSpan bytes, size_t history, int window_b
     deflateEnd(&zlib);
 }
 
-typedef struct {
-    Text *out;
-    uint32_t word, count;
-} BitWriter;
-
-static void add_bits(BitWriter *bits, uint32_t value, unsigned count) {
+void add_bits(BitWriter *bits, uint32_t value, unsigned count) {
     while (count-- > 0) {
         bits->word = bits->word << 1 | (value >> count & 1);
         if (++bits->count % 16 == 0) {
@@ -73,42 +68,51 @@ static void add_lzx(Text *out, ByteSpan bytes, bool is_first) {
     add_bits(&bits, 0, (16 - bits.count % 16) % 16);
 }
 
+void cabinet_start(Text *out, uint32_t method, size_t file_size) {
+    enum { FILE_AT = 44, BLOCKS_AT = FILE_AT + 16 + sizeof "a.pdb" };
+    uint32_t blocks = (uint32_t)(file_size + CABINET_BLOCK_SIZE - 1) / CABINET_BLOCK_SIZE;
+    const uint32_t header[] = {0, 0, 0, FILE_AT, 0, 0x10103, 1, 0};
+    const uint32_t folder[] = {BLOCKS_AT, blocks | method << 16};
+    const uint32_t entry[] = {(uint32_t)file_size, 0, 0, 0};
+    text_add(out, "MSCF");
+    text_bytes(out, header, sizeof header);
+    text_bytes(out, folder, sizeof folder);
+    text_bytes(out, entry, sizeof entry);
+    text_bytes(out, "a.pdb", sizeof "a.pdb");
+}
+
+void cabinet_add_block(Text *out, Str body, size_t unpacked_size) {
+    enum { SIZE_AT = 8 };
+    add_number(out, 0, 4); /* no checksum */
+    add_number(out, body.size | unpacked_size << 16, 4);
+    text_append(out, body);
+    memcpy(out->data + SIZE_AT, &(uint32_t){(uint32_t)out->size}, 4);
+}
+
 static void add_block(Text *out, ByteSpan bytes, bool is_first, Packing packing) {
     Text body = {0};
     if (packing == PACKED_MSZIP) {
         text_add(&body, "CK");
-        add_deflated(&body, bytes, is_first ? 0 : BLOCK_SIZE, -MAX_WBITS);
+        add_deflated(&body, bytes, is_first ? 0 : CABINET_BLOCK_SIZE, -MAX_WBITS);
     } else if (packing == PACKED_LZX) {
         add_lzx(&body, bytes, is_first);
     } else {
         text_bytes(&body, bytes.data, bytes.size);
     }
-    add_number(out, 0, 4); /* no checksum */
-    add_number(out, body.size | bytes.size << 16, 4);
-    text_append(out, text_str(&body));
+    cabinet_add_block(out, text_str(&body), bytes.size);
     text_free(&body);
 }
 
 Text packed(ByteSpan file, Packing packing) {
-    enum { SIZE_AT = 8, FILE_AT = 44, BLOCKS_AT = FILE_AT + 16 + sizeof "a.pdb" };
     Text out = {0};
     if (packing == PACKED_GZIP) {
         add_deflated(&out, file, 0, MAX_WBITS + 16);
         return out;
     }
-    uint32_t method = packing == PACKED_LZX ? 3 | LZX_WINDOW_BITS << 8 : packing == PACKED_MSZIP;
-    uint32_t blocks = (uint32_t)(file.size + BLOCK_SIZE - 1) / BLOCK_SIZE;
-    const uint32_t header[] = {0, 0, 0, FILE_AT, 0, 0x10103, 1, 0};
-    const uint32_t folder[] = {BLOCKS_AT, blocks | method << 16};
-    const uint32_t entry[] = {(uint32_t)file.size, 0, 0, 0};
-    text_add(&out, "MSCF");
-    text_bytes(&out, header, sizeof header);
-    text_bytes(&out, folder, sizeof folder);
-    text_bytes(&out, entry, sizeof entry);
-    text_bytes(&out, "a.pdb", sizeof "a.pdb");
-    for (size_t at = 0; at < file.size; at += BLOCK_SIZE) {
-        add_block(&out, span_of(file.data + at, MIN(BLOCK_SIZE, file.size - at)), at == 0, packing);
+    uint32_t method = packing == PACKED_LZX ? CABINET_LZX | LZX_WINDOW_BITS << 8 : packing == PACKED_MSZIP;
+    cabinet_start(&out, method, file.size);
+    for (size_t at = 0; at < file.size; at += CABINET_BLOCK_SIZE) {
+        add_block(&out, span_of(file.data + at, MIN(CABINET_BLOCK_SIZE, file.size - at)), at == 0, packing);
     }
-    memcpy(out.data + SIZE_AT, &(uint32_t){(uint32_t)out.size}, 4);
     return out;
 }
