@@ -157,7 +157,7 @@ typedef struct {
     BlobRange name, module;
     bool uses_saved, has_signature;
 
-    BlobRange types; /* Lua: what type_view_open() reads */
+    BlobRange types; /* Lua: a PackedTypes and what follows it */
     BlobRange values;
     BlobRange containers; /* the `count` of a struct among the types is 0, or its place here plus one */
     uint32_t parameter_count;

@@ -81,7 +81,7 @@ PeSection pe_section(const PeImage *image, size_t index) {
 }
 
 /* The loader insists on sections in order of address. */
-bool pe_section_at(const PeImage *image, uint32_t rva, PeSection *section) {
+static bool pe_section_at(const PeImage *image, uint32_t rva, PeSection *section) {
     size_t low = 0;
     size_t high = image->section_count;
     while (low < high) {

@@ -50,7 +50,6 @@ typedef struct {
 
 /* Needs only the headers. There is nothing to close. */
 bool pe_open(PeImage *image, ByteSpan bytes, PeLayout layout, Error *error);
-/* "x64", "x86", "ARM64" or "unknown". */
 
 typedef struct {
     char name[9];
@@ -60,7 +59,6 @@ typedef struct {
 PeSection pe_section(const PeImage *image, size_t index);
 /* The same from a table of section headers, such as the copy in a PDB. */
 PeSection pe_section_in(ByteSpan headers, size_t index);
-bool pe_section_at(const PeImage *image, uint32_t rva, PeSection *section);
 bool pe_is_code(const PeImage *image, uint32_t rva);
 
 /* All the bytes that can be read from `rva` on; empty if there are none. */
