@@ -6,8 +6,14 @@
 
 /* Drops what the two spell differently without meaning anything different. */
 static const char *normalized(const char *text) {
-    static const char *const respellings[][2] = {{"class ", ""}, {"struct ", ""},         {"union ", ""},
-                                                 {"enum ", ""},  {"__int64", "longlong"}, {" ", ""}};
+    static const char *const respellings[][2] = {{"class ", ""},
+                                                 {"struct ", ""},
+                                                 {"union ", ""},
+                                                 {"enum ", ""},
+                                                 {"__int64", "longlong"},
+                                                 {" ctor ", "constructor"},
+                                                 {" dtor'", "destructor'"},
+                                                 {" ", ""}};
     Text out = {0};
     for (Str rest = str_from(text); rest.size;) {
         size_t i = 0;
@@ -25,6 +31,13 @@ static const char *normalized(const char *text) {
 
 static bool agrees(const Demangled *ours, const char *theirs) {
     const char *whole = normalized(theirs);
+    /* A function's static is "`f'::`2'::name". Sonde leaves out the function's signature there, as a PDB
+     * does. */
+    const char *local = strstr(ours->name, "'::`");
+    if (local) {
+        const char *function = formatted("%.*s(", (int)(local - ours->name) - 1, ours->name + 1);
+        return strstr(whole, normalized(function)) && str_ends_with(str_from(whole), str_from(local));
+    }
     if (!ours->parameters) {
         return strstr(whole, normalized(ours->name));
     }
