@@ -188,7 +188,7 @@ static bool compile_with_text(Compiler *compiler, const Expression *node, Operan
         return COMPILE_ERROR(compiler, node->text,
                              "narrow and wide text cannot be compared; capture both instead");
     } else {
-        /* The right goes above the slots in which the left may have to work. */
+        /* Loading the left side may use the next few slots for its own work, so the right goes past them. */
         Instruction second = load_text(compiler, right, slot + 5);
         if (second.from != slot + 5) {
             EMIT(compiler, OP_OFFSET, slot + 5, .from = second.from);

@@ -68,7 +68,8 @@ bool program_fit(Compiler *compiler) {
         compiler->layout_values > LAYOUT_MOST_VALUES || compiler->block_bytes > PROBE_MOST_BYTES) {
         return false;
     }
-    /* The longest texts give way first, and the others a quarter as fast. */
+    /* Shrinks the room for captured texts until a record holds them all. The longest shrink first, and
+     * the others a quarter as fast. */
     size_t ceiling = 1024;
     size_t divisor = 1;
     while (room_needed(compiler, HALF_ENTER, ceiling, divisor) +

@@ -132,7 +132,7 @@ static bool take_qualifiers(Parser *parser) {
     return parser->at != begin;
 }
 
-/* Reads "(TYPE)" into `cast`, or returns false with the parser anywhere. */
+/* Reads "(TYPE)" into `cast`, or returns false. The caller must then restore the parser's position. */
 static bool take_cast(Parser *parser, Expression *cast) {
     parser_take(parser, "(");
     bool certain = take_qualifiers(parser);

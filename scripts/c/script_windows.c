@@ -29,7 +29,8 @@ static bool read_settings(Script *script, const ScriptSettings *settings, Error 
     return true;
 }
 
-/* One `Call` serves a probe's two handlers, so the compiler cannot tell. */
+/* Refuses ON_ENTER the fields that are known only when the call returns. The compiler would accept them,
+ * since a probe's two handlers share one `Call` struct. */
 static bool check_enter_handler(const Script *script, const Item *item, Error *error) {
     for (const Word *word = item->body; word < item->end; word++) {
         for (size_t i = 0; word_is(word, "call") && word_is(word + 1, "->") && i < COUNT_OF(call_fields);

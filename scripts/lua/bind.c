@@ -205,7 +205,7 @@ bool lua_script_bind(BindRequest *request, ScriptBinding *binding, Text *blob, E
         return false;
     }
     Copy copy = {.request = request, .blob = blob};
-    /* These keep their ids. */
+    /* The built-in types are copied first and in order, so that their ids are the same in the copy. */
     for (TypeId id = 0; id < TYPE_ID_BUILT_IN_COUNT; id++) {
         copy_type(&copy, id, 0);
     }

@@ -15,7 +15,8 @@ typedef struct {
     bool failed;
 } Check;
 
-/* What a chain has come to. TYPE_ID_NONE: something that is not followed. */
+/* How far the check of a chain of fields such as `call.args.mesh.name` has come. The type is TYPE_ID_NONE
+ * once the chain reaches something that cannot be checked. */
 typedef struct {
     TypeId type;
     const Word *next;

@@ -111,7 +111,8 @@ static uint64_t eager_fields(const Script *script, const Handler *handler) {
         if (word->line < handler->first_line || !word_is(word, handler->parameter) || !size) {
             continue;
         }
-        /* Only a field that is not there can refuse to be written. */
+        /* Lua asks a table's metamethod only about absent fields. So if the handler assigns to one, none
+         * is filled in ahead, or the assignment could not be refused. */
         if (word_is(word + 1 + size, "=")) {
             return 0;
         }
@@ -183,7 +184,7 @@ bool lua_script_load(Script *script, const ScriptSettings *settings, Error *erro
     lua_pushcfunction(lua, declare);
     bool loaded = lua_pcall(lua, 0, 0, 0) == LUA_OK || report(script, lua_tostring(lua, -1), error);
     lua_close(lua);
-    /* Handlers may ask for more. */
+    /* Loading ran only the top level. Settings that handlers ask for are found in the source text. */
     Str name;
     for (const Word *word = script->words.items; word->kind != WORD_END; word++) {
         if (word_calls_with_string(word, "setting", &name)) {
