@@ -7,9 +7,9 @@ typedef struct {
 } Tally;
 
 static bool is_exported(SymbolModule *module, uint32_t rva) {
-    const PeExportList *exports = labels_exports(module);
-    size_t count = labels_exports_up_to(exports, rva);
-    return count && exports->items[count - 1].rva == rva;
+    SymbolSource *exports = module->sources.items[0];
+    SymbolLabel label = exports->operations->label_before(exports, rva);
+    return label.decorated && label.rva == rva;
 }
 
 static Tally check_addresses(const char *path, uint32_t step) {

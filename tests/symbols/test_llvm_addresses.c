@@ -3,6 +3,7 @@
  * docs/symbols.md describes them. */
 #include "base/map.h"
 #include "symbols/module.h"
+#include "symbols/pdb/pdb.h"
 #include "tests/symbols/inputs.h"
 
 enum { MSVC_ADDRESSES = 10000, CLANG_ADDRESSES = 2000 };
@@ -101,7 +102,7 @@ static bool same_text(const char *a, const char *b) {
 }
 
 static Verdict judge(SymbolModule *module, uint32_t rva, const Chain *ours, const Chain *theirs) {
-    const PdbCode *code = pdb_code_at(&module->pdb, rva);
+    const PdbCode *code = pdb_code_at(pdb_of(module->debug), rva);
     if (!code) {
         return ours->frames[0].function ? UNEXPLAINED : PADDING;
     }
@@ -112,13 +113,14 @@ static Verdict judge(SymbolModule *module, uint32_t rva, const Chain *ours, cons
             return UNEXPLAINED;
         }
         if (a.line != b.line) {
-            bool explained = i ? coverage(&module->pdb, rva, i) == AFTER_COMBINED_STEP : rva == code->rva;
+            bool explained =
+                i ? coverage(pdb_of(module->debug), rva, i) == AFTER_COMBINED_STEP : rva == code->rva;
             verdict = MAX(verdict, !explained ? UNEXPLAINED : i ? LINE_BEHIND : TWO_LINES);
         }
     }
     if (ours->count > theirs->count && verdict != UNEXPLAINED) {
-        return coverage(&module->pdb, rva, theirs->count) == ENDED_BY_COMBINED_STEP ? FRAMES_DROPPED
-                                                                                    : UNEXPLAINED;
+        return coverage(pdb_of(module->debug), rva, theirs->count) == ENDED_BY_COMBINED_STEP ? FRAMES_DROPPED
+                                                                                             : UNEXPLAINED;
     }
     return verdict;
 }
