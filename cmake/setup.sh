@@ -15,7 +15,7 @@ build_packages=(
 )
 test_packages=(
     clang-format-19 clang-tidy-19 libclang-rt-19-dev shellcheck
-    sqlite3 unzip
+    sqlite3 unzip cabextract
     chromium fonts-dejavu-core golang-go
 )
 # FOLDER=DEBIAN_SOURCE_PACKAGE: unpacked under build/sources for the Windows build.

@@ -4,7 +4,6 @@
 #include "base/path.h"
 #include "base/suggest.h"
 #include "base/units.h"
-#include "base/utf.h"
 #include "probes/compile/during.h"
 #include "report/analysis/brackets.h"
 #include "report/analysis/probe_times.h"
@@ -129,14 +128,8 @@ bool scope_is_whole(const Scope *scope) {
     return !scope_limits_threads_or_times(scope) && !chooses_names(scope->filters);
 }
 
-/* Case does not count, and the extension may be left out. */
 static bool matches_file_name(const char *pattern, const char *name) {
-    Text lower = {0};
-    utf8_lower(&lower, str_from(pattern));
-    bool matches = name && (wildcard_match_nocase(text_str(&lower), str_from(name)) ||
-                            wildcard_match_nocase(text_str(&lower), path_stem(str_from(name))));
-    text_free(&lower);
-    return matches;
+    return name && path_name_matches(str_from(pattern), str_from(name));
 }
 
 static bool matches_any_case(const char *pattern, const char *name) {

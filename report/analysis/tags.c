@@ -180,13 +180,11 @@ void tags_free(Tags *tags) {
 
 const Tag *tags_match(const Tags *tags, const char *module, const char *function) {
     Str file = str_from(module);
-    Str stem = path_stem(file);
     Str name = str_from(function);
     const Tag *best = NULL;
     for (size_t i = 0; i < tags->rules.count; i++) {
         const Rule *rule = &tags->rules.items[i];
-        if ((wildcard_match_nocase(rule->module, file) || wildcard_match_nocase(rule->module, stem)) &&
-            wildcard_match_nocase(rule->method, name)) {
+        if (path_name_matches(rule->module, file) && wildcard_match_nocase(rule->method, name)) {
             best = tag_prefer(best, rule->tag);
         }
     }

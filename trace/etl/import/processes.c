@@ -170,8 +170,7 @@ static bool keep_matching(Importer *importer, const char *wanted, Error *error) 
         utf8_lower(&importer->text, path_name(str_from(facts.path)));
         Str name = text_str(&importer->text);
         suggest_offer(&near, str_ends_with(text_str(&pattern), STR(".exe")) ? name : path_stem(name));
-        if ((is_pid && facts.pid == pid) || wildcard_match(text_str(&pattern), name) ||
-            wildcard_match(text_str(&pattern), path_stem(name))) {
+        if ((is_pid && facts.pid == pid) || path_name_matches(text_str(&pattern), name)) {
             process_state(importer, process)->kept = found = true;
         }
     }
