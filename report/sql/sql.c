@@ -75,8 +75,8 @@ static bool explain_sql_mistake(Trace *trace, const char *query, Error *error) {
     }
     Suggestions near_view = suggest_for(missing_name(text_str(&message), STR("no such table: ")));
     Suggestions near_column = suggest_for(missing_name(text_str(&message), STR("no such column: ")));
-    for (Cursor view =
-             trace_select(trace, "SELECT name FROM sqlite_schema WHERE type = 'view' ORDER BY name");
+    for (Cursor view = trace_select(trace, "SELECT DISTINCT name FROM pragma_table_list WHERE type = 'view' "
+                                           "AND name NOT GLOB 't_*' ORDER BY name");
          cursor_next(&view);) {
         Str name = cursor_str(&view, 0);
         text_printf(&views, "%s%.*s", views.size ? ", " : "", STR_ARG(name));

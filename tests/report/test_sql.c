@@ -119,7 +119,7 @@ static void damaged_foreign_and_newer_files_are_refused(void **state) {
     fixture_alter("newer.sonde", "PRAGMA user_version = 999");
     refused_by_both("newer.sonde", "made by a newer Sonde");
     fixture_alter("newer.sonde",
-                  "PRAGMA user_version = 1; UPDATE t_meta SET value = 2 WHERE key = 'format_version'");
+                  "PRAGMA user_version = 1; UPDATE t_meta SET value = 999 WHERE key = 'format_version'");
     refused_by_both("newer.sonde", "made by a newer Sonde");
     damage("cut.sonde", 50, 100);
     refused_by_both("cut.sonde", "is damaged: it is cut short");

@@ -4,7 +4,7 @@
 
 typedef struct {
     unsigned named, in_exports;
-} Tally;
+} NameCounts;
 
 static bool is_exported(SymbolModule *module, uint32_t rva) {
     SymbolSource *exports = module->sources.items[0];
@@ -12,11 +12,11 @@ static bool is_exported(SymbolModule *module, uint32_t rva) {
     return label.decorated && label.rva == rva;
 }
 
-static Tally check_addresses(const char *path, uint32_t step) {
+static NameCounts check_addresses(const char *path, uint32_t step) {
     SymbolModule *full = symbol_module_open(NULL, path, NULL);
     SymbolModule *bare = symbol_module_from_bytes(bytes_of(path), (ByteSpan){0});
     PeSection code = pe_section(symbol_module_image(full), 0);
-    Tally tally = {0};
+    NameCounts tally = {0};
     for (uint32_t rva = code.rva; rva < code.rva + code.size; rva += step) {
         SymbolFunction truth = {0}, guess = {0};
         bool is_code = symbol_function_at(full, rva, &truth);
@@ -35,7 +35,7 @@ static Tally check_addresses(const char *path, uint32_t step) {
 
 static void an_export_reaches_as_far_as_its_function_and_no_further(void **state) {
     (void)state;
-    Tally tally = check_addresses(outside_path("cpython/python311.dll"), 29);
+    NameCounts tally = check_addresses(outside_path("cpython/python311.dll"), 29);
     /* A function with no unwind data is followed only as far as its first jump through a table. */
     assert_true(tally.named > 10000 && tally.named > tally.in_exports * 95 / 100);
     for (const char *const *name = WORDS("shapes_msvc.dll", "shapes_gnu.dll", "shapes_x86.dll"); *name;

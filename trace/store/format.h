@@ -4,7 +4,7 @@
 
 enum {
     TRACE_APPLICATION_ID = 0x536F6E64, /* PRAGMA application_id: "Sond" */
-    TRACE_FORMAT_VERSION = 1           /* PRAGMA user_version, and `format_version` in meta */
+    TRACE_FORMAT_VERSION = 2           /* PRAGMA user_version, and `format_version` in meta */
 };
 
 #endif
