@@ -4,7 +4,7 @@
 #include "cli/commands/commands.h"
 #include "report/views/view.h"
 #ifdef _WIN32
-#include "cli/commands/doctor/doctor.h"
+#include "cli/commands/doctor/workload.h"
 #include "sampling/user/resume_guard.h"
 #endif
 

@@ -71,6 +71,12 @@ Target *target_add(Recorder *recorder, HANDLE process, HANDLE main_thread, const
         spool_meta(recorder->spool, "command_line", "%s",
                    *facts.command_line ? facts.command_line : facts.path);
     }
+    if (protections.uses_cfg) {
+        spool_meta(recorder->spool, "protection.cfg", "1");
+    }
+    if (protections.uses_shadow_stacks) {
+        spool_meta(recorder->spool, "protection.shadow_stacks", "1");
+    }
     observer_add_process(recorder->observer, process);
 
     no_probes = protections.no_probes ? protections.no_probes : no_probes;

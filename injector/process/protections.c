@@ -85,8 +85,10 @@ Protections protections_of(const ProtectionQueries *queries, HANDLE process) {
     }
     Protections found = {.no_recording = machine_refusal(guest != IMAGE_FILE_MACHINE_UNKNOWN ? guest : host),
                          .no_probes = probe_refusal(queries, process),
-                         .uses_cfg = policy(queries, process, POLICY_CFG) & CFG_ON};
-    if (policy(queries, process, POLICY_SHADOW_STACK) & SHADOW_STACK_ON) {
+                         .uses_cfg = policy(queries, process, POLICY_CFG) & CFG_ON,
+                         .uses_shadow_stacks =
+                             policy(queries, process, POLICY_SHADOW_STACK) & SHADOW_STACK_ON};
+    if (found.uses_shadow_stacks) {
         found.remark = "uses hardware shadow stacks. They stay on: probes keep every call and return paired.";
     } else if (found.uses_cfg) {
         found.remark =

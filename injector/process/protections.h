@@ -21,7 +21,7 @@ typedef struct {
     const char *no_recording; /* why it cannot be recorded at all, or NULL */
     const char *no_probes;    /* why it can only be sampled, or NULL */
     const char *remark;       /* a protection that probes work with */
-    bool uses_cfg;
+    bool uses_cfg, uses_shadow_stacks;
 } Protections;
 
 Protections protections_of(const ProtectionQueries *queries, HANDLE process);

@@ -16,11 +16,23 @@ static void the_self_test_passes_on_every_path_that_this_machine_has(void **stat
     const char *rows = SONDE_OK("doctor", "--self-test", "--csv").out;
     assert_contains(rows, "traces,pass,");
     assert_contains(rows, "probes," ON_WINDOWS);
+    assert_contains(rows, "attaching," ON_WINDOWS);
+    assert_contains(rows, "CFG,");
+    assert_contains(rows, "shadow stacks,");
     assert_contains(rows, "Lua scripts," ON_WINDOWS);
     assert_contains(rows, "C scripts," ON_WINDOWS);
     assert_contains(rows, "user-mode sampler," ON_WINDOWS);
     assert_contains(rows, "ETW sampler,");
     assert_contains(rows, "counters,");
+}
+
+static void tests_are_chosen_by_name(void **state) {
+    (void)state;
+    const char *page = SONDE_OK("doctor", "--self-test", "TRACE*").out;
+    assert_contains(page, "Self-test of Sonde ");
+    assert_contains(page, "the hottest function is draw");
+    assert_lacks(page, "probes");
+    assert_contains(expect_status(SONDE("doctor", "--self-test", "prbes"), 2).err, "did you mean `probes`");
 }
 
 static void a_wrong_symbol_path_is_named(void **state) {
@@ -41,7 +53,8 @@ static void a_copy_without_its_dlls_fails_both_ways(void **state) {
     file_unmap(&bytes);
     set_variable("TMP", file_absolute_path(&(Arena){0}, scratch_path(".")));
     assert_contains(expect_status(run(WORDS(copy, "doctor")), 1).out, "sonde-agent.dll is missing");
-    const char *rows = expect_status(run(WORDS(copy, "doctor", "--self-test", "--csv")), 1).out;
+    const char *rows =
+        expect_status(run(WORDS(copy, "doctor", "--self-test", "traces", "probes", "--csv")), 1).out;
     assert_contains(rows, "traces,pass,");
     assert_contains(rows, "probes,fail,");
 }
@@ -50,6 +63,7 @@ static void a_copy_without_its_dlls_fails_both_ways(void **state) {
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_self_test_passes_on_every_path_that_this_machine_has),
+        cmocka_unit_test(tests_are_chosen_by_name),
         cmocka_unit_test(a_wrong_symbol_path_is_named),
 #ifdef _WIN32
         cmocka_unit_test(a_copy_without_its_dlls_fails_both_ways),

@@ -89,7 +89,8 @@ static void doctor_lists_the_sources_and_tries_the_kernel(void **state) {
     const char *checks = expect_status(MOCKED("doctor", "--json"), 0).out;
     assert_contains(checks, "a kernel session starts");
     assert_string_equal(json_at(checks, "$.sources.rows[5].alias"), "llc-misses");
-    assert_lacks(expect_status(MOCKED("doctor", "--self-test"), 0).out, "not on this machine");
+    assert_lacks(expect_status(MOCKED("doctor", "--self-test", "ETW sampler", "counters"), 0).out,
+                 "not on this machine");
 }
 
 int main(int count, char **arguments) {

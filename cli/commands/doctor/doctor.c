@@ -1,4 +1,4 @@
-/* sonde doctor [--self-test] */
+/* sonde doctor [--self-test [TEST...]] */
 #include "cli/commands/doctor/doctor.h"
 
 #include "base/file.h"
@@ -66,7 +66,7 @@ int command_doctor(Invocation *invocation) {
     if (!options_parse(invocation) || !output_check(invocation, &output)) {
         return command_failed(invocation);
     }
-    if (invocation->operands.count > 0) {
+    if (invocation->operands.count > 0 && !self_test) {
         error_usage(&invocation->error, "`doctor` takes no `%s`. Use: sonde doctor [--self-test]",
                     invocation->operands.items[0]);
         return command_failed(invocation);
@@ -76,7 +76,7 @@ int command_doctor(Invocation *invocation) {
     table_column(checkup.table, "result", "Result", COLUMN_PLAIN);
     table_column(checkup.table, "detail", "Detail", COLUMN_PLAIN);
     table_column(checkup.table, "advice", NULL, COLUMN_PLAIN);
-    bool ran = !self_test || run_self_test(&checkup, &invocation->error);
+    bool ran = !self_test || run_self_test(&checkup, &invocation->operands, &invocation->error);
     if (!self_test) {
         check_machine(&checkup);
         check_symbol_path(&checkup);
@@ -86,5 +86,5 @@ int command_doctor(Invocation *invocation) {
         output_print(&output, checkup.table);
     }
     table_free(checkup.table);
-    return ran && !checkup.failed ? STATUS_DONE : STATUS_FAILED;
+    return !ran ? command_failed(invocation) : checkup.failed ? STATUS_FAILED : STATUS_DONE;
 }

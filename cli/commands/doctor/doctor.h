@@ -18,18 +18,14 @@ void checkup_add(Checkup *checkup, const char *name, CheckResult result, const c
                  const char *advice);
 
 void check_machine(Checkup *checkup);
-/* False only if it cannot be run at all. */
-bool run_self_test(Checkup *checkup, Error *error);
+/* Runs the tests that `names` match, or all if there is no name. False only if it cannot be run at all. */
+bool run_self_test(Checkup *checkup, const StringList *names, Error *error);
 
 /* Each includes those before it. */
-typedef enum { NEEDS_NOTHING, NEEDS_WINDOWS, NEEDS_KERNEL, NEEDS_COUNTERS } Need;
+typedef enum { NEEDS_NOTHING, NEEDS_WINDOWS, NEEDS_KERNEL, NEEDS_COUNTERS, NEED_COUNT } Need;
 /* Found out by trying, with files in `folder`. */
 bool machine_has(Need need, const char *folder, Error *why);
 /* A new temporary folder; NULL on failure. */
 const char *make_trial_folder(Arena *arena, Error *error);
-
-/* `sonde --self-test-workload calls|memory`: the program that the self-test records. */
-#define WORKLOAD_FLAG "--self-test-workload"
-int run_workload(const char *kind);
 
 #endif

@@ -1,0 +1,52 @@
+/* The self-test's trials of traces and probes. Their workloads are in probe_workloads_windows.c. */
+#include "cli/commands/doctor/trial.h"
+
+#define RECORD_ITEMS                                                                                         \
+    "record", "--sample", "off", "--max-calls", "1000", "-p",                                                \
+        "self_test_item { parity=(char*)arg1, twice=(int)ret, stack }"
+#define ITEMS_QUESTION                                                                                       \
+    "SELECT count(*) || ' calls, ' || sum(fields->>'parity' = 'odd') || ' odd, ' || "                        \
+    "sum(stack_id IN (SELECT stack_id FROM frames WHERE function = 'self_test_items')) || "                  \
+    "' stacks; results sum to ' || sum(fields->>'twice') FROM calls"
+#define ITEMS_ANSWER "1000 calls, 500 odd, 1000 stacks; results sum to 999000"
+
+const Trial probe_trials[] = {
+    {.name = "traces",
+     .need = NEEDS_NOTHING,
+     .file_name = "known.folded",
+     .file_text = "main;load 3\nmain;draw 5\n",
+     .words = {"import", "known.folded"},
+     .question = "SELECT 'the hottest function is ' || function FROM samples GROUP BY function "
+                 "ORDER BY sum(weight_ns) DESC",
+     .answer = "the hottest function is draw"},
+    {.name = "probes",
+     .need = NEEDS_WINDOWS,
+     .words = {RECORD_ITEMS},
+     .workload = "items",
+     .question = ITEMS_QUESTION,
+     .answer = ITEMS_ANSWER},
+    {.name = "attaching",
+     .need = NEEDS_WINDOWS,
+     .words = {RECORD_ITEMS},
+     .workload = "items",
+     .attaches = true,
+     .question = ITEMS_QUESTION,
+     .answer = ITEMS_ANSWER},
+    /* Every Windows has this program, and Microsoft builds it with Control Flow Guard. */
+    {.name = "CFG",
+     .need = NEEDS_WINDOWS,
+     .words = {"record", "--sample", "off", "-p",
+               "kernelbase!SetEnvironmentVariableW { name=(wchar_t*)arg0, value=(wchar_t*)arg1 }", "--",
+               "cmd.exe", "/d", "/c", "for /l %i in (1,1,20) do @set SONDE_TURN=%i"},
+     .question = "SELECT 'cmd.exe set a variable to ' || count(DISTINCT fields->>'value') || ' values' "
+                 "FROM calls WHERE fields->>'name' = 'SONDE_TURN' AND outcome = 'returned'",
+     .answer = "cmd.exe set a variable to 20 values",
+     .protection = "cfg"},
+    {.name = "shadow stacks",
+     .need = NEEDS_WINDOWS,
+     .words = {RECORD_ITEMS, "--children"},
+     .workload = "shadow_stacks",
+     .question = ITEMS_QUESTION,
+     .answer = ITEMS_ANSWER,
+     .protection = "shadow_stacks"},
+    {0}};

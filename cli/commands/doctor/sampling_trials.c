@@ -1,0 +1,27 @@
+/* The self-test's trials of the samplers. Their workloads are in sampling_workloads_windows.c. */
+#include "cli/commands/doctor/trial.h"
+
+#define SPIN_AND_NAP(sampler)                                                                                \
+    .words = {"record", "--sample", sampler, "-p", "self_test_spin", "-p", "self_test_nap"},                 \
+    .workload = "spin_and_nap", .is_sampled = true,                                                          \
+    .question =                                                                                              \
+        "SELECT iif(count(*) >= 10 AND avg(c.function IS 'self_test_spin') >= 0.95 AND "                     \
+        "avg(s.stack_id IN (SELECT stack_id FROM frames WHERE function = 'self_test_spin_and_nap')) "        \
+        ">= 0.95, 'samples in the right call', "                                                             \
+        "count(*) || ' samples, ' || count(c.id) || ' in the call') || '; ' || "                             \
+        "(SELECT count(DISTINCT c.id) FROM waits w JOIN calls c ON c.id = w.call_id "                        \
+        "WHERE c.function = 'self_test_nap') || ' naps blocked' "                                            \
+        "FROM samples s LEFT JOIN calls c ON c.id = s.call_id WHERE s.function = 'self_test_spin'",          \
+    .answer = "samples in the right call; 3 naps blocked"
+
+const Trial sampling_trials[] = {
+    {.name = "user-mode sampler", .need = NEEDS_WINDOWS, SPIN_AND_NAP("user")},
+    {.name = "ETW sampler", .need = NEEDS_KERNEL, SPIN_AND_NAP("etw")},
+    {.name = "counters",
+     .need = NEEDS_COUNTERS,
+     .words = {"record", "--sample", "etw", "--pmc", "llc-misses"},
+     .workload = "miss",
+     .question = "SELECT 'most cache misses are in ' || function FROM counters "
+                 "WHERE function LIKE 'self_test%' GROUP BY function ORDER BY sum(value) DESC",
+     .answer = "most cache misses are in self_test_miss"},
+    {0}};

@@ -1,0 +1,43 @@
+/* What the trials of the samplers record. sampling_trials.c holds the answers. */
+#include "base/memory.h"
+#include "base/system.h"
+#include "cli/commands/doctor/workload.h"
+
+enum { NAP_COUNT = 3, NAP_MS = 150, SPIN_TURNS = 200000000, FAR_MEMORY_SIZE = 256 << 20 };
+
+static volatile uint64_t sink;
+
+PROBED void self_test_spin(int turns);
+PROBED void self_test_nap(void);
+PROBED void self_test_spin_and_nap(void);
+PROBED void self_test_miss(void);
+
+/* Work rather than time, so that a busy machine takes as many samples. */
+void self_test_spin(int turns) {
+    uint64_t state = sink;
+    for (int i = 0; i < turns; i++) {
+        state = state * 1664525 + (state >> 7);
+    }
+    sink = state;
+}
+
+void self_test_nap(void) {
+    system_sleep_ms(NAP_MS);
+}
+
+void self_test_spin_and_nap(void) {
+    self_test_spin(SPIN_TURNS);
+    for (int i = 0; i < NAP_COUNT; i++) {
+        self_test_nap();
+    }
+}
+
+/* Wanders over more memory than a cache holds. */
+void self_test_miss(void) {
+    volatile uint8_t *memory = NEW_ARRAY(uint8_t, FAR_MEMORY_SIZE);
+    for (uint64_t i = 0, state = 1; i < 4000000; i++) {
+        state = state * UINT64_C(6364136223846793005) + 1;
+        memory[(state >> 32) % FAR_MEMORY_SIZE]++;
+    }
+    free((void *)memory);
+}
