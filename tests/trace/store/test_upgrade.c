@@ -5,9 +5,23 @@
 #include "trace/store/reader.h"
 #include "trace/store/upgrade.h"
 
+#include <sqlite3.h>
+
 #define TRACE "old.sonde"
 
 extern const EmbeddedFile trace_schema[];
+
+/* Opening has already shown the trace as today's format, by temporary tables and views. */
+static void forget_todays_upgrade(Trace *trace) {
+    const char *drops = "";
+    for (Cursor row = trace_select(trace, "SELECT 'DROP ' || type || ' temp.' || name || ';' "
+                                          "FROM sqlite_temp_schema WHERE type IN ('table', 'view')");
+         cursor_next(&row);) {
+        Str drop = cursor_str(&row, 0);
+        drops = formatted("%s%.*s", drops, STR_ARG(drop));
+    }
+    assert_int_equal(sqlite3_exec(trace_database(trace), drops, NULL, NULL, NULL), SQLITE_OK);
+}
 
 static Trace *open_upgraded(Trace *(*open)(const char *, Error *)) {
     const char *later = formatted("%s; ALTER TABLE t_call ADD made_up INTEGER DEFAULT 2;"
@@ -20,6 +34,7 @@ static Trace *open_upgraded(Trace *(*open)(const char *, Error *)) {
     assert_true(dump_restore("past_max_calls", scratch_path(TRACE), 0));
     Trace *trace = open(scratch_path(TRACE), NULL);
     assert_non_null(trace);
+    forget_todays_upgrade(trace);
     assert_true(trace_upgrade(trace_database(trace), later, 99));
     assert_int_equal(trace_select_integer(trace, "SELECT sum(made_up) FROM calls WHERE unknown IS NULL"), 62);
     assert_int_equal(trace_select_integer(trace, "SELECT max(rowid) FROM t_call"), 31);
