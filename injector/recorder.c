@@ -30,6 +30,7 @@ static bool open_outputs(Recorder *recorder) {
     if (recorder->requested_probes.has_probes) {
         spool_source(recorder->spool, "calls");
         spool_meta(recorder->spool, "probes.clock", "%s", recorder->clock.uses_tsc ? "tsc" : "qpc");
+        spool_meta(recorder->spool, "probes.timing", "fenced");
     }
     probe_table_init(&recorder->probes, recorder->spool, options);
     recorder->requested = CreateEventW(NULL, FALSE, FALSE, NULL);

@@ -68,8 +68,6 @@ static ALWAYS_INLINE void charge(OpenCall *call, Moment moment, uint64_t started
     ProbeTally *tally = call->tally;
     uint64_t cost = UNLIKELY(started) ? measure(tally, moment, started) : tally->typical_cost[moment];
     tally->action_cost += cost;
-    call->outer->children_overhead += cost;
-    call->outer->nested_overhead += cost;
 }
 
 static void run_scripts(const ActiveCall *active,

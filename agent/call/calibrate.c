@@ -1,98 +1,95 @@
-/* Measures what a probe adds to a call, so that reports can subtract it. The agent calls a function of its
- * own in a loop, bare and then through a real thunk and the real stubs, and has three times for each call:
+/* How calls are timed, and the part of a probe's cost that has to be measured beforehand.
  *
- *     bare        the loop's time without the probe
- *     reported    the duration that the probe itself measured
- *     probed      the loop's time with the probe
+ * A processor runs instructions out of order, so left alone it reads the clock before a function has
+ * finished, and runs the probe while the program waits for a result. How far it does so depends on the
+ * processor and on the code, so no correction can allow for it. The stubs rule it out with fences (LFENCE):
+ * the program's instructions never overlap a reading of the clock, or the probe's work between two readings.
  *
- * `inner` = reported - bare is the cost between the probe's two readings of the clock, which lengthens the
- * call. `outer` = probed - reported is the rest, which lengthens only the caller. Each time is the median
- * of ROUNDS rounds, and the rounds alternate between bare and probed, so an interrupt spoils one round and
- * not the result.
+ *     caller | arrival ... start | function | end ... departure | caller
  *
- * Two more figures serve fence.h. `fence_cost` is what a fenced probe costs beyond a plain one, measured
- * on a function that returns with a long chain of instructions still executing. `fenced_from` is the wait
- * at a fence above which a function gets one: the wait after an empty function, plus `inner` as a margin.
+ * A call lasts from `start` to `end`. If it has a probed caller, the clock is also read on `arrival` and
+ * `departure`, and the two stretches of dots are booked as overhead of that caller. So whatever the probe
+ * does there is measured in every call: captures, scripts, writing a record, a cache miss, a page fault.
+ *
+ * What is left, at the four bars, is a few fixed instructions. To time them, the agent calls an empty
+ * function of its own in a loop, bare and then through a real thunk and the real stubs. `inner` is what the
+ * middle two add to the call, and `outer` what the others add to the caller. Each figure is the median of
+ * ROUNDS rounds, so an interrupt spoils one round and not the result.
  *
  * Invariants:
  *
  * - No real probe is in yet. So `recording.state` can point at a state of its own for the while, and these
  *   calls are timed even when --delay has the ring switched off.
  * - The calls belong to CALIBRATION_PROBE, which no report shows, and none of them is written to the ring.
- * - Noise only adds time. So calibrate() runs at several points of the start, and the four figures are
- *   replaced together, only by a run whose plain and fenced costs have a smaller sum. */
+ * - Noise only adds time. So calibrate() runs at several points of the start, and the figures are replaced
+ *   together, only by a run whose `inner` and `outer` have a smaller sum. */
 #include "agent/call/calibrate.h"
 
 #include "agent/call/call.h"
 
-enum { ROUNDS = 9, CALLS = 128, TRIALS = 16, SLOW_STEPS = 64 };
+enum { ROUNDS = 9, CALLS = 128 };
 
-static uint64_t time_calls(double (*volatile function)(double, uint32_t), uint32_t steps) {
+/* In ticks for each call of the loop. */
+typedef struct {
+    Lane *lane;
+    uint32_t whole;      /* what the probe added */
+    uint32_t inner;      /* the part of it within the duration */
+    uint32_t unmeasured; /* the part that is neither that nor booked as overhead */
+} Measured;
+
+static int64_t time_calls(void (*volatile function)(void (*)(void *), void *)) {
     uint64_t started = clock_ticks();
-    double value = 1;
     for (int i = 0; i < CALLS; i++) {
-        value = function(value, steps);
+        function(NULL, NULL);
     }
-    return clock_ticks() - started;
+    return (int64_t)(clock_ticks() - started);
 }
 
-static void insert_in_order(uint64_t *values, int count, uint64_t value) {
+static void insert_in_order(int64_t *values, int count, int64_t value) {
     for (; count > 0 && values[count - 1] > value; count--) {
         values[count] = values[count - 1];
     }
     values[count] = value;
 }
 
-static uint32_t per_call(uint64_t ticks, uint64_t less) {
-    return ticks > less ? (uint32_t)((ticks - less + CALLS / 2) / CALLS) : 0;
+static uint32_t median_per_call(const int64_t *in_order) {
+    int64_t ticks = in_order[ROUNDS / 2];
+    return ticks > 0 ? (uint32_t)((ticks + CALLS / 2) / CALLS) : 0;
 }
 
-static ProbeCost measure(const ProbeTally *tally, uint32_t steps) {
-    uint64_t bare[ROUNDS];
-    uint64_t probed[ROUNDS];
-    uint64_t reported[ROUNDS];
+static void measure(void *context) {
+    Measured *measured = context;
+    OpenCall *caller = lane_top(measured->lane);
+    int64_t whole[ROUNDS];
+    int64_t inner[ROUNDS];
+    int64_t unmeasured[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
-        uint64_t total_before = tally->total;
-        insert_in_order(bare, round, time_calls(calibration_work, steps));
-        insert_in_order(probed, round, time_calls(calibration_work_probed, steps));
-        insert_in_order(reported, round, tally->total - total_before);
+        caller->children = caller->children_overhead = 0;
+        int64_t bare = time_calls(calibration_work);
+        int64_t probed = time_calls(calibration_work_probed);
+        insert_in_order(whole, round, probed - bare);
+        insert_in_order(inner, round, (int64_t)caller->children - bare);
+        insert_in_order(unmeasured, round, probed - (int64_t)(caller->children + caller->children_overhead));
     }
-    const int median = ROUNDS / 2;
-    return (ProbeCost){per_call(reported[median], bare[median]), per_call(probed[median], reported[median])};
+    measured->whole = median_per_call(whole);
+    measured->inner = median_per_call(inner);
+    measured->unmeasured = median_per_call(unmeasured);
 }
 
-static uint32_t whole(ProbeCost cost) {
-    return cost.inner + cost.outer;
-}
-
-/* How long a fence waits after a function that has no instructions left executing when it returns. */
-static uint32_t least_wait(ProbeTally *tally) {
-    uint64_t waits[ROUNDS];
-    for (int round = 0; round < ROUNDS; round++) {
-        uint64_t sum = 0;
-        for (int i = 0; i < TRIALS; i++) {
-            tally->until_trial = 0;
-            calibration_work_probed(1, 0);
-            sum += tally->last_wait;
-        }
-        insert_in_order(waits, round, sum / TRIALS);
+static void measure_and_keep_least(Lane *lane) {
+    Measured alone = {.lane = lane};
+    Measured nested = {.lane = lane};
+    recording.cost = (ProbeCost){0};
+    measure(&alone);
+    calibration_work_probed(measure, &nested);
+    ProbeCost *least = &recording.ring->cost;
+    if (!least->alone || nested.inner + nested.unmeasured < least->inner + least->outer) {
+        *least = (ProbeCost){.inner = nested.inner,
+                             .outer = nested.unmeasured,
+                             .alone = alone.whole,
+                             .nesting = nested.whole > alone.whole ? nested.whole - alone.whole : 0};
     }
-    return (uint32_t)waits[ROUNDS / 2];
-}
-
-static void measure_and_keep_least(ProbeTally *tally) {
-    uint32_t wait = least_wait(tally);
-    tally->until_trial = INT32_MAX;
-    tally->is_fenced = false;
-    ProbeCost plain = measure(tally, 0);
-    tally->is_fenced = true;
-    uint32_t fenced = whole(measure(tally, SLOW_STEPS));
-    uint32_t least = whole(recording.ring->cost);
-    if (!least || whole(plain) + fenced < 2 * least + recording.fence_cost) {
-        recording.cost = recording.ring->cost = plain;
-        recording.fence_cost = fenced > whole(plain) ? fenced - whole(plain) : 0;
-        recording.fenced_from = wait + plain.inner;
-    }
+    recording.cost = *least;
 }
 
 void calibrate(void) {
@@ -107,11 +104,13 @@ void calibrate(void) {
                               .probe = CALIBRATION_PROBE,
                               .frame_size = 0x28,
                               .thunk_return = (uint64_t)calibration_thunk_return};
-    tally->threshold = UINT64_MAX; /* so that none of these calls is kept */
+    /* So that none of these calls is kept. */
+    tally->threshold = UINT64_MAX;
+    tally->gap = UINT32_MAX;
     bool was_busy = lane->is_busy;
     lane_set_busy(lane, false);
     recording.state = &always_on;
-    measure_and_keep_least(tally);
+    measure_and_keep_least(lane);
     recording.state = &recording.ring->state;
     lane_set_busy(lane, was_busy);
 }

@@ -4,11 +4,8 @@
 
 Site calibration_site;
 
-/* A chain of dependent multiplications. The probe's integer instructions need none of their results, so
- * out-of-order execution lets it run ahead of them. */
-NOINLINE double calibration_work(double value, uint32_t steps) {
-    for (; UNLIKELY(steps); steps--) {
-        __asm__ volatile("mulsd %0, %0" : "+x"(value));
+NOINLINE void calibration_work(void (*body)(void *context), void *context) {
+    if (UNLIKELY(body)) {
+        body(context);
     }
-    return value;
 }

@@ -5,7 +5,6 @@
 #include "agent/call/call.h"
 
 #include "agent/call/actions.h"
-#include "agent/call/fence.h"
 #include "agent/call/keep.h"
 #include "agent/call/services.h"
 #include "agent/runtime/shield.h"
@@ -22,8 +21,10 @@ static ALWAYS_INLINE void write_record(Lane *lane, const OpenCall *call, RecordK
                                        bool is_trigger) {
     ProbeTally *tally = call->tally;
     const Site *site = call->site;
-    if (!is_trigger && !(call->is_wanted && keep_call(tally, site, duration))) {
+    int level = is_trigger ? 0 : call->is_wanted ? keep_call(call, kind, duration) : NOT_KEPT;
+    if (level == NOT_KEPT) {
         tally->skipped++;
+        tally->unmatched += !call->is_wanted;
         return;
     }
     size_t size = sizeof(RingRecord) + call->payload_size;
@@ -35,12 +36,14 @@ static ALWAYS_INLINE void write_record(Lane *lane, const OpenCall *call, RecordK
     *record = (RingRecord){(uint16_t)size,
                            call->depth,
                            site->probe,
+                           (uint32_t)level,
                            kind,
                            is_trigger,
                            call->tid,
                            overhead_pack(recording.cost.inner + call->nested_overhead),
                            call->start,
-                           duration};
+                           duration,
+                           open_call_callees(call)};
     if (call->payload_size) {
         memcpy(record + 1, call->staging, call->payload_size);
     }
@@ -79,6 +82,16 @@ static ALWAYS_INLINE void finish_top(Lane *lane, RecordKind kind, uint64_t now, 
     }
     lane_set_top(lane, call->outer);
     write_record(lane, call, kind, duration, false);
+}
+
+/* Books the time since then as overhead of the top call (see calibrate.c). */
+static ALWAYS_INLINE void charge_caller(const Lane *lane, uint64_t since) {
+    OpenCall *caller = lane_top(lane);
+    uint64_t now = caller->depth ? clock_ticks() : 0;
+    if (now > since) {
+        caller->children_overhead += now - since;
+        caller->nested_overhead += now - since;
+    }
 }
 
 static COLD void finish_top_now(Lane *lane, RecordKind kind) {
@@ -146,6 +159,7 @@ static ALWAYS_INLINE void open_call(Lane *lane, OpenCall *call, ProbeTally *tall
                                     Registers *registers) {
     call->tally = tally;
     call->site = site;
+    call->arrival = registers->ticks;
     call->tid = lane->tid;
     call->total_before = tally->total;
     call->overhead_before = tally->overhead;
@@ -190,6 +204,7 @@ static void note_entry(Lane *lane, OpenCall *call, ProbeTally *tally, const Site
     open_call(lane, call, tally, site, registers);
     tally->untimed++;
     finish_with_actions(lane, call, RECORD_ENTERED, 0, NULL);
+    charge_caller(lane, call->arrival - recording.cost.outer);
 }
 
 static bool enter_frame(Lane *lane, ProbeTally *tally, const Site *site, Registers *registers) {
@@ -205,7 +220,8 @@ static bool enter_frame(Lane *lane, ProbeTally *tally, const Site *site, Registe
     bool is_tail_call = top->sp == entry_sp + 8;
     if (is_tail_call && top->tail_depth >= LONGEST_TAIL_CHAIN && !site->is_entry_only) {
         /* The caller is as good as done, so this call takes over its frame rather than add one. */
-        finish_top_now(lane, RECORD_RETURNED);
+        finish_top(lane, RECORD_RETURNED, registers->ticks, NULL);
+        charge_caller(lane, clock_ticks() - (top->start - top->arrival));
         open_call(lane, top, tally, site, registers);
         return false;
     }
@@ -233,6 +249,9 @@ bool call_enter(const Site *site, Registers *registers) {
     if (UNLIKELY(lane && lane->is_busy)) {
         return false;
     }
+    if (!registers->ticks && lane && lane_top(lane)->depth) {
+        registers->ticks = clock_ticks();
+    }
     ProbeTally *tally = claim(lane) ? lane_tally(lane, site->probe) : NULL;
     bool is_timed = tally && enter_frame(lane, tally, site, registers);
     if (UNLIKELY(!tally)) {
@@ -253,10 +272,11 @@ static ALWAYS_INLINE void leave_frame(uint64_t thunk_sp, RecordKind kind, const 
         finish_vanished(lane);
     }
     if (LIKELY(lane_top(lane)->sp == thunk_sp)) {
-        if (lane_top(lane)->tally->until_trial < 0) {
-            fence_review(lane_top(lane));
-        }
-        finish_top(lane, kind, registers && recording.uses_tsc ? registers->ticks : clock_ticks(), registers);
+        const OpenCall *call = lane_top(lane);
+        uint64_t now = registers && recording.uses_tsc ? registers->ticks : clock_ticks();
+        finish_top(lane, kind, now, registers);
+        call->tally->action_cost += call->outer->depth ? recording.cost.nesting : 0;
+        charge_caller(lane, now - (call->start - call->arrival));
     }
     lane_set_busy(lane, false);
 }

@@ -1,35 +1,51 @@
-/* Every call is counted in its tally, but only some are written to the ring: a probe's first `max_calls`,
- * and after those its slowest. Both limits are for the whole process, yet a counter or a heap that all
+/* Every call is counted in its tally, but only some are written to the ring, each with a weight: the number
+ * of calls that it stands for. The limit, `max_calls`, is for the whole process, yet a counter that all
  * threads share would cost more than the rest of the probe. So each lane decides alone, and errs only
- * towards keeping too many. Building the trace drops the surplus.
+ * towards keeping too many. Building the trace thins them out (trace/spool/thinning.c).
  *
  * A tally goes through two phases, and `threshold` is 0 exactly in the first:
  *
- * 1. Under the limit. The lane keeps calls in batches of 1, 3, 7 and so on, up to LARGEST_BATCH; `quota`
- *    is what is left of the batch. When it has run out, the lane adds that batch to the probe's shared
- *    count, and takes another if the count is still below the limit. Since the count has only calls that
- *    were kept already, it is never too high, and no lane stops before the limit is really reached. The
- *    surplus is at most a batch a lane.
- * 2. Past the limit. `slowest` is a min-heap of the N longest durations that this lane has had in this
- *    phase, at first all 0, and `threshold` is one more than the least of them. A call that reaches the
- *    threshold is kept and replaces that least one. Any of the process's N slowest is among the N slowest
- *    of its own lane, so none is missed. Of n calls in random order, about N ln(n / N) get this far.
+ * 1. Under the limit, every call is kept. `quota` is how many more may be without coming here.
+ * 2. Past the limit, a call is kept for one of three reasons:
+ *    - It is slow. `slowest` is a min-heap of the N longest durations that this lane has had in this phase,
+ *      at first all 0, and `threshold` is one more than the least of them. Any of the process's N slowest is
+ *      among the N slowest of its own lane, so none is missed. Its weight is 1.
+ *    - It captured a rare value (rare_values.h). Its weight is 1.
+ *    - It is drawn from the other calls. Those are cut into strides of 2^level calls, and one call of each is
+ *      kept, with the stride as its weight. Its place in the stride is random, so no period in the program
+ *      can fall into step with it. `gap` is how many calls come before the next one that is drawn.
  *
- * The usual call needs only `quota` or `threshold`, which keep_call() and stubs.S test without coming
- * here. If there is no room for a heap, the lane keeps each call that is longer than the last one it kept. */
+ * The level rises by one each time the probe's calls double, so each doubling costs about `max_calls`
+ * records. Lanes add to the probe's shared count in batches of 1, 3, 7 and so on records, and only what has
+ * happened already. So that count is never too high, and no lane thins out its calls too soon.
+ *
+ * The usual call needs only `quota`, or `threshold` and `gap`, which stubs.S tests without coming here. */
 #include "agent/call/keep.h"
 
+#include "agent/call/rare_values.h"
 #include "agent/call/services.h"
+#include "base/map.h"
 #include "base/memory.h"
 
-enum { LARGEST_BATCH = 1024 };
+enum { LARGEST_BATCH = 1024, HIGHEST_LEVEL = 31 };
 
-/* True if the limit is not reached. The call at hand is then the first of the new batch. */
-static bool renew_quota(ProbeTally *tally, const Site *site) {
-    uint64_t kept = atomic_fetch_add(&recording.ring->probes[site->probe].kept, tally->batch) + tally->batch;
-    tally->batch = kept < site->max_calls ? MIN(tally->batch * 2 + 1, LARGEST_BATCH) : 0;
-    tally->quota = tally->batch ? tally->batch - 1 : 0;
-    return tally->batch != 0;
+/* Adds the finished batch to the shared count, and sets the size and the level of the next. */
+static void start_batch(ProbeTally *tally, const Site *site) {
+    uint64_t calls = (uint64_t)tally->batch << tally->level;
+    calls += atomic_fetch_add(&recording.ring->probes[site->probe].seen, calls);
+    uint32_t level = 63 - (uint32_t)__builtin_clzll(calls / site->max_calls + 1);
+    tally->level = MIN(level, HIGHEST_LEVEL);
+    tally->batch = (uint32_t)MIN(MIN(tally->batch * 2 + 1, LARGEST_BATCH), site->max_calls);
+    tally->draws_left = tally->batch;
+}
+
+/* Chooses the call to keep from the stride after the present one. */
+static void draw(ProbeTally *tally, uint64_t ticks) {
+    tally->random = hash_mix(tally->random, ticks);
+    uint32_t last = (1u << tally->level) - 1;
+    uint32_t place = (uint32_t)(tally->random >> 32) & last;
+    tally->gap = tally->rest_of_stride + place;
+    tally->rest_of_stride = last - place;
 }
 
 static void replace_shortest(uint64_t *heap, uint32_t count, uint64_t duration) {
@@ -45,10 +61,8 @@ static void replace_shortest(uint64_t *heap, uint32_t count, uint64_t duration) 
     heap[at] = duration;
 }
 
-bool keep_past_quota(ProbeTally *tally, const Site *site, uint64_t duration) {
-    if (!tally->threshold && renew_quota(tally, site)) {
-        return true;
-    }
+/* If there is no room for a heap, the lane keeps each call that is longer than the last one it kept. */
+static void note_slow_call(ProbeTally *tally, const Site *site, uint64_t duration) {
     uint32_t count = slowest_kept(site->max_calls);
     if (!tally->slowest) {
         tally->slowest = agent_shared_allocate(count * sizeof *tally->slowest);
@@ -56,6 +70,41 @@ bool keep_past_quota(ProbeTally *tally, const Site *site, uint64_t duration) {
     if (tally->slowest) {
         replace_shortest(tally->slowest, count, duration);
     }
+    /* Calls of no duration are never slow, or a probe that only sees entries would keep them all. */
     tally->threshold = (tally->slowest ? tally->slowest[0] : duration) + 1;
-    return true;
+}
+
+int keep_call(const OpenCall *call, RecordKind kind, uint64_t duration) {
+    ProbeTally *tally = call->tally;
+    const Site *site = call->site;
+    if (tally->quota) {
+        tally->quota--;
+        return 0;
+    }
+    if (!tally->threshold) {
+        start_batch(tally, site);
+        if (!tally->level) {
+            tally->quota = tally->batch - 1;
+            return 0;
+        }
+        draw(tally, call->start);
+    }
+    bool is_rare = (call->payload_size || kind == RECORD_UNWOUND) && count_rare_values(call, kind);
+    if (duration >= tally->threshold) {
+        note_slow_call(tally, site, duration);
+        return 0;
+    }
+    if (is_rare) {
+        return 0;
+    }
+    if (tally->gap) {
+        tally->gap--;
+        return NOT_KEPT;
+    }
+    int level = (int)tally->level;
+    if (--tally->draws_left == 0) {
+        start_batch(tally, site);
+    }
+    draw(tally, call->start);
+    return level;
 }

@@ -1,18 +1,12 @@
-/* keep.h: which calls are written out singly: a probe's first --max-calls, then its slowest. A lane may
- * keep a few too many, so as not to share a counter; the trace gets exactly the right ones. */
+/* keep.h: which calls are written out singly. keep.c explains the rules. */
 #ifndef AGENT_CALL_KEEP_H
 #define AGENT_CALL_KEEP_H
 
 #include "agent/runtime/recording.h"
 
-bool keep_past_quota(ProbeTally *tally, const Site *site, uint64_t duration);
+enum { NOT_KEPT = -1 };
 
-static inline bool keep_call(ProbeTally *tally, const Site *site, uint64_t duration) {
-    if (tally->quota) {
-        tally->quota--;
-        return true;
-    }
-    return duration >= tally->threshold && keep_past_quota(tally, site, duration);
-}
+/* For a call that has ended, and that no condition turned down: log2 of its weight, or NOT_KEPT. */
+int keep_call(const OpenCall *call, RecordKind kind, uint64_t duration);
 
 #endif

@@ -57,7 +57,9 @@
     restore r11, SAVED_R11
 .endm
 
+/* calibrate.c explains the fences, and the four readings of the clock. */
 .macro read_clock
+    lfence
     rdtsc
     shl rdx, 32
     or rax, rdx
@@ -72,10 +74,11 @@ begin \name
 .endm
 
 /* Leaves the flags alone. */
-.macro return
+.macro return fence=lfence
     each_argument restore
     restore rax, SAVED_RAX
     lea rsp, [rsp + FRAME]
+    \fence
     ret
 .endm
 
@@ -118,8 +121,15 @@ begin \name
 
 /* rax: the Site. */
 open_stub stub_enter
+    mov qword ptr [rsp + HOME + SAVED_TICKS], 0
     find_lane rax, .Lenter_in_c
-    cmp byte ptr [rax + SITE_IS_ENTRY_ONLY], 0
+    cmp word ptr [r8 + CALL_DEPTH], 0
+    je 1f
+    mov rcx, rax
+    read_clock
+    save rax, SAVED_TICKS
+    mov rax, rcx
+1:  cmp byte ptr [rax + SITE_IS_ENTRY_ONLY], 0
     jne .Lenter_in_c
 
     /* The top call must be a caller whose frame is still there, on a stack with room to spare. */
@@ -158,6 +168,8 @@ open_stub stub_enter
     jz .Lenter_in_c
     mov [r8 + CALL_TALLY], rcx
     mov [r8 + CALL_SITE], rax
+    restore rdx, SAVED_TICKS
+    mov [r8 + CALL_ARRIVAL], rdx
     lea rdx, [rsp + THUNK_SP]
     mov [r8 + CALL_SP], rdx
     mov rdx, [rax + SITE_THUNK_RETURN]
@@ -268,17 +280,12 @@ open_stub stub_leave
     mov r10, rax
     save rax, SAVED_SPARE + 8
     read_clock
-    find_lane r10, .Lleave_unknown_call
+    save rax, SAVED_TICKS
+    find_lane r10, .Lleave_in_c
     lea rcx, [rsp + THUNK_SP]
     cmp rcx, [r8 + CALL_SP]
-    jne .Lleave_unknown_call
+    jne .Lleave_in_c
     mov r10, [r8 + CALL_TALLY]
-    dec dword ptr [r10 + TALLY_UNTIL_TRIAL]
-    js .Ltry_fence
-    cmp byte ptr [r10 + TALLY_IS_FENCED], 0
-    jne .Lfence
-.Lclock_stopped:
-    save rax, SAVED_TICKS
     mov rcx, [r8 + CALL_SITE]
     cmp byte ptr [rcx + SITE_ACTS_AT_LEAVE], 0
     jne .Lleave_in_c
@@ -294,7 +301,7 @@ open_stub stub_leave
     shr rcx, 30
     jnz .Lleave_in_c
     cmp [r8 + CALL_IS_WANTED], cl
-    je .Lskip
+    je .Lunmatched
     cmp [r10 + TALLY_QUOTA], ecx
     je .Lpast_quota
 
@@ -311,12 +318,16 @@ open_stub stub_leave
     mov [rcx + RECORD_DURATION], rax
     mov rdx, [r8 + CALL_START]
     mov [rcx + RECORD_START], rdx
+    mov rdx, [r8 + CALL_CHILDREN]
+    add rdx, [r8 + CALL_CHILDREN_OVERHEAD]
+    sub rdx, [r8 + CALL_NESTED_OVERHEAD]
+    mov [rcx + RECORD_CALLEES], rdx
     mov edx, [r8 + CALL_NESTED_OVERHEAD]
     add edx, [rip + recording + RECORDING_INNER_COST]
     mov [rcx + RECORD_OVERHEAD], edx
     mov edx, [r8 + CALL_TID]
     mov [rcx + RECORD_TID], edx
-    mov edx, [r10 + TALLY_PROBE] /* the bits above it are 0: RECORD_RETURNED, and no trigger */
+    mov edx, [r10 + TALLY_PROBE] /* the bits above it are 0: level 0, RECORD_RETURNED, and no trigger */
     mov [rcx + RECORD_PROBE], edx
     movzx edx, word ptr [r8 + CALL_DEPTH]
     shl edx, 16
@@ -333,8 +344,28 @@ open_stub stub_leave
     restore edx, SAVED_SPARE
     mov [r9 + LANE_TOP], r8
     mov [rcx + CHUNK_USED], edx
+
+.Ldepart:
+    cmp word ptr [r8 + CALL_DEPTH], 0
+    jne .Lcharge_caller
     restore r10, SAVED_R10
-    return
+    return fence=nop
+
+/* charge_caller() in call.c, for the call in r8. */
+.Lcharge_caller:
+    mov ecx, [rip + recording + RECORDING_NESTING_COST]
+    add [r10 + TALLY_ACTION_COST], rcx
+    restore r10, SAVED_R10
+    mov r9, [r8 + CALL_INNER]
+    mov rcx, [r9 + CALL_START]
+    sub rcx, [r9 + CALL_ARRIVAL]
+    sub rcx, [rsp + HOME + SAVED_TICKS]
+    read_clock
+    add rax, rcx
+    js 1f
+    add [r8 + CALL_CHILDREN_OVERHEAD], rax
+    add [r8 + CALL_NESTED_OVERHEAD], rax
+1:  return
 
 .Lcopy_payload:
     mov r10, [r8 + CALL_STAGING]
@@ -346,38 +377,25 @@ open_stub stub_leave
     mov r10, [r8 + CALL_TALLY]
     jmp .Lcommit
 
+.Lunmatched:
+    inc qword ptr [r10 + TALLY_UNMATCHED]
+    jmp .Lskip
+
+/* Only a call that is not slow, has captured nothing and is not the next to be drawn is passed over here. */
 .Lpast_quota:
     cmp rax, [r10 + TALLY_THRESHOLD]
     jae .Lleave_in_c
+    cmp [r8 + CALL_PAYLOAD_SIZE], ecx
+    jne .Lleave_in_c
+    cmp [r10 + TALLY_GAP], ecx
+    je .Lleave_in_c
+    dec dword ptr [r10 + TALLY_GAP]
 .Lskip:
     add_to_tallies
     mov [r9 + LANE_TOP], r8
     inc qword ptr [r10 + TALLY_SKIPPED]
-    restore r10, SAVED_R10
-    return
+    jmp .Ldepart
 
-/* See fence.h. */
-.Lfence:
-    mov ecx, [rip + recording + RECORDING_FENCE_COST]
-    add [r8 + CALL_NESTED_OVERHEAD], rcx
-    add [r8 + CALL_CHILDREN_OVERHEAD], rcx
-    add [r10 + TALLY_ACTION_COST], rcx
-    lfence
-    read_clock
-    jmp .Lclock_stopped
-
-.Ltry_fence:
-    read_clock
-    mov rcx, rax
-    lfence
-    read_clock
-    save rax, SAVED_TICKS
-    sub rax, rcx
-    mov [r10 + TALLY_LAST_WAIT], eax
-    jmp .Lleave_in_c
-
-.Lleave_unknown_call:
-    save rax, SAVED_TICKS
 .Lleave_in_c:
     restore rcx, SAVED_SPARE + 8
     hand_over call_leave

@@ -22,7 +22,7 @@ struct Registers {
     uint64_t r10, r11;
     uint64_t rbx, rbp, rsi, rdi, r12, r13, r14, r15; /* for stack walks */
     uint64_t spare[3];                               /* the stubs' own */
-    uint64_t ticks;                                  /* the TSC when the function returned */
+    uint64_t ticks; /* the TSC on arrival at the stub; at entry, 0 if it was not read */
     uint64_t thunk_return;
     uint64_t rax; /* the thunk's first home slot */
 };
@@ -35,9 +35,9 @@ static inline uint64_t registers_thunk_sp(const Registers *registers) {
 void stub_enter(void);
 void stub_leave(void);
 
-/* A function of so many dependent steps, and the same behind a thunk for `calibration_site`. */
-double calibration_work(double value, uint32_t steps);
-double calibration_work_probed(double value, uint32_t steps);
+/* A function that calls `body` unless that is NULL, and the same behind a thunk for `calibration_site`. */
+void calibration_work(void (*body)(void *context), void *context);
+void calibration_work_probed(void (*body)(void *context), void *context);
 extern const uint8_t calibration_thunk_return[];
 extern Site calibration_site;
 

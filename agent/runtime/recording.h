@@ -12,8 +12,7 @@ typedef struct {
     _Atomic uint32_t id;
     bool uses_tsc;
     ProbeCost cost;
-    const _Atomic uint32_t *state;    /* a RingState: the ring's, except while calibrating */
-    uint32_t fence_cost, fenced_from; /* see agent/call/fence.h */
+    const _Atomic uint32_t *state; /* a RingState: the ring's, except while calibrating */
     RingHeader *ring;
     AgentStart start;
     Upcalls upcalls; /* the same in every recording, so these may be used whatever `id` is */
@@ -33,7 +32,9 @@ static inline uint32_t agent_image_size(void) {
 
 uint64_t clock_from_counter(void);
 
+/* Waits for the instructions before it to finish. */
 static inline uint64_t clock_ticks(void) {
+    __builtin_ia32_lfence();
     return LIKELY(recording.uses_tsc) ? __builtin_ia32_rdtsc() : clock_from_counter();
 }
 

@@ -24,6 +24,7 @@ enum {
     RING_LARGEST_PAYLOAD = 15000,
     RING_DEEPEST_STACK = 256,
     RING_MOST_SLOWEST = 100,
+    RING_MOST_VALUES = 4096,
     RING_ALIGNMENT = 64,
 };
 
@@ -39,10 +40,14 @@ typedef enum {
 typedef struct {
     uint16_t size; /* with the parts: a multiple of 8 */
     uint16_t depth;
-    uint32_t probe : 24, kind : 7, is_trigger : 1; /* a trigger ended the recording, and is always kept */
+    uint32_t probe : 19;
+    uint32_t level : 5; /* it stands for 2^level calls */
+    uint32_t kind : 7;
+    uint32_t is_trigger : 1; /* a trigger ended the recording, and is always kept */
     uint32_t tid;
     uint32_t overhead; /* packed: the part of the duration that probes took */
     uint64_t start, duration;
+    int64_t callees; /* the time of the probed calls directly inside it, without their overhead */
 } RingRecord;
 
 typedef enum { PART_ENTER, PART_LEAVE, PART_DROPPED, PART_STACK, PART_CUT_STACK } PartKind;
@@ -69,16 +74,16 @@ typedef struct ProbeTally {
     uint64_t overhead, self_overhead; /* the parts of `total` and `self` that probes took */
     uint32_t quota;                   /* calls that may be kept before asking the probe's shared count */
     uint32_t probe;
-    uint64_t threshold; /* once the probe's limit is reached, only longer calls are kept */
+    uint64_t threshold; /* once the probe's limit is reached, calls this long are kept as slow */
     uint64_t skipped, lost, untimed;
     uint64_t action_cost,
-        typical_cost[2]; /* of captures, scripts and fences: in all; at entry and at leave */
+        typical_cost[2]; /* of captures, scripts and nesting: in all; at entry and at leave */
     uint64_t *slowest;   /* a min-heap of the durations kept past the limit */
     struct ProbeTally *older;
-    uint32_t batch;
-    int32_t until_trial; /* this and the next three are explained in agent/call/fence.h */
-    uint32_t last_wait, typical_wait;
-    bool is_fenced;
+    uint64_t unmatched; /* those of `skipped` that a condition turned down */
+    /* These are explained in agent/call/keep.c. */
+    uint32_t gap, rest_of_stride, level, batch, draws_left;
+    uint64_t random;
     uint64_t histogram[HISTOGRAM_BUCKETS];
 } ProbeTally;
 
@@ -106,6 +111,7 @@ typedef struct OpenCall {
     uint8_t *staging; /* the record's parts, then what actions carry from entry to leave */
     uint32_t staging_capacity;
     uint32_t live_actions; /* a bit for each whose condition still holds */
+    uint64_t arrival;      /* when its probe was reached; only if it has a probed caller */
 } OpenCall;
 
 typedef struct Lane {
@@ -126,13 +132,17 @@ typedef struct Lane {
     OpenCall root;
 } Lane;
 
-/* What a probe costs, as the agent measured it at the start: inside the duration it reports, and around. */
+/* What a probe costs, as the agent measured it at the start (agent/call/calibrate.c). */
 typedef struct {
-    uint32_t inner, outer;
+    uint32_t inner;   /* inside the duration that it reports */
+    uint32_t outer;   /* in a probed caller, beyond what each call measures for itself */
+    uint32_t alone;   /* in all, without a probed caller */
+    uint32_t nesting; /* how much more with one */
 } ProbeCost;
 
 typedef struct {
-    _Atomic uint64_t kept;      /* lanes add to it in batches */
+    _Atomic uint64_t seen;      /* calls that met its conditions: lanes add to it in batches */
+    void *_Atomic values;       /* of agent/call/rare_values.c */
     _Atomic uint64_t uncounted; /* calls that found no room for a lane or a tally */
 } RingProbe;
 
@@ -182,6 +192,21 @@ static inline uint64_t overhead_unpack(uint32_t packed) {
 /* How many of the slowest calls are kept past a probe's limit. */
 static inline uint32_t slowest_kept(uint64_t max_calls) {
     return max_calls < 10 ? 10 : max_calls < RING_MOST_SLOWEST ? (uint32_t)max_calls : RING_MOST_SLOWEST;
+}
+
+/* How many different values a captured field may have, for each of them to be kept past a probe's limit. */
+static inline uint32_t most_values(uint64_t max_calls) {
+    return max_calls < 20                     ? 10
+           : max_calls / 2 < RING_MOST_VALUES ? (uint32_t)max_calls / 2
+                                              : RING_MOST_VALUES;
+}
+
+static inline uint64_t record_weight(const RingRecord *record) {
+    return UINT64_C(1) << record->level;
+}
+
+static inline int64_t open_call_callees(const OpenCall *call) {
+    return (int64_t)(call->children + call->children_overhead - call->nested_overhead);
 }
 
 /* Adds a call that has ended to its tally. */

@@ -2,34 +2,6 @@
 
 #include "trace/spool/spool.h"
 
-static bool is_slower(SlowCall a, SlowCall b) {
-    return a.duration != b.duration ? a.duration > b.duration : a.offset < b.offset;
-}
-
-static void offer_call(ProbeState *probe, SlowCall call) {
-    if (probe->first_count < probe->facts.max_calls) {
-        probe->first_count++;
-        probe->last_first_offset = call.offset;
-        return;
-    }
-    if (probe->slowest.count < slowest_kept(probe->facts.max_calls)) {
-        vector_push(&probe->slowest, call);
-    } else if (!is_slower(call, *vector_last(&probe->slowest))) {
-        return;
-    }
-    size_t at = probe->slowest.count - 1;
-    for (; at > 0 && is_slower(call, probe->slowest.items[at - 1]); at--) {
-        probe->slowest.items[at] = probe->slowest.items[at - 1];
-    }
-    probe->slowest.items[at] = call;
-}
-
-bool probe_keeps(const ProbeState *probe, const RingRecord *record, uint64_t offset) {
-    return offset <= probe->last_first_offset || record->is_trigger ||
-           (probe->slowest.count &&
-            !is_slower(*vector_last(&probe->slowest), (SlowCall){record->duration, offset}));
-}
-
 static LaneState *lane_for(Contents *contents, const SpoolLane *facts) {
     uint64_t *slot = int_map_slot(&contents->lanes_by_number, (uint64_t)facts->ring << 32 | facts->lane);
     if (!*slot) {
@@ -82,7 +54,7 @@ static void read_records(Contents *contents, Block *block) {
         if (!probe) {
             continue;
         }
-        offer_call(probe, (SlowCall){record.head.duration, first + whole});
+        probe->records++;
         if (record_holds(&record.head, &before)) {
             add_parent(lane, &record, first + whole);
         }
@@ -224,7 +196,7 @@ bool contents_read(Contents *contents, const char *spool_path, Error *error) {
         read_block(contents, &block);
     }
     for (size_t i = 0; i < contents->lanes.count; i++) {
-        /* Calls still running at the end are always kept: their offset of 0 is before any limit. */
+        /* Calls still running at the end have an offset of 0, and are always kept. */
         LaneState *lane = contents->lanes.items[i];
         ByteReader open_calls =
             br_at(span_of(lane->open_calls.data, lane->open_calls.size), lane->open_calls_begin);
@@ -239,10 +211,15 @@ bool contents_read(Contents *contents, const char *spool_path, Error *error) {
     return true;
 }
 
-void contents_free(Contents *contents) {
-    for (size_t i = 0; i < contents->probes.count; i++) {
-        vector_free(&contents->probes.items[i].slowest);
+ByteSpan contents_read_extent(const Contents *contents, Extent extent, Text *buffer) {
+    text_truncate(buffer, 0);
+    if (!file_read_at(contents->blocks.file, extent.offset, text_extend(buffer, extent.size), extent.size)) {
+        text_truncate(buffer, 0);
     }
+    return span_of(buffer->data, buffer->size);
+}
+
+void contents_free(Contents *contents) {
     for (size_t i = 0; i < contents->lanes.count; i++) {
         LaneState *lane = contents->lanes.items[i];
         vector_free(&lane->extents);

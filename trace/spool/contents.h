@@ -9,18 +9,11 @@
 #include "trace/store/writer.h"
 
 typedef struct {
-    uint64_t duration, offset;
-} SlowCall;
-
-typedef struct {
     bool is_known;
     SpoolProbe facts;
     const char *module, *function, *reason, *folded_with;
 
-    /* Kept: the records up to this offset in the spool, and after it those as slow as `slowest` holds. */
-    uint64_t first_count, last_first_offset;
-    VECTOR(SlowCall) slowest; /* slowest first */
-
+    uint64_t records; /* in the spool */
     uint64_t kept, passed_over;
     SpoolTotals totals;
     uint64_t *histogram; /* NULL while it is empty */
@@ -66,6 +59,8 @@ typedef struct {
 } Contents;
 
 bool contents_read(Contents *contents, const char *spool_path, Error *error);
+/* Its bytes, in `buffer`; empty if they cannot be read. */
+ByteSpan contents_read_extent(const Contents *contents, Extent extent, Text *buffer);
 void contents_free(Contents *contents);
 
 /* NULL for an id that no block described. */
@@ -87,7 +82,5 @@ static inline int64_t contents_time(const Contents *contents, int64_t time_ns) {
 static inline bool record_holds(const RingRecord *record, const RingRecord *earlier) {
     return earlier->depth > record->depth && earlier->start >= record->start;
 }
-
-bool probe_keeps(const ProbeState *probe, const RingRecord *record, uint64_t offset);
 
 #endif

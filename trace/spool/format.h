@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#define SPOOL_MAGIC "Sonde spool 1\n\0"
+#define SPOOL_MAGIC "Sonde spool 2\n\0"
 enum { SPOOL_MAGIC_SIZE = 16, SPOOL_LARGEST_BLOCK = 256 << 20 };
 
 typedef enum {
@@ -100,7 +100,7 @@ typedef struct {
 /* One probe's figures in one ring, in ticks. */
 typedef struct {
     uint32_t probe, bucket_count;
-    uint64_t calls, untimed, skipped, lost;
+    uint64_t calls, untimed, skipped, unmatched, lost;
     uint64_t total, self, shortest, longest;
     uint64_t overhead, self_overhead, own_overhead, cost;
 } SpoolTotals;
@@ -109,6 +109,7 @@ static inline void totals_add(SpoolTotals *sum, const SpoolTotals *more) {
     sum->calls += more->calls;
     sum->untimed += more->untimed;
     sum->skipped += more->skipped;
+    sum->unmatched += more->unmatched;
     sum->lost += more->lost;
     sum->total += more->total;
     sum->self += more->self;

@@ -133,12 +133,7 @@ static bool next_extent(LaneWalk *walk) {
         free_extent(walk);
         return false;
     }
-    Extent extent = walk->lane->extents.items[walk->next_extent++];
-    text_truncate(&walk->extent, 0);
-    char *bytes = text_extend(&walk->extent, extent.size);
-    if (!file_read_at(walk->contents->blocks.file, extent.offset, bytes, extent.size)) {
-        text_truncate(&walk->extent, 0);
-    }
+    contents_read_extent(walk->contents, walk->lane->extents.items[walk->next_extent++], &walk->extent);
     list_by_end(walk);
     list_by_start(walk);
     return true;

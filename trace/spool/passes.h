@@ -17,7 +17,7 @@ typedef struct {
 void write_timeline(Contents *contents, TraceWriter *writer, KernelTrace *kernel);
 /* In order of start; gives every sample, wait and event already written the call it fell in. */
 bool write_calls(Contents *contents, TraceWriter *writer, Error *error);
-/* Adds one call to totals that lack it. */
+/* Adds the calls that a record stands for to totals that lack them. */
 void probe_count_call(Contents *contents, ProbeState *probe, const RingRecord *record);
 void write_probes(Contents *contents, TraceWriter *writer);
 void write_script_results(Contents *contents, TraceWriter *writer);

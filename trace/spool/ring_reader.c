@@ -168,6 +168,7 @@ static void add_tally(Snapshot *snapshot, const ProbeTally *tally) {
                &(SpoolTotals){.calls = tally->calls,
                               .untimed = tally->untimed,
                               .skipped = tally->skipped,
+                              .unmatched = tally->unmatched,
                               .lost = tally->lost,
                               .total = tally->total,
                               .self = tally->self,
@@ -176,8 +177,7 @@ static void add_tally(Snapshot *snapshot, const ProbeTally *tally) {
                               .overhead = tally->overhead,
                               .self_overhead = tally->self_overhead,
                               .own_overhead = timed * snapshot->cost.inner,
-                              .cost = tally->calls * ((uint64_t)snapshot->cost.inner + snapshot->cost.outer) +
-                                      tally->action_cost});
+                              .cost = tally->calls * snapshot->cost.alone + tally->action_cost});
     for (uint32_t i = histogram_bucket(tally->shortest), last = histogram_bucket(tally->longest); i <= last;
          i++) {
         sum->histogram[i] += tally->histogram[i];
@@ -198,12 +198,14 @@ static void append_unfinished(Snapshot *snapshot, const OpenCall *call, uint32_t
     RingRecord record = {(uint16_t)(sizeof record + size),
                          call->depth,
                          probe % RING_MOST_PROBES,
+                         0,
                          RECORD_UNFINISHED,
                          0,
                          call->tid,
                          overhead_pack(call->nested_overhead),
                          call->start,
-                         duration};
+                         duration,
+                         open_call_callees(call)};
     text_bytes(records, &record, sizeof record);
     text_bytes(records, payload, size);
 }
@@ -234,6 +236,7 @@ static void add_open_calls(Snapshot *snapshot, const Lane *lane, Text *records) 
             append_unfinished(snapshot, &call, tally->probe, inner_duration, records);
         } else {
             tally->skipped++;
+            tally->unmatched++;
         }
         memcpy(&inner, &call, sizeof inner);
     }

@@ -5,6 +5,7 @@
 #include "base/vector.h"
 #include "trace/spool/lane_walk.h"
 #include "trace/spool/passes.h"
+#include "trace/spool/thinning.h"
 #include "trace/store/writer.h"
 
 #include <sqlite3.h>
@@ -118,6 +119,7 @@ typedef struct {
     IntMap lane_by_thread, threads_with_fibers;
     uint64_t unplaced;
     Captured captured;
+    ChosenCalls chosen;
 } CallWriter;
 
 static uint64_t stack_key(TraceId process, uint64_t stack_base) {
@@ -215,7 +217,8 @@ static void write_call(CallWriter *calls, LaneWriter *lane, const PlacedRecord *
     }
     int64_t start = clock_map_time(&contents->clock, record->start);
     int64_t end = clock_map_time(&contents->clock, record->start + record->duration);
-    if (!probe_keeps(probe, record, placed->offset) || end < contents->window_ns) {
+    uint64_t weight = thinning_weight(&calls->chosen, probe, placed);
+    if (!weight || end < contents->window_ns) {
         probe->passed_over++;
         return;
     }
@@ -226,6 +229,8 @@ static void write_call(CallWriter *calls, LaneWriter *lane, const PlacedRecord *
                           record->kind == RECORD_ENTERED
                               ? 0
                               : clock_map_length(&contents->clock, overhead_unpack(record->overhead)),
+                      .callees_ns = clock_map_length(&contents->clock, (uint64_t)MAX(record->callees, 0)),
+                      .weight = (int64_t)weight,
                       .outcome = record->kind == RECORD_RETURNED  ? TRACE_RETURNED
                                  : record->kind == RECORD_UNWOUND ? TRACE_UNWOUND
                                                                   : TRACE_UNFINISHED};
@@ -261,7 +266,7 @@ static void merge_lanes(CallWriter *calls) {
 }
 
 bool write_calls(Contents *contents, TraceWriter *writer, Error *error) {
-    CallWriter calls = {.contents = contents, .writer = writer};
+    CallWriter calls = {.contents = contents, .writer = writer, .chosen = thinning_choose(contents)};
     LaneWriter *lanes = NEW_ARRAY(LaneWriter, contents->lanes.count);
     for (size_t i = 0; i < contents->lanes.count; i++) {
         lane_walk_start(&lanes[i].walk, contents, contents->lanes.items[i]);
@@ -286,6 +291,7 @@ bool write_calls(Contents *contents, TraceWriter *writer, Error *error) {
     }
     free(lanes);
     vector_free(&calls.heap);
+    vector_free(&calls.chosen);
     vector_free(&calls.events);
     int_map_free(&calls.lane_by_stack);
     int_map_free(&calls.lane_by_thread);

@@ -14,12 +14,25 @@ static void add_to_histogram(Contents *contents, ProbeState *probe, SpoolBucket 
 }
 
 void probe_count_call(Contents *contents, ProbeState *probe, const RingRecord *record) {
+    uint64_t calls = record_weight(record);
+    if (record->kind == RECORD_ENTERED) {
+        totals_add(
+            &probe->totals,
+            &(SpoolTotals){.calls = calls, .untimed = calls, .skipped = calls - 1, .shortest = UINT64_MAX});
+        return;
+    }
     uint64_t duration = record->duration;
-    totals_add(
-        &probe->totals,
-        &(SpoolTotals){
-            .calls = 1, .total = duration, .self = duration, .shortest = duration, .longest = duration});
-    add_to_histogram(contents, probe, (SpoolBucket){histogram_bucket(duration), 1});
+    uint64_t overhead = MIN(overhead_unpack(record->overhead), duration);
+    uint64_t callees = MIN((uint64_t)MAX(record->callees, 0), duration - overhead);
+    totals_add(&probe->totals, &(SpoolTotals){.calls = calls,
+                                              .skipped = calls - 1,
+                                              .total = calls * duration,
+                                              .self = calls * (duration - callees),
+                                              .overhead = calls * overhead,
+                                              .self_overhead = calls * overhead,
+                                              .shortest = duration,
+                                              .longest = duration});
+    add_to_histogram(contents, probe, (SpoolBucket){histogram_bucket(duration), calls});
 }
 
 static void add_ring_totals(Contents *contents, const RingContents *ring) {
@@ -65,6 +78,7 @@ static void count_fates(const Contents *contents, const ProbeState *probe, Trace
     const SpoolTotals *totals = &probe->totals;
     row->kept = (int64_t)probe->kept;
     row->skipped = (int64_t)(MIN(totals->skipped, LARGEST_COUNT) + probe->passed_over);
+    row->unmatched = (int64_t)MIN(totals->unmatched, LARGEST_COUNT);
     row->calls = MAX((int64_t)MIN(totals->calls, LARGEST_COUNT), row->kept + row->skipped);
     /* Whatever is not accounted for is lost, unless it fell out of the window on purpose. */
     int64_t rest = row->calls - row->kept - row->skipped;

@@ -24,6 +24,7 @@ void trace_add_probe(TraceWriter *writer, const TraceProbe *probe) {
     row_number(row, probe->self_overhead_ns);
     row_number(row, probe->own_overhead_ns);
     row_number(row, probe->cost_ns);
+    row_number(row, probe->unmatched);
     row_end(row);
 }
 
@@ -39,6 +40,8 @@ TraceId trace_add_call(TraceWriter *writer, const TraceCall *call) {
     row_id(row, call->parent);
     row_id(row, call->stack);
     row_str(row, call->fields);
+    row_number(row, MAX(call->weight, 1));
+    row_number(row, call->callees_ns);
     row_end(row);
     return ++writer->call_count;
 }

@@ -30,13 +30,15 @@ CREATE TABLE t_stack(id INTEGER PRIMARY KEY, leaf_id, frames, truncated);
 
 -- histogram is a JSON array of [from_ns, below_ns, calls]. overhead_ns and self_overhead_ns are the
 -- parts of total_ns and self_ns that probes themselves took; own_overhead_ns is the part of every
--- duration that this probe took, and cost_ns what one call of it cost the program.
+-- duration that this probe took, and cost_ns what one call of it cost the program. unmatched is how
+-- many of the skipped calls a condition turned down.
 CREATE TABLE t_probe(id INTEGER PRIMARY KEY, module, function, rva, status, reason, calls, total_ns, self_ns,
                      min_ns, max_ns, histogram, kept, skipped, lost, inlined_sites, folded_with,
-                     overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns);
--- In order of start. outcome: 0 returned, 1 unwound, 2 unfinished.
+                     overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns, unmatched);
+-- In order of start. outcome: 0 returned, 1 unwound, 2 unfinished. weight is how many calls the row stands for.
+-- callees_ns is the time of the probed calls directly inside it, kept or not, without their overhead.
 CREATE TABLE t_call(id INTEGER PRIMARY KEY, probe_id, thread_id, start_ns, duration_ns, overhead_ns, outcome,
-                    parent_id INTEGER, stack_id INTEGER, fields);
+                    parent_id INTEGER, stack_id INTEGER, fields, weight, callees_ns);
 
 -- stack_base tells one fiber of a thread from another; null where the source does not know it.
 CREATE TABLE t_sample(time_ns, thread_id, weight_ns, stack_id INTEGER, stack_base, call_id INTEGER);
@@ -89,13 +91,17 @@ CREATE VIEW stacks AS SELECT id AS stack_id, json_array_length(frames) AS depth,
 
 CREATE VIEW probes AS
 SELECT module, function, status, reason, calls, total_ns, self_ns, kept, skipped, lost, inlined_sites, rva,
-       min_ns, max_ns, histogram, folded_with, overhead_ns, self_overhead_ns, cost_ns
+       min_ns, max_ns, histogram, folded_with, overhead_ns, self_overhead_ns, cost_ns, unmatched
 FROM t_probe;
 
+-- Format 1 has no weights. Past a probe's limit it kept only the slowest calls, at least 10 of them, and it
+-- does not say whether the limit or a condition left calls out. Under --last there was no limit.
 CREATE VIEW calls AS
 SELECT c.id, r.module, r.function, p.pid, t.tid, c.start_ns, c.duration_ns,
        CASE c.outcome WHEN 0 THEN 'returned' WHEN 1 THEN 'unwound' ELSE 'unfinished' END AS outcome,
-       c.parent_id, c.stack_id, coalesce(c.fields, '{}') AS fields, c.overhead_ns
+       c.parent_id, c.stack_id, coalesce(c.fields, '{}') AS fields, c.overhead_ns,
+       coalesce(c.weight, CASE WHEN r.skipped = 0 OR r.kept <= 10
+                               OR 'window_start_ns' IN (SELECT key FROM t_meta) THEN 1 END) AS weight
 FROM t_call c LEFT JOIN t_probe r ON r.id = c.probe_id LEFT JOIN t_thread t ON t.id = c.thread_id
 LEFT JOIN t_process p ON p.id = t.process_id;
 

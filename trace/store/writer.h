@@ -102,14 +102,15 @@ typedef struct {
     TraceId id; /* chosen by the caller, since calls refer to a probe before its totals are known */
     const char *module, *function, *status, *reason, *histogram, *folded_with;
     int64_t rva, calls, total_ns, self_ns, min_ns, max_ns, kept, skipped, lost, inlined_sites;
-    int64_t overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns;
+    int64_t overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns, unmatched;
 } TraceProbe;
 
 typedef enum { TRACE_RETURNED, TRACE_UNWOUND, TRACE_UNFINISHED } TraceOutcome;
 
 typedef struct {
     TraceId probe, thread, parent, stack;
-    int64_t start_ns, duration_ns, overhead_ns;
+    int64_t start_ns, duration_ns, overhead_ns, callees_ns;
+    int64_t weight; /* 0 is taken for 1 */
     TraceOutcome outcome;
     Str fields; /* a JSON object, or empty */
 } TraceCall;

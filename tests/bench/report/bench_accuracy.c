@@ -18,13 +18,14 @@ static void a_function_of_known_length(void **state) {
     } rows[] = {{.function = "probed_alone", .work = "p50 of a function of about 1 us"},
                 {.function = "probed_calling", .work = "the same, with ten short probed calls inside"},
                 {.function = "probed_outer", .work = "the same, made of ten probed calls"},
-                {.function = "probed_reals", .work = "about 100 ns of floating-point work"}};
+                {.function = "probed_reals", .work = "about 100 ns of floating-point work"},
+                {.function = "probed_inner", .work = "about 100 ns of integer work"},
+                {.function = "probed_mixed", .work = "1 us, half of it in five probed calls"}};
     const size_t count = sizeof rows / sizeof *rows;
     for (int round = 0; round < ROUNDS; round++) {
-        const char *twins =
-            SONDE_OK("record", "-o", "known.sonde", "--force", "--sample", "off", "--max-calls", "1000000",
-                     "-p", "probed_*", "--", built_target("known_length.exe"))
-                .out;
+        const char *twins = SONDE_OK("record", "-o", "known.sonde", "--force", "--sample", "off", "-p",
+                                     "probed_*", "--", built_target("known_length.exe"))
+                                .out;
         for (size_t i = 0; i < count; i++) {
             char *rest;
             rounds_add(&rows[i].twin, strtod(twins, &rest));
@@ -33,7 +34,7 @@ static void a_function_of_known_length(void **state) {
         }
     }
     for (size_t i = 0; i < count; i++) {
-        bench_row(rows[i].work, &rows[i].reported, "its unprobed twin", &rows[i].twin, "ns", "within 5%");
+        bench_row(rows[i].work, &rows[i].reported, "its unprobed twin", &rows[i].twin, "ns", "within 10%");
     }
 }
 

@@ -1,7 +1,7 @@
-/* Functions of known length, and a twin of each that no probe touches. Three take about a microsecond: one
- * alone, one that ends with ten short calls, and one that is made of ten calls. The last is a tenth as long,
- * and of floating-point work. Prints what the twins take, in ns. Every call needs the result of the last, so
- * none overlap. */
+/* Functions of known length, and a twin of each that no probe touches. Four take about a microsecond: one
+ * alone, one that ends with ten short calls, one that is made of ten calls, and one that alternates between
+ * its own work and calls. Two are a tenth as long, of integer and of floating-point work. Prints what the
+ * twins take, in ns. Every call needs the result of the last, so none overlap. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,6 +52,12 @@ static inline uint64_t spin_on_reals(uint64_t value, uint64_t salt) {
             value = prefix##_inner(value);                                                                   \
         }                                                                                                    \
         return value + 1;                                                                                    \
+    }                                                                                                        \
+    __attribute__((noinline)) uint64_t prefix##_mixed(uint64_t value) {                                      \
+        for (int i = 0; i < 5; i++) {                                                                        \
+            value = prefix##_reals(spin(value, STEPS / 10, salt));                                           \
+        }                                                                                                    \
+        return value + 1;                                                                                    \
     }
 
 DEFINE_FUNCTIONS(probed, 3)
@@ -93,5 +99,7 @@ int main(void) {
     printf("%f\n", median_of_twin(twin_calling, probed_calling));
     printf("%f\n", median_of_twin(twin_outer, probed_outer));
     printf("%f\n", median_of_twin(twin_reals, probed_reals));
+    printf("%f\n", median_of_twin(twin_inner, probed_inner));
+    printf("%f\n", median_of_twin(twin_mixed, probed_mixed));
     return 0;
 }
