@@ -58,8 +58,8 @@
 .endm
 
 /* calibrate.c explains the fences, and the four readings of the clock. */
-.macro read_clock
-    lfence
+.macro read_clock fence=lfence
+    \fence
     rdtsc
     shl rdx, 32
     or rax, rdx
@@ -121,12 +121,13 @@ begin \name
 
 /* rax: the Site. */
 open_stub stub_enter
+    lfence
     mov qword ptr [rsp + HOME + SAVED_TICKS], 0
     find_lane rax, .Lenter_in_c
     cmp word ptr [r8 + CALL_DEPTH], 0
     je 1f
     mov rcx, rax
-    read_clock
+    read_clock fence=nop
     save rax, SAVED_TICKS
     mov rax, rcx
 1:  cmp byte ptr [rax + SITE_IS_ENTRY_ONLY], 0
