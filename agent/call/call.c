@@ -33,17 +33,11 @@ static ALWAYS_INLINE void write_record(Lane *lane, const OpenCall *call, RecordK
         tally->lost++;
         return;
     }
-    *record = (RingRecord){(uint16_t)size,
-                           call->depth,
-                           site->probe,
-                           (uint32_t)level,
-                           kind,
-                           is_trigger,
-                           call->tid,
-                           overhead_pack(recording.cost.inner + call->nested_overhead),
-                           call->start,
-                           duration,
-                           open_call_callees(call)};
+    *record = (RingRecord){
+        (uint16_t)size,     call->depth,     site->probe,
+        call->is_recursive, (uint32_t)level, kind,
+        is_trigger,         call->tid,       overhead_pack(recording.cost.inner + call->nested_overhead),
+        call->start,        duration,        open_call_callees(call)};
     if (call->payload_size) {
         memcpy(record + 1, call->staging, call->payload_size);
     }
@@ -169,6 +163,8 @@ static ALWAYS_INLINE void open_call(Lane *lane, OpenCall *call, ProbeTally *tall
     if (site->action_count) {
         actions_enter(lane, call, registers);
     }
+    call->is_recursive = tally->is_open;
+    tally->is_open = true;
     tally->calls++;
     call->start = clock_ticks();
     lane_set_top(lane, call);
@@ -203,6 +199,7 @@ static void note_entry(Lane *lane, OpenCall *call, ProbeTally *tally, const Site
     call->sp = call->outer->sp;
     open_call(lane, call, tally, site, registers);
     tally->untimed++;
+    tally->is_open = call->is_recursive;
     finish_with_actions(lane, call, RECORD_ENTERED, 0, NULL);
     charge_caller(lane, call->arrival - recording.cost.outer);
 }

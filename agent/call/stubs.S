@@ -77,8 +77,8 @@ begin \name
 .macro return fence=lfence
     each_argument restore
     restore rax, SAVED_RAX
-    lea rsp, [rsp + FRAME]
     \fence
+    lea rsp, [rsp + FRAME]
     ret
 .endm
 
@@ -191,6 +191,9 @@ open_stub stub_enter
     jne .Lact
 
 .Lstart_call:
+    movzx edx, byte ptr [rcx + TALLY_IS_OPEN]
+    mov [r8 + CALL_IS_RECURSIVE], dl
+    mov byte ptr [rcx + TALLY_IS_OPEN], 1
     read_clock
     mov [r8 + CALL_START], rax
     inc qword ptr [rcx + TALLY_CALLS] /* also clears ZF, which tells the thunk to time the call */
@@ -245,6 +248,8 @@ open_stub stub_enter
 /* probe_tally_add() and open_call_add_child() for the call in r8, of rax ticks and with the ProbeTally in r10. Leaves
  * the outer call in r8. */
 .macro add_to_tallies
+    movzx ecx, byte ptr [r8 + CALL_IS_RECURSIVE]
+    mov [r10 + TALLY_IS_OPEN], cl
     mov rcx, [r8 + CALL_TOTAL_BEFORE]
     add rcx, rax
     mov [r10 + TALLY_TOTAL], rcx
@@ -257,6 +262,9 @@ open_stub stub_enter
     add rcx, rdx
     add [r10 + TALLY_SELF_OVERHEAD], rcx
     add rdx, [r8 + CALL_NESTED_OVERHEAD]
+    mov rcx, rax
+    sub rcx, rdx
+    add [r10 + TALLY_SUM], rcx
     mov rcx, [r8 + CALL_OVERHEAD_BEFORE]
     add rcx, rdx
     mov [r10 + TALLY_OVERHEAD], rcx
@@ -328,7 +336,9 @@ open_stub stub_leave
     mov [rcx + RECORD_OVERHEAD], edx
     mov edx, [r8 + CALL_TID]
     mov [rcx + RECORD_TID], edx
-    mov edx, [r10 + TALLY_PROBE] /* the bits above it are 0: level 0, RECORD_RETURNED, and no trigger */
+    movzx edx, byte ptr [r8 + CALL_IS_RECURSIVE]
+    shl edx, RECORD_RECURSIVE_BIT
+    or edx, [r10 + TALLY_PROBE] /* the other bits are 0: level 0, RECORD_RETURNED, and no trigger */
     mov [rcx + RECORD_PROBE], edx
     movzx edx, word ptr [r8 + CALL_DEPTH]
     shl edx, 16

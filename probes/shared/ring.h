@@ -40,8 +40,9 @@ typedef enum {
 typedef struct {
     uint16_t size; /* with the parts: a multiple of 8 */
     uint16_t depth;
-    uint32_t probe : 19;
-    uint32_t level : 5; /* it stands for 2^level calls */
+    uint32_t probe : 18;
+    uint32_t is_recursive : 1; /* it was made inside another call of the same probe */
+    uint32_t level : 5;        /* it stands for 2^level calls */
     uint32_t kind : 7;
     uint32_t is_trigger : 1; /* a trigger ended the recording, and is always kept */
     uint32_t tid;
@@ -83,7 +84,9 @@ typedef struct ProbeTally {
     uint64_t unmatched; /* those of `skipped` that a condition turned down */
     /* These are explained in agent/call/keep.c. */
     uint32_t gap, rest_of_stride, level, batch, draws_left;
+    bool is_open; /* one of its calls is */
     uint64_t random;
+    uint64_t sum; /* of all durations without their overhead, recursive calls too; it may wrap below 0 */
     uint64_t histogram[HISTOGRAM_BUCKETS];
 } ProbeTally;
 
@@ -112,6 +115,7 @@ typedef struct OpenCall {
     uint32_t staging_capacity;
     uint32_t live_actions; /* a bit for each whose condition still holds */
     uint64_t arrival;      /* when its probe was reached; only if it has a probed caller */
+    bool is_recursive;
 } OpenCall;
 
 typedef struct Lane {
@@ -212,6 +216,8 @@ static inline int64_t open_call_callees(const OpenCall *call) {
 /* Adds a call that has ended to its tally. */
 static inline void probe_tally_add(ProbeTally *tally, const OpenCall *call, uint64_t duration,
                                    ProbeCost cost) {
+    tally->is_open = call->is_recursive;
+    tally->sum += duration - cost.inner - call->nested_overhead;
     tally->total = call->total_before + duration;
     tally->self += duration > call->children ? duration - call->children : 0;
     tally->overhead = call->overhead_before + cost.inner + call->nested_overhead;

@@ -101,7 +101,7 @@ typedef struct {
 typedef struct {
     uint32_t probe, bucket_count;
     uint64_t calls, untimed, skipped, unmatched, lost;
-    uint64_t total, self, shortest, longest;
+    uint64_t total, sum, self, shortest, longest;
     uint64_t overhead, self_overhead, own_overhead, cost;
 } SpoolTotals;
 
@@ -112,6 +112,7 @@ static inline void totals_add(SpoolTotals *sum, const SpoolTotals *more) {
     sum->unmatched += more->unmatched;
     sum->lost += more->lost;
     sum->total += more->total;
+    sum->sum += more->sum;
     sum->self += more->self;
     sum->shortest = more->shortest < sum->shortest ? more->shortest : sum->shortest;
     sum->longest = more->longest > sum->longest ? more->longest : sum->longest;

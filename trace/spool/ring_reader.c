@@ -171,6 +171,7 @@ static void add_tally(Snapshot *snapshot, const ProbeTally *tally) {
                               .unmatched = tally->unmatched,
                               .lost = tally->lost,
                               .total = tally->total,
+                              .sum = tally->sum,
                               .self = tally->self,
                               .shortest = tally->shortest,
                               .longest = tally->longest,
@@ -198,6 +199,7 @@ static void append_unfinished(Snapshot *snapshot, const OpenCall *call, uint32_t
     RingRecord record = {(uint16_t)(sizeof record + size),
                          call->depth,
                          probe % RING_MOST_PROBES,
+                         call->is_recursive,
                          0,
                          RECORD_UNFINISHED,
                          0,
@@ -226,6 +228,7 @@ static void add_open_calls(Snapshot *snapshot, const Lane *lane, Text *records) 
         if (!shared_tally) {
             break;
         }
+        call.is_recursive = flag_is_set(&call.is_recursive);
         if (inner.tally) {
             open_call_add_child(&call, &inner, inner_duration, snapshot->cost);
         }

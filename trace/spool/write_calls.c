@@ -231,6 +231,7 @@ static void write_call(CallWriter *calls, LaneWriter *lane, const PlacedRecord *
                               : clock_map_length(&contents->clock, overhead_unpack(record->overhead)),
                       .callees_ns = clock_map_length(&contents->clock, (uint64_t)MAX(record->callees, 0)),
                       .weight = (int64_t)weight,
+                      .is_recursive = record->is_recursive,
                       .outcome = record->kind == RECORD_RETURNED  ? TRACE_RETURNED
                                  : record->kind == RECORD_UNWOUND ? TRACE_UNWOUND
                                                                   : TRACE_UNFINISHED};

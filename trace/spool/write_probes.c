@@ -26,9 +26,10 @@ void probe_count_call(Contents *contents, ProbeState *probe, const RingRecord *r
     uint64_t callees = MIN((uint64_t)MAX(record->callees, 0), duration - overhead);
     totals_add(&probe->totals, &(SpoolTotals){.calls = calls,
                                               .skipped = calls - 1,
-                                              .total = calls * duration,
+                                              .total = record->is_recursive ? 0 : calls * duration,
+                                              .sum = calls * (duration - overhead),
                                               .self = calls * (duration - callees),
-                                              .overhead = calls * overhead,
+                                              .overhead = record->is_recursive ? 0 : calls * overhead,
                                               .self_overhead = calls * overhead,
                                               .shortest = duration,
                                               .longest = duration});
@@ -99,6 +100,7 @@ static TraceProbe probe_row(const Contents *contents, const ProbeState *probe) {
         .folded_with = probe->folded_with,
         .rva = probe->facts.rva ? probe->facts.rva : TRACE_UNKNOWN,
         .total_ns = clock_map_length(clock, totals->total),
+        .sum_ns = totals->sum <= INT64_MAX ? clock_map_length(clock, totals->sum) : 0,
         .self_ns = clock_map_length(clock, totals->self),
         .min_ns = timed ? clock_map_length(clock, totals->shortest) : TRACE_UNKNOWN,
         .max_ns = timed ? clock_map_length(clock, totals->longest) : TRACE_UNKNOWN,

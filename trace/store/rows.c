@@ -25,6 +25,7 @@ void trace_add_probe(TraceWriter *writer, const TraceProbe *probe) {
     row_number(row, probe->own_overhead_ns);
     row_number(row, probe->cost_ns);
     row_number(row, probe->unmatched);
+    row_number(row, probe->sum_ns ? probe->sum_ns : TRACE_UNKNOWN);
     row_end(row);
 }
 
@@ -42,6 +43,7 @@ TraceId trace_add_call(TraceWriter *writer, const TraceCall *call) {
     row_str(row, call->fields);
     row_number(row, MAX(call->weight, 1));
     row_number(row, call->callees_ns);
+    row_number(row, call->is_recursive);
     row_end(row);
     return ++writer->call_count;
 }

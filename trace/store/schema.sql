@@ -31,14 +31,15 @@ CREATE TABLE t_stack(id INTEGER PRIMARY KEY, leaf_id, frames, truncated);
 -- histogram is a JSON array of [from_ns, below_ns, calls]. overhead_ns and self_overhead_ns are the
 -- parts of total_ns and self_ns that probes themselves took; own_overhead_ns is the part of every
 -- duration that this probe took, and cost_ns what one call of it cost the program. unmatched is how
--- many of the skipped calls a condition turned down.
+-- many of the skipped calls a condition turned down. sum_ns adds up every duration without its overhead,
+-- whereas total_ns leaves out recursive calls: those made inside another call of the same probe.
 CREATE TABLE t_probe(id INTEGER PRIMARY KEY, module, function, rva, status, reason, calls, total_ns, self_ns,
                      min_ns, max_ns, histogram, kept, skipped, lost, inlined_sites, folded_with,
-                     overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns, unmatched);
+                     overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns, unmatched, sum_ns);
 -- In order of start. outcome: 0 returned, 1 unwound, 2 unfinished. weight is how many calls the row stands for.
 -- callees_ns is the time of the probed calls directly inside it, kept or not, without their overhead.
 CREATE TABLE t_call(id INTEGER PRIMARY KEY, probe_id, thread_id, start_ns, duration_ns, overhead_ns, outcome,
-                    parent_id INTEGER, stack_id INTEGER, fields, weight, callees_ns);
+                    parent_id INTEGER, stack_id INTEGER, fields, weight, callees_ns, is_recursive);
 
 -- stack_base tells one fiber of a thread from another; null where the source does not know it.
 CREATE TABLE t_sample(time_ns, thread_id, weight_ns, stack_id INTEGER, stack_base, call_id INTEGER);

@@ -103,6 +103,7 @@ typedef struct {
     const char *module, *function, *status, *reason, *histogram, *folded_with;
     int64_t rva, calls, total_ns, self_ns, min_ns, max_ns, kept, skipped, lost, inlined_sites;
     int64_t overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns, unmatched;
+    int64_t sum_ns; /* 0 if it is not known */
 } TraceProbe;
 
 typedef enum { TRACE_RETURNED, TRACE_UNWOUND, TRACE_UNFINISHED } TraceOutcome;
@@ -111,6 +112,7 @@ typedef struct {
     TraceId probe, thread, parent, stack;
     int64_t start_ns, duration_ns, overhead_ns, callees_ns;
     int64_t weight; /* 0 is taken for 1 */
+    bool is_recursive;
     TraceOutcome outcome;
     Str fields; /* a JSON object, or empty */
 } TraceCall;

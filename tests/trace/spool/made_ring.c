@@ -3,7 +3,7 @@
 #include "base/memory.h"
 
 static void add_record(Chunk *chunk, uint32_t probe, uint16_t depth, uint64_t start, uint64_t duration) {
-    RingRecord record = {sizeof record,      depth,    probe, 0, RECORD_RETURNED, 0, MADE_TID, 0,
+    RingRecord record = {sizeof record,      depth,    probe, 0, 0, RECORD_RETURNED, 0, MADE_TID, 0,
                          MADE_BEGIN + start, duration, 0};
     memcpy(chunk->bytes + chunk->used, &record, sizeof record);
     chunk->used += sizeof record;
