@@ -42,11 +42,12 @@ bool file_read_text_lossy(const char *path, Text *out, Error *error) {
     return true;
 }
 
-bool file_write_all(const char *path, const void *bytes, size_t size, Error *error) {
+static bool write_and_rename(const char *path, FileUse use, const void *bytes, size_t size, Error *error) {
     static atomic_uint serial;
     Arena arena = {0};
-    const char *temporary = arena_printf(&arena, "%s.%u-%u.tmp", path, system_process_id(), serial++);
-    File *file = file_open(temporary, FILE_TO_WRITE, NULL);
+    const char *temporary = arena_printf(&arena, "%s.%u-%u.%x.tmp", path, system_process_id(), serial++,
+                                         (unsigned)system_now_ns() & 0xFFFF);
+    File *file = file_open(temporary, use, NULL);
     bool written =
         (file && file_write(file, bytes, size, NULL)) || error_system(error, "cannot write %s", path);
     file_close(file);
@@ -55,6 +56,18 @@ bool file_write_all(const char *path, const void *bytes, size_t size, Error *err
         file_remove(temporary);
     }
     arena_free(&arena);
+    return written;
+}
+
+bool file_write_all(const char *path, const void *bytes, size_t size, Error *error) {
+    return write_and_rename(path, FILE_TO_WRITE, bytes, size, error);
+}
+
+bool file_write_derived(const char *path, Str content, const StringList *sources, Error *error) {
+    bool written = write_and_rename(path, FILE_TO_WRITE_PRIVATE, content.data, content.size, error);
+    if (written && sources->count) {
+        file_copy_rights(path, sources);
+    }
     return written;
 }
 

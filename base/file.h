@@ -27,6 +27,9 @@ bool file_read_text(const char *path, Text *out, Error *error);
 bool file_read_text_lossy(const char *path, Text *out, Error *error);
 /* Writes under a temporary name and renames, so that `path` is never left partly written. */
 bool file_write_all(const char *path, const void *bytes, size_t size, Error *error);
+/* The same for a file made from others, whose secrets it shares. It gets the rights that all of `sources`
+ * have, or else is its owner's alone. */
+bool file_write_derived(const char *path, Str content, const StringList *sources, Error *error);
 
 typedef struct File File;
 typedef enum {
@@ -42,10 +45,11 @@ bool file_write(File *file, const void *bytes, size_t size, Error *error);
 bool file_read_at(File *file, uint64_t offset, void *out, size_t size);
 void file_close(File *file);
 
-/* Whether some process has it open through file_open(FILE_TO_WRITE...). */
+/* Whether some process has it open through file_open(FILE_TO_WRITE...). Windows, Wine and Linux see each
+ * other's files so, but only through a file system that passes locks on. */
 bool file_is_being_written(const char *path);
 
-/* Replaces `to` if it exists. */
+/* Replaces `to` if it exists. On Windows, both wait up to 2 s for a file that another program has open. */
 bool file_rename(const char *from, const char *to, Error *error);
 bool file_remove(const char *path);
 char *file_absolute_path(Arena *arena, const char *path);

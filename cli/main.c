@@ -1,3 +1,4 @@
+#include "base/cache.h"
 #include "base/console.h"
 #include "base/suggest.h"
 #include "base/system.h"
@@ -108,6 +109,7 @@ int main(int count, char **given) {
     if (count > 2) {
         invocation.words = (StringList){.items = (const char **)words + 2, .count = (size_t)count - 2};
     }
+    cache_expire_traces();
     int status = dispatch(&invocation);
     if (status != STATUS_DONE && invocation.error.message[0]) {
         console_say("%s", invocation.error.message);

@@ -1,24 +1,18 @@
 #include "base/console.h"
-#include "base/file.h"
+#include "base/exit_code.h"
 #include "base/system.h"
 #include "base/units.h"
 #include "injector/preflight.h"
 #include "injector/process/launch.h"
 #include "injector/recorder_state.h"
 #include "sampling/process/native.h"
-#include "trace/spool/build.h"
 
 enum { POLL_MS = 50, KILLED_EXIT_CODE = 1 };
 #define DETACH_TIMEOUT_NS (15 * NS_PER_SECOND)
 
 static bool open_outputs(Recorder *recorder) {
     const RecordOptions *options = recorder->options;
-    recorder->spool = spool_create(spool_path_for(&recorder->arena, options->observer.trace_path),
-                                   options->observer.last_ns, recorder->error);
-    if (!recorder->spool) {
-        return error_append(recorder->error,
-                            "\nChoose a folder that exists and that you can write to, with -o FILE.");
-    }
+    recorder->has_outputs = true;
     SPOOL_BLOCK(recorder->spool, SPOOL_CLOCK, SPOOL_PART(recorder->clock.first));
     write_machine_facts(recorder->spool);
     for (size_t i = 0; i < options->labels.count; i++) {
@@ -141,6 +135,9 @@ static void note_exit(Recorder *recorder, const Target *target, int64_t time_ns)
         return;
     }
     spool_meta(recorder->spool, "exit_code", "%lu", exit_code);
+    if (recorder->program && exit_code_start_advice(exit_code)) {
+        SPOOL_BLOCK(recorder->spool, SPOOL_FAILED_START, SPOOL_PART(exit_code));
+    }
     recorder->result.has_exit_code = true;
     recorder->result.exit_code = exit_code;
     if (target->agent_state == AGENT_STARTING) {
@@ -287,10 +284,25 @@ static void write_ending(Recorder *recorder, int64_t end_ns) {
     } else if (recorder->options->stop_on) {
         spool_note(recorder->spool, "calls", "The --stop-on probe never fired.");
     }
-    SPOOL_BLOCK(recorder->spool, SPOOL_END, SPOOL_PART(end_ns));
 }
 
-/* Ends the recording and detaches. False if a sampler reported an error. */
+/* A full disk only cuts an ordinary recording short. With --last it takes the very part that was wanted. */
+static bool end_spool(Recorder *recorder, int64_t end_ns, Error *error) {
+    Error disk;
+    if (spool_end(recorder->spool, end_ns, &disk)) {
+        return true;
+    }
+    if (recorder->options->observer.last_ns) {
+        return error_set(error,
+                         "%s\nThe window of --last was not saved whole: its latest part, or all of it, is "
+                         "lost. Make room, or choose another disk with -o FILE, and record again.",
+                         disk.message);
+    }
+    console_say("%s The recording ends here, and the program goes on.", disk.message);
+    return true;
+}
+
+/* Ends the recording and detaches. False if a sampler reported an error, or the window was lost. */
 static bool finish(Recorder *recorder) {
     int64_t end_ns = mark_the_end(recorder);
     if (recorder->has_failed && recorder->program) {
@@ -307,27 +319,20 @@ static bool finish(Recorder *recorder) {
     }
     drain_stop(&recorder->drain);
     write_ending(recorder, end_ns);
-    return is_sound;
+    return !recorder->has_failed && end_spool(recorder, end_ns, recorder->error) && is_sound;
 }
 
-bool recorder_run(const RecordOptions *options, SymbolSearch *search, const RecorderEvents *events,
-                  RecordResult *result, Error *error) {
+bool recorder_run(const RecordOptions *options, Spool *spool, SymbolSearch *search,
+                  const RecorderEvents *events, RecordResult *result, Error *error) {
     Recorder recorder = {.options = options,
                          .events = events,
+                         .spool = spool,
                          .symbols.search = search,
                          .protections = protection_queries(),
                          .error = error};
     recorder.has_failed = !start(&recorder);
     record_until_the_end(&recorder);
-    bool is_sound = recorder.spool && finish(&recorder) && !recorder.has_failed;
-    Error disk;
-    if (is_sound && (spool_flush(recorder.spool), !spool_is_whole(recorder.spool, &disk))) {
-        console_say("%s The recording ends here, and the program goes on.", disk.message);
-    }
-    spool_close(recorder.spool);
-    if (recorder.spool && recorder.has_failed) {
-        spool_discard(options->observer.trace_path);
-    }
+    bool is_sound = recorder.has_outputs && finish(&recorder);
     *result = recorder.result;
     result->has_spool = !recorder.has_failed;
     native_close(recorder.requested);

@@ -5,6 +5,7 @@
 #include "injector/plan/options.h"
 #include "report/table/table.h"
 #include "symbols/symbols.h"
+#include "trace/spool/spool.h"
 
 typedef struct {
     HANDLE stop; /* a manual-reset event that ends the recording */
@@ -19,9 +20,10 @@ typedef struct {
     uint32_t exit_code;
 } RecordResult;
 
-/* After a failure without a spool, no process that it started and no file is left. */
-bool recorder_run(const RecordOptions *options, SymbolSearch *search, const RecorderEvents *events,
-                  RecordResult *result, Error *error);
+/* Fills and ends `spool`, which the caller closes. After a failure with nothing to build, no process that it
+ * started is left. */
+bool recorder_run(const RecordOptions *options, Spool *spool, SymbolSearch *search,
+                  const RecorderEvents *events, RecordResult *result, Error *error);
 
 /* What recorder_run() would patch, as rows; nothing is started or changed. */
 bool recorder_dry_run(const RecordOptions *options, SymbolSearch *search, Table *table, Error *error);

@@ -39,6 +39,7 @@ typedef struct {
     const char *program; /* the path of the one to start */
 
     Spool *spool;
+    bool has_outputs; /* the next ones are set up, so the recording has to be finished */
     Observer *observer;
     ProbeTable probes;
     Drain drain;

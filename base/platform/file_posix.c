@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -54,6 +53,11 @@ void file_release_pages(ByteSpan mapped) {
     madvise((void *)mapped.data, mapped.size, MADV_DONTNEED);
 }
 
+/* Wine, Samba and NFS turn Windows' locks into this kind, and none of them into flock()'s. */
+static struct flock writers_lock(short type) {
+    return (struct flock){.l_type = type, .l_whence = SEEK_SET, .l_start = FILE_LOCKED_BYTE, .l_len = 1};
+}
+
 File *file_open(const char *path, FileUse use, Error *error) {
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
     static const int flags[] = {[FILE_TO_READ] = O_RDONLY | O_NONBLOCK,
@@ -65,7 +69,8 @@ File *file_open(const char *path, FileUse use, Error *error) {
         return NULL;
     }
     if (use != FILE_TO_READ) {
-        flock(descriptor, LOCK_EX | LOCK_NB);
+        struct flock lock = writers_lock(F_WRLCK);
+        fcntl(descriptor, F_OFD_SETLK, &lock);
     }
     File *file = NEW(File);
     *file = (File){descriptor, memory_copy(path, strlen(path) + 1)};
@@ -104,9 +109,28 @@ void file_close(File *file) {
 
 bool file_is_being_written(const char *path) {
     File *file = file_open(path, FILE_TO_READ, NULL);
-    bool is_locked = file && flock(file->descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    struct flock lock = writers_lock(F_RDLCK);
+    bool is_locked = file && fcntl(file->descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
     file_close(file);
     return is_locked;
+}
+
+void file_copy_rights(const char *path, const StringList *sources) {
+    mode_t mode = 0666;
+    gid_t group = 0;
+    for (size_t i = 0; i < sources->count; i++) {
+        struct stat source;
+        if (stat(sources->items[i], &source) != 0) {
+            return;
+        }
+        mode &= source.st_mode & (i && source.st_gid != group ? ~(mode_t)S_IRWXG : ~(mode_t)0);
+        group = source.st_gid;
+    }
+    /* What the sources' group may do must not be granted to another group. */
+    if (mode & S_IRWXG && chown(path, (uid_t)-1, group) != 0) {
+        mode &= ~(mode_t)S_IRWXG;
+    }
+    chmod(path, mode | S_IRUSR | S_IWUSR);
 }
 
 bool file_rename(const char *from, const char *to, Error *error) {

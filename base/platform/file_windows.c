@@ -6,7 +6,7 @@
 
 #include <sddl.h>
 
-enum { LARGEST_TRANSFER = 1 << 30, LONGEST_PLAIN_PATH = MAX_PATH - 13 };
+enum { LARGEST_TRANSFER = 1 << 30, LONGEST_PLAIN_PATH = MAX_PATH - 13, LONGEST_RETRY_MS = 2000 };
 #define SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
 #define FILETIME_OF_1970 INT64_C(116444736000000000)
 
@@ -131,6 +131,13 @@ bool folder_create_private(const char *path, Error *error) {
     return created;
 }
 
+/* Windows' own rules of sharing keep other writers out. The lock is for those who cannot see them: Linux,
+ * and another Wine on the same machine. */
+static BOOL lock_for_writer(HANDLE handle, DWORD flags) {
+    OVERLAPPED at = {.OffsetHigh = (DWORD)(FILE_LOCKED_BYTE >> 32)};
+    return LockFileEx(handle, flags | LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &at);
+}
+
 File *file_open(const char *path, FileUse use, Error *error) {
     static const DWORD dispositions[] = {[FILE_TO_READ] = OPEN_EXISTING,
                                          [FILE_TO_WRITE] = CREATE_ALWAYS,
@@ -152,6 +159,9 @@ File *file_open(const char *path, FileUse use, Error *error) {
     }
     if (security.lpSecurityDescriptor) {
         LocalFree(security.lpSecurityDescriptor);
+    }
+    if (opened && use != FILE_TO_READ) {
+        lock_for_writer(handle, LOCKFILE_EXCLUSIVE_LOCK);
     }
     File *file = opened ? NEW(File) : NULL;
     if (file) {
@@ -197,20 +207,82 @@ bool file_is_being_written(const char *path) {
     wchar_t *wide = file_wide_path(path);
     HANDLE handle =
         CreateFileW(wide, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE, NULL, OPEN_EXISTING, 0, NULL);
-    return release(wide, handle != INVALID_HANDLE_VALUE) ? !CloseHandle(handle)
-                                                         : GetLastError() == ERROR_SHARING_VIOLATION;
+    if (!release(wide, handle != INVALID_HANDLE_VALUE)) {
+        return GetLastError() == ERROR_SHARING_VIOLATION;
+    }
+    bool is_locked = !lock_for_writer(handle, 0) && GetLastError() == ERROR_LOCK_VIOLATION;
+    CloseHandle(handle);
+    return is_locked;
+}
+
+/* Who may do what with a file, as a security descriptor; empty if that cannot be read. */
+static Text read_rights(const char *path) {
+    Text rights = {0};
+    DWORD size = 0;
+    wchar_t *wide = file_wide_path(path);
+    GetFileSecurityW(wide, DACL_SECURITY_INFORMATION, NULL, 0, &size);
+    if (size && !GetFileSecurityW(wide, DACL_SECURITY_INFORMATION, text_extend(&rights, size), size, &size)) {
+        text_truncate(&rights, 0);
+    }
+    free(wide);
+    return rights;
+}
+
+void file_copy_rights(const char *path, const StringList *sources) {
+    Text rights = read_rights(sources->items[0]);
+    bool are_same = rights.size;
+    for (size_t i = 1; are_same && i < sources->count; i++) {
+        Text other = read_rights(sources->items[i]);
+        are_same = str_equal(text_str(&rights), text_str(&other));
+        text_free(&other);
+    }
+    if (are_same) {
+        wchar_t *wide = file_wide_path(path);
+        SetFileSecurityW(wide, DACL_SECURITY_INFORMATION, rights.data);
+        free(wide);
+    }
+    text_free(&rights);
+}
+
+/* Virus scanners and indexers open a new file for a moment, and renaming or deleting it fails meanwhile.
+ * After such a failure this waits, longer each time, and returns whether to try again. A folder or a
+ * read-only file at `target` gives the same error for good. */
+static bool wait_to_retry(const wchar_t *target, DWORD *waited_ms) {
+    DWORD code = GetLastError();
+    if ((code != ERROR_ACCESS_DENIED && code != ERROR_SHARING_VIOLATION) || *waited_ms >= LONGEST_RETRY_MS) {
+        return false;
+    }
+    DWORD attributes = GetFileAttributesW(target);
+    if (attributes != INVALID_FILE_ATTRIBUTES &&
+        attributes & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_READONLY)) {
+        SetLastError(code);
+        return false;
+    }
+    DWORD pause_ms = MIN(*waited_ms + 1, 100);
+    Sleep(pause_ms);
+    *waited_ms += pause_ms;
+    return true;
 }
 
 bool file_rename(const char *from, const char *to, Error *error) {
     wchar_t *wide_from = file_wide_path(from);
     wchar_t *wide_to = file_wide_path(to);
-    BOOL moved = MoveFileExW(wide_from, wide_to, MOVEFILE_REPLACE_EXISTING);
+    DWORD waited_ms = 0;
+    BOOL moved = FALSE;
+    do {
+        moved = MoveFileExW(wide_from, wide_to, MOVEFILE_REPLACE_EXISTING);
+    } while (!moved && wait_to_retry(wide_to, &waited_ms));
     return release(wide_from, release(wide_to, moved)) || error_system(error, "cannot write %s", to);
 }
 
 bool file_remove(const char *path) {
     wchar_t *wide = file_wide_path(path);
-    return release(wide, DeleteFileW(wide));
+    DWORD waited_ms = 0;
+    BOOL removed = FALSE;
+    do {
+        removed = DeleteFileW(wide);
+    } while (!removed && wait_to_retry(wide, &waited_ms));
+    return release(wide, removed);
 }
 
 bool folder_create_one(const char *path) {

@@ -74,7 +74,14 @@ int command_diff(Invocation *invocation) {
     if (done && picture.path) {
         Text svg = {0};
         differential_write(&request, &outcome, table, &svg);
-        done = destination_write(invocation, &picture, text_str(&svg));
+        StringList traces = {0};
+        for (int side = BEFORE; side < SIDES; side++) {
+            for (size_t i = 0; i < request.paths[side].count; i++) {
+                vector_push(&traces, request.paths[side].items[i]);
+            }
+        }
+        done = destination_write(invocation, &picture, text_str(&svg), &traces);
+        vector_free(&traces);
         text_free(&svg);
     }
     if (done && !(picture.path && destination_is_output(&picture))) {

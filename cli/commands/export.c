@@ -101,7 +101,8 @@ int command_export(Invocation *invocation) {
     export.scope = scope_open(command.trace, &command.filters, &invocation->error);
     export.remarks = table_new();
     bool done = export.scope && export_run(command.format, &export, &invocation->error) &&
-                destination_write(invocation, &command.destination, text_str(&export.out));
+                destination_write(invocation, &command.destination, text_str(&export.out),
+                                  &(StringList){.items = &command.trace, .count = 1});
     const StringList *warnings = table_warnings(export.remarks);
     for (size_t i = 0; i < warnings->count; i++) {
         console_say("warning: %s", warnings->items[i]);

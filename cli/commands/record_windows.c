@@ -1,4 +1,3 @@
-#include "base/file.h"
 #include "base/path.h"
 #include "base/units.h"
 #include "cli/commands/commands.h"
@@ -7,6 +6,8 @@
 #include "injector/recorder.h"
 #include "report/views/summary/summary.h"
 #include "trace/spool/build.h"
+#include "trace/spool/claim.h"
+#include "trace/spool/writer.h"
 
 #define DEFAULT_RING_SIZE (UINT64_C(64) << 20)
 #define LARGEST_RING_SIZE (UINT64_C(2) << 30)
@@ -129,38 +130,24 @@ static bool check_values(Invocation *invocation, RecordOptions *options) {
     return has_stop_on == (options->stop_on != NULL);
 }
 
-static bool is_taken(Arena *arena, const char *path) {
-    return file_exists(path) || file_exists(spool_path_for(arena, path));
-}
-
-/* app.sonde, then app-2.sonde, and so on. */
-static const char *default_trace_path(Arena *arena, const RecordOptions *options) {
+/* Settles the trace's name, and returns its spool. `adopted` is the name that was claimed for a background
+ * recorder, or NULL. */
+static Spool *claim_output(Arena *arena, RecordOptions *options, const char *adopted, Error *error) {
+    ObserverOptions *output = &options->observer;
+    if (adopted) {
+        output->trace_path = adopted;
+        return spool_adopt(spool_path_for(arena, adopted), output->last_ns, error);
+    }
     const char *subject = options->program.count ? options->program.items[0] : options->name;
     Str stem =
         subject && !wildcard_present(str_from(subject)) ? path_stem(str_from(subject)) : STR("recording");
-    const char *path = arena_printf(arena, "%.*s.sonde", STR_ARG(stem));
-    for (unsigned number = 2; !options->observer.force && is_taken(arena, path); number++) {
-        path = arena_printf(arena, "%.*s-%u.sonde", STR_ARG(stem), number);
+    if (!output->trace_path && !output->force) {
+        return claim_next_name(arena, stem, output->last_ns, &output->trace_path, error);
     }
-    return path;
-}
-
-static bool claim_trace_path(Arena *arena, const char *path, bool force, Error *error) {
-    if (file_info(path).is_folder) {
-        return error_set(error, "%s is a folder. Give -o a file name, such as %s\\run.sonde.", path, path);
+    if (!output->trace_path) {
+        output->trace_path = arena_printf(arena, "%.*s.sonde", STR_ARG(stem));
     }
-    if (force) {
-        return spool_discard(path) ||
-               error_set(
-                   error,
-                   "%s is still being recorded. End that recording, or choose another name with -o FILE.",
-                   path);
-    }
-    return spool_recover(arena, path, error) &&
-           (!is_taken(arena, path) ||
-            error_set(error,
-                      "%s already exists. Add --force to replace it, or choose another name with -o FILE.",
-                      path));
+    return claim_name(arena, output->trace_path, output->force, output->last_ns, error);
 }
 
 static HANDLE stop_event, done_event;
@@ -174,7 +161,24 @@ static BOOL WINAPI on_console_event(DWORD kind) {
     return TRUE;
 }
 
-static int record(Invocation *invocation, const RecordCommand *command, SymbolSearch *search,
+/* Closes the spool. Unless the outcome is BUILD_DONE, the error gains the reason. */
+static BuildOutcome build_trace(Invocation *invocation, Spool *spool, const char *path, SymbolSearch *search,
+                                bool has_error) {
+    Error error = {0};
+    BuildOutcome outcome = spool_build_and_close(spool, path, search, &error);
+    if (outcome == BUILD_FAILED) {
+        error_append(&error,
+                     "\nWhat was captured is kept in %s. Put that right, then run: sonde report summary %s",
+                     spool_path_for(&invocation->arena, path), path);
+    }
+    if (outcome != BUILD_DONE) {
+        error_set(&invocation->error, "%s%s%s", has_error ? invocation->error.message : "",
+                  has_error ? "\n" : "", error.message);
+    }
+    return outcome;
+}
+
+static int record(Invocation *invocation, const RecordCommand *command, Spool *spool, SymbolSearch *search,
                   bool is_background) {
     const char *path = command->options.observer.trace_path;
     stop_event = is_background ? background_stop_event() : CreateEventW(NULL, TRUE, FALSE, NULL);
@@ -182,28 +186,33 @@ static int record(Invocation *invocation, const RecordCommand *command, SymbolSe
     SetConsoleCtrlHandler(on_console_event, TRUE);
     void (*report_started)(void) = is_background ? background_report_started : NULL;
     RecordResult result;
-    bool is_sound =
-        recorder_run(&command->options, search, &(RecorderEvents){stop_event, report_started, report_started},
-                     &result, &invocation->error);
+    bool is_sound = recorder_run(&command->options, spool, search,
+                                 &(RecorderEvents){stop_event, report_started, report_started}, &result,
+                                 &invocation->error);
     /* `stop` prints a background recording's, and a stream of JSON lines is to stay one. */
     bool wants_summary = !is_background && !(command->options.live && command->options.json);
+    BuildOutcome outcome = BUILD_FAILED;
+    if (result.has_spool) {
+        outcome = build_trace(invocation, spool, path, search, !is_sound);
+    } else {
+        spool_close(spool);
+        spool_discard(path);
+    }
     Error error;
-    if (result.has_spool && !spool_build_trace(path, search, &error)) {
-        is_sound =
-            error_set(&invocation->error,
-                      "%s\nWhat was captured is kept in %s. Make room, then run: sonde report summary %s",
-                      error.message, spool_path_for(&invocation->arena, path), path);
-    } else if (result.has_spool && wants_summary &&
-               !summary_print(path, output_style(&command->output, CONSOLE_ERR).format, CONSOLE_ERR,
-                              &error)) {
+    if (outcome == BUILD_DONE && wants_summary &&
+        !summary_print(path, output_style(&command->output, CONSOLE_ERR).format, CONSOLE_ERR, &error)) {
         console_say("%s", error.message);
     }
     SetEvent(done_event);
-    if (!is_sound) {
+    int passed = command->pass_exit_code && result.has_exit_code ? (int)result.exit_code : STATUS_DONE;
+    if (outcome == BUILD_KEPT_EARLIER && passed) {
+        return passed;
+    }
+    if (!is_sound || outcome != BUILD_DONE) {
         return command_failed(invocation);
     }
     invocation->error.message[0] = '\0';
-    return command->pass_exit_code && result.has_exit_code ? (int)result.exit_code : STATUS_DONE;
+    return passed;
 }
 
 static int dry_run(Invocation *invocation, const RecordCommand *command, SymbolSearch *search) {
@@ -220,19 +229,21 @@ static int run(Invocation *invocation, RecordCommand *command, SymbolSearch *sea
     if (command->dry_run) {
         return dry_run(invocation, command, search);
     }
-    ObserverOptions *output = &command->options.observer;
     const char *adopted = command->background ? background_adopt(&invocation->arena) : NULL;
-    if (adopted || !output->trace_path) {
-        output->trace_path = adopted ? adopted : default_trace_path(&invocation->arena, &command->options);
-    }
-    if (!claim_trace_path(&invocation->arena, output->trace_path, output->force, &invocation->error)) {
+    Spool *spool = claim_output(&invocation->arena, &command->options, adopted, &invocation->error);
+    if (!spool) {
         return command_failed(invocation);
     }
     if (!command->background || adopted) {
-        return record(invocation, command, search, adopted != NULL);
+        return record(invocation, command, spool, search, adopted != NULL);
     }
+    /* The empty spool holds the name until the background recorder takes it over. */
+    spool_close(spool);
+    const char *path = command->options.observer.trace_path;
     int status = STATUS_FAILED;
-    background_start(output->trace_path, command->options.program.count > 0, &status, &invocation->error);
+    if (!background_start(path, command->options.program.count > 0, &status, &invocation->error)) {
+        spool_discard(path);
+    }
     return status;
 }
 

@@ -35,10 +35,11 @@ bool destination_check(Invocation *invocation, const Destination *destination) {
                      "%s exists. Add --force to replace it, or choose another name with -o.", path);
 }
 
-bool destination_write(Invocation *invocation, const Destination *destination, Str content) {
+bool destination_write(Invocation *invocation, const Destination *destination, Str content,
+                       const StringList *traces) {
     if (destination_is_output(destination)) {
         console_write(CONSOLE_OUT, content);
         return true;
     }
-    return file_write_all(destination->path, content.data, content.size, &invocation->error);
+    return file_write_derived(destination->path, content, traces, &invocation->error);
 }

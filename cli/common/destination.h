@@ -14,6 +14,8 @@ void destination_add_options(Invocation *invocation, Destination *destination);
 /* Before the work: refuses a file that is there, unless forced, and a trace even then. */
 bool destination_check(Invocation *invocation, const Destination *destination);
 bool destination_is_output(const Destination *destination);
-bool destination_write(Invocation *invocation, const Destination *destination, Str content);
+/* A file gets the rights of the `traces` that it was made from. */
+bool destination_write(Invocation *invocation, const Destination *destination, Str content,
+                       const StringList *traces);
 
 #endif

@@ -35,10 +35,15 @@ static size_t drain_rings(Drain *drain) {
     return drained;
 }
 
-/* What a killed recorder's trace is built from. Returns the time until the next one is due. */
-static int64_t checkpoint(Drain *drain) {
+static SpoolClock spool_clock(Drain *drain) {
     SpoolClock now = probe_clock_read(drain->clock);
     SPOOL_BLOCK(drain->spool, SPOOL_CLOCK, SPOOL_PART(now));
+    return now;
+}
+
+/* What a killed recorder's trace is built from. Returns the time until the next one is due. */
+static int64_t checkpoint(Drain *drain) {
+    SpoolClock now = spool_clock(drain);
     size_t size = 0;
     for (const DrainedRing *ring = drain->rings.items; ring < drain->rings.items + drain->rings.count;
          ring++) {
@@ -55,6 +60,7 @@ static void drain_main(void *context) {
     Drain *drain = context;
     int64_t next_flush_ns = 0;
     int64_t next_checkpoint_ns = 0;
+    int64_t next_heartbeat_ns = 0;
     for (DWORD wait_ms = 0; WaitForSingleObject(drain->quit, wait_ms) == WAIT_TIMEOUT;) {
         int64_t now_ns = system_now_ns();
         lock_acquire(&drain->lock);
@@ -62,6 +68,10 @@ static void drain_main(void *context) {
         wait_ms = drained >= BUSY_BYTES ? BUSY_MS : drain->rings.count ? IDLE_MS : FLUSH_MS;
         if (now_ns >= next_checkpoint_ns) {
             next_checkpoint_ns = now_ns + checkpoint(drain);
+            next_heartbeat_ns = now_ns + SPOOL_HEARTBEAT_MS * NS_PER_MS;
+        } else if (now_ns >= next_heartbeat_ns) {
+            spool_clock(drain);
+            next_heartbeat_ns = now_ns + SPOOL_HEARTBEAT_MS * NS_PER_MS;
         }
         lock_release(&drain->lock);
         if (now_ns >= next_flush_ns) {

@@ -227,14 +227,6 @@ const CatalogStack *catalog_stack(Catalog *catalog, int64_t id) {
     return look_up(catalog, &catalog->stacks, "SELECT frames, truncated FROM t_stack", make_stack, id);
 }
 
-size_t catalog_function_count(const Catalog *catalog) {
-    return catalog->function_count;
-}
-
-size_t catalog_stack_count(const Catalog *catalog) {
-    return catalog->stack_count;
-}
-
 Catalog *catalog_new(Trace *trace) {
     Catalog *catalog = NEW(Catalog);
     catalog->trace = trace;

@@ -63,10 +63,6 @@ const CatalogProcess *catalog_process(Catalog *catalog, int64_t id);
 const CatalogThread *catalog_thread(Catalog *catalog, int64_t id);
 const CatalogStack *catalog_stack(Catalog *catalog, int64_t id);
 
-/* How many the stacks read so far have brought in: the bounds of their indexes. */
-size_t catalog_function_count(const Catalog *catalog);
-size_t catalog_stack_count(const Catalog *catalog);
-
 static inline const char *catalog_module_name(const CatalogFunction *function) {
     return function->module ? function->module->name : NULL;
 }

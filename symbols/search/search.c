@@ -2,8 +2,8 @@
  * folder, cache*FOLDER, or srv*STORE*STORE... */
 #include "symbols/search/search.h"
 
+#include "base/cache.h"
 #include "base/file.h"
-#include "base/path.h"
 #include "base/system.h"
 #include "base/units.h"
 
@@ -13,21 +13,6 @@ enum { DEFAULT_TIMEOUT_MS = 15000, LONGEST_TIMEOUT_MS = 3600000, PARALLEL_DOWNLO
 
 bool search_is_url(Str path) {
     return str_starts_with_nocase(path, STR("http://")) || str_starts_with_nocase(path, STR("https://"));
-}
-
-/* On Windows, the one that Visual Studio and PerfView use. */
-static const char *default_cache(Arena *arena) {
-#ifndef _WIN32
-    const char *caches = system_variable(arena, "XDG_CACHE_HOME");
-    const char *home = system_variable(arena, "HOME");
-    if (caches && *caches) {
-        return path_join(arena, str_from(caches), STR("SymbolCache"));
-    }
-    if (home && *home) {
-        return path_join(arena, str_from(home), STR(".cache/SymbolCache"));
-    }
-#endif
-    return path_join(arena, str_from(system_temporary_folder(arena)), STR("SymbolCache"));
 }
 
 static Str unquoted(Str text) {
@@ -126,7 +111,8 @@ static bool read_timeout(SymbolSearch *search, Error *error) {
 
 SymbolSearch *symbol_search_new(const StringList *paths, Error *error) {
     SymbolSearch *search = NEW(SymbolSearch);
-    search->default_cache = default_cache(&search->arena);
+    /* On Windows, the one that Visual Studio and PerfView use. */
+    search->default_cache = cache_folder(&search->arena, "SymbolCache");
     bool ok = read_timeout(search, error);
     for (size_t i = 0; ok && paths && i < paths->count; i++) {
         ok = add_path(search, paths->items[i], true, error);

@@ -14,3 +14,18 @@ sonde_test(record LIBRARIES sonde_symbols NEEDS subject subject_plugin subject_r
 sonde_test(record_control NEEDS subject subject_plugin)
 sonde_test(record_interrupted NEEDS subject)
 sonde_test(protections LIBRARIES sonde_injector)
+
+sonde_test_target(missing_dll SHARED needs_missing_dll.c)
+target_compile_definitions(missing_dll PRIVATE AS_THE_DLL)
+set_target_properties(missing_dll PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+sonde_test_target(needs_missing_dll needs_missing_dll.c)
+target_link_libraries(needs_missing_dll PRIVATE missing_dll)
+
+set(faulty ${CMAKE_BINARY_DIR}/targets/faulty)
+add_executable(sonde_with_disk_faults disk_faults.c $<TARGET_OBJECTS:sonde>)
+get_target_property(sonde_libraries sonde LINK_LIBRARIES)
+target_link_libraries(sonde_with_disk_faults PRIVATE ${sonde_libraries})
+set_target_properties(sonde_with_disk_faults PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${faulty})
+add_custom_target(agent_beside_disk_faults VERBATIM DEPENDS sonde_agent sonde_with_disk_faults
+                  COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:sonde_agent> ${faulty})
+sonde_test(record_keeps NEEDS subject needs_missing_dll agent_beside_disk_faults)

@@ -1,4 +1,5 @@
-/* What only the host can do to sonde.exe under Wine: give it a small disk, and press Ctrl+C. */
+/* What only the host can do to sonde.exe under Wine: give it a small disk, press Ctrl+C, and look at its
+ * files with the Linux build. */
 #include "tests/injector/recordings.h"
 
 #include <signal.h>
@@ -47,10 +48,27 @@ static void ctrl_c_gives_a_whole_trace_and_leaves_the_program_running(void **sta
     expect_status(run_finish(recorder), 0);
 }
 
+static void linux_leaves_a_running_recording_alone(void **state) {
+    (void)state;
+    Process *recorder = start_and_await(WINDOWS_SONDE("record", "-o", "live.sonde", "-p", "frame { index }",
+                                                      "--", SUBJECT, "until", fresh_signal()),
+                                        "running");
+    assert_true(file_is_being_written(scratch_path("live.sonde.spool")));
+    assert_contains(expect_status(SONDE("report", "probes", "live.sonde"), 1).err, "still being recorded");
+    give_signal();
+    await_finished_file();
+    expect_status(run_finish(recorder), 0);
+    assert_string_equal(query_text("live.sonde",
+                                   "SELECT count(*) = max(fields ->> 'index') + 1, (SELECT count(*) "
+                                   "FROM meta WHERE key = 'recovered') FROM calls"),
+                        "1|0");
+}
+
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_full_disk_ends_the_recording_but_not_the_program, unmount_disk),
         cmocka_unit_test(ctrl_c_gives_a_whole_trace_and_leaves_the_program_running),
+        cmocka_unit_test(linux_leaves_a_running_recording_alone),
     };
     return RUN_TESTS(tests, count, arguments);
 }

@@ -1,22 +1,56 @@
 #include "trace/spool/build.h"
 
 #include "base/console.h"
+#include "base/exit_code.h"
 #include "base/path.h"
-#include "base/system.h"
 #include "base/units.h"
-#include "symbols/symbols.h"
 #include "trace/etl/import/import.h"
 #include "trace/spool/passes.h"
-#include "trace/spool/spool.h"
+#include "trace/spool/writer.h"
+#include "trace/store/reader.h"
 
 #include <inttypes.h>
+
+#define EARLIER_EXTENSION ".old"
+#define FAILED_START_EXTENSION ".failed"
+/* Keys of `meta`: which spool a trace was built from, and where its kernel log was left. */
+#define STAMP_KEY "record.stamp"
+#define KEPT_LOG_KEY "record.kept_etl"
 
 const char *spool_path_for(Arena *arena, const char *trace_path) {
     return arena_printf(arena, "%s" SPOOL_EXTENSION, trace_path);
 }
 
-static const char *kernel_folder_for(Arena *arena, const char *trace_path) {
+const char *spool_kernel_folder_for(Arena *arena, const char *trace_path) {
     return arena_printf(arena, "%s" KERNEL_FOLDER_EXTENSION, trace_path);
+}
+
+/* NULL if there is no such trace or key. */
+static const char *meta_of(Arena *arena, const char *trace_path, const char *key) {
+    Trace *trace = trace_open(trace_path, NULL);
+    const char *value = trace ? trace_meta(trace, key) : NULL;
+    value = value ? arena_cstr(arena, value) : NULL;
+    trace_close(trace);
+    return value;
+}
+
+static const char *stamp_of(Contents *contents) {
+    return arena_printf(&contents->arena, "%" PRIx64 "-%" PRIx64, (uint64_t)contents->begin_ns,
+                        contents->blocks.file_size);
+}
+
+static bool is_built_from(Contents *contents, const char *trace_path) {
+    const char *stamp = meta_of(&contents->arena, trace_path, STAMP_KEY);
+    return stamp && strcmp(stamp, stamp_of(contents)) == 0;
+}
+
+/* NULL if the program started. */
+static const char *explain_failed_start(Contents *contents) {
+    uint32_t code = contents->failed_start_code;
+    return exit_code_start_advice(code)
+               ? arena_printf(&contents->arena, "could not start: %s (exit code 0x%08X). %s",
+                              exit_code_meaning(code), code, exit_code_start_advice(code))
+               : NULL;
 }
 
 static void write_extent(const Contents *contents, TraceWriter *writer) {
@@ -27,6 +61,12 @@ static void write_extent(const Contents *contents, TraceWriter *writer) {
     }
     if (!contents->has_end) {
         trace_set_meta_number(writer, "recovered", 1);
+    }
+    if (!contents->has_end && contents->has_window) {
+        trace_add_note(writer, "all",
+                       "The recording was interrupted (the recorder was killed, or the disk filled) before "
+                       "the window of --last was saved. Its latest part, or all of it, is lost.");
+    } else if (!contents->has_end) {
         trace_add_note(
             writer, "all",
             "The recording was interrupted after %s (the recorder was killed, or the disk filled), and this "
@@ -56,109 +96,151 @@ static void write_kernel_trace(Contents *contents, TraceWriter *writer, const Ke
                                 .from_ns = MAX(contents->window_ns - contents->begin_ns, 0),
                                 .to_ns = contents->has_end ? contents->end_ns - contents->begin_ns : 0};
     Error error;
-    if (!etl_import(writer, &path, 1, &options, NULL, &error)) {
-        trace_add_note(writer, "all", "The kernel's samples and events are missing: %s", error.message);
+    if (etl_import(writer, &path, 1, &options, NULL, &error)) {
+        return;
     }
+    if (file_exists(path)) {
+        const char *kept = file_absolute_path(&contents->arena, path);
+        trace_set_meta(writer, KEPT_LOG_KEY, kept);
+        error_append(&error, " The kernel's log is kept as %s, for `sonde import` or another tool.", kept);
+    }
+    trace_add_note(writer, "all", "The kernel's samples and events are missing: %s", error.message);
 }
 
-static bool write_trace(Contents *contents, const char *trace_path, SymbolSearch *search, KernelTrace *kernel,
-                        Error *error) {
-    TraceWriter *writer = trace_writer_open(trace_path, error);
+/* Returns a writer with all of the recording in it, or NULL. */
+static TraceWriter *write_rows(Contents *contents, const char *trace_path, const char *output_path,
+                               Error *error) {
+    TraceWriter *writer = trace_writer_open(output_path, error);
     if (!writer) {
-        return false;
+        return NULL;
     }
+    KernelTrace kernel = {.folder = spool_kernel_folder_for(&contents->arena, trace_path)};
     trace_filter_stacks(writer, own_code_filter, &contents->own_code);
-    write_timeline(contents, writer, kernel);
-    if (kernel->name) {
-        write_kernel_trace(contents, writer, kernel);
+    write_timeline(contents, writer, &kernel);
+    if (kernel.name) {
+        write_kernel_trace(contents, writer, &kernel);
     }
+    vector_free(&kernel.pids);
+    vector_free(&kernel.own_threads);
     if (!write_calls(contents, writer, error)) {
+        trace_writer_ok(writer, error); /* an earlier failure, if there was one, is the cause */
         trace_writer_abandon(writer);
-        return false;
+        return NULL;
     }
     write_probes(contents, writer);
     write_script_results(contents, writer);
     write_extent(contents, writer);
-    return trace_writer_finish(writer, search, error);
+    if (explain_failed_start(contents)) {
+        trace_add_note(writer, "all", "The program %s", explain_failed_start(contents));
+    }
+    trace_set_meta(writer, STAMP_KEY, stamp_of(contents));
+    return writer;
 }
 
-static bool build(const char *trace_path, const char *output_path, SymbolSearch *search, Error *error) {
+static bool write_trace(Contents *contents, const char *trace_path, const char *output_path,
+                        SymbolSearch *search, Error *error) {
+    TraceWriter *writer = write_rows(contents, trace_path, output_path, error);
+    return writer && trace_writer_finish(writer, search, error);
+}
+
+static bool write_and_keep_earlier(Contents *contents, const char *trace_path, SymbolSearch *search,
+                                   Error *error) {
+    const char *aside = arena_printf(&contents->arena, "%s" EARLIER_EXTENSION, trace_path);
+    TraceWriter *writer = write_rows(contents, trace_path, trace_path, error);
+    /* Another command may have recovered the same spool meanwhile, and its trace is not the earlier one. */
+    bool is_built = writer && is_built_from(contents, trace_path);
+    if (!writer || is_built || !file_rename(trace_path, aside, error)) {
+        trace_writer_abandon(writer);
+        return is_built;
+    }
+    bool is_written = trace_writer_finish(writer, search, error);
+    if (is_written || !file_rename(aside, trace_path, NULL)) {
+        console_say("the recording is not whole, so the earlier trace is kept as %s.", aside);
+    }
+    return is_written;
+}
+
+static BuildOutcome build(Contents *contents, const char *trace_path, SymbolSearch *search, Error *error) {
+    if (!file_exists(trace_path)) {
+        return write_trace(contents, trace_path, trace_path, search, error) ? BUILD_DONE : BUILD_FAILED;
+    }
+    if (is_built_from(contents, trace_path)) {
+        return BUILD_NOT_NEEDED;
+    }
+    if (explain_failed_start(contents)) {
+        const char *beside = arena_printf(&contents->arena, "%s" FAILED_START_EXTENSION, trace_path);
+        if (!write_trace(contents, trace_path, beside, search, error)) {
+            return BUILD_FAILED;
+        }
+        error_set(error, "the program %s\n%s was not replaced. What was recorded is in %s.",
+                  explain_failed_start(contents), trace_path, beside);
+        return BUILD_KEPT_EARLIER;
+    }
+    if (!contents->begin_ns) {
+        error_set(error, "the recording was interrupted before any of it was saved, so %s was not replaced.",
+                  trace_path);
+        return BUILD_KEPT_EARLIER;
+    }
+    bool is_written = contents->has_end ? write_trace(contents, trace_path, trace_path, search, error)
+                                        : write_and_keep_earlier(contents, trace_path, search, error);
+    return is_written ? BUILD_DONE : BUILD_FAILED;
+}
+
+BuildOutcome spool_build_and_close(Spool *spool, const char *trace_path, SymbolSearch *search, Error *error) {
     Arena arena = {0};
     Contents contents;
-    KernelTrace kernel = {.folder = kernel_folder_for(&arena, trace_path)};
-    bool built = contents_read(&contents, spool_path_for(&arena, trace_path), error) &&
-                 write_trace(&contents, output_path, search, &kernel, error);
-    vector_free(&kernel.pids);
-    vector_free(&kernel.own_threads);
+    BuildOutcome outcome = contents_read(&contents, spool_path_for(&arena, trace_path), error)
+                               ? build(&contents, trace_path, search, error)
+                               : BUILD_FAILED;
     contents_free(&contents);
     arena_free(&arena);
-    return built;
-}
-
-bool spool_build_trace(const char *trace_path, SymbolSearch *search, Error *error) {
-    bool built = build(trace_path, trace_path, search, error);
-    if (built) {
+    spool_close(spool);
+    if (outcome != BUILD_FAILED) {
         spool_discard(trace_path);
     }
-    return built;
+    return outcome;
+}
+
+BuildOutcome spool_build_trace(const char *trace_path, SymbolSearch *search, Error *error) {
+    return spool_build_and_close(NULL, trace_path, search, error);
+}
+
+bool spool_build_copy(const char *trace_path, const char *copy_path, SymbolSearch *search, Error *error) {
+    Arena arena = {0};
+    Contents contents;
+    bool is_built = contents_read(&contents, spool_path_for(&arena, trace_path), error) &&
+                    write_trace(&contents, trace_path, copy_path, search, error);
+    contents_free(&contents);
+    arena_free(&arena);
+    return is_built;
+}
+
+/* False, after saying so, if the file or folder is still there. */
+static bool remove_or_say(const char *path) {
+    Error error;
+    bool is_removed = file_info(path).is_folder ? folder_remove(path) : file_remove(path);
+    error_system(&error, "cannot delete %s, which is no longer needed", path);
+    if (!is_removed && file_exists(path)) {
+        console_say("%s", error.message);
+        return false;
+    }
+    return true;
+}
+
+static bool kernel_log_is_kept(Arena *arena, const char *trace_path) {
+    return meta_of(arena, trace_path, KEPT_LOG_KEY) ||
+           meta_of(arena, arena_printf(arena, "%s" FAILED_START_EXTENSION, trace_path), KEPT_LOG_KEY);
 }
 
 bool spool_discard(const char *trace_path) {
     Arena arena = {0};
     const char *spool_path = spool_path_for(&arena, trace_path);
+    const char *folder = spool_kernel_folder_for(&arena, trace_path);
     bool is_free = !file_is_being_written(spool_path);
-    if (is_free && file_remove(spool_path)) {
-        folder_remove(kernel_folder_for(&arena, trace_path));
+    if (is_free && file_exists(spool_path) && remove_or_say(spool_path) && file_exists(folder) &&
+        !kernel_log_is_kept(&arena, trace_path)) {
+        remove_or_say(folder);
     }
     arena_free(&arena);
     return is_free;
-}
-
-/* A recorder that was killed while it built the trace left part of one. */
-static void remove_partial_traces(Arena *arena, const char *trace_path) {
-    StringList beside = {0};
-    Str name = path_name(str_from(trace_path));
-    folder_list(arena, arena_str(arena, path_folder(str_from(trace_path))), &beside, NULL);
-    for (size_t i = 0; i < beside.count; i++) {
-        Str other = path_name(str_from(beside.items[i]));
-        if (str_starts_with(other, name) &&
-            wildcard_match(STR(".*-*-*.tmp"), str_slice(other, name.size, other.size)) &&
-            !file_is_being_written(beside.items[i])) {
-            file_remove(beside.items[i]);
-        }
-    }
-    vector_free(&beside);
-}
-
-const char *spool_recover(Arena *arena, const char *trace_path, Error *error) {
-    const char *spool_path = spool_path_for(arena, trace_path);
-    if (!file_exists(spool_path)) {
-        return trace_path;
-    }
-    if (file_is_being_written(spool_path)) {
-        error_set(error,
-                  "%s is still being recorded. Wait for that to end, or end it with Ctrl+C or `sonde stop`.",
-                  trace_path);
-        return NULL;
-    }
-    remove_partial_traces(arena, trace_path);
-    SymbolSearch *search = symbol_search_new(NULL, NULL);
-    const char *copy_name =
-        arena_printf(arena, "sonde-recovered-%" PRIx64 ".sonde", (uint64_t)file_info(spool_path).modified_ns);
-    const char *copy = path_join(arena, str_from(system_temporary_folder(arena)), str_from(copy_name));
-    const char *recovered = spool_build_trace(trace_path, search, error) ? trace_path
-                            : build(trace_path, copy, search, NULL)      ? copy
-                                                                         : NULL;
-    symbol_search_free(search);
-    if (recovered == trace_path) {
-        file_remove(copy);
-        console_say("recovered %s from an interrupted recording.", trace_path);
-    } else if (recovered) {
-        console_say("recovered %s from an interrupted recording, but only into %s, since its own folder is "
-                    "full or read-only.",
-                    trace_path, copy);
-    } else {
-        error_prefix(error, "cannot recover %s: ", trace_path);
-    }
-    return recovered;
 }

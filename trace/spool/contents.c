@@ -161,6 +161,9 @@ static void read_block(Contents *contents, Block *block) {
         contents->end_ns = clamp_time(br_i64(&block->body));
         contents->has_end = true;
         break;
+    case SPOOL_FAILED_START:
+        contents->failed_start_code = br_u32(&block->body);
+        break;
     case SPOOL_CLOCK:
         br_copy(&block->body, &pair, sizeof pair);
         clock_map_add(&contents->clock, pair);

@@ -49,6 +49,7 @@ typedef struct {
     ClockMap clock;
     int64_t begin_ns, window_ns, end_ns;
     bool has_end, has_window, has_events;
+    uint32_t failed_start_code; /* 0 if the program started */
     uint64_t damaged_blocks;
     OwnCode own_code;
     Layouts layouts;

@@ -8,15 +8,17 @@
 
 #define SPOOL_MAGIC "Sonde spool 2\n\0"
 enum { SPOOL_MAGIC_SIZE = 16, SPOOL_LARGEST_BLOCK = 256 << 20 };
+/* A running recorder adds a block at least this often, which shows other machines that it is alive. */
+enum { SPOOL_HEARTBEAT_MS = 250 };
 
 typedef enum {
     SPOOL_META = 1,      /* key, value */
     SPOOL_SOURCE,        /* name */
     SPOOL_NOTE,          /* source, text */
-    SPOOL_LOST_EVENTS,   /* u64 */
+    SPOOL_FAILED_START,  /* u32: the exit code by which the program said that it could not start */
     SPOOL_BEGIN,         /* i64: the trace's time zero */
-    SPOOL_WINDOW,        /* i64: what ended before this is left out */
-    SPOOL_END,           /* i64; absent if the recorder was killed */
+    SPOOL_WINDOW,        /* i64: what ended before this is left out; the last one counts */
+    SPOOL_END,           /* i64; the last block, and absent if anything before it was lost */
     SPOOL_CLOCK,         /* SpoolClock */
     SPOOL_PROCESS_START, /* SpoolLife (parent pid in `tid`), path, command line */
     SPOOL_PROCESS_END,   /* SpoolLife (exit code in `tid`) */

@@ -28,10 +28,6 @@ void spool_source(Spool *spool, const char *source) {
     SPOOL_BLOCK(spool, SPOOL_SOURCE, spool_string(source));
 }
 
-void spool_lost_events(Spool *spool, uint64_t count) {
-    SPOOL_BLOCK(spool, SPOOL_LOST_EVENTS, SPOOL_PART(count));
-}
-
 void spool_thread_start(Spool *spool, uint32_t pid, uint32_t tid, int64_t time_ns) {
     SpoolLife life = {time_ns, pid, tid};
     SPOOL_BLOCK(spool, SPOOL_THREAD_START, SPOOL_PART(life));

@@ -3,7 +3,7 @@
  * A spool is read only by the release that wrote it.
  *
  * Times here are system_now_ns(), the performance counter. Any thread may write. After a failed write
- * (a full disk) the rest is dropped and counted. */
+ * (a full disk) the rest is dropped, so the spool has no end, and its trace says so. */
 #ifndef TRACE_SPOOL_SPOOL_H
 #define TRACE_SPOOL_SPOOL_H
 
@@ -13,10 +13,9 @@
 typedef struct Spool Spool;
 
 void spool_meta(Spool *spool, const char *key, const char *format, ...) PRINTF_LIKE(3, 4);
-/* As trace_add_source(), trace_add_note() and trace_add_lost_events(). */
+/* As trace_add_source() and trace_add_note(). */
 void spool_source(Spool *spool, const char *source);
 void spool_note(Spool *spool, const char *source, const char *format, ...) PRINTF_LIKE(3, 4);
-void spool_lost_events(Spool *spool, uint64_t count);
 
 /* A start or load at SPOOL_BEFORE was there when the recording began. */
 #define SPOOL_BEFORE INT64_MIN
@@ -42,7 +41,7 @@ void spool_sample(Spool *spool, const SpoolSample *sample, const uint64_t *addre
 void spool_wait(Spool *spool, const SpoolSample *wait, const uint64_t *addresses, const char *reason);
 
 /* Names an .etl of this recording, to be merged into the trace. It is in the folder that has the trace's
- * name and this extension, which is deleted with the spool. */
+ * name and this extension, which is deleted with the spool if the merge succeeds. */
 #define KERNEL_FOLDER_EXTENSION ".etw"
 void spool_etl(Spool *spool, const char *path, bool whole_machine);
 

@@ -158,9 +158,6 @@ static void write_fact_or_life(Timeline *timeline, Block *block) {
     case SPOOL_NOTE:
         write_fact(timeline, block);
         break;
-    case SPOOL_LOST_EVENTS:
-        trace_add_lost_events(timeline->writer, br_u32(&block->body));
-        break;
     case SPOOL_PROCESS_START:
     case SPOOL_PROCESS_END:
     case SPOOL_THREAD_START:

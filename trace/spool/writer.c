@@ -19,7 +19,7 @@ struct Spool {
     Lock lock;
     File *file;
     Text buffer;
-    bool failed;
+    bool has_blocks, failed;
     Error failure;
 
     int64_t last_ns, window_floor_ns;
@@ -28,15 +28,28 @@ struct Spool {
     size_t window_size;
 };
 
-Spool *spool_create(const char *path, int64_t last_ns, Error *error) {
-    File *file = file_open(path, FILE_TO_WRITE_PRIVATE, error);
+static Spool *spool_on(File *file, int64_t last_ns) {
     if (!file) {
         return NULL;
     }
     Spool *spool = NEW(Spool);
     *spool = (Spool){.file = file, .last_ns = last_ns, .window_floor_ns = SPOOL_BEFORE};
     text_bytes(&spool->buffer, SPOOL_MAGIC, SPOOL_MAGIC_SIZE);
+    if (last_ns) {
+        /* The window's start is known only at the end. This tells an interrupted trace that there was one. */
+        SPOOL_BLOCK(spool, SPOOL_WINDOW, SPOOL_PART((int64_t){0}));
+        spool->has_blocks = false;
+    }
     return spool;
+}
+
+Spool *spool_create(const char *path, int64_t last_ns, Error *error) {
+    return spool_on(file_open(path, FILE_TO_WRITE_PRIVATE, error), last_ns);
+}
+
+Spool *spool_adopt(const char *path, int64_t last_ns, Error *error) {
+    return spool_on(file_open(path, file_exists(path) ? FILE_TO_WRITE : FILE_TO_WRITE_PRIVATE, error),
+                    last_ns);
 }
 
 static void write_out(Spool *spool, Text *bytes) {
@@ -92,13 +105,25 @@ int64_t spool_window_floor(Spool *spool) {
     return spool->window_floor_ns;
 }
 
+bool spool_end(Spool *spool, int64_t end_ns, Error *error) {
+    spool_flush(spool);
+    while (spool->oldest) {
+        write_out(spool, &spool->oldest->bytes);
+        forget_oldest(spool);
+    }
+    SPOOL_BLOCK(spool, SPOOL_END, SPOOL_PART(end_ns));
+    spool_flush(spool);
+    return spool_is_whole(spool, error);
+}
+
 void spool_close(Spool *spool) {
     if (!spool) {
         return;
     }
-    spool_flush(spool);
+    if (spool->has_blocks) {
+        spool_flush(spool);
+    }
     while (spool->oldest) {
-        write_out(spool, &spool->oldest->bytes);
         forget_oldest(spool);
     }
     file_close(spool->file);
@@ -118,6 +143,7 @@ void spool_block(Spool *spool, SpoolKind kind, const ByteSpan *parts, size_t par
     }
     SpoolHeader header = {kind, (uint32_t)ALIGN_UP(size, 8)};
     lock_acquire(&spool->lock);
+    spool->has_blocks = true;
     Text *buffer = spool->last_ns && is_timed(kind) ? &spool->window_buffer : &spool->buffer;
     text_bytes(buffer, &header, sizeof header);
     for (size_t i = 0; i < part_count; i++) {

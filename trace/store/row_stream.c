@@ -11,7 +11,9 @@ enum { BATCH_ROWS = 32, LARGEST_PENDING_TEXT = 1 << 20 };
 bool row_sink_check(RowSink *sink, int status) {
     if (status != SQLITE_OK && status != SQLITE_DONE && !sink->failure.size) {
         bool has_details = sink->database && sqlite3_errcode(sink->database) == status;
-        text_add(&sink->failure, has_details ? sqlite3_errmsg(sink->database) : sqlite3_errstr(status));
+        text_add(&sink->failure, status == SQLITE_FULL ? "the disk is full"
+                                 : has_details         ? sqlite3_errmsg(sink->database)
+                                                       : sqlite3_errstr(status));
     }
     return !sink->failure.size;
 }

@@ -56,8 +56,9 @@ static void create_tables(TraceWriter *writer) {
     }
 }
 
-static bool explain_failure(const TraceWriter *writer, Error *error) {
-    return error_set(error,
+bool trace_writer_ok(const TraceWriter *writer, Error *error) {
+    return !writer->sink.failure.size ||
+           error_set(error,
                      "cannot write %s: %s. Check the free space there, or choose another place with -o.",
                      writer->path, text_cstr(&writer->sink.failure));
 }
@@ -80,8 +81,7 @@ TraceWriter *trace_writer_open(const char *path, Error *error) {
     writer->temporary_path = temporary;
     open_database(writer);
     create_tables(writer);
-    if (writer->sink.failure.size) {
-        explain_failure(writer, error);
+    if (!trace_writer_ok(writer, error)) {
         trace_writer_abandon(writer);
         return NULL;
     }
@@ -153,8 +153,8 @@ bool trace_writer_finish(TraceWriter *writer, SymbolSearch *search, Error *error
     row_sink_execute(&writer->sink, "UPDATE t_module SET symbols = 'none' WHERE symbols IS NULL");
     row_sink_commit(&writer->sink);
     close_database(writer);
-    bool finished = writer->sink.failure.size ? explain_failure(writer, error)
-                                              : file_rename(writer->temporary_path, writer->path, error);
+    bool finished =
+        trace_writer_ok(writer, error) && file_rename(writer->temporary_path, writer->path, error);
     if (!finished && !writer->sink.failure.size) {
         error_append(error, "\nThe trace is complete, and was left as %s.", writer->temporary_path);
     }

@@ -1,6 +1,7 @@
 /* `summary`: the answer in a screen. Its one row holds the totals, and its sections the rest. */
 #include "report/views/summary/summary.h"
 
+#include "base/exit_code.h"
 #include "base/units.h"
 #include "report/analysis/blame.h"
 #include "report/analysis/tally.h"
@@ -225,6 +226,9 @@ static void add_headline(Report *report) {
     if (trace_meta(trace, "exit_code")) {
         uint32_t code = (uint32_t)trace_meta_number(trace, "exit_code", 0);
         text_printf(&line, code > UINT16_MAX ? ", exit code %u (0x%08X)" : ", exit code %u", code, code);
+        if (exit_code_meaning(code)) {
+            text_printf(&line, ": %s", exit_code_meaning(code));
+        }
     }
     report_title(report, "%s", text_cstr(&line));
     if (str_from(trace_meta(trace, "children")).size) {
