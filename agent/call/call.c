@@ -188,10 +188,17 @@ static ALWAYS_INLINE bool frame_is_there(const OpenCall *call) {
     return !call->depth || ((const uint64_t *)call->sp)[-1] == call->thunk_return;
 }
 
-/* Thunks may take no more of a stack than they leave, so deep recursion that fitted mostly still does. */
-static ALWAYS_INLINE bool has_room_for_frame(const Lane *lane, const OpenCall *top, uint64_t thunk_sp) {
-    return thunk_sp < lane->stack_base &&
-           thunk_sp > TEB_FIELD(uint64_t, TEB_STACK_END) + STACK_TO_SPARE + top->thunk_bytes;
+/* The second half of the budget is for functions that have no open call in it. So the inner calls of a
+ * recursion go untimed first, which leaves its total exact, and what it calls at the bottom is still timed.
+ */
+static bool has_room_for_frame(const Lane *lane, const OpenCall *top, const Site *site) {
+    uint64_t budget = (lane->stack_base - TEB_FIELD(uint64_t, TEB_STACK_END)) >> STACK_BUDGET_SHIFT;
+    for (const OpenCall *call = top; call->thunk_bytes > budget / 2; call = call->outer) {
+        if (call->site == site) {
+            return false;
+        }
+    }
+    return top->thunk_bytes <= budget / 2 || top->thunk_bytes + site->frame_size < budget;
 }
 
 static void note_entry(Lane *lane, OpenCall *call, ProbeTally *tally, const Site *site,
@@ -223,13 +230,13 @@ static bool enter_frame(Lane *lane, ProbeTally *tally, const Site *site, Registe
         return false;
     }
     OpenCall *call = top->inner ? top->inner : lane_add_depth(top);
-    if (!call || (on_own_stack && thunk_sp < stack_end + STACK_TO_SPARE)) {
+    if (!call || stack_is_nearly_full(thunk_sp)) {
         tally->calls++;
         tally->untimed++;
         tally->skipped++;
         return false;
     }
-    if (site->is_entry_only || !has_room_for_frame(lane, top, thunk_sp)) {
+    if (site->is_entry_only || !on_own_stack || !has_room_for_frame(lane, top, site)) {
         note_entry(lane, call, tally, site, registers);
         return false;
     }

@@ -24,6 +24,12 @@ static inline Lane *lane_find(void) {
     return lane;
 }
 
+/* No action runs that close to the end of the thread's own stack. */
+static inline bool stack_is_nearly_full(uint64_t sp) {
+    return sp - TEB_FIELD(uint64_t, TEB_STACK_END) <
+           (uint64_t)STACK_TO_SPARE + TEB_FIELD(uint32_t, TEB_STACK_GUARANTEE);
+}
+
 /* These give NULL when the section is used up. */
 Lane *lane_create(void);
 ProbeTally *lane_add_tally(Lane *lane, uint32_t probe);

@@ -2,7 +2,9 @@
 #ifndef AGENT_CALL_OFFSETS_H
 #define AGENT_CALL_OFFSETS_H
 
-#define STACK_TO_SPARE 0x4000 /* guard pages, and the agent's own needs */
+#define STACK_TO_SPARE 0x6000 /* guard pages, and the agent's own needs */
+/* Thunks' frames may take 1/32 of a stack, so a program that needs 90% of it still runs. */
+#define STACK_BUDGET_SHIFT 5
 #define LANE_BUCKET_BITS 12
 #define LANE_HASH 0x61C88647
 

@@ -133,7 +133,8 @@ open_stub stub_enter
 1:  cmp byte ptr [rax + SITE_IS_ENTRY_ONLY], 0
     jne .Lenter_in_c
 
-    /* The top call must be a caller whose frame is still there, on a stack with room to spare. */
+    /* The top call must be a caller whose frame is still there, on a stack with room to spare: thunks
+     * have taken less than half of what their budget would be if the free part were the whole stack. */
     movzx ecx, word ptr [rax + SITE_FRAME_SIZE]
     lea rdx, [rsp + rcx + THUNK_SP + 8]
     cmp rdx, [r8 + CALL_SP]
@@ -142,6 +143,8 @@ open_stub stub_enter
     jae .Lenter_in_c
     mov edx, [r8 + CALL_THUNK_BYTES]
     lea ecx, [rcx + rdx + 8]
+    shl edx, STACK_BUDGET_SHIFT + 1
+    add edx, gs:[TEB_STACK_GUARANTEE]
     add rdx, gs:[TEB_STACK_END]
     add rdx, STACK_TO_SPARE
     cmp rsp, rdx

@@ -2,7 +2,7 @@
  *     pointers to the agent, a jump to its unwind handler, Sites, thunks each with its relocated prologue,
  *     unwind data, the function table
  * and the plan, anywhere:
- *     Plan, Patches, the actions' code, Actions */
+ *     Plan, Patches, the two tables of MovedInstructions, the actions' code, Actions */
 #include "injector/plan/upload.h"
 
 #include "injector/process/remote_memory.h"
@@ -27,6 +27,7 @@ typedef struct {
     VECTOR(RUNTIME_FUNCTION) functions;
     VECTOR(Patch) patches;
     VECTOR(Site) sites;
+    VECTOR(MovedInstruction) to_original, to_copy;
     StrMap placed_code; /* an action's bytes to their offset in `data` */
     RelocatedPrologue relocated;
     Upload upload;
@@ -86,6 +87,15 @@ static Site describe_site(const Builder *builder, const PlannedSite *site) {
     return described;
 }
 
+/* Notes where the instructions of builder->relocated came from. They lie at `copy` in the code block. */
+static void add_moved_instructions(Builder *builder, size_t copy) {
+    for (size_t i = 0; i < builder->relocated.origins.count; i++) {
+        InstructionOrigin origin = builder->relocated.origins.items[i];
+        vector_push(&builder->to_original, (MovedInstruction){(uint32_t)copy + origin.offset, origin.rva});
+        vector_push(&builder->to_copy, (MovedInstruction){origin.rva, (uint32_t)copy + origin.offset});
+    }
+}
+
 static void emit_site(Builder *builder, PlannedSite *planned) {
     pad(&builder->code, 32, BREAKPOINT);
     size_t thunk = builder->code.size;
@@ -103,6 +113,7 @@ static void emit_site(Builder *builder, PlannedSite *planned) {
                         LEAVE_POINTER, HANDLER_JUMP};
     thunk_emit(&builder->code, &links, site.frame_size);
     text_append(&builder->code, text_str(&builder->relocated.code));
+    add_moved_instructions(builder, relocated);
 
     add_function(builder, thunk, relocated, builder->unwind.size);
     thunk_emit_unwind(&builder->unwind, &links, site.frame_size);
@@ -151,11 +162,19 @@ static size_t place_action_code(Builder *builder, ByteSpan code) {
     return entry->value;
 }
 
+static int by_from(const void *a, const void *b) {
+    return COMPARE(((const MovedInstruction *)a)->from, ((const MovedInstruction *)b)->from);
+}
+
 /* Returns the room that the Actions will take after it. */
 static size_t lay_out_data(Builder *builder) {
     size_t action_count = 0;
     text_repeat(&builder->data, 0, sizeof(Plan));
     text_bytes(&builder->data, builder->patches.items, builder->patches.count * sizeof(Patch));
+    vector_sort(&builder->to_copy, by_from);
+    size_t moved_size = builder->to_copy.count * sizeof(MovedInstruction);
+    text_bytes(&builder->data, builder->to_original.items, moved_size);
+    text_bytes(&builder->data, builder->to_copy.items, moved_size);
     for (size_t i = 0; i < builder->upload.patched.count; i++) {
         const PlannedSite *site = builder->upload.patched.items[i];
         for (size_t j = 0; j < site->actions.count; j++, action_count++) {
@@ -167,6 +186,7 @@ static size_t lay_out_data(Builder *builder) {
 }
 
 static void link_data(Builder *builder, uint64_t address) {
+    size_t first_action = builder->data.size;
     for (size_t i = 0; i < builder->upload.patched.count; i++) {
         const PlannedSite *site = builder->upload.patched.items[i];
         builder->sites.items[i].actions = (const Action *)(address + builder->data.size);
@@ -180,6 +200,11 @@ static void link_data(Builder *builder, uint64_t address) {
     Plan *plan = &builder->upload.plan;
     plan->patches = (Patch *)(address + sizeof *plan);
     plan->patch_count = (uint32_t)builder->patches.count;
+    plan->moved_count = (uint32_t)builder->to_copy.count;
+    plan->to_original = (const MovedInstruction *)(plan->patches + plan->patch_count);
+    plan->to_copy = plan->to_original + plan->moved_count;
+    plan->actions = (const Action *)(address + first_action);
+    plan->action_count = (uint32_t)((builder->data.size - first_action) / sizeof(Action));
     memcpy(builder->data.data, plan, sizeof *plan);
     memcpy(builder->code.data + FIRST_SITE, builder->sites.items, builder->sites.count * sizeof(Site));
 }
@@ -241,6 +266,9 @@ Upload upload_sites(HANDLE process, const Mailbox *agent, PlannedSite *const *si
     text_free(&builder.data);
     text_free(&builder.relocated.code);
     text_free(&builder.relocated.unwind);
+    vector_free(&builder.relocated.origins);
+    vector_free(&builder.to_original);
+    vector_free(&builder.to_copy);
     vector_free(&builder.functions);
     vector_free(&builder.patches);
     vector_free(&builder.sites);

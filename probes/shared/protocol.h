@@ -54,6 +54,11 @@ typedef struct {
     uint32_t state;
 } Patch;
 
+/* An instruction and its relocated copy: one is an RVA, and the other an offset in the plan's code. */
+typedef struct {
+    uint32_t from, to;
+} MovedInstruction;
+
 /* One module's new probes. The agent frees it when the recording ends; the code stays for good, since
  * a thread may be inside a probed call. */
 typedef struct Plan {
@@ -64,6 +69,9 @@ typedef struct Plan {
     RUNTIME_FUNCTION *functions;
     Patch *patches; /* in order of address */
     uint32_t patch_count;
+    uint32_t moved_count, action_count;
+    const MovedInstruction *to_original, *to_copy; /* each in order of `from` */
+    const Action *actions;                         /* of all its sites */
 } Plan;
 
 typedef struct {

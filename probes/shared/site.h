@@ -9,7 +9,8 @@ typedef enum {
     ACTION_TRIGGER, /* a ProbeProgram, or none: a call that it keeps ends the recording */
     ACTION_SCRIPT,  /* a script's binding */
     ACTION_FOLLOW_CHILD,
-    ACTION_STAY_FIRST_HANDLER
+    ACTION_STAY_FIRST_HANDLER,
+    ACTION_RESUME /* at entry to NtContinue(): see agent/call/moved_faults.h */
 } ActionKind;
 
 typedef struct {

@@ -10,6 +10,7 @@
 #define TEB_PEB 0x60
 #define TEB_LAST_ERROR 0x68
 #define TEB_LAST_STATUS 0x1250
-#define TEB_STACK_END 0x1478 /* the lowest reserved address: DeallocationStack */
+#define TEB_STACK_END 0x1478       /* the lowest reserved address: DeallocationStack */
+#define TEB_STACK_GUARANTEE 0x1748 /* what SetThreadStackGuarantee() keeps for handling an overflow */
 
 #endif

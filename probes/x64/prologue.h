@@ -5,6 +5,7 @@
 
 #include "base/byte_reader.h"
 #include "base/text.h"
+#include "base/vector.h"
 
 typedef struct SymbolModule SymbolModule;
 
@@ -43,6 +44,10 @@ void prologue_survey_close(PrologueSurvey *survey);
 /* Plans for different functions never overlap, and asking twice gives the same plan. */
 ProloguePlan prologue_plan(PrologueSurvey *survey, uint32_t rva);
 
+typedef struct {
+    uint32_t offset, rva; /* of an instruction in the relocated code, and of its original */
+} InstructionOrigin;
+
 /* The relocated instructions, ending in a jump back, with the unwind data that describes them. */
 enum { PROLOGUE_MOST_PARTS = 16 };
 typedef struct {
@@ -53,6 +58,7 @@ typedef struct {
         uint32_t info;       /* in `unwind` */
     } parts[PROLOGUE_MOST_PARTS];
     size_t part_count;
+    VECTOR(InstructionOrigin) origins;
 } RelocatedPrologue;
 
 /* Fills `relocated` (whose buffers may be reused from call to call) with code that will run at `address`.

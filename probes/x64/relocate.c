@@ -179,6 +179,8 @@ static void emit_step(Relocator *relocator, const Step *step, const Step *next) 
     (void)image_decode(relocator->image, step->rva, &instruction);
     describe(relocator, step->rva, step->depth);
     relocator->offsets[step->rva - entry_of(relocator)] = (uint16_t)relocator->relocated->code.size;
+    vector_push(&relocator->relocated->origins,
+                (InstructionOrigin){(uint32_t)relocator->relocated->code.size, step->rva});
     if (instruction.info.raw.imm[0].is_relative) {
         emit_branch(relocator, step, &instruction);
     } else {
@@ -201,6 +203,7 @@ const char *site_relocate(const CodeImage *image, const PatchSite *site, uint64_
     text_truncate(&relocated->code, 0);
     text_truncate(&relocated->unwind, 0);
     relocated->part_count = 0;
+    relocated->origins.count = 0;
     for (size_t i = 0; i < site->step_count; i++) {
         emit_step(&relocator, &site->steps[i], i + 1 < site->step_count ? &site->steps[i + 1] : NULL);
     }

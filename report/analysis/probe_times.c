@@ -28,7 +28,8 @@ static ProbeTimes read_probe(ProbeSet *set, const Cursor *row) {
                         .lost = cursor_amount(row, 7),
                         .inlined_sites = cursor_amount(row, 8),
                         .own_overhead_ns = cursor_amount(row, 9),
-                        .cost_ns = cursor_amount(row, 10)};
+                        .cost_ns = cursor_amount(row, 10),
+                        .untimed = cursor_is_null(row, 20) ? -1 : cursor_amount(row, 20)};
     if (set->from_kept_calls) {
         return probe;
     }
@@ -108,7 +109,7 @@ ProbeSet probe_set_load(Scope *scope) {
     for (Cursor row = trace_select(
              scope->trace, "SELECT id, module, function, status, reason, folded_with, skipped, lost, "
                            "inlined_sites, own_overhead_ns, cost_ns, histogram, calls, kept, total_ns, "
-                           "overhead_ns, self_ns, self_overhead_ns, min_ns, max_ns FROM t_probe");
+                           "overhead_ns, self_ns, self_overhead_ns, min_ns, max_ns, untimed FROM t_probe");
          cursor_next(&row);) {
         if (scope_keeps_name(scope, cursor_text(&row, 1), cursor_text(&row, 2))) {
             vector_push(&set.probes, read_probe(&set, &row));
@@ -221,6 +222,10 @@ bool probe_is_folded(const ProbeTimes *probe) {
 
 bool probe_only_counts(const ProbeTimes *probe) {
     return strcmp(probe->status, "entry-only") == 0 && probe->calls;
+}
+
+bool probe_is_partly_timed(const ProbeTimes *probe) {
+    return probe->untimed > 0 && strcmp(probe->status, "active") == 0;
 }
 
 void probe_set_free(ProbeSet *set) {

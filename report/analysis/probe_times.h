@@ -16,6 +16,7 @@ typedef struct {
     const char *reason, *folded_with, *histogram; /* or NULL */
     int64_t calls, kept, skipped, lost, inlined_sites;
     int64_t timed_calls; /* those that ended; 0 for a probe that only counts */
+    int64_t untimed;     /* in the whole recording; -1 if the trace does not say */
     int64_t total_ns, self_ns, min_ns, max_ns, p50_ns, p99_ns;
     int64_t overhead_ns, own_overhead_ns, cost_ns; /* as in trace/store/schema.sql */
     VECTOR(CallTime) kept_times;
@@ -38,10 +39,11 @@ ProbeTimes *probe_set_find(const ProbeSet *set, int64_t id);
 /* Reasons to read a probe's figures with care. */
 bool probe_is_too_short(const ProbeTimes *probe); /* its calls take little longer than timing them does */
 bool probe_is_much_corrected(
-    const ProbeTimes *probe);                    /* the overhead taken out is over a tenth of its time */
-bool probe_is_inlined(const ProbeTimes *probe);  /* it has inlined copies, whose calls are not seen */
-bool probe_is_folded(const ProbeTimes *probe);   /* the linker merged it with identical functions */
-bool probe_only_counts(const ProbeTimes *probe); /* it sees entries, but no returns */
+    const ProbeTimes *probe);                        /* the overhead taken out is over a tenth of its time */
+bool probe_is_inlined(const ProbeTimes *probe);      /* it has inlined copies, whose calls are not seen */
+bool probe_is_folded(const ProbeTimes *probe);       /* the linker merged it with identical functions */
+bool probe_only_counts(const ProbeTimes *probe);     /* it sees entries, but no returns */
+bool probe_is_partly_timed(const ProbeTimes *probe); /* it is active, yet some calls were only counted */
 
 /* From a row's duration_ns, with overhead_ns in the next column. */
 static inline int64_t corrected_duration(const Cursor *call, int column) {

@@ -39,4 +39,7 @@ void warn_about_probes(Table *table, const ProbeSet *set) {
         "Merged by the linker with identical functions, whose calls count too (see `folded_with`)");
     warn_about_some(set, table, probe_only_counts,
                     "Probed at entry only, so counted but not timed (see `reason`)");
+    warn_about_some(set, table, probe_is_partly_timed,
+                    "Some calls were counted but not timed, and are left out of the mean and the percentiles "
+                    "(`untimed` says how many)");
 }

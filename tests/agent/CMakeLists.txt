@@ -12,6 +12,7 @@ sonde_test_target(harm_counts targets/counts.c targets/folded.c)
 # LLD folds only sections of one name, and for MinGW each function's section has its own.
 set_source_files_properties(targets/folded.c PROPERTIES COMPILE_OPTIONS --target=x86_64-pc-windows-msvc)
 target_link_options(harm_counts PRIVATE LINKER:--icf=all)
+sonde_test_target(harm_depth targets/depth.c)
 sonde_test_target(harm_loader targets/loader.c)
 sonde_test_target(harm_server targets/server.c)
 
@@ -27,6 +28,7 @@ harm_plugin(harm_other_plugin 1000)
 sonde_test(harm_prologues SOURCES harm.c NEEDS prologue_shapes harm_counts)
 sonde_test(harm_state SOURCES harm.c NEEDS harm_state harm_counts)
 sonde_test(harm_exits SOURCES harm.c NEEDS harm_exceptions harm_exits harm_fibers harm_stacks)
+sonde_test(harm_depth SOURCES harm.c NEEDS harm_depth)
 sonde_test(harm_attach SOURCES harm.c NEEDS harm_server harm_loader harm_plugin harm_other_plugin)
 sonde_test(harm_python SOURCES harm.c)
 

@@ -74,7 +74,9 @@ static void recursion_counts_its_time_once(void **state) {
     (void)state;
     record_unharmed(WORDS("-p", "descend"), EXITS("recursion"));
     assert_string_equal(probe_state("descend"), "active|5000");
-    assert_query("SELECT count(*), count(parent_id) FROM calls WHERE outcome = 'returned'", "5000|4999");
+    assert_query("SELECT count(*) + (SELECT untimed FROM probes), count(*) - count(parent_id) FROM calls "
+                 "WHERE outcome = 'returned'",
+                 "5000|1");
     assert_query(
         "SELECT total_ns > 50e6, abs(total_ns - (SELECT max(duration_ns) FROM calls)) < total_ns / 100 "
         "FROM probes",

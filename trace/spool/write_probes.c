@@ -104,6 +104,7 @@ static TraceProbe probe_row(const Contents *contents, const ProbeState *probe) {
         .self_ns = clock_map_length(clock, totals->self),
         .min_ns = timed ? clock_map_length(clock, totals->shortest) : TRACE_UNKNOWN,
         .max_ns = timed ? clock_map_length(clock, totals->longest) : TRACE_UNKNOWN,
+        .untimed = (int64_t)MIN(MIN(totals->untimed, totals->calls), LARGEST_COUNT),
         .inlined_sites = probe->facts.inlined_sites,
         .overhead_ns = clock_map_length(clock, MIN(totals->overhead, totals->total)),
         .self_overhead_ns = clock_map_length(clock, MIN(totals->self_overhead, totals->self)),
@@ -138,8 +139,9 @@ void write_probes(Contents *contents, TraceWriter *writer) {
     trace_add_lost_events(writer, lost);
     if (untimed) {
         trace_add_note(writer, "calls",
-                       "%s calls were counted but not timed: their stack was nearly full or not the thread's "
-                       "own, or there were more threads and fibers than the ring has room for.",
+                       "%s calls were counted but not timed: they were deep in a recursion, their stack was "
+                       "nearly full or not the thread's own, or there were more threads and fibers than the "
+                       "ring has room for.",
                        format_count(untimed).text);
     }
     text_free(&histogram);

@@ -35,7 +35,7 @@ CREATE TABLE t_stack(id INTEGER PRIMARY KEY, leaf_id, frames, truncated);
 -- whereas total_ns leaves out recursive calls: those made inside another call of the same probe.
 CREATE TABLE t_probe(id INTEGER PRIMARY KEY, module, function, rva, status, reason, calls, total_ns, self_ns,
                      min_ns, max_ns, histogram, kept, skipped, lost, inlined_sites, folded_with,
-                     overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns, unmatched, sum_ns);
+                     overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns, unmatched, sum_ns, untimed);
 -- In order of start. outcome: 0 returned, 1 unwound, 2 unfinished. weight is how many calls the row stands for.
 -- callees_ns is the time of the probed calls directly inside it, kept or not, without their overhead.
 CREATE TABLE t_call(id INTEGER PRIMARY KEY, probe_id, thread_id, start_ns, duration_ns, overhead_ns, outcome,
@@ -92,7 +92,7 @@ CREATE VIEW stacks AS SELECT id AS stack_id, json_array_length(frames) AS depth,
 
 CREATE VIEW probes AS
 SELECT module, function, status, reason, calls, total_ns, self_ns, kept, skipped, lost, inlined_sites, rva,
-       min_ns, max_ns, histogram, folded_with, overhead_ns, self_overhead_ns, cost_ns, unmatched
+       min_ns, max_ns, histogram, folded_with, overhead_ns, self_overhead_ns, cost_ns, unmatched, untimed
 FROM t_probe;
 
 -- Format 1 has no weights. Past a probe's limit it kept only the slowest calls, at least 10 of them, and it

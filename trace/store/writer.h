@@ -104,7 +104,7 @@ typedef struct {
     TraceId id; /* chosen by the caller, since calls refer to a probe before its totals are known */
     const char *module, *function, *status, *reason, *histogram, *folded_with;
     int64_t rva, calls, total_ns, self_ns, min_ns, max_ns, kept, skipped, lost, inlined_sites;
-    int64_t overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns, unmatched;
+    int64_t overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns, unmatched, untimed;
     int64_t sum_ns; /* 0 if it is not known */
 } TraceProbe;
 

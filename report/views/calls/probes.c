@@ -8,7 +8,7 @@
 
 enum { OCTAVES = 62, LONGEST_BAR = 40 };
 
-static void add_columns(Table *table, bool any_unusual) {
+static void add_columns(Table *table, bool any_unusual, bool any_untimed) {
     table_column(table, "calls", "Calls", COLUMN_COUNT);
     table_column(table, "total_ns", "Total", COLUMN_NS);
     table_column(table, "self_ns", "Self", COLUMN_NS);
@@ -29,6 +29,7 @@ static void add_columns(Table *table, bool any_unusual) {
     table_column(table, "inlined_sites", NULL, COLUMN_COUNT);
     table_column(table, "folded_with", NULL, COLUMN_PLAIN);
     table_column(table, "histogram", NULL, COLUMN_JSON);
+    table_column(table, "untimed", any_untimed ? "Untimed" : NULL, COLUMN_COUNT);
 }
 
 static void add_row(Table *table, const ProbeTimes *probe) {
@@ -51,6 +52,7 @@ static void add_row(Table *table, const ProbeTimes *probe) {
     table_integer(table, probe->inlined_sites);
     table_text(table, probe->folded_with);
     table_text(table, probe->histogram);
+    table_known(table, probe->untimed >= 0, probe->untimed);
 }
 
 static int octave_of(int64_t ns) {
@@ -102,12 +104,13 @@ bool view_probes(Report *report) {
     probe_set_add_percentiles(&set, report->scope);
     int64_t calls = 0;
     double cost_ns = 0;
-    bool any_unusual = false;
+    bool any_unusual = false, any_untimed = false;
     for (size_t i = 0; i < set.probes.count; i++) {
         const ProbeTimes *probe = &set.probes.items[i];
         amount_add(&calls, probe->calls);
         cost_ns += (double)probe->calls * (double)probe->cost_ns;
         any_unusual |= strcmp(probe->status, "active") != 0 && (!report->limit || i < report->limit);
+        any_untimed |= probe_is_partly_timed(probe);
     }
     report_title(report, "%s, %s", format_counted(set.probes.count, "probe").text,
                  format_counted((uint64_t)calls, "call").text);
@@ -116,7 +119,7 @@ bool view_probes(Report *report) {
                     "Cost is what a probe added to each call, %s in all; the times have it taken out.",
                     format_duration((int64_t)MIN(cost_ns, (double)TRACE_LARGEST_AMOUNT)).text);
     }
-    add_columns(report->table, any_unusual);
+    add_columns(report->table, any_unusual, any_untimed);
     for (size_t i = 0; i < set.probes.count; i++) {
         if (report_has_room(report)) {
             add_row(report->table, &set.probes.items[i]);

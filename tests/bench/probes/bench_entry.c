@@ -46,6 +46,7 @@ static double plan_ms(SymbolSearch *search, const char *path, ByteSpan memory, c
     double elapsed = ms_since(start);
     text_free(&relocated.code);
     text_free(&relocated.unwind);
+    vector_free(&relocated.origins);
     vector_free(&found);
     symbol_module_close(module);
     return elapsed;

@@ -220,5 +220,6 @@ size_t check_relocation(const Subject *subject, const ProloguePlan *plan, uint64
     int_map_free(&check.compared);
     text_free(&check.relocated.code);
     text_free(&check.relocated.unwind);
+    vector_free(&check.relocated.origins);
     return compared;
 }

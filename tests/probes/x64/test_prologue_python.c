@@ -146,6 +146,7 @@ static void damaged_code_gets_a_plan_or_a_reason(void **state) {
     }
     text_free(&relocated.code);
     text_free(&relocated.unwind);
+    vector_free(&relocated.origins);
     subject_close(&subject);
 }
 

@@ -99,6 +99,7 @@ static void an_operand_out_of_reach_is_refused(void **state) {
                     "2 GB");
     text_free(&relocated.code);
     text_free(&relocated.unwind);
+    vector_free(&relocated.origins);
 }
 
 static void branches_are_relocated(void **state) {
@@ -144,6 +145,7 @@ static void another_tools_hook_is_kept(void **state) {
     assert_memory_equal(relocated.code.data + 6, &hook, sizeof hook);
     text_free(&relocated.code);
     text_free(&relocated.unwind);
+    vector_free(&relocated.origins);
 }
 
 static void stack_arguments_are_counted_from_code_and_types(void **state) {
