@@ -37,6 +37,8 @@ void symbol_module_close(SymbolModule *module) {
     vector_free(&module->functions);
     int_map_free(&module->plain_names);
     int_map_free(&module->leaf_sizes);
+    caller_index_free(&module->callers);
+    str_map_free(&module->label_overloads);
     arena_free(&module->arena);
     free(module);
 }

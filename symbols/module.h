@@ -3,6 +3,7 @@
 #define SYMBOLS_MODULE_H
 
 #include "base/map.h"
+#include "symbols/flow/callers.h"
 #include "symbols/names/demangle.h"
 #include "symbols/source/source.h"
 #include "symbols/symbols.h"
@@ -23,6 +24,9 @@ struct SymbolModule {
     bool functions_read;
     SymbolFunctionList functions;
     IntMap plain_names, leaf_sizes;
+    CallerIndex callers;
+    StrMap label_overloads; /* overloads.c */
+    bool label_overloads_read;
 };
 
 /* Needs `module->debug`. */
@@ -38,6 +42,9 @@ const char *labels_plain_name(SymbolModule *module, SymbolLabel label);
 /* With the size that the image shows it to have. */
 SymbolFunction labels_function(SymbolModule *module, SymbolLabel label);
 bool labels_function_at(SymbolModule *module, uint32_t rva, SymbolFunction *found);
+
+/* signature.c. From the type alone, as the ABI has it. False if `type` is not a function's. */
+bool signature_of_type(SymbolModule *module, TypeTable *types, TypeId type, SymbolSignature *signature);
 
 /* decorated_type.c */
 TypeId decorated_function_type(SymbolModule *module, TypeTable *types, const Demangled *function);

@@ -59,6 +59,14 @@ static SymbolParameter *place_parameters(SymbolModule *module, TypeTable *types,
     return parameters;
 }
 
+bool signature_of_type(SymbolModule *module, TypeTable *types, TypeId type, SymbolSignature *signature) {
+    if (type_peek(types, type).kind != TYPE_FUNCTION) {
+        return false;
+    }
+    place_parameters(module, types, type, signature);
+    return true;
+}
+
 static bool described_signature(SymbolModule *module, TypeTable *types, const SymbolFunction *function,
                                 SymbolSignature *signature) {
     TypeId id = debug_info(module)->function_type(module->debug, types, function);
@@ -79,7 +87,11 @@ bool symbol_signature(SymbolModule *module, TypeTable *types, const SymbolFuncti
     if (!function->decorated || !demangle(&module->arena, function->decorated, &name) || !name.parameters) {
         return false;
     }
-    place_parameters(module, types, decorated_function_type(module, types, &name), signature);
+    SymbolParameter *parameters =
+        place_parameters(module, types, decorated_function_type(module, types, &name), signature);
+    for (size_t i = 0; i < signature->parameter_count; i++) {
+        parameters[i].presence = VALUE_IF_HANDED_ON;
+    }
     signature->approximate = true;
     return true;
 }

@@ -62,6 +62,10 @@ void symbol_inlined_names(SymbolModule *module, StringList *names);
 /* From the PDB, else from a decorated name. False if neither tells. */
 bool symbol_signature(SymbolModule *module, TypeTable *types, const SymbolFunction *function,
                       SymbolSignature *signature);
+/* The same for reading a call's values: the code has been consulted, and every presence is VALUE_PRESENT or
+ * VALUE_ABSENT. */
+bool symbol_signature_as_called(SymbolModule *module, TypeTable *types, const SymbolFunction *function,
+                                SymbolSignature *signature);
 /* Appends "int Mesh::draw(const char *name, int count) const". */
 void symbol_format_signature(TypeTable *types, const char *name, const SymbolSignature *signature, Text *out);
 /* Appends "(const char *, int)", which tells overloads apart; `this` is left out. */
@@ -87,5 +91,9 @@ SymbolFrame symbol_function_source(SymbolModule *module, const SymbolFunction *f
 
 /* The innermost inlined frame first, the function itself last. Returns how many: at least one. */
 size_t symbol_frames_at(SymbolModule *module, uint32_t rva, SymbolFrame frames[SYMBOL_MOST_FRAMES]);
+/* Appends the parameter types of one of those frames, if they are known. Returns whether they are needed to
+ * tell it from another function of its name; those that exist only inlined do not count. */
+bool symbol_frame_parameters(SymbolModule *module, TypeTable *types, uint32_t rva, const SymbolFrame *frame,
+                             Text *out);
 
 #endif

@@ -16,14 +16,13 @@ Str script_scratch_keep(ScriptThread *thread, size_t size) {
     return (Str){text, size};
 }
 
+/* Half a surrogate pair is encoded like a character, for the recorder to escape (base/escape.h). */
 static size_t utf8_from_units(char *out, const uint16_t *units, size_t count) {
     size_t size = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t c = units[i];
         if (c >> 10 == 0xD800 >> 10 && i + 1 < count && units[i + 1] >> 10 == 0xDC00 >> 10) {
             c = 0x10000 + ((c & 0x3FF) << 10 | (units[++i] & 0x3FFu));
-        } else if (c >> 11 == 0xD800 >> 11) {
-            c = 0xFFFD;
         }
         int following = (c >= 0x80) + (c >= 0x800) + (c >= 0x10000);
         out[size++] = (char)(following ? 0xFF80u >> following | c >> 6 * following : c);

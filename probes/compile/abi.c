@@ -29,7 +29,7 @@ ValuePlace abi_result_register(bool in_xmm) {
 
 bool abi_signature(const ProbeTarget *target, TypeTable *types, SymbolSignature *signature) {
     return target->function.name &&
-           symbol_signature(target->module.symbols, types, &target->function, signature);
+           symbol_signature_as_called(target->module.symbols, types, &target->function, signature);
 }
 
 /* MSVC describes __m128 as a union of that name, and Clang as an array, which C cannot pass otherwise. */

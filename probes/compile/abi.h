@@ -18,7 +18,7 @@ typedef struct {
 /* False if the target's types are not known. */
 bool abi_signature(const ProbeTarget *target, TypeTable *types, SymbolSignature *signature);
 /* At entry. `index` counts `this`. Past the last parameter, it is one of a variadic function's extras.
- * A parameter that was `removed` is nowhere: check that first. */
+ * A parameter that is VALUE_ABSENT is nowhere: check that first. */
 ValuePlace abi_parameter(TypeTable *types, const SymbolSignature *signature, size_t index);
 /* At leave. A hidden result pointer comes back in RAX, so it need not be carried from entry. */
 ValuePlace abi_result(TypeTable *types, const SymbolSignature *signature);

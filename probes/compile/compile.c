@@ -154,6 +154,12 @@ bool probe_compile(const ProbeSpec *spec, const ProbeTarget *target, const Modul
         compiled->program = keep_bytes(arena, &program);
         compiled->layout = keep_bytes(arena, &compiler.layout);
         compiled->warning = leniency.warning.size ? arena_str(arena, text_str(&leniency.warning)) : NULL;
+        if (!compiled->warning && compiler.absent_name.size) {
+            compiled->warning = arena_printf(arena,
+                                             "In %s, `%.*s` is null: it is unused or constant, and optimised "
+                                             "code need not pass it",
+                                             target->name, STR_ARG(compiler.absent_name));
+        }
         text_free(&program);
     }
     text_free(&leniency.warning);

@@ -10,7 +10,8 @@ typedef struct {
                          condition */
     ByteSpan layout;  /* for capture_format() (probes/run/format.h); empty if no value is captured */
     /* For a target that is one of many, what did not fit it, in one line for the user; else NULL. A capture
-     * that does not fit is null, and a condition that does not fit keeps no call. */
+     * that does not fit is null, and a condition that does not fit keeps no call. For any
+     * target, also a value that it names and the optimiser dropped. */
     const char *warning;
 } CompiledProbe;
 

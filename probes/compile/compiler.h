@@ -70,6 +70,7 @@ struct Compiler {
     Half half;
     bool inside_out;
     bool uses_duration;
+    Str absent_name; /* the last name in the probe of a value that the optimiser dropped */
     VECTOR(Instruction) code[2];
     VECTOR(uint16_t) literals;
     VECTOR(CarriedValue) carried;

@@ -78,19 +78,21 @@ static bool has_shape(TypeTable *types, TypeId record, const Shape *shape, Conta
     return true;
 }
 
-/* Clang leaves out the fields of a string class that its library instantiates, but their places are fixed. */
-static Container declared_string(TypeTable *types, Str name) {
+/* Clang leaves out the fields of a string class that its library instantiates, but their places are fixed.
+ * Microsoft's debug iterators put a pointer before them, which shows in the size. */
+static Container declared_string(TypeTable *types, Str name, uint64_t size) {
     Str template = str_next(&name, '<');
     bool microsoft = str_equal(template, STR("std::basic_string"));
     if (!microsoft && !str_equal(template, STR("std::__cxx11::basic_string"))) {
         return (Container){0};
     }
     TypeId item = type_built_in(types, str_next(&name, ','));
+    int64_t start = size > DECLARED_STRING_SIZE ? (int64_t)size - DECLARED_STRING_SIZE : 0;
     return (Container){.kind = CONTAINER_STRING,
                        .item = item,
-                       .begin = {.type = type_pointer_to(types, item)},
-                       .extent = {.type = TYPE_ID_U64, .offset = microsoft ? 16 : 8},
-                       .capacity = {.type = TYPE_ID_U64, .offset = 24},
+                       .begin = {.type = type_pointer_to(types, item), .offset = start},
+                       .extent = {.type = TYPE_ID_U64, .offset = start + (microsoft ? 16 : 8)},
+                       .capacity = {.type = TYPE_ID_U64, .offset = start + 24},
                        .has_inline_buffer = microsoft};
 }
 
@@ -101,7 +103,7 @@ static Container find_container(TypeTable *types, TypeId id) {
         return (Container){0};
     }
     if (type.flags & TYPE_OPAQUE) {
-        return str_ends_with(name, STR(">")) ? declared_string(types, name) : (Container){0};
+        return str_ends_with(name, STR(">")) ? declared_string(types, name, type.size) : (Container){0};
     }
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         Container container;

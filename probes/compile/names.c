@@ -81,14 +81,27 @@ static bool wants_real(Compiler *compiler, Hint hint) {
     return type_get(compiler->types, hint.type).kind == TYPE_FLOAT;
 }
 
+/* What the optimiser dropped keeps its type, and behaves as if it lay in memory that cannot be read. */
+static Operand load_absent(Compiler *compiler, TypeId id, uint8_t slot) {
+    Operand operand = {.kind = OPERAND_MEMORY, .type = id ? id : TYPE_ID_I64, .slot = slot};
+    EMIT(compiler, OP_NULL, .to = slot);
+    return operand_type(compiler, operand).flags & TYPE_REFERENCE ? operand_target(compiler, operand, slot)
+                                                                  : operand;
+}
+
+static Operand load_named_absent(Compiler *compiler, const Expression *node, TypeId id, uint8_t slot) {
+    compiler->absent_name = node->name;
+    return load_absent(compiler, id, slot);
+}
+
 Operand load_argument(Compiler *compiler, size_t index, uint8_t slot, Hint hint) {
     const SymbolSignature *signature = &compiler->signature;
     if (!compiler->has_signature) {
         ValuePlace place = abi_slot((uint32_t)index, index < 4 && wants_real(compiler, hint));
         return load_place(compiler, place, TYPE_ID_NONE, slot);
     }
-    if (index < signature->parameter_count && signature->parameters[index].removed) {
-        return (Operand){.kind = OPERAND_NULL};
+    if (index < signature->parameter_count && signature->parameters[index].presence == VALUE_ABSENT) {
+        return load_absent(compiler, signature->parameters[index].type, slot);
     }
     TypeId type = index < signature->parameter_count ? signature->parameters[index].type : TYPE_ID_NONE;
     return load_place(compiler, abi_parameter(compiler->types, signature, index), type, slot);
@@ -122,6 +135,10 @@ static Operand load_leave_value(Compiler *compiler, const Expression *node, uint
         Operand error = load_state(compiler, offsetof(CallState, last_error), TYPE_ID_ULONG, slot);
         EMIT(compiler, OP_NULL_IF_UNWOUND, .to = slot);
         return error;
+    }
+    if (is_name(node, "ret") && compiler->has_signature && compiler->signature.result != TYPE_ID_VOID &&
+        compiler->signature.result_presence == VALUE_ABSENT) {
+        return load_named_absent(compiler, node, compiler->signature.result, slot);
     }
     return load_result(compiler, is_name(node, "rax"), slot, hint);
 }
@@ -294,6 +311,15 @@ static bool no_such_argument(Compiler *compiler, const Expression *node) {
     return false;
 }
 
+static bool is_absent(const Compiler *compiler, const Expression *node, size_t index) {
+    if (!compiler->has_signature || index >= compiler->signature.parameter_count) {
+        return false;
+    }
+    const SymbolParameter *parameter = &compiler->signature.parameters[index];
+    bool by_position = !parameter->name || !is_name(node, parameter->name);
+    return parameter->presence == VALUE_ABSENT || (parameter->position_unsure && by_position);
+}
+
 bool compile_name(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result) {
     const SymbolSignature *signature = &compiler->signature;
     uint64_t index = 0;
@@ -305,7 +331,9 @@ bool compile_name(Compiler *compiler, const Expression *node, uint8_t slot, Hint
             !signature->approximate) {
             return no_such_argument(compiler, node);
         }
-        *result = load_argument(compiler, (size_t)index, slot, hint);
+        *result = is_absent(compiler, node, (size_t)index)
+                      ? load_named_absent(compiler, node, signature->parameters[index].type, slot)
+                      : load_argument(compiler, (size_t)index, slot, hint);
     } else if (find_register(node, &place)) {
         *result = load_place(compiler, place, TYPE_ID_NONE, slot);
     } else if (is_name(node, "tid")) {

@@ -2,9 +2,9 @@
 #include "probes/run/format.h"
 
 #include "base/arena.h"
+#include "base/escape.h"
 #include "base/json.h"
 #include "base/memory.h"
-#include "base/utf.h"
 
 #include "probes/run/arithmetic.h"
 #include "probes/shared/layout.h"
@@ -217,15 +217,16 @@ static void format_scalar(const Node *node, ByteSpan block, Text *out) {
     }
 }
 
-/* Most wide text is plain ASCII, which needs no buffer in between. Returns false if this is not. */
-static bool format_plain_wide(ByteSpan bytes, Text *out) {
+/* Most text is plain ASCII, which needs no buffer in between. Returns false if this is not, or if it may look
+ * like one of the escapes of base/escape.h. */
+static bool format_plain(ByteSpan bytes, size_t width, Text *out) {
     size_t start = out->size;
-    char *narrow = text_extend(out, bytes.size / 2 * 2 + 2);
+    char *narrow = text_extend(out, bytes.size / width * 2 + 2);
     size_t size = 0;
     narrow[size++] = '"';
-    for (size_t i = 0; i + 1 < bytes.size; i += 2) {
+    for (size_t i = 0; i + width <= bytes.size; i += width) {
         uint8_t c = bytes.data[i];
-        if (bytes.data[i + 1] || c < ' ' || c >= 0x7F) {
+        if ((width == 2 && bytes.data[i + 1]) || c < ' ' || c >= 0x7F || c == '{') {
             text_truncate(out, start);
             return false;
         }
@@ -253,13 +254,15 @@ static size_t size_before_cut(ByteSpan bytes, size_t width) {
 
 static void format_string(ByteSpan bytes, size_t width, bool cut, Text *out) {
     bytes.size = cut ? size_before_cut(bytes, width) : bytes.size;
-    if (width == 1) {
-        json_string(out, (Str){(const char *)bytes.data, bytes.size});
-    } else if (!format_plain_wide(bytes, out)) {
-        Text narrow = {0};
-        utf8_from_utf16(&narrow, bytes);
-        json_string(out, text_str(&narrow));
-        text_free(&narrow);
+    if (!format_plain(bytes, width, out)) {
+        Text escaped = {0};
+        if (width == 1) {
+            escape_utf8(&escaped, (Str){(const char *)bytes.data, bytes.size});
+        } else {
+            escape_utf16(&escaped, bytes);
+        }
+        json_string(out, text_str(&escaped));
+        text_free(&escaped);
     }
     if (cut) {
         text_truncate(out, out->size - 1);

@@ -174,6 +174,15 @@ static const CompiledUnit *compile_unprobed(BindRequest *request, Error *error) 
     return compile(request, false, error);
 }
 
+/* The optimiser may have moved or dropped other values in each function of one signature. */
+static void add_places(const SymbolSignature *signature, Text *key) {
+    for (size_t i = 0; i < signature->parameter_count; i++) {
+        const SymbolParameter *parameter = &signature->parameters[i];
+        text_printf(key, "%d %u %d,", parameter->presence, parameter->slot, parameter->by_pointer);
+    }
+    text_printf(key, "%d ", signature->result_presence);
+}
+
 /* Functions of one module and scope with one signature share a unit, as long as its globals are at the same
  * addresses. */
 static const CompiledUnit *compile_probed(BindRequest *request, Error *error) {
@@ -185,6 +194,7 @@ static const CompiledUnit *compile_probed(BindRequest *request, Error *error) {
     if (request->has_signature) {
         symbol_format_signature(request->types, request->signature.has_this ? "member" : "",
                                 &request->signature, &key);
+        add_places(&request->signature, &key);
     }
     Str name;
     ScopedName innermost = scoped_name(request->target->function.name, STR(""));

@@ -1,6 +1,7 @@
 #include "scripts/c/source.h"
 
 #include "base/embedded.h"
+#include "scripts/c/absent.h"
 #include "scripts/c/types.h"
 #include "scripts/guest/call_fields.h"
 
@@ -102,7 +103,7 @@ static const Word *write_enum_name(Writer *writer, const Word *word) {
     return type + 2;
 }
 
-static const Word *write_name(Writer *writer, const Word *word) {
+static const Word *write_name(Writer *writer, const Item *item, const Word *word) {
     Str name;
     bool is_tagged = (word_is(word, "struct") || word_is(word, "union") || word_is(word, "enum")) &&
                      word[1].kind == WORD_NAME && !is_declared(writer, word[1].text);
@@ -118,8 +119,12 @@ static const Word *write_name(Writer *writer, const Word *word) {
     if (word_is(word, "enum_name")) {
         return write_enum_name(writer, word);
     }
+    bool asks_known = mentions(writer, "known") && !is_declared(writer, STR("known"));
+    if (asks_known && word_is(word, "known") && word_is(word + 1, "(")) {
+        return c_absent_write_known(writer->request, word, &writer->items, writer->error);
+    }
     declare_if_known(writer, word->text);
-    return word;
+    return c_absent_write_use(writer->request, item->first, word, asks_known, &writer->items, writer->error);
 }
 
 static const Word *write_handler_head(Writer *writer, const Item *item) {
@@ -135,7 +140,7 @@ static bool write_item(Writer *writer, const Item *item) {
     for (const Word *word = item->first, *next = NULL; word < item->end; word = next) {
         bool is_field = word > item->first && (word_is(word - 1, ".") || word_is(word - 1, "->"));
         next = word == item->first && item->kind == ITEM_HANDLER ? write_handler_head(writer, item)
-               : word->kind == WORD_NAME && !is_field            ? write_name(writer, word)
+               : word->kind == WORD_NAME && !is_field            ? write_name(writer, item, word)
                                                                  : word;
         if (!next) {
             return false;

@@ -161,14 +161,19 @@ size_t lookup_parameter_count(const BindRequest *request) {
 
 CallValue lookup_parameter(BindRequest *request, size_t index, Arena *arena) {
     const SymbolParameter *parameter = &request->signature.parameters[index];
-    return (CallValue){
-        parameter->name && *parameter->name ? parameter->name : arena_printf(arena, "arg%zu", index),
-        parameter->type, place_from(abi_parameter(request->types, &request->signature, index))};
+    bool has_name = parameter->name && *parameter->name;
+    bool is_absent = parameter->presence == VALUE_ABSENT;
+    return (CallValue){has_name ? parameter->name : arena_printf(arena, "arg%zu", index), parameter->type,
+                       is_absent ? (Place){PLACE_NOWHERE, false, 0}
+                                 : place_from(abi_parameter(request->types, &request->signature, index))};
 }
 
 CallValue lookup_result(BindRequest *request) {
     if (!request->signature.result) {
         return (CallValue){"", TYPE_ID_I64, place_from(abi_result_register(false))};
+    }
+    if (request->signature.result_presence == VALUE_ABSENT) {
+        return (CallValue){"", request->signature.result, {PLACE_NOWHERE, false, 0}};
     }
     return (CallValue){"", request->signature.result,
                        place_from(abi_result(request->types, &request->signature))};

@@ -106,6 +106,7 @@ typedef struct {
     TypeId type;
     BlobRange name;
     Place place;
+    bool position_unsure; /* a parameter that is known by its name only */
 } NamedValue;
 
 /* C scripts are linked by the controller into one region of address space: a page of jumps to the

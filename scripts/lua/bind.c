@@ -123,7 +123,7 @@ static void copy_fields(Copy *copy, TypeId id) {
 
 static void add_value(Copy *copy, NamedKind kind, Str name, TypeId type, Place place) {
     want_fields(copy, type, true);
-    NamedValue value = {kind, copy_type(copy, type, 0), blob_add_text(copy->blob, name), place};
+    NamedValue value = {kind, copy_type(copy, type, 0), blob_add_text(copy->blob, name), place, false};
     vector_push(&copy->values, value);
 }
 
@@ -133,6 +133,7 @@ static void add_call_values(Copy *copy) {
     for (size_t i = 0; i < lookup_parameter_count(request); i++) {
         CallValue parameter = lookup_parameter(request, i, &names);
         add_value(copy, NAMED_PARAMETER, str_from(parameter.name), parameter.type, parameter.place);
+        vector_last(&copy->values)->position_unsure = request->signature.parameters[i].position_unsure;
     }
     arena_free(&names);
     if (request->has_signature) {

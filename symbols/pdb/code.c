@@ -96,6 +96,7 @@ static void read_unit_code(Pdb *pdb, uint32_t index, PdbUnit *unit) {
             break;
         }
     }
+    pdb_name_coroutine_parts(pdb, index, &unit->code);
     if (!in_order) {
         vector_sort(&unit->code, compare_code);
     }
@@ -147,17 +148,35 @@ bool pdb_procedure(Pdb *pdb, uint32_t unit, uint32_t record, PdbCode *code) {
     return whole && code->rva;
 }
 
+/* Only the whole unit shows which of several functions of one name are a coroutine's parts. */
+static const char *name_in_unit(Pdb *pdb, const PdbCode *code) {
+    const PdbCodeList *list = pdb_unit_code(pdb, code->unit);
+    for (size_t i = pdb_code_before(list, code->rva); i < list->count && list->items[i].rva == code->rva;
+         i++) {
+        if (list->items[i].record == code->record && list->items[i].name) {
+            return list->items[i].name;
+        }
+    }
+    return code->name;
+}
+
 void pdb_find_code(Pdb *pdb, Str name, PdbCodeList *found) {
     CvRecordList references = {0};
-    pdb_find_symbols(pdb, &pdb->globals, name, &references);
+    pdb_find_symbols(pdb, &pdb->globals, pdb_stored_name(name), &references);
     for (size_t i = 0; i < references.count; i++) {
         CvRecord reference = references.items[i];
         br_skip(&reference.body, 4);
         uint32_t record = br_u32(&reference.body);
         uint32_t unit = br_u16(&reference.body) - 1u;
         PdbCode code;
-        if ((reference.kind == S_PROCREF || reference.kind == S_LPROCREF) &&
-            pdb_procedure(pdb, unit, record, &code) && str_equal(str_from(code.name), name)) {
+        if ((reference.kind != S_PROCREF && reference.kind != S_LPROCREF) ||
+            !pdb_procedure(pdb, unit, record, &code)) {
+            continue;
+        }
+        if (reference.kind == S_LPROCREF && references.count > 1) {
+            code.name = name_in_unit(pdb, &code);
+        }
+        if (str_equal(str_from(code.name), name)) {
             vector_push(found, code);
         }
     }

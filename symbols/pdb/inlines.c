@@ -185,9 +185,8 @@ size_t pdb_inlined_frames(Pdb *pdb, const PdbCode *code, uint32_t rva, SymbolFra
     InlinedRange place = {.piece = code->piece, .begin = rva - code->rva};
     for (const InlinedRange *range; place.depth < most && (range = range_at(ranges, place)); place.depth++) {
         const char *file = pdb_file_name(pdb, unit, range->file);
-        frames[place.depth] =
-            (SymbolFrame){pdb_inlinee_name(pdb, pdb_resolve_id(pdb, code->unit, range->inlinee)), file,
-                          file ? range->line : 0};
+        uint32_t id = pdb_resolve_id(pdb, code->unit, range->inlinee);
+        frames[place.depth] = (SymbolFrame){pdb_inlinee_name(pdb, id), file, file ? range->line : 0, id};
     }
     return place.depth;
 }

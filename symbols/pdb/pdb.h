@@ -148,6 +148,12 @@ void pdb_find_code(Pdb *pdb, Str name, PdbCodeList *found);
 /* The procedure's own record, then all that is nested in it. */
 ByteSpan pdb_procedure_records(Pdb *pdb, uint32_t unit, uint32_t record);
 
+/* coroutines.c. Renames the parts of coroutines among a unit's code, which is still in the unit's order. */
+void pdb_name_coroutine_parts(Pdb *pdb, uint32_t unit, PdbCodeList *code);
+bool pdb_is_coroutine_part(Str name);
+/* The name under which the PDB has a function. */
+Str pdb_stored_name(Str name);
+
 /* lines.c */
 typedef struct {
     uint32_t kind;
@@ -232,6 +238,9 @@ bool pdb_next_overload(ByteReader *list, PdbField *method);
  * class. */
 uint16_t pdb_passing_flags(Pdb *pdb, const PdbTag *tag);
 
+/* debug_iterators.c. The size of a std::basic_string of Microsoft's that the PDB only declares. */
+uint64_t pdb_declared_string_size(Pdb *pdb);
+
 /* types.c */
 TypeId pdb_import_type(Pdb *pdb, TypeTable *table, uint32_t index);
 /* Compilers store a constant in as few bytes as they like, signed or not: this is its value in `type`. */
@@ -252,7 +261,8 @@ size_t pdb_frames_at(SymbolSource *source, uint32_t rva, SymbolFrame frames[SYMB
 
 /* parameters.c */
 void pdb_describe_parameters(SymbolSource *source, TypeTable *types, const SymbolFunction *function,
-                             const SymbolSignature *signature, SymbolParameter *parameters);
+                             SymbolSignature *signature, SymbolParameter *parameters);
+TypeId pdb_inlinee_type(SymbolSource *source, TypeTable *types, uint32_t inlinee);
 TypeId pdb_function_type(SymbolSource *source, TypeTable *types, const SymbolFunction *function);
 
 /* data.c */

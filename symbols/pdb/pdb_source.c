@@ -99,6 +99,7 @@ static const DebugInfoOperations debug_info = {
     .function_source = pdb_function_source,
     .frames_at = pdb_frames_at,
     .function_type = pdb_function_type,
+    .inlinee_type = pdb_inlinee_type,
     .describe_parameters = pdb_describe_parameters,
     .find_constant = pdb_find_constant,
     .find_type = pdb_find_type,

@@ -220,6 +220,9 @@ static TypeId import_tag(Importer *importer, uint32_t index, const PdbTag *tag) 
         /* Clang leaves out the definition of a class whose constructors are in another module. */
         type.flags |= TYPE_PASSED_BY_POINTER | TYPE_RETURNED_BY_POINTER;
         type.flags |= str_starts_with(tag->unique_name, STR("_ZTS")) ? TYPE_ITANIUM : 0;
+        if (str_starts_with(tag->name, STR("std::basic_string<")) && str_ends_with(tag->name, STR(">"))) {
+            type.size = pdb_declared_string_size(importer->pdb);
+        }
     } else {
         type.flags |= pdb_passing_flags(importer->pdb, tag);
     }

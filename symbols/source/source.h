@@ -44,9 +44,11 @@ typedef struct {
     size_t (*frames_at)(SymbolSource *source, uint32_t rva, SymbolFrame frames[SYMBOL_MOST_FRAMES]);
 
     TypeId (*function_type)(SymbolSource *source, TypeTable *types, const SymbolFunction *function);
-    /* Names the parameters, which the ABI has placed already, and moves any that the optimiser has moved. */
+    TypeId (*inlinee_type)(SymbolSource *source, TypeTable *types, uint32_t inlinee);
+    /* Names the parameters, which the ABI has placed already, moves any that the optimiser has moved, and
+     * says what it knows of their presence and the result's. */
     void (*describe_parameters)(SymbolSource *source, TypeTable *types, const SymbolFunction *function,
-                                const SymbolSignature *signature, SymbolParameter *parameters);
+                                SymbolSignature *signature, SymbolParameter *parameters);
     bool (*find_constant)(SymbolSource *source, TypeTable *types, Str name, int64_t *value, TypeId *type);
     TypeId (*find_type)(SymbolSource *source, TypeTable *types, Str name);
     /* A struct, class, union or enum of exactly this name, without the slower searches of find_type. */

@@ -31,6 +31,17 @@ typedef struct {
 
 typedef VECTOR(SymbolFunction) SymbolFunctionList;
 
+/* Whether a parameter or a result is really passed. An optimiser that sees both a function and its callers
+ * stops passing what is not used, but the PDB keeps the declared type. */
+typedef enum {
+    VALUE_PRESENT,
+    VALUE_ABSENT, /* dropped, or in a place that cannot be told */
+    /* The rest leave it to the code; see symbol_signature_as_called(). */
+    VALUE_IF_USED,
+    VALUE_IF_HANDED_ON, /* used, or left in place for another function */
+    VALUE_IF_ALL_USED   /* the slots of these parameters are guesses, which hold if all of them are used */
+} ValuePresence;
+
 typedef struct {
     const char *name; /* NULL if unknown */
     TypeId type;
@@ -39,7 +50,9 @@ typedef struct {
     uint32_t slot;
     bool in_xmm;
     bool by_pointer; /* the slot holds the address of the value */
-    bool removed;    /* by the optimiser: it is not passed, and has no slot */
+    /* The PDB leaves out a neighbour of the same type, so this value may be that of a later position. */
+    bool position_unsure;
+    ValuePresence presence;
 } SymbolParameter;
 
 typedef struct {
@@ -51,6 +64,7 @@ typedef struct {
     bool result_in_xmm;
     bool result_by_pointer; /* its address is passed in result_slot and comes back in RAX */
     uint32_t result_slot;
+    ValuePresence result_presence;
     uint32_t slot_count; /* hidden ones included; the extras of a variadic function are not */
     /* From a decorated name, which lacks the sizes of classes and, for Itanium, the result and whether
      * there is a `this`: slots may be off by one, and by_pointer wrong. */
@@ -76,6 +90,7 @@ typedef struct {
     const char *function; /* NULL if unknown */
     const char *file;     /* NULL if unknown */
     uint32_t line;        /* 0 if unknown */
+    uint32_t inlinee;     /* the PDB's number for an inlined function; else 0 */
 } SymbolFrame;
 
 enum { SYMBOL_MOST_FRAMES = 128 };

@@ -133,7 +133,7 @@ static void everything_may_live_in_a_folder_of_any_name(void **state) {
     assert_int_equal(query_integer(trace, "SELECT sum(count) FROM aggregates"), 2);
     Run rows = expect_status(
         run(WORDS(sonde, "sql", "SELECT fields ->> 'text' AS text FROM calls", trace, "--json")), 0);
-    assert_string_equal(json_at(rows.out, "$.rows[0].text"), "a\uFFFD\"世");
+    assert_string_equal(json_at(rows.out, "$.rows[0].text"), "a\\u{D83D}\"世");
 }
 
 int main(int count, char **arguments) {

@@ -20,6 +20,9 @@ static void ask_about_address(Asker *asker, uint32_t rva) {
     for (size_t i = 0, count = symbol_frames_at(asker->module, rva, frames); i < count; i++) {
         take(asker, frames[i].function);
         take(asker, frames[i].file);
+        if (frames[i].function) {
+            symbol_frame_parameters(asker->module, asker->types, rva, &frames[i], &asker->answers);
+        }
     }
     SymbolFunction function;
     if (symbol_function_at(asker->module, rva, &function)) {
@@ -34,7 +37,7 @@ static void ask_about_function(Asker *asker, const SymbolFunction *function) {
     symbol_find_functions(asker->module, str_from(function->name), &found);
     symbol_names_at(asker->module, function->rva, &names);
     symbol_inlined_sites(asker->module, str_from(function->name), NULL);
-    if (symbol_signature(asker->module, asker->types, function, &signature)) {
+    if (symbol_signature_as_called(asker->module, asker->types, function, &signature)) {
         symbol_format_signature(asker->types, function->name, &signature, &asker->answers);
         for (size_t i = 0; i < MIN(signature.parameter_count, MOST_ASKED); i++) {
             type_get(asker->types, type_get(asker->types, signature.parameters[i].type).target);

@@ -37,7 +37,7 @@ static void read_chain(Str *output, Chain *chain) {
         char *line = strrchr(place, ':');
         *line = '\0';
         chain->frames[chain->count++] =
-            (SymbolFrame){arena_str(&arena, name), place, (uint32_t)strtoul(line + 1, NULL, 10)};
+            (SymbolFrame){arena_str(&arena, name), place, (uint32_t)strtoul(line + 1, NULL, 10), 0};
     }
     reverse(chain);
 }

@@ -1,7 +1,7 @@
 #include "trace/spool/script_values.h"
 
+#include "base/escape.h"
 #include "base/json.h"
-#include "base/utf.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -53,7 +53,7 @@ void value_format_text(Value value, Text *out) {
         format_real(real_of(value), out);
         break;
     case VALUE_TEXT:
-        utf8_append_valid(out, (Str){(const char *)value.bytes.data, value.bytes.size});
+        escape_utf8(out, (Str){(const char *)value.bytes.data, value.bytes.size});
         break;
     default:
         text_add(out, "null");

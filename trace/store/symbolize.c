@@ -168,7 +168,7 @@ static void look_up_module(void *context, size_t index) {
         for (size_t depth = 0; depth < address->frame_count; depth++) {
             vector_push(&job->frames,
                         (SymbolFrame){kept_string(&job->functions, frames[depth].function),
-                                      kept_string(&job->files, frames[depth].file), frames[depth].line});
+                                      kept_string(&job->files, frames[depth].file), frames[depth].line, 0});
         }
     }
     text_append(&job->problem, str_from(symbol_module_problem(module)));

@@ -28,8 +28,9 @@ static int push_named(lua_State *lua, const NamedValue *value) {
 
 static int push_parameter(lua_State *lua, lua_Integer index) {
     const ScriptBinding *binding = thread_in_call(lua)->binding;
-    return index >= 0 && index < binding->parameter_count ? push_named(lua, &named_values(binding)[index])
-                                                          : 0;
+    bool is_known =
+        index >= 0 && index < binding->parameter_count && !named_values(binding)[index].position_unsure;
+    return is_known ? push_named(lua, &named_values(binding)[index]) : 0;
 }
 
 static int args_get(lua_State *lua) {
