@@ -48,11 +48,54 @@ static void the_version_is_the_newest_that_the_client_knows(void **state) {
     }
 }
 
+static const char *stateless_answer(const char *method, const char *version, const char *parameters) {
+    return answers_to(formatted("{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"%s\",\"params\":{%s\"_meta\":{"
+                                "\"io.modelcontextprotocol/protocolVersion\":\"%s\","
+                                "\"io.modelcontextprotocol/clientCapabilities\":{}}}}",
+                                method, parameters, version));
+}
+
+static void a_stateless_client_needs_no_handshake(void **state) {
+    (void)state;
+    const char *answers[] = {
+        stateless_answer("server/discover", "2026-07-28", ""),
+        stateless_answer("tools/list", "2026-07-28", ""),
+        stateless_answer("tools/call", "2026-07-28", "\"name\":\"help\","),
+        stateless_answer("tools/call", "2026-07-28", "\"name\":\"help\",\"arguments\":1,")};
+    for (size_t i = 0; i < COUNT_OF(answers); i++) {
+        assert_string_equal(json_at(answers[i], "$.result.resultType"), "complete");
+        assert_string_equal(json_at(answers[i], "$.result._meta.\"io.modelcontextprotocol/serverInfo\".name"),
+                            "sonde");
+        assert_string_equal(json_at(answers[i], "$.result.cacheScope"), i < 2 ? "public" : "NULL");
+        assert_string_equal(json_at(answers[i], "$.result.ttlMs"), i < 2 ? "3600000" : "NULL");
+    }
+    assert_string_equal(json_at(answers[0], "$.result.supportedVersions[0]"), "2026-07-28");
+    assert_string_equal(json_at(answers[0], "$.result.capabilities.tools"), "{}");
+    assert_string_equal(json_at(answers[1], "$.result.tools[0].name"), "help");
+    assert_contains(json_at(answers[2], "$.result.content[0].text"), "1. Sample");
+    assert_string_equal(json_at(answers[3], "$.result.isError"), "1");
+    assert_lacks(answers_to("{\"id\":1,\"method\":\"tools/list\"}"), "resultType");
+}
+
+static void a_stateless_request_must_name_a_known_version_and_its_capabilities(void **state) {
+    (void)state;
+    const char *refusal = stateless_answer("tools/list", "2099-01-01", "");
+    assert_string_equal(json_at(refusal, "$.error.code"), "-32022");
+    assert_string_equal(json_at(refusal, "$.error.data.requested"), "2099-01-01");
+    assert_string_equal(json_at(refusal, "$.error.data.supported"),
+                        "[\"2026-07-28\",\"2025-11-25\",\"2025-06-18\",\"2024-11-05\"]");
+    refusal = answers_to("{\"id\":1,\"method\":\"tools/list\",\"params\":{\"_meta\":{"
+                         "\"io.modelcontextprotocol/protocolVersion\":\"2026-07-28\"}}}");
+    assert_string_equal(json_at(refusal, "$.error.code"), "-32602");
+}
+
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_official_client_records_and_reports),
         cmocka_unit_test(a_bad_message_gets_an_error_and_the_server_goes_on),
         cmocka_unit_test(the_version_is_the_newest_that_the_client_knows),
+        cmocka_unit_test(a_stateless_client_needs_no_handshake),
+        cmocka_unit_test(a_stateless_request_must_name_a_known_version_and_its_capabilities),
     };
     return RUN_TESTS(tests, count, arguments);
 }
