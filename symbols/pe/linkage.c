@@ -1,7 +1,8 @@
 /* What an image exports and imports. */
 #include "symbols/pe/pe.h"
 
-enum { IMPORT_SIZE = 20, IMPORT_NAME_AT = 12, DELAY_IMPORT_SIZE = 32, DELAY_IMPORT_NAME_AT = 4 };
+enum { IMPORT_SIZE = 20, IMPORT_NAME_AT = 12, IMPORT_SLOTS_AT = 16 };
+enum { DELAY_IMPORT_SIZE = 32, DELAY_IMPORT_NAME_AT = 4 };
 enum { LONGEST_NAME = 16384, MOST_EXPORTS = 1 << 20, MOST_IMPORTS = 4096 };
 
 typedef struct {
@@ -114,4 +115,32 @@ void pe_imported_dlls(const PeImage *image, StringList *names) {
 
 void pe_delay_imported_dlls(const PeImage *image, StringList *names) {
     list_dlls(image, PE_DIRECTORY_DELAY_IMPORT, DELAY_IMPORT_SIZE, DELAY_IMPORT_NAME_AT, names);
+}
+
+/* Each DLL has a run of slots, and a list beside it of the RVAs of their names, each after a two-byte hint.
+ */
+bool pe_import_at(const PeImage *image, uint32_t rva, PeImport *found) {
+    uint32_t table_rva = image->directories[PE_DIRECTORY_IMPORT].rva;
+    ByteSpan table = table_rva && image->is_64 ? pe_bytes_from(image, table_rva) : (ByteSpan){0};
+    uint32_t first_slot = 0, names = 0, dll = 0;
+    for (size_t at = 0; at < (size_t)MOST_IMPORTS * IMPORT_SIZE && u32_in(table, (at + IMPORT_NAME_AT) / 4);
+         at += IMPORT_SIZE) {
+        uint32_t slots = u32_in(table, (at + IMPORT_SLOTS_AT) / 4);
+        if (slots <= rva && slots > first_slot) {
+            first_slot = slots;
+            names = u32_in(table, at / 4);
+            dll = u32_in(table, (at + IMPORT_NAME_AT) / 4);
+        }
+    }
+    if (!names || (rva - first_slot) % 8) {
+        return false;
+    }
+    ByteReader list = br_from(pe_bytes_from(image, names));
+    uint64_t entry = br_u64(&list);
+    for (uint32_t slot = first_slot; entry && slot < rva; slot += 8) {
+        entry = br_u64(&list);
+    }
+    bool is_named = entry && entry <= INT32_MAX;
+    *found = (PeImport){string_at(image, dll), is_named ? string_at(image, (uint32_t)entry + 2) : STR("")};
+    return found->name.size > 0;
 }

@@ -86,6 +86,14 @@ bool pe_find_ordinal(const PeImage *image, uint32_t ordinal, PeExport *found);
 void pe_imported_dlls(const PeImage *image, StringList *names);
 void pe_delay_imported_dlls(const PeImage *image, StringList *names);
 
+typedef struct {
+    Str dll, name;
+} PeImport;
+
+/* What the loader puts in the slot of the import address table at `rva`. False if that is not such a slot of
+ * a 64-bit image, or the import is by ordinal. */
+bool pe_import_at(const PeImage *image, uint32_t rva, PeImport *found);
+
 /* An entry of .pdata. Only x64 images have any. */
 typedef struct {
     uint32_t begin, end, unwind;

@@ -18,6 +18,8 @@ static void read_directories(const PeImage *image) {
         pe_find_ordinal(image, exports.items[i].ordinal, &found);
     }
     pe_imported_dlls(image, &imports);
+    PeImport import;
+    pe_import_at(image, image->directories[PE_DIRECTORY_IAT].rva + 16, &import);
     pe_delay_imported_dlls(image, &imports);
     for (size_t i = 0; i < imports.count; i++) {
         arena_cstr(&arena, imports.items[i]);
