@@ -1,5 +1,6 @@
 #include "injector/plan/planner.h"
 
+#include "injector/plan/bypasses.h"
 #include "probes/compile/compile.h"
 #include "probes/run/evaluate.h"
 
@@ -212,6 +213,12 @@ bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned fl
         set->modules.items[i]->is_planned = true;
     }
     vector_sort(&planning->sites, by_address);
+    for (size_t i = 0; i < planning->sites.count; i++) {
+        const char *bypass = bypass_warning(planning, set, planning->sites.items[i]);
+        if (bypass) {
+            warn(planning, bypass);
+        }
+    }
     return true;
 }
 
