@@ -19,6 +19,9 @@ struct Catalog {
     Trace *trace;
     Arena arena;
     Lookup processes, threads, modules, functions, files, frames, stacks;
+    bool knows_waiting_probes;
+    IntMap waiting_probes; /* the ids of those on Windows' functions that only wait */
+    Cursor call;
     IntMap first_threads; /* from a process's id */
     StrMap functions_by_name;
     VECTOR(const CatalogFrame *) stack_being_read;
@@ -55,6 +58,30 @@ static const void *make_process(Catalog *catalog, int64_t id, const Cursor *row)
 
 const CatalogProcess *catalog_process(Catalog *catalog, int64_t id) {
     return look_up(catalog, &catalog->processes, "SELECT pid, name FROM t_process", make_process, id);
+}
+
+static void find_waiting_probes(Catalog *catalog) {
+    catalog->knows_waiting_probes = true;
+    for (Cursor row = trace_select(catalog->trace, "SELECT id, module, function FROM t_probe");
+         cursor_next(&row);) {
+        if (function_only_waits(cursor_text(&row, 1), cursor_text(&row, 2))) {
+            int_map_slot(&catalog->waiting_probes, (uint64_t)cursor_integer(&row, 0));
+        }
+    }
+}
+
+bool catalog_call_is_work(Catalog *catalog, int64_t id) {
+    if (id && !catalog->knows_waiting_probes) {
+        find_waiting_probes(catalog);
+        catalog->call = trace_select(catalog->trace, "SELECT probe_id, parent_id FROM t_call WHERE id = ?");
+    }
+    /* A parent starts first, so it has the lower id. */
+    while (id && catalog->waiting_probes.count && cursor_find(&catalog->call, id) &&
+           int_map_find(&catalog->waiting_probes, (uint64_t)cursor_integer(&catalog->call, 0))) {
+        int64_t parent = cursor_integer(&catalog->call, 1);
+        id = parent < id ? parent : 0;
+    }
+    return id != 0;
 }
 
 static void find_first_threads(Catalog *catalog) {
@@ -244,6 +271,8 @@ void catalog_free(Catalog *catalog) {
         int_map_free(&lookups[i]->made);
     }
     int_map_free(&catalog->first_threads);
+    int_map_free(&catalog->waiting_probes);
+    cursor_close(&catalog->call);
     str_map_free(&catalog->functions_by_name);
     vector_free(&catalog->stack_being_read);
     arena_free(&catalog->arena);

@@ -63,6 +63,10 @@ const CatalogProcess *catalog_process(Catalog *catalog, int64_t id);
 const CatalogThread *catalog_thread(Catalog *catalog, int64_t id);
 const CatalogStack *catalog_stack(Catalog *catalog, int64_t id);
 
+/* False for no call, and for a call of Sleep or the like that is inside no other kind of call. Scripts probe
+ * those, and it says nothing about whether the thread had anything to do. */
+bool catalog_call_is_work(Catalog *catalog, int64_t id);
+
 static inline const char *catalog_module_name(const CatalogFunction *function) {
     return function->module ? function->module->name : NULL;
 }

@@ -34,6 +34,17 @@ uint8_t wait_hints_of(const char *function) {
                      (mentions(function, waits_for_signal, COUNT_OF(waits_for_signal)) ? FOR_SIGNAL : 0));
 }
 
+bool function_only_waits(const char *module, const char *function) {
+    static const char *const modules[] = {"ntdll.dll", "kernelbase.dll", "kernel32.dll", "user32.dll",
+                                          "win32u.dll"};
+    bool is_windows = false;
+    for (size_t i = 0; i < COUNT_OF(modules); i++) {
+        is_windows |= str_equal(str_from(module), str_from(modules[i]));
+    }
+    return is_windows && (wait_hints_of(function) & (FOR_WORK | FOR_SIGNAL) ||
+                          str_contains(str_from(function), STR("WaitForAlert")));
+}
+
 bool wait_is_idle(const CatalogThread *thread, const CatalogStack *stack, const char *reason, bool in_call) {
     static const char *const signal_reasons[] = {"UserRequest", "DelayExecution", "WrLpcReceive"};
     if (in_call) {

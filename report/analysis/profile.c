@@ -139,10 +139,10 @@ static void add_batch(ProfileBuilder *builder) {
 
 static void add_event(void *context, const ProfileEvent *event) {
     ProfileBuilder *builder = context;
-    bool idle =
-        builder->profile.kind == PROFILE_WAITS &&
-        wait_is_idle(catalog_thread(builder->catalog, event->thread_id),
-                     catalog_stack(builder->catalog, event->stack_id), event->reason, event->call_id != 0);
+    bool idle = builder->profile.kind == PROFILE_WAITS &&
+                wait_is_idle(catalog_thread(builder->catalog, event->thread_id),
+                             catalog_stack(builder->catalog, event->stack_id), event->reason,
+                             catalog_call_is_work(builder->catalog, event->call_id));
     builder->keys[builder->batched] =
         (uint64_t)event->thread_id << 33 | (uint64_t)(uint32_t)event->stack_id << 1 | idle;
     builder->events[builder->batched++] = *event;

@@ -51,9 +51,8 @@ static void add_event(void *context, const ProfileEvent *event) {
     const CatalogStack *stack = catalog_stack(timeline->scope->catalog, event->stack_id);
     const CatalogFunction *function = blamed_function(stack);
     bool is_wait = timeline->kind == PROFILE_WAITS;
-    State state = !is_wait                                                          ? RUNNING
-                  : wait_is_idle(thread, stack, event->reason, event->call_id != 0) ? IDLE
-                                                                                    : WAITING;
+    bool in_call = is_wait && catalog_call_is_work(timeline->scope->catalog, event->call_id);
+    State state = !is_wait ? RUNNING : wait_is_idle(thread, stack, event->reason, in_call) ? IDLE : WAITING;
     add_activity(
         timeline,
         (Activity){.thread = thread,

@@ -74,10 +74,10 @@ static void sql_wait_in_scope(sqlite3_context *call, int count, sqlite3_value **
 static void sql_is_idle(sqlite3_context *call, int count, sqlite3_value **arguments) {
     (void)count;
     Scope *scope = sqlite3_user_data(call);
-    sqlite3_result_int(call, wait_is_idle(catalog_thread(scope->catalog, sqlite3_value_int64(arguments[0])),
-                                          stack_of(call, arguments[1]),
-                                          (const char *)sqlite3_value_text(arguments[2]),
-                                          sqlite3_value_int64(arguments[3]) != 0));
+    sqlite3_result_int(
+        call, wait_is_idle(catalog_thread(scope->catalog, sqlite3_value_int64(arguments[0])),
+                           stack_of(call, arguments[1]), (const char *)sqlite3_value_text(arguments[2]),
+                           catalog_call_is_work(scope->catalog, sqlite3_value_int64(arguments[3]))));
 }
 
 typedef struct {
