@@ -92,7 +92,7 @@ set_up_build() {
     fi
 }
 
-# CPython as Microsoft's compiler built it, with its PDBs.
+# CPython as Microsoft's compiler built it, with its PDBs and Microsoft's own C runtime.
 set_up_cpython() {
     local folder=$build/outside/cpython package
     if [ -d "$folder" ] || ! command -v micromamba >/dev/null; then

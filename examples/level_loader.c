@@ -18,19 +18,23 @@ typedef struct {
     int size;
 } Asset;
 
-static const char settings_path[] = "level_data\\settings.ini";
+static const wchar_t settings_path[] = L"level_data\\settings.ini";
+/* The settings are written and removed under this name, so that only the 600 reads create a handle by theirs.
+ */
+static const wchar_t spare_path[] = L"level_data\\settings.new";
 static uint8_t packs[PACK_COUNT][PACK_SIZE];
 
-static const char *pack_path(int index) {
-    static char path[64];
-    snprintf(path, sizeof path, "level_data\\pack%d.bin", index);
+static const wchar_t *pack_path(int index) {
+    static wchar_t path[64];
+    swprintf(path, sizeof path / sizeof *path, L"level_data\\pack%d.bin", index);
     return path;
 }
 
-static FILE *open_or_exit(const char *path, const char *mode) {
-    FILE *file = fopen(path, mode);
+/* With _wfopen, which every C runtime passes on to CreateFileW. msvcrt's fopen uses CreateFileA. */
+static FILE *open_or_exit(const wchar_t *path, const wchar_t *mode) {
+    FILE *file = _wfopen(path, mode);
     if (!file) {
-        perror(path);
+        _wperror(path);
         exit(1);
     }
     return file;
@@ -38,15 +42,15 @@ static FILE *open_or_exit(const char *path, const char *mode) {
 
 SEPARATE static void install_data(void) {
     CreateDirectoryA("level_data", NULL);
-    FILE *file = open_or_exit("level_data\\settings.new", "wb");
+    FILE *file = open_or_exit(spare_path, L"wb");
     for (int i = 0; i < SETTING_COUNT; i++) {
         fprintf(file, "option_%d=%d\n", i, i % 7);
     }
     fputs("quality=3\n", file);
     fclose(file);
-    MoveFileExA("level_data\\settings.new", settings_path, MOVEFILE_REPLACE_EXISTING);
+    MoveFileExW(spare_path, settings_path, MOVEFILE_REPLACE_EXISTING);
     for (int i = 0; i < PACK_COUNT; i++) {
-        file = open_or_exit(pack_path(i), "wb");
+        file = open_or_exit(pack_path(i), L"wb");
         for (int byte = 0; byte < PACK_SIZE; byte++) {
             fputc(byte * (i + 3), file);
         }
@@ -56,20 +60,21 @@ SEPARATE static void install_data(void) {
 
 SEPARATE static void remove_data(void) {
     for (int i = 0; i < PACK_COUNT; i++) {
-        remove(pack_path(i));
+        _wremove(pack_path(i));
     }
-    remove(settings_path);
+    MoveFileExW(settings_path, spare_path, MOVEFILE_REPLACE_EXISTING);
+    _wremove(spare_path);
     RemoveDirectoryA("level_data");
 }
 
 SEPARATE static void load_pack(int index) {
-    FILE *file = open_or_exit(pack_path(index), "rb");
+    FILE *file = open_or_exit(pack_path(index), L"rb");
     fread(packs[index], 1, PACK_SIZE, file);
     fclose(file);
 }
 
 SEPARATE int read_setting(const char *key) {
-    FILE *file = open_or_exit(settings_path, "rb");
+    FILE *file = open_or_exit(settings_path, L"rb");
     char line[80];
     char name[64];
     int value = 0;

@@ -78,7 +78,7 @@ static void it_probes_and_runs_scripts_without_writing_to_its_folder(void **stat
     const char *sonde = in_package("sonde.exe");
     const char *before = listing(in_package(""));
     expect_status(run(WORDS(sonde, "record", "-o", "demo.sonde", "-p",
-                            "kernelbase!CreateFileW { path=(wchar_t*)arg0, stack }", "--",
+                            "ntdll!NtCreateFile { path=((OBJECT_ATTRIBUTES*)arg2)->ObjectName, stack }", "--",
                             in_package("examples/level_loader.exe"))),
                   0);
     assert_int_equal(

@@ -4,6 +4,9 @@
 
 #include <ctype.h>
 
+/* GAP takes the place of the dots of "...". At most a path's worth of text may stand there. */
+enum { GAP = 1, LONGEST_GAP = 260 };
+
 static const char *skip_number(const char *at) {
     while (isdigit((unsigned char)*at) || ((*at == '.' || *at == ',') && isdigit((unsigned char)at[1]))) {
         at++;
@@ -48,6 +51,31 @@ static void add_masked(Text *out, Str line, size_t *tid_end) {
     text_free(&copy);
 }
 
+/* Whether `wanted` starts within the first `most` bytes of the text. */
+static bool is_near(Str text, size_t most, Str wanted) {
+    Str rest = wanted;
+    Str part = str_next(&rest, GAP);
+    for (size_t at = 0; at <= most && at < text.size; at++) {
+        Str from = str_slice(text, at, text.size);
+        if (str_starts_with(from, part) &&
+            (!rest.size || is_near(str_slice(from, part.size, from.size), LONGEST_GAP, rest))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_with_gaps(Text *out, Str line, size_t *tid_end) {
+    Text marked = {0};
+    for (size_t at = 0; at < line.size; at++) {
+        bool is_gap = str_starts_with(str_slice(line, at, line.size), STR("..."));
+        text_char(&marked, is_gap ? (char)GAP : line.data[at]);
+        at += is_gap ? 2 : 0;
+    }
+    add_masked(out, text_str(&marked), tid_end);
+    text_free(&marked);
+}
+
 Str shown_line_missing(Str shown, Str printed) {
     Text all = {0};
     Text wanted = {0};
@@ -61,8 +89,8 @@ Str shown_line_missing(Str shown, Str printed) {
         Str line = str_next(&shown, '\n');
         text_truncate(&wanted, 0);
         text_char(&wanted, ' ');
-        add_masked(&wanted, line, &tid_end);
-        if (!str_equal(line, STR("...")) && !str_contains(text_str(&all), text_str(&wanted))) {
+        add_with_gaps(&wanted, line, &tid_end);
+        if (!str_equal(line, STR("...")) && !is_near(text_str(&all), all.size, text_str(&wanted))) {
             missing = line;
         }
     }

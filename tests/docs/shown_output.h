@@ -6,7 +6,8 @@
 
 /* The first line of `shown` that `printed` lacks, or an empty string. Times and thread ids differ from run to
  * run and are masked, and so are spacing and line breaks. Rows are sorted by time, so the order of the lines
- * does not count either. A line of "..." stands for what the page leaves out. */
+ * does not count either. A line of "..." stands for what the page leaves out, and "..." within a line for
+ * a count or a folder that depends on the machine. */
 Str shown_line_missing(Str shown, Str printed);
 
 #endif

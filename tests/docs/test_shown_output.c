@@ -19,6 +19,13 @@ static void times_thread_ids_spacing_and_order_may_differ(void **state) {
                      0);
 }
 
+static void dots_stand_for_part_of_a_line(void **state) {
+    (void)state;
+    assert_int_equal(missing("Call ... took 503 ms on thread 332. It ...ted."), 0);
+    assert_int_not_equal(missing("Call ... lasted 503 ms"), 0);
+    assert_int_not_equal(missing("It waited ... Call 200"), 0);
+}
+
 static void counts_values_and_words_may_not(void **state) {
     (void)state;
     assert_int_not_equal(missing("Call 201 took 503 ms"), 0);
@@ -30,6 +37,7 @@ static void counts_values_and_words_may_not(void **state) {
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(times_thread_ids_spacing_and_order_may_differ),
+        cmocka_unit_test(dots_stand_for_part_of_a_line),
         cmocka_unit_test(counts_values_and_words_may_not),
     };
     return RUN_TESTS(tests, count, arguments);
