@@ -19,6 +19,7 @@
 ---@field arg13 integer
 ---@field arg14 integer
 ---@field arg15 integer
+---@field return_address integer
 ---@field xmm0 number
 ---@field xmm1 number
 ---@field xmm2 number
@@ -56,6 +57,8 @@ stack = nil
 caller = nil
 ---@type fun(): integer
 now = nil
+---@type fun(): integer
+teb = nil
 
 ---@type table<string, any>
 globals = {}

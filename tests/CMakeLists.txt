@@ -10,6 +10,13 @@ function(sonde_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ${arg_SERIAL})
 endfunction()
 
+# sonde_test_on_microsofts_runtime(NAME): in this test, Wine prefers a C runtime that lies beside a program to
+# its own (support/c_runtime.h).
+function(sonde_test_on_microsofts_runtime name)
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT_MODIFICATION "WINEDLLOVERRIDES=string_append:\\;ucrtbase,vcruntime140=n,b")
+endfunction()
+
 # sonde_fuzzer(NAME [RUNS count] [SEEDS files or folders...] [SOURCES...] [LIBRARIES...]): the fuzz target
 # fuzz_NAME.c (support/fuzz.h). The sanitize build runs RUNS fixed mutations of the seeds as the test
 # fuzz_NAME; `dev fuzz NAME` starts libFuzzer from the same seeds. ${WINDOWS_TARGETS} may supply some.
@@ -40,14 +47,19 @@ function(sonde_fuzzer name)
   endif()
 endfunction()
 
-# sonde_test_target(NAME [SHARED] SOURCES...): an optimised Windows program or DLL with a PDB, for
-# tests to profile. They find it with built_target("NAME.exe").
+# sonde_test_target(NAME [SHARED] [UCRT] SOURCES...): an optimised Windows program or DLL with a PDB, for
+# tests to profile. They find it with built_target("NAME.exe"). With UCRT it uses ucrtbase.dll, as programs
+# from Microsoft's compiler do.
 function(sonde_test_target name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED" "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED;UCRT" "" "")
   if(arg_SHARED)
     add_library(${name} SHARED ${arg_UNPARSED_ARGUMENTS})
   else()
     add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
+  endif()
+  if(arg_UCRT)
+    target_compile_definitions(${name} PRIVATE __MSVCRT_VERSION__=0xE00)
+    target_link_libraries(${name} PRIVATE ucrtbase)
   endif()
   target_compile_options(${name} PRIVATE -Wall -Wextra -Werror)
   target_compile_definitions(${name} PRIVATE WIN32_LEAN_AND_MEAN _WIN32_WINNT=0x0A00)

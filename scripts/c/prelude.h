@@ -56,6 +56,7 @@ void sonde_forget(const char *name, uint64_t types, ...);
 Stack sonde_stack(int64_t depth);
 Stack sonde_caller(void);
 int64_t sonde_now(void);
+int64_t sonde_teb(void);
 int sonde_read(void *to, uint64_t address, size_t size);
 const char *sonde_text(size_t width, uint64_t address, int64_t size);
 const char *sonde_format(const char *pattern, ...);
@@ -112,6 +113,7 @@ typedef struct SondeEnd *SondeEnd;
 #define stack(...) sonde_stack(__VA_ARGS__ + 0)
 #define caller() sonde_caller()
 #define now() sonde_now()
+#define teb() sonde_teb()
 #define read(to, address, size) sonde_read(to, (uint64_t)(address), size)
 #define text(address, ...) sonde_text(1, (uint64_t)(address), SONDE_SECOND(0, ##__VA_ARGS__, -1, 0))
 #define wide(address, ...) sonde_text(2, (uint64_t)(address), SONDE_SECOND(0, ##__VA_ARGS__, -1, 0))

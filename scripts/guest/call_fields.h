@@ -43,6 +43,7 @@ static const CallField call_fields[] = {
     {"arg13", FIELD_I64, false, IN_STACK_SLOT(13)},
     {"arg14", FIELD_I64, false, IN_STACK_SLOT(14)},
     {"arg15", FIELD_I64, false, IN_STACK_SLOT(15)},
+    {"return_address", FIELD_I64, false, {PLACE_STACK, false, 0}},
     {"xmm0", FIELD_REAL, false, IN_CALL_STATE(vectors[0])},
     {"xmm1", FIELD_REAL, false, IN_CALL_STATE(vectors[1])},
     {"xmm2", FIELD_REAL, false, IN_CALL_STATE(vectors[2])},

@@ -16,7 +16,7 @@
 // clang-format off
 #define SANDBOX_HANDLER_FUNCTIONS(X) \
     X(count) X(sum) X(subtract) X(min) X(max) X(histogram) X(emit) X(print) X(add) X(stack) \
-    X(caller) X(now) X(text) X(wide) X(bytes) X(read) X(cast) X(address) X(raw)
+    X(caller) X(now) X(teb) X(text) X(wide) X(bytes) X(read) X(cast) X(address) X(raw)
 // clang-format on
 
 /* Opens the libraries that cannot reach outside Lua, with on_enter() and its kin and setting().

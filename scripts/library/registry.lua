@@ -15,10 +15,13 @@ local root ---@type string?
 on_enter(WIN32, function(call) root = ROOTS[u32(call.arg0)] end)
 on_leave(WIN32, function() root = nil end)
 
+-- Win32 marks the keys under HKCR by setting a low bit of the handle, which the kernel ignores.
+local UNTAGGED = ~3
+
 ---@param handle integer
 ---@return string
 local function key_name(handle)
-  return open_keys[handle] or root or "(unknown key)"
+  return open_keys[handle & UNTAGGED] or root or "(unknown key)"
 end
 
 ---@param path string
@@ -47,4 +50,4 @@ on_leave("ntdll!NtQueryValueKey", "ntdll!NtSetValueKey", function(call)
   if u32(call.raw_result) == NOT_FOUND then count("missing", value) end
 end)
 
-on_enter("ntdll!NtClose", function(call) open_keys[call.arg0] = nil end)
+on_enter("ntdll!NtClose", function(call) open_keys[call.arg0 & UNTAGGED] = nil end)

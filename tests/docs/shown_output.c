@@ -69,7 +69,7 @@ static void add_with_gaps(Text *out, Str line, size_t *tid_end) {
     Text marked = {0};
     for (size_t at = 0; at < line.size; at++) {
         bool is_gap = str_starts_with(str_slice(line, at, line.size), STR("..."));
-        text_char(&marked, is_gap ? (char)GAP : line.data[at]);
+        text_char(&marked, (char)(is_gap ? GAP : line.data[at]));
         at += is_gap ? 2 : 0;
     }
     add_masked(out, text_str(&marked), tid_end);

@@ -1,4 +1,4 @@
-/* recording.h: records a scene of targets/subject.c with a script, and reads the answers. */
+/* recording.h: records a program of targets/ with a script, and reads the answers. */
 #ifndef TESTS_SCRIPTS_RECORDING_H
 #define TESTS_SCRIPTS_RECORDING_H
 
@@ -13,6 +13,22 @@ Run record_script(const char *file, const char *source, const char *scene);
 /* What the scene prints when it runs alone. */
 const char *plain_output(const char *scene);
 
+/* Records with one script, bundled or from a file. No handler may fail, no probe be refused, and the program
+ * must succeed. `setting` and `scene` may be NULL. */
+Run record_cleanly(const char *script, const char *setting, const char *program, const char *scene);
+/* A copy of a bundled script that probes the program's own stand-in for a function of ntdll. */
+const char *script_with_stand_in(const char *name, const char *function);
+
+/* A test that runs twice, on Wine's C runtime and on Microsoft's. It gets its program from on_runtime(), and
+ * calls assert_runtime() after recording. */
+#define ON_BOTH_RUNTIMES(test)                                                                               \
+    cmocka_unit_test(test), {#test "_on_microsofts_runtime", test, .initial_state = "Microsoft"}
+const char *on_runtime(void **state, const char *target);
+void assert_runtime(void **state);
+
+/* The columns of an aggregate's rows whose key is LIKE the pattern, or whose stack has the function. */
+const char *by_key(const char *name, const char *pattern, const char *columns);
+const char *by_function(const char *name, const char *function, const char *columns);
 /* A line "KEY|COLUMNS" for each key of the aggregate, in order of key. */
 const char *aggregate(const char *name, const char *columns);
 /* The fields of the events of this name, a line each. */

@@ -1,53 +1,12 @@
-/* Each bundled script against a program with known answers, and the 600 opens of CPython. */
+/* The bundled scripts, but for `files` and `allocations`, against a program with known answers, and the 600
+ * opens of CPython. */
 #include "base/memory.h"
 #include "scripts/bundled.h"
 #include "tests/scripts/recording.h"
+#include "tests/support/c_runtime.h"
 
 static Run record_bundled(const char *name, const char *setting) {
-    const char *program = built_target("script_everyday.exe");
-    Run result = setting ? SONDE_OK("record", "--sample", "off", "--force", "-o", TRACE, "-s", name, "--set",
-                                    setting, "--", program, name)
-                         : SONDE_OK("record", "--sample", "off", "--force", "-o", TRACE, "-s", name, "--",
-                                    program, name);
-    assert_string_equal(script_notes(), "");
-    assert_string_equal(query_text(TRACE, "SELECT function, reason FROM probes WHERE status <> 'active'"),
-                        "");
-    assert_string_equal(query_text(TRACE, "SELECT value FROM meta WHERE key = 'exit_code'"), "0");
-    return result;
-}
-
-static const char *by_key(const char *name, const char *pattern, const char *columns) {
-    return query_text(TRACE, formatted("SELECT %s FROM aggregates WHERE name = '%s' AND key LIKE '%s'",
-                                       columns, name, pattern));
-}
-
-static const char *by_function(const char *name, const char *function, const char *columns) {
-    return query_text(TRACE, formatted("SELECT %s FROM aggregates WHERE name = '%s' AND stack_id IN"
-                                       " (SELECT stack_id FROM frames WHERE function = '%s')",
-                                       columns, name, function));
-}
-
-static void files(void **state) {
-    (void)state;
-    record_bundled("files", NULL);
-    assert_string_equal(by_key("opens", "%config.txt", "count"), "23");
-    assert_string_equal(by_key("read_bytes", "%config.txt", "count, sum"), "20|200");
-    assert_string_equal(by_key("written_bytes", "%config.txt", "count, sum"), "1|10");
-    assert_string_equal(by_key("time_ns", "%config.txt", "count, sum > 0"), "23|1");
-    assert_string_equal(by_key("failures", "%absent.txt, 0xc0000034", "count"), "3");
-    assert_string_equal(by_function("opened_by", "read_config", "sum(count)"), "20");
-}
-
-static void allocations(void **state) {
-    (void)state;
-    record_bundled("allocations", NULL);
-    assert_string_equal(by_function("heap_bytes", "leak", "sum(count), sum(sum)"), "30|30000");
-    assert_string_equal(by_function("heap_bytes", "churn", "sum(count), sum(sum)"), "30|15000");
-    assert_string_equal(by_function("live_heap_bytes", "leak", "sum(sum)"), "30000");
-    assert_string_equal(by_function("live_heap_bytes", "churn", "sum"), "");
-    assert_string_equal(by_function("live_heap_bytes", "regrow", "count, sum"), "1|70000");
-    assert_string_equal(by_function("virtual_bytes", "map_pages", "sum(sum)"), "24576");
-    assert_string_equal(by_function("live_virtual_bytes", "map_pages", "sum(sum)"), "12288");
+    return record_cleanly(name, setting, built_target("script_everyday.exe"), name);
 }
 
 static void locks(void **state) {
@@ -60,9 +19,21 @@ static void locks(void **state) {
     assert_string_equal(by_function("blocked_at_ns", "wait_in_vain", "key, count, sum > 10e6"), "wait|1|1");
 }
 
-static void exceptions(void **state) {
+static void locks_leave_an_idle_thread_idle(void **state) {
     (void)state;
-    const char *printed = record_bundled("exceptions", NULL).err;
+    SONDE_OK("record", "--force", "-o", TRACE, "-s", "locks", "-p", "work_slowly", "--",
+             built_target("script_everyday.exe"), "idlers");
+    assert_string_equal(by_function("blocked_at_ns", "doze", "key, count"), "sleep|1");
+    const char *waits = SONDE_OK("report", "waits", TRACE, "--csv", "--limit", "0").out;
+    assert_contains(waits, "work_slowly");
+    assert_lacks(waits, "doze");
+    assert_contains(SONDE_OK("report", "waits", TRACE, "--csv", "--limit", "0", "--idle").out, "doze");
+}
+
+static void exceptions(void **state) {
+    const char *printed =
+        record_cleanly("exceptions", NULL, on_runtime(state, "script_everyday.exe"), "exceptions").err;
+    assert_runtime(state);
     assert_contains(printed, "  parse (everyday.cpp:");
     assert_contains(printed, "  follow_null (everyday.cpp:");
     assert_string_equal(
@@ -79,6 +50,7 @@ static void registry(void **state) {
     assert_string_equal(by_key("reads", "HKCU\\SondeTestKey\\Volume", "count"), "12");
     assert_string_equal(by_key("writes", "%SondeTestKey\\Volume", "count"), "1");
     assert_string_equal(by_key("missing", "%SondeTestKey\\Absent", "count"), "1");
+    assert_string_equal(by_key("reads", "%Tagged", "key, count"), "HKCU\\SondeTestKey\\Tagged|1");
 }
 
 static void libraries(void **state) {
@@ -86,7 +58,16 @@ static void libraries(void **state) {
     record_bundled("libraries", NULL);
     assert_string_equal(by_key("load_ns", "script_plugin.dll", "count, sum > 0"), "3|1");
     assert_string_equal(aggregate("failures", "count"), "absent_plugin.dll, 0xc0000135|1");
-    assert_string_equal(by_function("loaded_by", "libraries", "sum(count)"), "4");
+    assert_string_equal(by_function("loaded_by", "libraries", "sum(count)"), "5");
+    assert_string_equal(by_function("loaded_by", "call_delayed", "key, count"), "version.dll|1");
+}
+
+static void libraries_sees_a_delay_load_that_passes_no_loader_function(void **state) {
+    (void)state;
+    record_cleanly(script_with_stand_in("libraries", "LdrResolveDelayLoadedAPI"), NULL,
+                   built_target("script_everyday.exe"), "delayed");
+    assert_string_equal(by_function("loaded_by", "call_delayed", "key, count"), "version.dll|1");
+    assert_string_equal(aggregate("failures", "count"), "");
 }
 
 static void processes(void **state) {
@@ -161,6 +142,7 @@ static void cpython_opens_one_file_600_times(void **state) {
                              "count(\"c\", arg->ob_type->tp_name); }");
     SONDE_OK("record", "--force", "-o", TRACE, "-s", "files", "-s", "short.lua", "-s", "short.c", "--",
              python, "job.py");
+    assert_microsofts_runtime(TRACE);
     assert_string_equal(script_notes(), "");
     static const char *const languages[] = {"lua", "c"};
     for (size_t i = 0; i < COUNT_OF(languages); i++) {
@@ -175,12 +157,12 @@ static void cpython_opens_one_file_600_times(void **state) {
 
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(files),
-        cmocka_unit_test(allocations),
         cmocka_unit_test(locks),
-        cmocka_unit_test(exceptions),
+        cmocka_unit_test(locks_leave_an_idle_thread_idle),
+        ON_BOTH_RUNTIMES(exceptions),
         cmocka_unit_test(registry),
         cmocka_unit_test(libraries),
+        cmocka_unit_test(libraries_sees_a_delay_load_that_passes_no_loader_function),
         cmocka_unit_test(processes),
         cmocka_unit_test(sockets),
         cmocka_unit_test(latency),

@@ -286,6 +286,10 @@ static uint64_t script_c_sonde_now(void) {
     return agent_now_ns();
 }
 
+static uint64_t script_c_sonde_teb(void) {
+    return (uintptr_t)NtCurrentTeb();
+}
+
 static int script_c_sonde_read(void *out, uint64_t address, size_t size) {
     /* Writing first makes a bad `out` the script's fault, and leaves zeros where nothing can be read. */
     memset(out, 0, size);

@@ -123,6 +123,11 @@ static int script_lua_now(lua_State *lua) {
     return 1;
 }
 
+static int script_lua_teb(lua_State *lua) {
+    lua_pushinteger(lua, (lua_Integer)(uintptr_t)NtCurrentTeb());
+    return 1;
+}
+
 /* An integer, a typed pointer or, as 0, nil. */
 static uint64_t check_address(lua_State *lua, int index) {
     uint64_t address = 0;

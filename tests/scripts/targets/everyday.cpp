@@ -16,59 +16,6 @@ struct parse_error {};
 
 static void *volatile kept;
 
-SEPARATE void read_config() {
-    char bytes[100];
-    DWORD size = 0;
-    HANDLE file = CreateFileA("config.txt", GENERIC_READ, 0, nullptr, OPEN_EXISTING, 0, nullptr);
-    ReadFile(file, bytes, 6, &size, nullptr);
-    ReadFile(file, bytes, sizeof bytes, &size, nullptr);
-    CloseHandle(file);
-}
-
-SEPARATE void files() {
-    FILE *file = fopen("config.txt", "wb");
-    fputs("0123456789", file);
-    fclose(file);
-    for (int i = 0; i < 20; i++) {
-        read_config();
-    }
-    CloseHandle(CreateFileW(L"config.txt", GENERIC_READ, 0, nullptr, OPEN_EXISTING, 0, nullptr));
-    CloseHandle(CreateFile2(L"config.txt", GENERIC_READ, 0, OPEN_EXISTING, nullptr));
-    for (int i = 0; i < 3; i++) {
-        kept = fopen("absent.txt", "rb");
-    }
-}
-
-SEPARATE void leak() {
-    kept = HeapAlloc(GetProcessHeap(), 0, 1000);
-}
-
-SEPARATE void churn() {
-    kept = HeapAlloc(GetProcessHeap(), 0, 500);
-    HeapFree(GetProcessHeap(), 0, kept);
-}
-
-SEPARATE void regrow() {
-    kept = HeapReAlloc(GetProcessHeap(), 0, HeapAlloc(GetProcessHeap(), 0, 10), 70000);
-}
-
-SEPARATE void map_pages(bool release) {
-    kept = VirtualAlloc(nullptr, 3 << 12, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
-    if (release) {
-        VirtualFree(kept, 0, MEM_RELEASE);
-    }
-}
-
-SEPARATE void allocations() {
-    for (int i = 0; i < 30; i++) {
-        leak();
-        churn();
-    }
-    regrow();
-    map_pages(true);
-    map_pages(false);
-}
-
 static CRITICAL_SECTION section;
 static SRWLOCK slim;
 static HANDLE holding;
@@ -128,6 +75,22 @@ SEPARATE void locks() {
     wait_in_vain();
 }
 
+SEPARATE DWORD WINAPI doze(void *) {
+    Sleep(600);
+    return 0;
+}
+
+SEPARATE DWORD WINAPI work_slowly(void *) {
+    Sleep(601);
+    return 0;
+}
+
+SEPARATE void idlers() {
+    HANDLE threads[] = {CreateThread(nullptr, 0, doze, nullptr, 0, nullptr),
+                        CreateThread(nullptr, 0, work_slowly, nullptr, 0, nullptr)};
+    WaitForMultipleObjects(ARRAYSIZE(threads), threads, TRUE, INFINITE);
+}
+
 static LONG WINAPI repair_pointer(EXCEPTION_POINTERS *exception) {
     static int valid;
     if (exception->ExceptionRecord->ExceptionCode == EXCEPTION_ACCESS_VIOLATION) {
@@ -177,11 +140,46 @@ SEPARATE void registry() {
         RegQueryValueExW(key, L"Volume", nullptr, nullptr, reinterpret_cast<BYTE *>(&value), &size);
     }
     RegQueryValueExW(key, L"Absent", nullptr, nullptr, nullptr, nullptr);
+    // With the bit that Windows sets in the handle of a key under HKCR, once it is open.
+    RegQueryValueExW(reinterpret_cast<HKEY>(reinterpret_cast<ULONG_PTR>(key) | 2), L"Tagged", nullptr,
+                     nullptr, nullptr, nullptr);
     RegDeleteKeyW(key, L"");
     RegCloseKey(key);
 }
 
+using Resolver = void *(char *base, const IMAGE_DELAYLOAD_DESCRIPTOR *, void *, void *, void *slot, ULONG);
+
+// Stands for the function of Windows, which loads the DLL without a call of LdrLoadDll.
+extern "C" __declspec(dllexport) SEPARATE void *
+LdrResolveDelayLoadedAPI(char *base, const IMAGE_DELAYLOAD_DESCRIPTOR *descriptor, void *, void *, void *slot,
+                         ULONG) {
+    *reinterpret_cast<void **>(base + descriptor->ModuleHandleRVA) = base;
+    return slot;
+}
+
+// What the linker generates for two functions of a delay-loaded DLL. Only the first call loads it.
+SEPARATE void call_delayed(Resolver *volatile resolve) {
+    static const char dll[] = "VERSION.dll", function[] = "\0\0GetFileVersionInfoSizeW";
+    static HMODULE handle;
+    static ULONG_PTR slots[3], names[3];
+    static IMAGE_DELAYLOAD_DESCRIPTOR descriptor;
+    char *base = reinterpret_cast<char *>(GetModuleHandleA(nullptr));
+    auto rva = [base](const void *address) {
+        return static_cast<DWORD>(static_cast<const char *>(address) - base);
+    };
+    names[0] = names[1] = rva(function);
+    descriptor = {{1}, rva(dll), rva(&handle), rva(slots), rva(names), 0, 0, 0};
+    kept = resolve(base, &descriptor, nullptr, nullptr, &slots[0], 0);
+    kept = resolve(base, &descriptor, nullptr, nullptr, &slots[1], 0);
+}
+
+SEPARATE void delayed() {
+    call_delayed(LdrResolveDelayLoadedAPI);
+}
+
 SEPARATE void libraries() {
+    call_delayed(reinterpret_cast<Resolver *>(
+        reinterpret_cast<void *>(GetProcAddress(GetModuleHandleA("ntdll"), "LdrResolveDelayLoadedAPI"))));
     for (int i = 0; i < 3; i++) {
         FreeLibrary(LoadLibraryA("script_plugin.dll"));
     }
@@ -259,9 +257,9 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)();
-    } scenes[] = {{"files", files},           {"allocations", allocations}, {"locks", locks},
-                  {"exceptions", exceptions}, {"registry", registry},       {"libraries", libraries},
-                  {"processes", processes},   {"sockets", sockets},         {"latency", pages},
+    } scenes[] = {{"idlers", idlers},         {"delayed", delayed},   {"locks", locks},
+                  {"exceptions", exceptions}, {"registry", registry}, {"libraries", libraries},
+                  {"processes", processes},   {"sockets", sockets},   {"latency", pages},
                   {"repeats", pages}};
     for (const auto &scene : scenes) {
         if (count == 2 && strcmp(arguments[1], scene.name) == 0) {
