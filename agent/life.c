@@ -12,11 +12,12 @@
 
 #include <winternl.h>
 
+enum { SERVICE_STACK_SIZE = 1 << 20 };
 enum { TICK_MS = 100, HANDOVER_TRIES = 500, QUIET_TRIES = 300, TRY_MS = 10, THREAD_AM_I_LAST = 12 };
 
 static atomic_bool is_in_use;
 static uint32_t recordings_so_far;
-static atomic_bool service_is_ready, start_is_over, scripts_have_ended;
+static atomic_bool scripts_have_ended;
 static HANDLE _Atomic last_exited_thread;
 
 static void close_handles(const AgentStart *start) {
@@ -68,6 +69,17 @@ static bool await_quiet(void) {
     return false;
 }
 
+/* No probe is in, and no thread is running the agent's code. */
+static void forget_recording(void) {
+    fault_handler_remove();
+    lanes_forget();
+    stack_walk_forget();
+    if (recording.ring) {
+        UnmapViewOfFile(recording.ring);
+    }
+    is_in_use = false;
+}
+
 static void detach(void) {
     recording.id = 0;
     requests_stop();
@@ -82,13 +94,9 @@ static void detach(void) {
         script_host_stop();
         VirtualFree(requests_script_plan(), 0, MEM_RELEASE);
     }
-    fault_handler_remove();
     patcher_free_plans();
-    lanes_forget();
-    stack_walk_forget();
-    UnmapViewOfFile(recording.ring);
     close_handles(&recording.start);
-    is_in_use = false;
+    forget_recording();
 }
 
 /* A process ends when its last thread does, with that thread's exit code; ours must not hold it open. */
@@ -107,36 +115,22 @@ static DWORD serve(void) {
     DWORD exit_code = 0;
     while (WaitForMultipleObjects(ARRAYSIZE(endings), endings, FALSE, TICK_MS) == WAIT_TIMEOUT &&
            !outlived_the_program(&exit_code)) {
-        if (start_is_over && requests_script_plan()) {
+        if (requests_script_plan()) {
             script_host_tick();
         }
-    }
-    while (!start_is_over) {
-        Sleep(1);
     }
     detach();
     return exit_code;
 }
 
-static void become_service_thread(void) {
-    lane_claim_for_agent();
-    ((Mailbox *)recording.ring->mailbox)->service_tid = GetCurrentThreadId();
-    service_is_ready = true;
-}
-
 static DWORD WINAPI service_main(void *unused) {
     (void)unused;
-    become_service_thread();
+    lane_claim_for_agent();
     return serve();
 }
 
-/* DLLs are told of the new thread before any probe is in, so that their calls for it are not counted. */
-static bool start_service_thread(void) {
-    HANDLE thread = CreateThread(NULL, 0, service_main, NULL, 0, NULL);
-    while (thread && !service_is_ready) {
-        SwitchToThread();
-    }
-    return thread && CloseHandle(thread);
+static void publish_service_thread(DWORD tid) {
+    ((Mailbox *)recording.ring->mailbox)->service_tid = recording.service_tid = tid;
 }
 
 static DWORD begin_recording(const AgentStart *start) {
@@ -157,15 +151,16 @@ static DWORD begin_recording(const AgentStart *start) {
                                   .script_leave = script_host_leave,
                                   .exception = script_host_exception,
                                   .child_created = request_child};
-    RingHeader *ring = MapViewOfFile(start->section, FILE_MAP_READ | FILE_MAP_WRITE, 0, 0, 0);
+    RingHeader *ring = recording.ring =
+        MapViewOfFile(start->section, FILE_MAP_READ | FILE_MAP_WRITE, 0, 0, 0);
     if (!ring || !fault_handler_put_first()) {
         DWORD error = ring ? ERROR_NOT_ENOUGH_MEMORY : GetLastError();
-        is_in_use = false;
+        forget_recording();
         return error;
     }
     shield_prepare();
-    service_is_ready = start_is_over = scripts_have_ended = false;
-    recording.ring = ring;
+    scripts_have_ended = false;
+    recording.service_tid = 0;
     recording.state = &ring->state;
     recording.start = *start;
     recording.uses_tsc = ring->uses_tsc;
@@ -181,9 +176,14 @@ static DWORD begin_recording(const AgentStart *start) {
     return ERROR_SUCCESS;
 }
 
-static void report_failure(AgentStart *start, DWORD error) {
+static DWORD report_failure(AgentStart *start, DWORD error) {
+    AgentStart handles = *start;
     start->error = error;
-    SetEvent(start->requested);
+    SetEvent(handles.requested);
+    if (error != AGENT_ERROR_OTHER_VERSION) {
+        close_handles(&handles);
+    }
+    return error;
 }
 
 static void install_probes(void) {
@@ -192,31 +192,56 @@ static void install_probes(void) {
     }
 }
 
+/* The loader may still be initialising the process, and lets no other thread run until it has. So nothing
+ * here waits for the service thread. */
+static DWORD start_on_main_thread(AgentStart *start) {
+    DWORD tid = 0;
+    HANDLE thread = CreateThread(NULL, SERVICE_STACK_SIZE, service_main, NULL,
+                                 CREATE_SUSPENDED | STACK_SIZE_PARAM_IS_A_RESERVATION, &tid);
+    if (!thread) {
+        recording.id = 0;
+        forget_recording();
+        return report_failure(start, AGENT_ERROR_NO_THREAD);
+    }
+    publish_service_thread(tid);
+    Lane *lane = calls_suspend();
+    install_probes();
+    ResumeThread(thread);
+    CloseHandle(thread);
+    lane_set_busy(lane, false);
+    return ERROR_SUCCESS;
+}
+
 __declspec(dllexport) DWORD WINAPI sonde_agent_start(AgentStart *start);
 
 /* `start` is the recorder's again once it has had an answer or an error. */
 DWORD WINAPI sonde_agent_start(AgentStart *start) {
     DWORD error = begin_recording(start);
     if (error) {
-        report_failure(start, error);
-        return error;
+        return report_failure(start, error);
     }
-    if (start->has_own_thread) {
-        become_service_thread();
-        install_probes();
-        start_is_over = true;
-        return serve();
+    if (!start->has_own_thread) {
+        return start_on_main_thread(start);
     }
-    if (!start_service_thread()) {
-        recording.id = 0;
-        report_failure(start, ERROR_NOT_ENOUGH_MEMORY);
-        return ERROR_NOT_ENOUGH_MEMORY;
-    }
-    Lane *lane = calls_suspend();
+    lane_claim_for_agent();
+    publish_service_thread(GetCurrentThreadId());
     install_probes();
-    lane_set_busy(lane, false);
-    start_is_over = true;
-    return ERROR_SUCCESS;
+    return serve();
+}
+
+/* The recorder has made the agent an import of the program's (injector/process/agent_import.h). */
+static void start_as_import(void) {
+    uint8_t *base = (uint8_t *)GetModuleHandleW(NULL);
+    const IMAGE_NT_HEADERS *headers = (const void *)(base + ((const IMAGE_DOS_HEADER *)base)->e_lfanew);
+    DWORD table = headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;
+    for (const IMAGE_IMPORT_DESCRIPTOR *dll = (const void *)(base + table);
+         table && dll->Name && dll->FirstThunk; dll++) {
+        AgentImport *import = (AgentImport *)(base + dll->FirstThunk - offsetof(AgentImport, imported));
+        if (dll->FirstThunk >= headers->OptionalHeader.SizeOfImage &&
+            import->imported[0] == (uint64_t)sonde_agent_start) {
+            sonde_agent_start(&import->start);
+        }
+    }
 }
 
 static void on_thread_exit(void) {
@@ -243,8 +268,10 @@ BOOL WINAPI DllMain(HINSTANCE module, DWORD reason, void *reserved);
 
 BOOL WINAPI DllMain(HINSTANCE module, DWORD reason, void *reserved) {
     (void)module;
-    (void)reserved;
-    if (reason == DLL_THREAD_DETACH) {
+    bool is_static_import = reserved != NULL;
+    if (reason == DLL_PROCESS_ATTACH && is_static_import) {
+        start_as_import();
+    } else if (reason == DLL_THREAD_DETACH) {
         on_thread_exit();
     } else if (reason == DLL_PROCESS_DETACH) {
         on_process_exit();

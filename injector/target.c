@@ -17,6 +17,14 @@ void target_forgo_probes(Recorder *recorder, Target *target, const char *reason)
     }
 }
 
+static void note_bootstrap(Recorder *recorder, const Target *target) {
+    SpoolCounted counted = {target->facts.pid, 1};
+    SpoolOwnCode bootstrap = {.begin = target->link.bootstrap_code,
+                              .end = target->link.bootstrap_code + PAGE_SIZE};
+    SPOOL_BLOCK(recorder->spool, SPOOL_OWN_CODE, SPOOL_PART(counted), SPOOL_PART(bootstrap));
+    observer_add_code(recorder->observer, target->facts.pid, bootstrap.begin, PAGE_SIZE, 0, 0);
+}
+
 static void load_agent(Recorder *recorder, Target *target, HANDLE main_thread,
                        const Protections *protections) {
     const RecordOptions *options = recorder->options;
@@ -38,11 +46,14 @@ static void load_agent(Recorder *recorder, Target *target, HANDLE main_thread,
     }
     target->agent_state = AGENT_STARTING;
     target->agent_deadline_ns = main_thread ? INT64_MAX : system_now_ns() + ATTACH_TIMEOUT_NS;
-    SpoolCounted counted = {target->facts.pid, 1};
-    SpoolOwnCode bootstrap = {.begin = target->link.bootstrap_code,
-                              .end = target->link.bootstrap_code + PAGE_SIZE};
-    SPOOL_BLOCK(recorder->spool, SPOOL_OWN_CODE, SPOOL_PART(counted), SPOOL_PART(bootstrap));
-    observer_add_code(recorder->observer, target->facts.pid, bootstrap.begin, PAGE_SIZE, 0, 0);
+    if (target->link.bootstrap_code) {
+        note_bootstrap(recorder, target);
+    }
+    if (target->link.why_late && recorder->requested_probes.has_probes) {
+        recorder_warn(recorder, "calls",
+                      "Calls that %s made before its entry point, as from a DllMain, are missing: %s.",
+                      target->facts.name, target->link.why_late);
+    }
     drain_add(&recorder->drain, target->link.ring, target->link.section_size, target->facts.pid);
     if (protections->remark && target->is_root) {
         console_say("%s %s", target->facts.name, protections->remark);

@@ -50,6 +50,7 @@ COLD Lane *lane_create(void) {
     lane->stack_base = TEB_FIELD(uint64_t, TEB_STACK_BASE);
     lane->tid = TEB_FIELD(uint32_t, TEB_THREAD_ID);
     lane->is_fiber = running_on_fiber();
+    lane->is_busy = lane->is_own = lane->tid == recording.service_tid;
     lane->chunk = &full_chunk;
     lane->root.sp = UINT64_MAX;
     lane->top = &lane->root;

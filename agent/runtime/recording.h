@@ -15,7 +15,8 @@ typedef struct {
     const _Atomic uint32_t *state; /* a RingState: the ring's, except while calibrating */
     RingHeader *ring;
     AgentStart start;
-    Upcalls upcalls; /* the same in every recording, so these may be used whatever `id` is */
+    uint32_t service_tid; /* the agent's own thread */
+    Upcalls upcalls;      /* the same in every recording, so these may be used whatever `id` is */
 } Recording;
 
 extern Recording recording;

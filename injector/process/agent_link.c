@@ -54,35 +54,32 @@ static bool hand_over(HANDLE own, HANDLE process, DWORD rights, HANDLE *theirs) 
     return DuplicateHandle(GetCurrentProcess(), own, process, theirs, rights, FALSE, 0);
 }
 
-static bool place_bootstrap(AgentLink *link, const AgentSetup *setup, HANDLE section,
-                            const char *agent_path) {
+static bool hand_over_all(const AgentLink *link, const AgentSetup *setup, HANDLE section, AgentStart *start) {
+    HANDLE process = link->process;
+    return hand_over(setup->requested, process, EVENT_MODIFY_STATE, &start->requested) &&
+           hand_over(link->answered, process, SYNCHRONIZE, &start->answered) &&
+           hand_over(link->detach, process, SYNCHRONIZE | EVENT_MODIFY_STATE, &start->detach) &&
+           hand_over(section, process, FILE_MAP_READ | FILE_MAP_WRITE, &start->section) &&
+           hand_over(GetCurrentProcess(), process, SYNCHRONIZE, &start->recorder);
+}
+
+static bool place_bootstrap(AgentLink *link, const AgentStart *start, const char *agent_path) {
     /* kernel32.dll is at the same address in every 64-bit process. */
     HMODULE kernel = GetModuleHandleW(L"kernel32.dll");
-    Bootstrap bootstrap = {
-        {.size = AGENT_START_SIZE, .has_own_thread = !setup->main_thread, .uses_cfg = setup->uses_cfg},
-        native_function(kernel, "LoadLibraryW"),
-        native_function(kernel, "GetProcAddress"),
-        native_function(kernel, "SetEvent"),
-        AGENT_START_NAME};
+    Bootstrap bootstrap = {*start, native_function(kernel, "LoadLibraryW"),
+                           native_function(kernel, "GetProcAddress"), native_function(kernel, "SetEvent"),
+                           AGENT_START_NAME};
     HANDLE process = link->process;
-    AgentStart *start = &bootstrap.start;
-    if (!hand_over(setup->requested, process, EVENT_MODIFY_STATE, &start->requested) ||
-        !hand_over(link->answered, process, SYNCHRONIZE, &start->answered) ||
-        !hand_over(link->detach, process, SYNCHRONIZE | EVENT_MODIFY_STATE, &start->detach) ||
-        !hand_over(section, process, FILE_MAP_READ | FILE_MAP_WRITE, &start->section) ||
-        !hand_over(GetCurrentProcess(), process, SYNCHRONIZE, &start->recorder)) {
-        return false;
-    }
     Text data = {0};
     wchar_t *path = file_wide_path(agent_path);
     text_bytes(&data, &bootstrap, sizeof bootstrap);
     text_bytes(&data, path, (wcslen(path) + 1) * sizeof *path);
     ByteSpan code = span_of(bootstrap_begin, (size_t)(bootstrap_end - bootstrap_begin));
-    link->bootstrap_data = remote_fill(process, remote_reserve(process, data.size),
-                                       span_of(data.data, data.size), PAGE_READWRITE);
-    link->bootstrap_code = link->bootstrap_data ? remote_fill(process, remote_reserve(process, code.size),
-                                                              code, PAGE_EXECUTE_READ)
-                                                : 0;
+    link->start_address = remote_fill(process, remote_reserve(process, data.size),
+                                      span_of(data.data, data.size), PAGE_READWRITE);
+    link->bootstrap_code = link->start_address ? remote_fill(process, remote_reserve(process, code.size),
+                                                             code, PAGE_EXECUTE_READ)
+                                               : 0;
     free(path);
     text_free(&data);
     return link->bootstrap_code != 0;
@@ -91,10 +88,24 @@ static bool place_bootstrap(AgentLink *link, const AgentSetup *setup, HANDLE sec
 /* A queued call runs on the main thread after the DLLs' initialisers and before the program's entry point. */
 static bool run_bootstrap(const AgentLink *link, HANDLE main_thread) {
     if (main_thread) {
-        return QueueUserAPC((PAPCFUNC)link->bootstrap_code, main_thread, link->bootstrap_data);
+        return QueueUserAPC((PAPCFUNC)link->bootstrap_code, main_thread, link->start_address);
     }
     enum { STACK_SIZE = 1 << 20 };
-    return process_start_thread(link->process, link->bootstrap_code, link->bootstrap_data, STACK_SIZE);
+    return process_start_thread(link->process, link->bootstrap_code, link->start_address, STACK_SIZE);
+}
+
+static bool start_loading(AgentLink *link, const AgentSetup *setup, HANDLE section, const char *agent_path) {
+    AgentStart start = {
+        .size = AGENT_START_SIZE, .has_own_thread = !setup->main_thread, .uses_cfg = setup->uses_cfg};
+    if (!hand_over_all(link, setup, section, &start)) {
+        return false;
+    }
+    if (setup->main_thread) {
+        link->start_address =
+            agent_import_add(link->process, agent_path, &start, &link->import, &link->why_late);
+    }
+    return link->start_address ||
+           (place_bootstrap(link, &start, agent_path) && run_bootstrap(link, setup->main_thread));
 }
 
 bool agent_link_open(AgentLink *link, const AgentSetup *setup, Error *error) {
@@ -109,12 +120,12 @@ bool agent_link_open(AgentLink *link, const AgentSetup *setup, Error *error) {
         (link->ring || error_system(error, "there is no memory for the ring; try a smaller --ring-size")) &&
         (file_exists(agent_path) ||
          error_set(error, "%s is missing. Unpack the whole of Sonde's folder again.", agent_path)) &&
-        ((place_bootstrap(link, setup, section, agent_path) && run_bootstrap(link, setup->main_thread)) ||
+        (start_loading(link, setup, section, agent_path) ||
          error_system(error, "Windows, or security software, did not let Sonde load its agent"));
     native_close(section);
     if (!opened) {
         remote_release(link->process, link->bootstrap_code);
-        remote_release(link->process, link->bootstrap_data);
+        remote_release(link->process, link->start_address);
         agent_link_close(link);
     }
     arena_free(&arena);
@@ -133,14 +144,17 @@ void agent_link_close(AgentLink *link) {
 
 bool agent_link_has_failed(AgentLink *link, Error *error) {
     DWORD code = 0;
-    if (link->taken || !native_read(link->process, link->bootstrap_data, &code, sizeof code) || !code) {
+    if (link->taken || !native_read(link->process, link->start_address, &code, sizeof code) || !code) {
         return false;
     }
+    agent_import_undo(link->process, &link->import);
     SetLastError(code);
     if (code == AGENT_ERROR_IN_USE) {
         error_set(error, "another recording has probes in it. End that one first.");
     } else if (code == AGENT_ERROR_OTHER_VERSION) {
         error_set(error, "it holds the agent of another release of Sonde. Restart it, or use that release.");
+    } else if (code == AGENT_ERROR_NO_THREAD) {
+        error_set(error, "Windows would not start a thread in it for Sonde's agent. Is memory short?");
     } else if (code == AGENT_ERROR_UNSUPPORTED) {
         error_set(error, "probes need Windows 10 or later.");
     } else {
@@ -156,9 +170,10 @@ bool agent_link_take(AgentLink *link, Mailbox *request) {
     if (asked == link->taken) {
         return false;
     }
-    if (!link->taken) {
+    agent_import_undo(link->process, &link->import);
+    if (!link->taken && link->bootstrap_code) {
         /* Its code stays, since the trace takes whatever is at that address for Sonde's own. */
-        remote_release(link->process, link->bootstrap_data);
+        remote_release(link->process, link->start_address);
     }
     link->taken = asked;
     memcpy(request, mailbox, sizeof *request);

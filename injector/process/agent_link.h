@@ -3,7 +3,7 @@
 #define INJECTOR_PROCESS_AGENT_LINK_H
 
 #include "base/error.h"
-#include "probes/shared/protocol.h"
+#include "injector/process/agent_import.h"
 
 typedef struct {
     HANDLE process;
@@ -21,8 +21,11 @@ typedef struct {
     HANDLE process, answered, detach;
     RingHeader *ring;
     size_t section_size;
-    uint64_t bootstrap_code, bootstrap_data;
-    uint32_t taken; /* the number of the latest request that was taken */
+    uint64_t start_address;  /* of the AgentStart in the target */
+    uint64_t bootstrap_code; /* 0 if the agent is loaded as an import */
+    ImportEdit import;
+    const char *why_late; /* if set, a program's initialisers will have run before the agent does */
+    uint32_t taken;       /* the number of the latest request that was taken */
 } AgentLink;
 
 /* Starts the load, which is done when the first request arrives. A link that failed needs no closing. */

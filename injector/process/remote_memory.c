@@ -38,12 +38,17 @@ static uint64_t search(HANDLE process, uint64_t size, uint64_t at, uint64_t lowe
     return 0;
 }
 
+uint64_t remote_reserve_above(HANDLE process, size_t size, uint64_t base, uint64_t span) {
+    size = ALIGN_UP(size, GRANULE);
+    return search(process, size, ALIGN_UP(base + span, GRANULE), base, base + REACH - size, true);
+}
+
 uint64_t remote_reserve_near(HANDLE process, size_t size, uint64_t base, uint64_t span) {
     size = ALIGN_UP(size, GRANULE);
     uint64_t lowest = base + span > REACH + GRANULE ? base + span - REACH : GRANULE;
     uint64_t highest = base + REACH - size;
     uint64_t below = search(process, size, base - size, lowest, highest, false);
-    return below ? below : search(process, size, ALIGN_UP(base + span, GRANULE), lowest, highest, true);
+    return below ? below : remote_reserve_above(process, size, base, span);
 }
 
 uint64_t remote_fill(HANDLE process, uint64_t address, ByteSpan bytes, DWORD protection) {

@@ -9,6 +9,8 @@
 uint64_t remote_reserve(HANDLE process, size_t size);
 /* Within reach of a 32-bit displacement from anywhere in [base, base + span). */
 uint64_t remote_reserve_near(HANDLE process, size_t size, uint64_t base, uint64_t span);
+/* The same, and after that range, so that it has an RVA. */
+uint64_t remote_reserve_above(HANDLE process, size_t size, uint64_t base, uint64_t span);
 
 /* Fills reserved memory and gives it its protection; it is never writable and executable at once.
  * Releases the reservation on failure. */

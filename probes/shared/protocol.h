@@ -11,7 +11,12 @@
 #define AGENT_START_NAME "sonde_agent_start"
 
 /* Errors of the agent's own, in the range that Windows leaves to applications. */
-enum { AGENT_ERROR_IN_USE = 0x20000001, AGENT_ERROR_UNSUPPORTED, AGENT_ERROR_OTHER_VERSION };
+enum {
+    AGENT_ERROR_IN_USE = 0x20000001,
+    AGENT_ERROR_UNSUPPORTED,
+    AGENT_ERROR_OTHER_VERSION,
+    AGENT_ERROR_NO_THREAD
+};
 
 /* The argument of the agent's start routine. */
 typedef struct {
@@ -21,6 +26,13 @@ typedef struct {
     bool has_own_thread; /* else it is called on the program's main thread, and must return */
     bool uses_cfg;
 } AgentStart;
+
+/* How an agent that the loader loads as an import finds its argument: just before its own entry in the
+ * program's import address table. See injector/process/agent_import.h. */
+typedef struct {
+    AgentStart start;
+    uint64_t imported[2]; /* the start routine's address, and 0 */
+} AgentImport;
 
 typedef enum {
     REQUEST_SCRIPTS = 1,
