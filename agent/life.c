@@ -2,6 +2,7 @@
  * waits for the recorder to finish or die, and then puts everything back. */
 #include "agent/call/calibrate.h"
 #include "agent/call/call.h"
+#include "agent/call/moved_faults.h"
 #include "agent/call/stack_walk.h"
 #include "agent/patch/patcher.h"
 #include "agent/patch/pause.h"
@@ -72,6 +73,7 @@ static bool await_quiet(void) {
 /* No probe is in, and no thread is running the agent's code. */
 static void forget_recording(void) {
     fault_handler_remove();
+    moved_faults_stop();
     lanes_forget();
     stack_walk_forget();
     if (recording.ring) {
@@ -81,8 +83,8 @@ static void forget_recording(void) {
 }
 
 static void detach(void) {
-    recording.id = 0;
     requests_stop();
+    recording.id = 0; /* not before: as long as a patch is in, a thread may have to be resumed in its copy */
     bool is_quiet = await_quiet();
     end_scripts();
     request_detached();
@@ -133,6 +135,11 @@ static void publish_service_thread(DWORD tid) {
     ((Mailbox *)recording.ring->mailbox)->service_tid = recording.service_tid = tid;
 }
 
+static LONG on_exception(EXCEPTION_POINTERS *exception) {
+    moved_fault_show_original(exception);
+    return script_host_exception(exception);
+}
+
 static DWORD begin_recording(const AgentStart *start) {
     if (start->size != AGENT_START_SIZE) {
         return AGENT_ERROR_OTHER_VERSION;
@@ -149,11 +156,11 @@ static DWORD begin_recording(const AgentStart *start) {
     }
     recording.upcalls = (Upcalls){.script_enter = script_host_enter,
                                   .script_leave = script_host_leave,
-                                  .exception = script_host_exception,
+                                  .exception = on_exception,
                                   .child_created = request_child};
     RingHeader *ring = recording.ring =
         MapViewOfFile(start->section, FILE_MAP_READ | FILE_MAP_WRITE, 0, 0, 0);
-    if (!ring || !fault_handler_put_first()) {
+    if (!ring || !fault_handler_put_first() || !moved_faults_start()) {
         DWORD error = ring ? ERROR_NOT_ENOUGH_MEMORY : GetLastError();
         forget_recording();
         return error;

@@ -65,6 +65,7 @@ static void report_dll(bool is_loaded, uint64_t base) {
     if (!is_loaded) {
         patcher_forget_module(base);
     }
+    patcher_release_unloaded(lanes_need_code);
     if (is_open && ask(is_loaded ? REQUEST_MODULE : REQUEST_UNLOADED, ANSWER_TIMEOUT_MS) &&
         mailbox()->plans) {
         install(mailbox()->plans);
@@ -77,14 +78,15 @@ static void NTAPI on_dll(ULONG reason, const DllNotice *notice, void *context) {
     (void)context;
     DWORD last_error = TEB_FIELD(uint32_t, TEB_LAST_ERROR);
     Lane *lane = calls_suspend();
-    if (reason != DLL_LOADED) {
-        stack_walk_forget();
-    } else if (!lane) {
+    if (reason == DLL_LOADED && !lane) {
         return; /* a script's own load */
     }
     /* At the end the other threads are gone, and one may have died holding the lock. */
     if (!process_is_ending || !process_is_ending()) {
         report_dll(reason == DLL_LOADED, (uint64_t)notice->base);
+    }
+    if (reason != DLL_LOADED) {
+        stack_walk_forget();
     }
     if (lane) {
         lane_set_busy(lane, false);

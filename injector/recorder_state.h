@@ -12,6 +12,13 @@
 
 typedef enum { AGENT_NONE, AGENT_STARTING, AGENT_SERVING, AGENT_DETACHED } AgentState;
 
+/* Where a module's thunks were placed. The agent frees the memory once the module is unloaded, but leaves
+ * the addresses reserved. */
+typedef struct {
+    uint64_t layout; /* a hash of all that decides where each thunk lies */
+    uint64_t address;
+} CodeBlock;
+
 /* One process of the recording. */
 typedef struct {
     HANDLE process;
@@ -26,6 +33,7 @@ typedef struct {
     /* Sent to the agent, and waiting for its outcome. */
     Planning planning;
     VECTOR(Upload) uploads;
+    VECTOR(CodeBlock) code_blocks;
 } Target;
 
 typedef struct {

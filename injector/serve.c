@@ -1,6 +1,7 @@
 #include "base/system.h"
 #include "injector/process/remote_memory.h"
 #include "injector/recorder_state.h"
+#include "sampling/process/calls.h"
 #include "sampling/process/native.h"
 
 static void fail(Recorder *recorder, const Error *error) {
@@ -37,6 +38,30 @@ static void greet(Recorder *recorder, Target *target, const Mailbox *request) {
     agent_link_answer(&target->link, 0, address, plan.size);
 }
 
+static uint64_t layout_of(PlannedSite *const *sites, size_t count) {
+    const TargetModule *module = sites[0]->module;
+    uint64_t layout = hash_mix(module->base, symbol_module_identity(module->symbols)->timestamp);
+    for (size_t i = 0; i < count; i++) {
+        const ProloguePlan *prologue = &sites[i]->prologue;
+        layout = hash_mix(layout + sites[i]->probe, (uint64_t)prologue->relocated_size << 32 | prologue->rva);
+        layout = hash_mix(layout, prologue->status + 1u);
+    }
+    return layout;
+}
+
+/* A trace knows thunks by address alone, so only the same thunks may come to lie where others did. */
+static uint64_t vacant_block(const Target *target, uint64_t layout) {
+    for (size_t i = target->code_blocks.count; i-- > 0;) {
+        CodeBlock block = target->code_blocks.items[i];
+        MEMORY_BASIC_INFORMATION region;
+        if (block.layout == layout && process_query_memory(target->process, block.address, &region) &&
+            region.State == MEM_RESERVE && (uint64_t)region.AllocationBase == block.address) {
+            return block.address;
+        }
+    }
+    return 0;
+}
+
 /* Returns the list of plans, in the target. */
 static uint64_t upload_planning(Recorder *recorder, Target *target) {
     /* A process can tighten its policies at any time. */
@@ -51,13 +76,19 @@ static uint64_t upload_planning(Recorder *recorder, Target *target) {
         while (end < count && sites[end]->module == sites[first]->module) {
             end++;
         }
-        Upload upload = upload_sites(target->process, &target->published, sites + first, end - first, plans);
+        uint64_t layout = layout_of(sites + first, end - first);
+        uint64_t vacant = vacant_block(target, layout);
+        Upload upload =
+            upload_sites(target->process, &target->published, sites + first, end - first, plans, vacant);
         if (!upload.plan_address) {
             upload_free(&upload);
             continue;
         }
         plans = upload.plan_address;
-        spool_own_code(recorder, target, upload.own_code.items, upload.own_code.count);
+        if (!vacant) {
+            vector_push(&target->code_blocks, (CodeBlock){layout, (uint64_t)upload.plan.code});
+            spool_own_code(recorder, target, upload.own_code.items, upload.own_code.count);
+        }
         observer_add_code(recorder->observer, target->facts.pid, (uint64_t)upload.plan.code,
                           upload.plan.code_size, (uint64_t)upload.plan.functions, upload.plan.function_count);
         vector_push(&target->uploads, upload);

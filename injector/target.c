@@ -123,6 +123,7 @@ void target_remove(Recorder *recorder, size_t index, uint64_t ticks) {
         agent_link_close(&target->link);
     }
     module_set_free(&target->modules);
+    vector_free(&target->code_blocks);
     CloseHandle(target->process);
     free(target);
     recorder->targets.items[index] = recorder->targets.items[--recorder->targets.count];

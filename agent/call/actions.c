@@ -234,7 +234,7 @@ bool actions_leave(Lane *lane, OpenCall *call, RecordKind kind, uint64_t duratio
             is_trigger |= holds && action->kind == ACTION_TRIGGER && kind != RECORD_UNFINISHED;
         } else if (action->kind == ACTION_SCRIPT) {
             has_script = kind == RECORD_RETURNED || kind == RECORD_UNWOUND;
-        } else if (registers) {
+        } else if (registers && action->kind != ACTION_RESUME) {
             shield_call(action->kind == ACTION_FOLLOW_CHILD ? follow_child : stay_first_handler,
                         &active.state);
         }

@@ -112,6 +112,19 @@ bool any_lane_is_busy(void) {
     return false;
 }
 
+/* The call that ended last counts too, since its thread may not have left the thunk yet. */
+bool lanes_need_code(const uint8_t *code, size_t size) {
+    for (const Lane *lane = recording.ring->newest_lane; lane; lane = lane->older) {
+        const OpenCall *top = lane_top(lane);
+        for (const OpenCall *call = top->inner ? top->inner : top; call->depth; call = call->outer) {
+            if ((uint64_t)call->site - (uint64_t)code < size || call->thunk_return - (uint64_t)code < size) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 void lanes_forget(void) {
     for (size_t i = 0; i < COUNT_OF(lane_buckets); i++) {
         lane_buckets[i] = NULL;

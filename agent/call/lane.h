@@ -58,6 +58,8 @@ static inline void lane_set_top(Lane *lane, OpenCall *top) {
 void lane_claim_for_agent(void);
 bool running_on_fiber(void);
 bool any_lane_is_busy(void);
+/* Whether a call on any stack may yet use a Site or a thunk that lies in this code. */
+bool lanes_need_code(const uint8_t *code, size_t size);
 void lanes_forget(void);
 
 RingRecord *lane_next_chunk(Lane *lane);

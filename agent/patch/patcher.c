@@ -1,30 +1,82 @@
 #include "agent/patch/patcher.h"
 
 #include "agent/patch/pause.h"
+#include "agent/patch/protect.h"
 #include "agent/runtime/recording.h"
+#include "base/memory.h"
 #include "probes/shared/call_state.h"
 
 #include <string.h>
 
-enum { MOST_TRIES = 50 };
+enum { MOST_TRIES = 50, MOST_PLANS = 4096 };
 
 typedef DWORD(NTAPI *AddFunctionTable)(void **table, RUNTIME_FUNCTION *functions, DWORD count, DWORD capacity,
                                        ULONG_PTR begin, ULONG_PTR end);
 static AddFunctionTable add_function_table;
-static Plan *_Atomic installed;
+static void(NTAPI *delete_function_table)(void *table);
+
+/* Any thread may search these without the lock, so they hold copies of the plans and are never freed. */
+typedef struct {
+    _Atomic bool is_used;
+    bool is_new, is_unloaded;
+    Plan plan;
+    Plan *memory; /* as the recorder allocated it */
+    void *function_table;
+} InstalledPlan;
+
+static InstalledPlan installed[MOST_PLANS];
+static _Atomic size_t installed_count; /* no entry past it has been used */
+static Plan *kept_until_the_end;
+
+/* The first entry in use after `entry`, or the first of all after NULL. */
+static InstalledPlan *next_installed(InstalledPlan *entry) {
+    for (entry = entry ? entry + 1 : installed; entry < installed + installed_count; entry++) {
+        if (entry->is_used) {
+            return entry;
+        }
+    }
+    return NULL;
+}
 
 bool patcher_prepare(void) {
-    add_function_table = (AddFunctionTable)(void *)GetProcAddress(GetModuleHandleW(L"ntdll.dll"),
-                                                                  "RtlAddGrowableFunctionTable");
-    return add_function_table && pause_prepare();
+    HMODULE ntdll = GetModuleHandleW(L"ntdll.dll");
+    add_function_table = (AddFunctionTable)(void *)GetProcAddress(ntdll, "RtlAddGrowableFunctionTable");
+    delete_function_table =
+        (void(NTAPI *)(void *))(void *)GetProcAddress(ntdll, "RtlDeleteGrowableFunctionTable");
+    return add_function_table && delete_function_table && pause_prepare();
 }
 
 const Plan *patcher_plan_holding(uint64_t code_address) {
-    const Plan *plan = installed;
-    while (plan && code_address - (uint64_t)plan->code >= plan->code_size) {
-        plan = plan->next;
+    for (InstalledPlan *entry = next_installed(NULL); entry; entry = next_installed(entry)) {
+        if (code_address - (uint64_t)entry->plan.code < entry->plan.code_size) {
+            return &entry->plan;
+        }
     }
-    return plan;
+    return NULL;
+}
+
+static bool displaces(const Plan *plan, uint64_t address) {
+    size_t low = 0;
+    for (size_t high = plan->patch_count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if ((uint64_t)plan->patches[middle].entry.address < address) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    const Patch *patch = low ? &plan->patches[low - 1] : NULL;
+    return patch && patch->state == PATCH_APPLIED &&
+           address - (uint64_t)patch->entry.address < patch->relocated_size;
+}
+
+const Plan *patcher_plan_displacing(uint64_t address) {
+    for (InstalledPlan *entry = next_installed(NULL); entry; entry = next_installed(entry)) {
+        if (address - entry->plan.module_base < entry->plan.module_size && displaces(&entry->plan, address)) {
+            return &entry->plan;
+        }
+    }
+    return NULL;
 }
 
 /* Pages of one protection, made writable together. They stay executable throughout. */
@@ -33,18 +85,14 @@ typedef struct {
     DWORD protection;
 } WritableRun;
 
-static DWORD keeping_call_targets(DWORD protection) {
-    /* Without the flag, Control Flow Guard would come to allow a call to any address in these pages. */
-    bool is_executable =
-        protection & (PAGE_EXECUTE | PAGE_EXECUTE_READ | PAGE_EXECUTE_READWRITE | PAGE_EXECUTE_WRITECOPY);
-    return recording.start.uses_cfg && is_executable ? protection | PAGE_TARGETS_NO_UPDATE : protection;
+static bool protect(void *address, size_t size, DWORD protection, DWORD *old) {
+    return protect_code(VirtualProtect, recording.start.uses_cfg, address, size, protection, old);
 }
 
 static void close_run(WritableRun *run) {
     DWORD old = 0;
     if (run->begin) {
-        VirtualProtect(run->begin, (size_t)(run->end - run->begin), keeping_call_targets(run->protection),
-                       &old);
+        protect(run->begin, (size_t)(run->end - run->begin), run->protection, &old);
         FlushInstructionCache(GetCurrentProcess(), run->begin, (size_t)(run->end - run->begin));
     }
     *run = (WritableRun){0};
@@ -62,8 +110,7 @@ static bool open_run(WritableRun *run, uint8_t *from, uint8_t *to, uint8_t *last
     uint8_t *region_end = (uint8_t *)region.BaseAddress + region.RegionSize;
     uint8_t *end = last < region_end ? last : region_end;
     end = end > to ? end : to;
-    if (!VirtualProtect(from, (size_t)(end - from), keeping_call_targets(PAGE_EXECUTE_READWRITE),
-                        &run->protection)) {
+    if (!protect(from, (size_t)(end - from), PAGE_EXECUTE_READWRITE, &run->protection)) {
         return false;
     }
     run->begin = from;
@@ -143,10 +190,10 @@ static size_t write_plan(Plan *plan, const Pause *pause, bool installing) {
     return waiting;
 }
 
-/* Writes the plans from `first` up to `end`, and returns the longest pause in ticks. */
-static uint64_t write_plans(Plan *first, const Plan *end, bool installing) {
+/* Puts the new plans in, or takes all out. Returns the longest pause in ticks. */
+static uint64_t write_plans(bool installing) {
     uint64_t longest = 0;
-    size_t waiting = first != end;
+    size_t waiting = next_installed(NULL) != NULL;
     for (int attempt = 0; waiting && attempt < MOST_TRIES; attempt++) {
         if (attempt) {
             Sleep(1);
@@ -157,8 +204,8 @@ static uint64_t write_plans(Plan *first, const Plan *end, bool installing) {
             continue;
         }
         waiting = 0;
-        for (Plan *plan = first; plan != end; plan = plan->next) {
-            waiting += write_plan(plan, &pause, installing);
+        for (InstalledPlan *entry = next_installed(NULL); entry; entry = next_installed(entry)) {
+            waiting += entry->is_new || !installing ? write_plan(&entry->plan, &pause, installing) : 0;
         }
         pause_end(&pause);
         uint64_t took = clock_ticks() - started;
@@ -167,39 +214,98 @@ static uint64_t write_plans(Plan *first, const Plan *end, bool installing) {
     return longest;
 }
 
-uint64_t patcher_install(Plan *plans) {
-    const Plan *earlier = installed;
-    while (plans) {
-        Plan *plan = plans;
-        plans = plan->next;
-        void *table = NULL;
-        if (add_function_table(&table, plan->functions, plan->function_count, plan->function_count,
-                               (ULONG_PTR)plan->code, (ULONG_PTR)plan->code + plan->code_size) != 0) {
-            for (size_t i = 0; i < plan->patch_count; i++) {
-                plan->patches[i].state = PATCH_DENIED;
-            }
-        }
-        plan->next = installed;
-        installed = plan;
+static bool add_plan(Plan *plan) {
+    InstalledPlan *entry = installed;
+    while (entry < installed + MOST_PLANS && entry->is_used) {
+        entry++;
     }
-    return clock_ns(write_plans(installed, earlier, true));
+    if (entry == installed + MOST_PLANS ||
+        add_function_table(&entry->function_table, plan->functions, plan->function_count,
+                           plan->function_count, (ULONG_PTR)plan->code,
+                           (ULONG_PTR)plan->code + plan->code_size) != 0) {
+        return false;
+    }
+    entry->plan = *plan;
+    entry->memory = plan;
+    entry->is_new = true;
+    entry->is_unloaded = false;
+    entry->is_used = true;
+    installed_count = MAX(installed_count, (size_t)(entry - installed) + 1);
+    return true;
+}
+
+static void keep_until_the_end(Plan *plan) {
+    plan->next = kept_until_the_end;
+    kept_until_the_end = plan;
+}
+
+uint64_t patcher_install(Plan *plans) {
+    bool any_is_new = false;
+    for (Plan *plan = plans, *next = NULL; plan; plan = next) {
+        next = plan->next;
+        if (add_plan(plan)) {
+            any_is_new = true;
+            continue;
+        }
+        for (size_t i = 0; i < plan->patch_count; i++) {
+            plan->patches[i].state = PATCH_DENIED;
+        }
+        keep_until_the_end(plan);
+    }
+    uint64_t longest = any_is_new ? write_plans(true) : 0;
+    for (InstalledPlan *entry = next_installed(NULL); entry; entry = next_installed(entry)) {
+        entry->is_new = false;
+    }
+    return clock_ns(longest);
 }
 
 void patcher_forget_module(uint64_t base) {
-    for (Plan *plan = installed; plan; plan = plan->next) {
-        if (plan->module_base == base) {
-            plan->patch_count = 0;
+    for (InstalledPlan *entry = next_installed(NULL); entry; entry = next_installed(entry)) {
+        if (entry->plan.module_base == base) {
+            entry->plan.patch_count = 0;
+            entry->is_unloaded = true;
+        }
+    }
+}
+
+static bool has_script(const Plan *plan) {
+    bool found = false;
+    for (size_t i = 0; i < plan->action_count; i++) {
+        found |= plan->actions[i].kind == ACTION_SCRIPT;
+    }
+    return found;
+}
+
+void patcher_release_unloaded(bool (*is_needed)(const uint8_t *code, size_t size)) {
+    for (InstalledPlan *entry = next_installed(NULL); entry; entry = next_installed(entry)) {
+        if (!entry->is_unloaded || is_needed(entry->plan.code, entry->plan.code_size)) {
+            continue;
+        }
+        entry->is_used = false;
+        delete_function_table(entry->function_table);
+        /* The addresses stay reserved, since the trace takes whatever is at them for these thunks. The
+         * recorder uses them again if the same DLL comes back. */
+        VirtualFree(entry->plan.code, entry->plan.code_size, MEM_DECOMMIT);
+        if (has_script(&entry->plan)) {
+            keep_until_the_end(entry->memory); /* a script's values may point to the types in its bindings */
+        } else {
+            VirtualFree(entry->memory, 0, MEM_RELEASE);
         }
     }
 }
 
 void patcher_restore(void) {
-    write_plans(installed, NULL, false);
+    write_plans(false);
 }
 
 void patcher_free_plans(void) {
-    for (Plan *plan = atomic_exchange(&installed, NULL), *next = NULL; plan; plan = next) {
-        next = plan->next;
+    for (InstalledPlan *entry = next_installed(NULL); entry; entry = next_installed(entry)) {
+        entry->is_used = false;
+        keep_until_the_end(entry->memory);
+    }
+    while (kept_until_the_end) {
+        Plan *plan = kept_until_the_end;
+        kept_until_the_end = plan->next;
         VirtualFree(plan, 0, MEM_RELEASE);
     }
 }

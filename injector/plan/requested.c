@@ -29,13 +29,11 @@ static bool add_scripts(RequestedProbes *requested_probes, const RecordOptions *
     return requested_probes->scripts != NULL;
 }
 
-static bool reads_target_memory(const RequestedProbes *requested_probes) {
-    bool reads = requested_probes->scripts != NULL;
-    for (size_t i = 0; i < requested_probes->list.count; i++) {
-        reads |= requested_probes->list.items[i].spec->capture_count ||
-                 requested_probes->list.items[i].spec->condition;
-    }
-    return reads;
+/* The agent must see each exception before the program does, and each thread that resumes after one. */
+static bool add_exception_hooks(RequestedProbes *requested_probes, Error *error) {
+    return add_probes(requested_probes, "ntdll!RtlAddVectoredExceptionHandler", ACTION_STAY_FIRST_HANDLER,
+                      error) &&
+           add_probes(requested_probes, "ntdll!NtContinue", ACTION_RESUME, error);
 }
 
 bool requested_probes_read(RequestedProbes *requested_probes, const RecordOptions *options, Error *error) {
@@ -53,9 +51,7 @@ bool requested_probes_read(RequestedProbes *requested_probes, const RecordOption
     for (size_t i = 0; i < requested_probes->list.count; i++) {
         requested_probes->has_wildcard |= wildcard_present(requested_probes->list.items[i].spec->function);
     }
-    return (!reads_target_memory(requested_probes) ||
-            add_probes(requested_probes, "ntdll!RtlAddVectoredExceptionHandler", ACTION_STAY_FIRST_HANDLER,
-                       error)) &&
+    return (!requested_probes->has_probes || add_exception_hooks(requested_probes, error)) &&
            (!options->children ||
             add_probes(requested_probes, "ntdll!NtCreateUserProcess", ACTION_FOLLOW_CHILD, error));
 }

@@ -27,7 +27,7 @@ bool requested_probes_read(RequestedProbes *requested_probes, const RecordOption
 void requested_probes_free(RequestedProbes *requested_probes);
 
 static inline bool requested_is_hook(const RequestedProbe *requested) {
-    return requested->kind == ACTION_FOLLOW_CHILD || requested->kind == ACTION_STAY_FIRST_HANDLER;
+    return requested->kind > ACTION_SCRIPT;
 }
 
 #endif

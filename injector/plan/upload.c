@@ -81,6 +81,7 @@ static Site describe_site(const Builder *builder, const PlannedSite *site) {
         described.programs |= (uint32_t)(program != NULL) << i;
         described.walks_stack |= program ? program->wants_stack : action->kind == ACTION_SCRIPT;
         described.has_script |= action->kind == ACTION_SCRIPT;
+        described.resumes_thread |= action->kind == ACTION_RESUME;
         described.acts_at_leave |= action->acts_at_leave;
         described.keeps_arguments |= action->acts_at_leave && action->kind > ACTION_TRIGGER;
     }
@@ -241,15 +242,15 @@ static void build(Builder *builder, HANDLE process, PlannedSite *const *sites, s
 }
 
 Upload upload_sites(HANDLE process, const Mailbox *agent, PlannedSite *const *sites, size_t count,
-                    uint64_t next) {
+                    uint64_t next, uint64_t reserved) {
     const TargetModule *module = sites[0]->module;
-    size_t reserved = 0;
+    size_t size = 0;
     for (size_t i = 0; i < count; i++) {
-        reserved += BYTES_PER_SITE + (size_t)sites[i]->prologue.relocated_size * BYTES_PER_RELOCATED_BYTE;
+        size += BYTES_PER_SITE + (size_t)sites[i]->prologue.relocated_size * BYTES_PER_RELOCATED_BYTE;
     }
     Builder builder = {
         .agent = agent,
-        .code_address = remote_reserve_near(process, reserved, module->base, module->size),
+        .code_address = reserved ? reserved : remote_reserve_near(process, size, module->base, module->size),
         .upload.plan = {.next = (Plan *)next, .module_base = module->base, .module_size = module->size}};
     if (builder.code_address) {
         build(&builder, process, sites, count);

@@ -212,6 +212,14 @@ static void a_dll_may_be_unloaded_replaced_and_loaded_again(void **state) {
                  "harm_other_plugin.dll");
 }
 
+static void reloading_a_dll_leaks_nothing(void **state) {
+    (void)state;
+    Run result = record_unharmed(WORDS("-p", "harm_plugin!plugin_work { value, stack }"),
+                                 WORDS(built_target("harm_loader.exe"), "reload"));
+    assert_contains(result.out, "leaks 0");
+    assert_string_equal(probe_state("plugin_work"), "active|120");
+}
+
 #define SERVER_TEST(name) cmocka_unit_test_setup_teardown(name, make_server, drop_server)
 
 int main(int count, char **arguments) {
@@ -222,6 +230,7 @@ int main(int count, char **arguments) {
         SERVER_TEST(killing_the_recorder_restores_the_code),
         SERVER_TEST(no_memory_within_reach_is_a_clear_refusal),
         cmocka_unit_test(a_dll_may_be_unloaded_replaced_and_loaded_again),
+        cmocka_unit_test(reloading_a_dll_leaks_nothing),
     };
     return RUN_TESTS(tests, count, arguments);
 }
