@@ -55,6 +55,13 @@ static bool ask(RequestKind kind, DWORD timeout_ms) {
 }
 
 static void install(Plan *plans) {
+    for (const Plan *plan = plans; plan; plan = plan->next) {
+        for (size_t i = 0; i < plan->action_count; i++) {
+            if (plan->actions[i].kind == ACTION_SCRIPT) {
+                script_host_prepare(plan->actions[i].code);
+            }
+        }
+    }
     mailbox()->pause_ns = patcher_install(plans);
     ask(REQUEST_INSTALLED, ANSWER_TIMEOUT_MS);
 }

@@ -1,23 +1,41 @@
 /* A probed function may be running under any lock of the loader's, so modules and their function tables
- * are found by reading memory, not by asking Windows. Each return address is decoded once. */
+ * are found by reading memory, not by asking Windows. Each return address is decoded once,
+ * or in generated code once for as long as that code stays the same. */
 #include "agent/call/stack_walk.h"
 
 #include "agent/call/actions.h"
 #include "agent/call/services.h"
 #include "agent/patch/patcher.h"
 #include "agent/runtime/shield.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "symbols/unwind/unwind.h"
 
 #include <string.h>
 #include <winternl.h>
 
+enum { GENERATED_CACHE_SIZE = 4096, CHECKED_CODE_WORDS = 4, MOST_SPINS = 4096 };
 enum { CACHE_BITS = 14, MOST_MODULES = 8192, MODULE_SIZE_OFFSET = 0x40 };
 
 /* Threads write entries without a lock; a torn one fails the check and is decoded again. */
 static struct {
     _Atomic uint64_t address_xor_rule, rule;
 } cache[1 << CACHE_BITS];
+
+/* No notice comes when a program replaces code that it generated, so these entries are checked against the
+ * code itself: the function's prolog, which makes its frame, and the call. */
+typedef struct {
+    _Atomic uint64_t address, function, rule, check;
+} GeneratedRule;
+
+static GeneratedRule generated_cache[GENERATED_CACHE_SIZE];
+
+typedef struct {
+    const ActiveCall *active;
+    /* About the latest address whose function was looked for. */
+    bool is_generated, is_unanswered;
+    uint64_t function;
+} Walk;
 
 void stack_walk_forget(void) {
     for (size_t i = 0; i < COUNT_OF(cache); i++) {
@@ -26,7 +44,7 @@ void stack_walk_forget(void) {
 }
 
 static bool read_stack(void *user, uint64_t address, uint64_t *value) {
-    const ActiveCall *active = user;
+    const ActiveCall *active = ((const Walk *)user)->active;
     return address >= active->state.entry_sp && address < active->stack_base &&
            target_read(value, address, sizeof *value);
 }
@@ -65,6 +83,30 @@ static void ask_windows(void *context) {
     query->found = RtlLookupFunctionEntry(query->address, &query->base, NULL);
 }
 
+/* Windows takes a lock to search the tables of generated code, and the program may suspend a thread that
+ * holds it. So only one probe at a time asks, and the others soon give up and cut their stacks short. */
+static bool find_generated_function(Walk *walk, uint64_t address, uint64_t *base, UnwindFunction *function) {
+    static _Atomic bool is_being_asked;
+    walk->is_generated = true;
+    walk->function = address;
+    for (int spins = 0; is_being_asked || atomic_exchange(&is_being_asked, true); spins++) {
+        if (spins == MOST_SPINS) {
+            walk->is_unanswered = true;
+            return false;
+        }
+        __builtin_ia32_pause();
+    }
+    GeneratedCodeQuery query = {.address = address};
+    shield_call(ask_windows, &query);
+    is_being_asked = false;
+    if (!query.found || !target_read(function, (uint64_t)query.found, sizeof *function)) {
+        return false;
+    }
+    *base = query.base;
+    walk->function = query.base + function->begin;
+    return true;
+}
+
 static bool find_function(void *user, uint64_t address, uint64_t *base, UnwindFunction *function) {
     const UnwindSource images = {.user = user, .read_image = read_image};
     const Plan *plan = patcher_plan_holding(address);
@@ -75,10 +117,7 @@ static bool find_function(void *user, uint64_t address, uint64_t *base, UnwindFu
     }
     *base = module_holding(address);
     if (!*base) {
-        GeneratedCodeQuery query = {.address = address};
-        shield_call(ask_windows, &query);
-        *base = query.base;
-        return query.found && target_read(function, (uint64_t)query.found, sizeof *function);
+        return find_generated_function(user, address, base, function);
     }
     uint32_t headers = 0;
     IMAGE_DATA_DIRECTORY table;
@@ -92,20 +131,55 @@ static bool find_function(void *user, uint64_t address, uint64_t *base, UnwindFu
                                (uint32_t)(address - *base), function);
 }
 
-static UnwindSource source_for(const ActiveCall *active) {
-    return (UnwindSource){(void *)active, read_stack, read_image, find_function};
+static UnwindSource source_for(Walk *walk) {
+    return (UnwindSource){walk, read_stack, read_image, find_function};
+}
+
+static uint64_t check_of(uint64_t address, uint64_t function, uint64_t rule) {
+    uint64_t code[2][CHECKED_CODE_WORDS] = {0};
+    /* What cannot be read stays 0. */
+    target_read(code[0], function, sizeof code[0]);
+    target_read(code[1], MAX(address - sizeof code[1], function), sizeof code[1]);
+    uint64_t check = hash_mix(address ^ rule, function);
+    for (size_t i = 0; i < CHECKED_CODE_WORDS; i++) {
+        check = hash_mix(check ^ code[0][i], code[1][i]);
+    }
+    return check;
+}
+
+static size_t cache_index(uint64_t address) {
+    return (address ^ address >> CACHE_BITS) % COUNT_OF(cache);
+}
+
+static NOINLINE uint64_t rule_beyond_cache(const ActiveCall *active, uint64_t address) {
+    GeneratedRule *generated = &generated_cache[cache_index(address) % GENERATED_CACHE_SIZE];
+    uint64_t packed = generated->rule;
+    if (generated->address == address && generated->check == check_of(address, generated->function, packed)) {
+        return packed;
+    }
+    Walk walk = {.active = active};
+    UnwindSource source = source_for(&walk);
+    UnwindRule decoded = unwind_rule_for(&source, address);
+    memcpy(&packed, &decoded, sizeof packed);
+    if (!walk.is_generated) {
+        atomic_store_explicit(&cache[cache_index(address)].rule, packed, memory_order_relaxed);
+        atomic_store_explicit(&cache[cache_index(address)].address_xor_rule, address ^ packed,
+                              memory_order_relaxed);
+    } else if (!walk.is_unanswered) {
+        generated->address = address;
+        generated->function = walk.function;
+        generated->rule = packed;
+        generated->check = check_of(address, walk.function, packed);
+    }
+    return packed;
 }
 
 static ALWAYS_INLINE UnwindRule rule_for(const ActiveCall *active, uint64_t address) {
-    size_t index = (address ^ address >> CACHE_BITS) % COUNT_OF(cache);
+    size_t index = cache_index(address);
     uint64_t packed = atomic_load_explicit(&cache[index].rule, memory_order_relaxed);
     if (UNLIKELY((atomic_load_explicit(&cache[index].address_xor_rule, memory_order_relaxed) ^ packed) !=
                  address)) {
-        UnwindSource source = source_for(active);
-        UnwindRule decoded = unwind_rule_for(&source, address);
-        memcpy(&packed, &decoded, sizeof packed);
-        atomic_store_explicit(&cache[index].rule, packed, memory_order_relaxed);
-        atomic_store_explicit(&cache[index].address_xor_rule, address ^ packed, memory_order_relaxed);
+        packed = rule_beyond_cache(active, address);
     }
     UnwindRule rule;
     memcpy(&rule, &packed, sizeof rule);
@@ -126,7 +200,7 @@ static COLD size_t walk_in_full(const ActiveCall *active, uint64_t entry_sp, uin
                           saved->r14,
                           saved->r15},
                          true};
-    UnwindSource source = source_for(active);
+    UnwindSource source = source_for(&(Walk){.active = active});
     bool complete = false;
     size_t count = unwind_walk(&source, &frame, addresses, (uint32_t)most, &complete);
     *truncated = !complete;
@@ -168,7 +242,7 @@ size_t agent_exception_stack(const CONTEXT *context, uint64_t *addresses, size_t
                                .stack_base = TEB_FIELD(uint64_t, TEB_STACK_BASE)};
     UnwindFrame frame = {.rip = context->Rip};
     memcpy(frame.registers, (const uint8_t *)context + offsetof(CONTEXT, Rax), sizeof frame.registers);
-    UnwindSource source = source_for(&bounds);
+    UnwindSource source = source_for(&(Walk){.active = &bounds});
     bool complete = false;
     size_t count = unwind_walk(&source, &frame, addresses, (uint32_t)most, &complete);
     *truncated = !complete;

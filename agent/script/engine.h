@@ -18,6 +18,8 @@ struct ScriptEngine {
 
     /* For scripts that are machine code. */
 
+    /* Puts a binding's code in place, before any thread can need it. One thread at a time calls it. */
+    void (*prepare)(const ScriptBinding *binding);
     /* Whether the binding carries the handler's code. */
     bool (*has_code)(const ScriptBinding *binding, int32_t handler);
     /* The script's line, from the thread's instruction and stack pointers; 0 if it cannot be told. */

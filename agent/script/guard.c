@@ -4,12 +4,11 @@
 #include "scripts/guest/numbers.h"
 
 #include <malloc.h>
-#include <xmmintrin.h>
 
 enum { SPARE_STACK_SIZE = NEEDED_STACK + STACK_RESERVE, DEAF_TICKS = 30 };
 #define PROBED_LIMIT_NS NS_PER_SECOND
 #define UNPROBED_LIMIT_NS (3 * NS_PER_SECOND)
-#define LONGEST_STEP_NS (20 * NS_PER_MS)
+#define STEP_NS ((uint64_t)20 * NS_PER_MS)
 
 static void arm_guard_page(void *page) {
     MEMORY_BASIC_INFORMATION about;
@@ -53,9 +52,6 @@ bool script_guard_run_on_spare_stack(ScriptThread *thread, ScriptBody *body) {
 }
 
 void script_guard_clean_up(ScriptThread *thread) {
-    if (thread->holding) {
-        script_unlock(thread);
-    }
     if (thread->fault.tripped_guard) {
         arm_guard_page(thread->fault.tripped_guard);
     }
@@ -78,40 +74,31 @@ void script_guard_fail(ScriptThread *thread, FaultKind kind, const char *format,
     guest_throw(&thread->jump);
 }
 
+static uint64_t thread_cpu_ns(void) {
+    enum { NS_PER_UNIT = 100 };
+    uint64_t created = 0, ended = 0, kernel = 0, user = 0;
+    GetThreadTimes(GetCurrentThread(), (FILETIME *)&created, (FILETIME *)&ended, (FILETIME *)&kernel,
+                   (FILETIME *)&user);
+    return (kernel + user) * NS_PER_UNIT;
+}
+
+/* Only processor time counts. Reading it takes a system call, so that is done once in every step of elapsed
+ * time, and most handlers end before the first. */
 bool script_guard_is_overdue(ScriptThread *thread) {
     uint64_t now = agent_now_ns();
-    if (thread->polled_ns && now > thread->polled_ns) {
-        thread->spent_ns += MIN(now - thread->polled_ns, (uint64_t)LONGEST_STEP_NS);
+    thread->polled_ns = thread->polled_ns ? thread->polled_ns : now;
+    if (now > thread->polled_ns + STEP_NS) {
+        uint64_t cpu_ns = thread_cpu_ns();
+        thread->spent_ns += thread->spent_ns ? cpu_ns - thread->cpu_ns : STEP_NS;
+        thread->cpu_ns = cpu_ns;
+        thread->polled_ns = now;
     }
-    thread->polled_ns = now;
     return thread->spent_ns > (uint64_t)(thread->call ? PROBED_LIMIT_NS : UNPROBED_LIMIT_NS);
 }
 
 const char *script_guard_overdue_message(const ScriptThread *thread) {
     return thread->call ? "still running after 1 second, so it was stopped"
                         : "still running after 3 seconds, so it was stopped";
-}
-
-void script_lock(ScriptThread *thread, ScriptLock *lock) {
-    for (unsigned spins = 1; atomic_load_explicit(lock, memory_order_relaxed) || atomic_exchange(lock, true);
-         spins++) {
-        _mm_pause();
-        if (spins % 256 == 0) {
-            /* Sleeping lets a holder of lower priority run. */
-            Sleep(spins > 4096);
-            thread->polls++;
-            if (script_guard_is_overdue(thread)) {
-                script_guard_fail(thread, FAULT_COSTLY, "gave up waiting for a thread that is suspended");
-            }
-        }
-    }
-    thread->holding = lock;
-}
-
-void script_unlock(ScriptThread *thread) {
-    ScriptLock *lock = thread->holding;
-    thread->holding = NULL;
-    atomic_store_explicit(lock, false, memory_order_release);
 }
 
 static void resume_outside_handler(ScriptThread *thread, CONTEXT *context) {
@@ -177,7 +164,7 @@ static bool is_agent_code(uintptr_t address) {
 static void interrupt_interpreter(ScriptThread *thread, CONTEXT *context) {
     if (!thread->hooked) {
         thread->engine->start_polling(thread);
-    } else if (thread->stuck_ticks >= DEAF_TICKS && !thread->holding && is_agent_code(context->Rip)) {
+    } else if (thread->stuck_ticks >= DEAF_TICKS && is_agent_code(context->Rip)) {
         thread->fault = (ScriptFault){.kind = FAULT_COSTLY,
                                       .line = thread->engine->current_line(thread),
                                       .message = "a library function did not return, so it was stopped"};

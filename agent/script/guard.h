@@ -46,10 +46,6 @@ _Noreturn void script_guard_fail(ScriptThread *thread, FaultKind kind, const cha
 bool script_guard_is_overdue(ScriptThread *thread);
 const char *script_guard_overdue_message(const ScriptThread *thread);
 
-/* A lock among handlers. The target may suspend its holder, so waiting for it counts as running. */
-void script_lock(ScriptThread *thread, ScriptLock *lock);
-void script_unlock(ScriptThread *thread);
-
 LONG script_guard_exception(ScriptThread *thread, EXCEPTION_POINTERS *exception);
 void script_guard_tick(ScriptThread *thread);
 

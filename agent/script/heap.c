@@ -5,14 +5,8 @@
 #include <string.h>
 #include <windows.h>
 
-/* Size classes go up in steps, then double. Larger blocks have pages of their own. */
-enum {
-    STEP = 16,
-    LARGEST_STEPPED = 512,
-    LARGEST_SMALL = 32 << 10,
-    GRANULE = 64 << 10,
-    LARGEST_GROWTH = 1 << 20
-};
+/* Blocks above LARGEST_SMALL have pages of their own. */
+enum { LARGEST_SMALL = 32 << 10, GRANULE = 64 << 10, LARGEST_GROWTH = 1 << 20 };
 
 struct HeapPages {
     _Alignas(16) HeapPages *next;
@@ -28,18 +22,6 @@ void script_pages_release(void *pages) {
     if (pages) {
         VirtualFree(pages, 0, MEM_RELEASE);
     }
-}
-
-static size_t class_of(size_t size) {
-    if (size <= LARGEST_STEPPED) {
-        return (size + STEP - 1) / STEP;
-    }
-    return LARGEST_STEPPED / STEP + (size_t)(64 - __builtin_clzll((size - 1) / LARGEST_STEPPED));
-}
-
-static size_t size_of_class(size_t class) {
-    size_t stepped = LARGEST_STEPPED / STEP;
-    return class <= stepped ? class * STEP : (size_t)LARGEST_STEPPED << (class - stepped);
 }
 
 static HeapPages *add_pages(ScriptHeap *heap, size_t size) {
@@ -61,7 +43,7 @@ void *script_heap_allocate(ScriptHeap *heap, size_t size) {
         HeapPages *pages = size < heap->limit ? add_pages(heap, size + sizeof *pages) : NULL;
         return pages ? pages + 1 : NULL;
     }
-    size_t class = class_of(MAX(size, 1));
+    size_t class = size_class_of(MAX(size, 1));
     void **block = heap->free_blocks[class];
     if (block) {
         heap->free_blocks[class] = *block;
@@ -85,7 +67,7 @@ void script_heap_release(ScriptHeap *heap, void *block, size_t size) {
         return;
     }
     if (size <= LARGEST_SMALL) {
-        size_t class = class_of(MAX(size, 1));
+        size_t class = size_class_of(MAX(size, 1));
         *(void **)block = heap->free_blocks[class];
         heap->free_blocks[class] = block;
         return;
@@ -102,7 +84,7 @@ void script_heap_release(ScriptHeap *heap, void *block, size_t size) {
 void *script_heap_resize(ScriptHeap *heap, void *block, size_t old_size, size_t size) {
     void *moved = NULL;
     if (size) {
-        if (block && MAX(size, old_size) <= LARGEST_SMALL && class_of(size) == class_of(old_size)) {
+        if (block && MAX(size, old_size) <= LARGEST_SMALL && size_class_of(size) == size_class_of(old_size)) {
             return block;
         }
         moved = script_heap_allocate(heap, size);

@@ -6,7 +6,21 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SCRIPT_HEAP_CLASSES = 40 };
+/* Size classes go up in steps, then double. */
+enum { SCRIPT_HEAP_CLASSES = 40, SIZE_CLASS_STEP = 16, LARGEST_STEPPED_SIZE = 512 };
+
+static inline size_t size_class_of(size_t size) {
+    if (size <= LARGEST_STEPPED_SIZE) {
+        return (size + SIZE_CLASS_STEP - 1) / SIZE_CLASS_STEP;
+    }
+    return LARGEST_STEPPED_SIZE / SIZE_CLASS_STEP +
+           (size_t)(64 - __builtin_clzll((size - 1) / LARGEST_STEPPED_SIZE));
+}
+
+static inline size_t size_of_class(size_t class) {
+    size_t stepped = LARGEST_STEPPED_SIZE / SIZE_CLASS_STEP;
+    return class <= stepped ? class * SIZE_CLASS_STEP : (size_t)LARGEST_STEPPED_SIZE << (class - stepped);
+}
 
 typedef struct HeapPages HeapPages;
 

@@ -138,6 +138,18 @@ static void run_end_handlers(ScriptThread *thread) {
     run_unprobed(thread, MOMENT_END, NULL);
 }
 
+static void prepare(const ScriptBinding *binding) {
+    if (engine_of(binding->script)->prepare) {
+        engine_of(binding->script)->prepare(binding);
+    }
+}
+
+void script_host_prepare(const void *binding) {
+    if (active) {
+        prepare(binding);
+    }
+}
+
 void script_host_start(const void *blob, size_t size, const ScriptEngines *all_engines) {
     engines = all_engines;
     if (size < sizeof *plan || !script_results_start(blob)) {
@@ -153,6 +165,10 @@ void script_host_start(const void *blob, size_t size, const ScriptEngines *all_e
     for (size_t i = 0; i < COUNT_OF(engines->by_language); i++) {
         engines->by_language[i]->start(plan);
     }
+    for (size_t i = 0; i < BLOB_COUNT(plan->scripts, PlanScript); i++) {
+        prepare(blob_at(plan, scripts[i].binding));
+    }
+    script_store_open();
     script_thread_with_first(run_begin_handlers);
     active = true;
 }
@@ -176,7 +192,7 @@ void script_host_stop(void) {
         discard_all(thread);
     }
     script_threads_free();
-    script_store_clear();
+    script_store_close();
     for (size_t i = 0; i < COUNT_OF(engines->by_language); i++) {
         if (engines->by_language[i]->stop) {
             engines->by_language[i]->stop();

@@ -11,6 +11,8 @@
 
 /* Takes the plan, and runs the begin handlers. `engines` has one for each language, and must stay. */
 void script_host_start(const void *blob, size_t size, const ScriptEngines *engines);
+/* For each binding, before its probe goes in. One thread at a time calls it. */
+void script_host_prepare(const void *binding);
 void script_host_enter(const void *binding, const ScriptCall *call);
 void script_host_leave(const void *binding, const ScriptCall *call);
 /* About every 100 ms, on the agent's own thread. */

@@ -1,6 +1,5 @@
-/* store.h: the maps that all threads of a script share. It is one hash table in many parts, each
- * with a lock that is held only to copy an entry in or out. Keys and values are in the form of
- * value.h, and a key starts with its map's name. */
+/* store.h: the maps that all threads of a script share. No thread ever waits for another. Keys and values are
+ * in the form of value.h, and a key starts with its map's name. */
 #ifndef AGENT_SCRIPT_STORE_H
 #define AGENT_SCRIPT_STORE_H
 
@@ -18,11 +17,13 @@ bool script_store_get(ScriptThread *thread, const ValueWriter *key, bool remove)
 /* Adds to an integer, in one step. What is absent or no integer counts as 0. False if the store is full. */
 bool script_store_add(ScriptThread *thread, const ValueWriter *key, int64_t amount, int64_t *total);
 
-/* Calls `visit` with the rest of the key and the value of each entry whose key starts with `prefix`. No
- * lock is held meanwhile, so entries that other threads add or remove may be missed or seen twice. */
+/* Calls `visit` with the rest of the key and the value of each entry whose key starts with `prefix`. If
+ * other threads change the map meanwhile, their changes may be missed, and an entry may be seen twice. */
 typedef void StoreVisitor(void *context, const uint64_t *key, const uint64_t *value);
 void script_store_each(ScriptThread *thread, const ValueWriter *prefix, StoreVisitor *visit, void *context);
 
-void script_store_clear(void);
+void script_store_open(void);
+/* The threads must be freed with it. */
+void script_store_close(void);
 
 #endif

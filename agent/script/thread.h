@@ -6,6 +6,7 @@
 #include "agent/call/services.h"
 #include "agent/runtime/upcalls.h"
 #include "agent/script/heap.h"
+#include "agent/script/pool.h"
 #include "agent/script/value.h"
 #include "probes/shared/teb.h"
 #include "scripts/guest/jump.h"
@@ -17,7 +18,6 @@ enum { SCRIPT_SCRATCH_SIZE = 128 << 10 };
 
 typedef struct LuaCopy LuaCopy;
 typedef struct ScriptEngine ScriptEngine;
-typedef _Atomic bool ScriptLock;
 
 typedef struct {
     uint64_t hash;
@@ -61,20 +61,20 @@ struct ScriptThread {
     const ScriptCall *call;   /* NULL in begin and end handlers */
     const CONTEXT *exception; /* in exception handlers */
     LuaCopy *volatile lua;
-    ScriptLock *volatile holding;
     uintptr_t stack_floor;
-    uint64_t polled_ns, spent_ns;
+    uint64_t polled_ns, spent_ns, cpu_ns; /* see script_guard_is_overdue() */
     GuestJump jump;
 
     AggregateSlot *slots;
     size_t slot_mask, slots_used;
     uint8_t *shared, *shared_end; /* its own piece of the shared section */
     ScriptHeap heap;
+    PoolCache pool;
     LuaCopy *copies[SCRIPT_MOST_SCRIPTS];
     uint8_t *spare_stack;
 
     ScriptThread *older;
-    ScriptLock changing_hands;
+    _Atomic bool changing_hands;
     uint32_t tid;
     HANDLE handle; /* while it is open, Windows does not give the id to another thread */
     uint32_t runs_at_tick, polls_at_tick, stuck_ticks;

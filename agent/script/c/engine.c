@@ -14,7 +14,6 @@ typedef struct {
 
 static uint8_t *region;
 static void *function_table;
-static ScriptLock loading;
 static _Atomic bool loaded[REGION_MOST_UNITS];
 
 static bool commit(uint32_t offset, size_t size) {
@@ -53,7 +52,6 @@ static void script_c_stop(void) {
     script_pages_release(region);
     region = NULL;
     function_table = NULL;
-    atomic_store(&loading, false);
     memset((void *)loaded, 0, sizeof loaded);
 }
 
@@ -92,21 +90,17 @@ static bool place_piece(const ScriptUnit *unit, const UnitPiece *piece) {
     return true;
 }
 
-static NOINLINE void load_unit(ScriptThread *thread, const ScriptUnit *unit) {
-    script_lock(thread, &loading);
-    _Atomic bool *is_loaded = &loaded[unit->code_offset / REGION_PAGE];
-    if (!atomic_load(is_loaded)) {
-        const UnitPiece *pieces = blob_at(unit, unit->pieces);
-        bool placed = region != NULL;
-        for (size_t i = 0; placed && i < BLOB_COUNT(unit->pieces, UnitPiece); i++) {
-            placed = place_piece(unit, &pieces[i]);
-        }
-        if (!placed || !make_executable(pieces[0].offset, pieces[0].size)) {
-            script_guard_fail(thread, FAULT_COSTLY, "Windows gave no memory for the script's code");
-        }
-        atomic_store(is_loaded, true);
+static void script_c_prepare(const ScriptBinding *binding) {
+    const ScriptUnit *unit = blob_at(binding, binding->unit);
+    if (!region || !binding->unit.size || loaded[unit->code_offset / REGION_PAGE]) {
+        return;
     }
-    script_unlock(thread);
+    const UnitPiece *pieces = blob_at(unit, unit->pieces);
+    bool placed = true;
+    for (size_t i = 0; placed && i < BLOB_COUNT(unit->pieces, UnitPiece); i++) {
+        placed = place_piece(unit, &pieces[i]);
+    }
+    loaded[unit->code_offset / REGION_PAGE] = placed && make_executable(pieces[0].offset, pieces[0].size);
 }
 
 static ALWAYS_INLINE const UnitEntry *find_entry(const ScriptBinding *binding, int32_t handler) {
@@ -160,7 +154,7 @@ static void script_c_run(ScriptThread *thread, void *unused) {
     }
     const ScriptUnit *unit = blob_at(binding, binding->unit);
     if (!atomic_load_explicit(&loaded[unit->code_offset / REGION_PAGE], memory_order_acquire)) {
-        load_unit(thread, unit);
+        script_guard_fail(thread, FAULT_COSTLY, "Windows gave no memory for the script's code");
     }
     _Alignas(16) uint8_t call[LARGEST_C_CALL];
     const CallMember *members = blob_at(binding, binding->members);
@@ -207,5 +201,6 @@ static uint32_t script_c_line(ScriptThread *thread, uintptr_t instruction, uintp
 const ScriptEngine script_c_engine = {.start = script_c_start,
                                       .stop = script_c_stop,
                                       .run = script_c_run,
+                                      .prepare = script_c_prepare,
                                       .has_code = script_c_has_handler,
                                       .line_at = script_c_line};

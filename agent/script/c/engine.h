@@ -1,5 +1,5 @@
 /* engine.h: runs C scripts. The controller has compiled and linked them (scripts/guest/plan.h), so all that
- * is left to do here is to copy a unit into place when it is first needed, and to call it. */
+ * is left to do here is to copy a unit into place before its probe goes in, and to call it. */
 #ifndef AGENT_SCRIPT_C_ENGINE_H
 #define AGENT_SCRIPT_C_ENGINE_H
 
