@@ -4,9 +4,8 @@
 extern IMAGE_DOS_HEADER __ImageBase;
 void library_report(void);
 
-PROBED int program_step(const char *where) {
-    SIDE_EFFECT();
-    return where[0];
+PROBED void program_step(const char *where) {
+    __asm__ volatile("" : : "r"(where) : "memory");
 }
 
 static void NTAPI on_tls(void *module, DWORD reason, void *reserved) {

@@ -3,9 +3,8 @@
 
 static DWORD attach_thread, wait_result;
 
-PROBED int library_step(const char *where) {
-    SIDE_EFFECT();
-    return where[0];
+PROBED void library_step(const char *where) {
+    __asm__ volatile("" : : "r"(where) : "memory");
 }
 
 __attribute__((constructor)) static void construct(void) {
