@@ -11,13 +11,23 @@ enum { HTTP_MOST_REDIRECTS = 10 };
 typedef enum {
     HTTP_DONE,
     HTTP_NOT_THERE,
-    HTTP_FORBIDDEN,  /* which is also how a storage bucket says that a file is not there */
-    HTTP_FAILED,     /* this request; the server may answer others */
-    HTTP_UNREACHABLE /* no answer at all, or none in time */
+    HTTP_FORBIDDEN,     /* which is also how a storage bucket says that a file is not there */
+    HTTP_FAILED,        /* this request; the server may answer others */
+    HTTP_LOGIN_REFUSED, /* by the server or the proxy */
+    HTTP_UNREACHABLE    /* no answer at all, or none in time */
 } HttpResult;
 
+/* An address, with the credentials that were written in it kept apart. */
 typedef struct {
     const char *url;
+    const char *user, *password; /* NULL if it had none */
+} HttpAddress;
+
+HttpAddress http_address(Arena *arena, const char *written);
+
+typedef struct {
+    HttpAddress from;
+    HttpAddress proxy; /* with no `url`, the system's is used; the same for all downloads */
     const char *label; /* for the progress line */
     File *file;
     unsigned timeout_ms; /* for each step, and for each silence during the transfer */
@@ -26,7 +36,8 @@ typedef struct {
     Error error;
 } Download;
 
-/* Follows redirects, but never from https down to http. */
+/* Follows redirects, but never from https down to http. Credentials go only to the host that they were
+ * written for. */
 HttpResult http_get(Download *download);
 
 /* For the two implementations. */

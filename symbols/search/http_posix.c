@@ -55,8 +55,14 @@ HttpResult http_get(Download *download) {
         return HTTP_UNREACHABLE;
     }
     Transfer transfer = {download, handle};
-    bool is_secure = str_starts_with_nocase(str_from(download->url), STR("https:"));
-    curl.set(handle, CURLOPT_URL, download->url);
+    bool is_secure = str_starts_with_nocase(str_from(download->from.url), STR("https:"));
+    curl.set(handle, CURLOPT_URL, download->from.url);
+    /* libcurl keeps these from any other host, port or scheme that a redirect leads to. */
+    curl.set(handle, CURLOPT_USERNAME, download->from.user);
+    curl.set(handle, CURLOPT_PASSWORD, download->from.password);
+    curl.set(handle, CURLOPT_PROXY, download->proxy.url);
+    curl.set(handle, CURLOPT_PROXYUSERNAME, download->proxy.user);
+    curl.set(handle, CURLOPT_PROXYPASSWORD, download->proxy.password);
     curl.set(handle, CURLOPT_USERAGENT, HTTP_USER_AGENT);
     curl.set(handle, CURLOPT_FOLLOWLOCATION, 1L);
     curl.set(handle, CURLOPT_MAXREDIRS, (long)HTTP_MOST_REDIRECTS);
@@ -72,7 +78,12 @@ HttpResult http_get(Download *download) {
     CURLcode code = curl.perform(handle);
     long status = 0;
     curl.get(handle, CURLINFO_RESPONSE_CODE, &status);
+    long tunnel_status = 0;
+    curl.get(handle, CURLINFO_HTTP_CONNECTCODE, &tunnel_status);
     curl.cleanup(handle);
+    if (tunnel_status == 407) {
+        return download_result(download, (unsigned long)tunnel_status);
+    }
     if (code == CURLE_OK || code == CURLE_HTTP_RETURNED_ERROR) {
         return download_result(download, (unsigned long)status);
     }

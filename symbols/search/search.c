@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/system.h"
 #include "base/units.h"
+#include "base/url.h"
 
 #define MICROSOFT_SERVER "https://msdl.microsoft.com/download/symbols"
 
@@ -31,8 +32,22 @@ static const char *store_path(SymbolSearch *search, Str store) {
         while (str_ends_with(store, STR("/"))) {
             store.size--;
         }
+    } else {
+        /* A mistyped address would become the name of a folder. */
+        store = str_from(url_without_credentials(&search->arena, store));
     }
     return store.size ? arena_str(&search->arena, store) : search->default_cache;
+}
+
+/* A character that ends an address, if it stands in a password, leaves USER:PART where HOST:PORT belongs.
+ * The message cannot quote it. */
+static bool check_address(const char *address, const char *where, Error *error) {
+    Str port = url_split(str_from(address)).port;
+    return !port.size || parse_u64(port, &(uint64_t){0}) ||
+           error_usage(error,
+                       "an address in %s has a port that is not a number. In a user name or password, write "
+                       "; as %%3B, * as %%2A, / as %%2F, ? as %%3F and # as %%23.",
+                       where);
 }
 
 static bool add_stores(SymbolSearch *search, Str stores, Error *error) {
@@ -43,7 +58,11 @@ static bool add_stores(SymbolSearch *search, Str stores, Error *error) {
             return error_usage(error, "`%.*s` has more than %d stores. Split it with semicolons.",
                                STR_ARG(stores), SEARCH_MOST_STORES);
         }
-        place.paths[place.count++] = store_path(search, str_next(&rest, '*'));
+        const char *store = store_path(search, str_next(&rest, '*'));
+        if (search_is_url(str_from(store)) && !check_address(store, "the symbol path", error)) {
+            return false;
+        }
+        place.paths[place.count++] = store;
     } while (rest.size);
     vector_push(&search->places, place);
     return true;
@@ -113,12 +132,20 @@ SymbolSearch *symbol_search_new(const StringList *paths, Error *error) {
     SymbolSearch *search = NEW(SymbolSearch);
     /* On Windows, the one that Visual Studio and PerfView use. */
     search->default_cache = cache_folder(&search->arena, "SymbolCache");
-    bool ok = read_timeout(search, error);
+    search->proxy = system_variable(&search->arena, "_NT_SYMBOL_PROXY");
+    bool ok = read_timeout(search, error) &&
+              (!search->proxy || check_address(search->proxy, "_NT_SYMBOL_PROXY", error));
     for (size_t i = 0; ok && paths && i < paths->count; i++) {
         ok = add_path(search, paths->items[i], true, error);
     }
     if (!ok || !add_path(search, system_variable(&search->arena, "_NT_SYMBOL_PATH"), false, error) ||
         !add_path(search, system_variable(&search->arena, "_NT_ALT_SYMBOL_PATH"), false, error)) {
+        /* Messages quote the element at fault. */
+        if (error) {
+            bool is_usage = error->usage;
+            error_set(error, "%s", url_without_credentials(&search->arena, str_from(error->message)));
+            error->usage = is_usage;
+        }
         symbol_search_free(search);
         return NULL;
     }

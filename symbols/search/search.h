@@ -25,6 +25,7 @@ struct SymbolSearch {
     Arena arena;
     VECTOR(Place) places;
     const char *default_cache;
+    const char *proxy; /* as written, or NULL */
     bool has_server;
     unsigned timeout_ms;
     Lock lock;               /* for what follows */

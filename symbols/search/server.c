@@ -1,8 +1,11 @@
 /* A symbol store behind HTTP. What it has goes into a cache; what it lacks is noted there, so that it is
- * not asked again for a day. A server that does not answer is left alone for the rest of the run. */
+ * not asked again for a day. A server that does not answer is left alone for the rest of the run, and so is
+ * one that refuses the login, lest it lock the account. Notes end up in traces, so they hold no credentials.
+ */
 #include "base/map.h"
 #include "base/path.h"
 #include "base/units.h"
+#include "base/url.h"
 #include "symbols/search/http.h"
 #include "symbols/search/search.h"
 #include "symbols/search/unpack.h"
@@ -44,13 +47,6 @@ static void append_url_part(Text *url, const char *part) {
     }
 }
 
-/* Notes end up in traces, which get shared. */
-static const char *without_password(Arena *arena, const char *server) {
-    const char *host = strstr(server, "://") + 3;
-    const char *at = memchr(host, '@', strcspn(host, "/"));
-    return at ? arena_printf(arena, "%.*s%s", (int)(host - server), server, at + 1) : server;
-}
-
 static const char *keep_download(Request *request, const char *temporary, Error *error) {
     ByteSpan bytes = {0};
     bool is_packed = file_map(temporary, &bytes, NULL) && unpack_applies(bytes);
@@ -71,7 +67,8 @@ static HttpResult fetch(Request *request, const char *file_name) {
     append_url_part(&url, lookup->name);
     append_url_part(&url, lookup->key);
     append_url_part(&url, file_name);
-    Download download = {.url = url.data,
+    Download download = {.from = http_address(lookup->arena, url.data),
+                         .proxy = http_address(lookup->arena, request->search->proxy),
                          .label = lookup->name,
                          .timeout_ms = request->search->timeout_ms,
                          .most_bytes = is_pointer ? STORE_LARGEST_POINTER : STORE_LARGEST_FILE};
@@ -87,9 +84,10 @@ static HttpResult fetch(Request *request, const char *file_name) {
         request->found = keep_download(request, temporary, &download.error);
         result = request->found ? HTTP_DONE : HTTP_FAILED;
     }
-    if (result == HTTP_FAILED || result == HTTP_UNREACHABLE) {
+    if (result == HTTP_FAILED || result == HTTP_LOGIN_REFUSED || result == HTTP_UNREACHABLE) {
         text_printf(&lookup->notes, " Downloading it from %s failed: %s.",
-                    without_password(lookup->arena, request->server), download.error.message);
+                    url_without_credentials(lookup->arena, str_from(request->server)),
+                    download.error.message);
     }
     file_remove(temporary);
     text_free(&url);
@@ -109,10 +107,12 @@ const char *server_find(Lookup *lookup, SymbolSearch *search, const char *server
     if (request.found || !lookup->may_download) {
         return request.found;
     }
-    const char *shown = without_password(lookup->arena, server);
+    const char *shown = url_without_credentials(lookup->arena, str_from(server));
     const char *folder = store_folder(lookup, request.cache);
+    /* A server may hide from a stranger what it shows after a login. */
     const char *miss_name =
-        arena_printf(lookup->arena, "not-on-%08x.txt", (uint32_t)hash_bytes(server, strlen(server)));
+        arena_printf(lookup->arena, "not-on-%08x%s.txt", (uint32_t)hash_bytes(shown, strlen(shown)),
+                     strcmp(shown, server) == 0 ? "" : "-logged-in");
     const char *miss = path_join(lookup->arena, str_from(folder), str_from(miss_name));
     if (is_recent(miss)) {
         text_printf(&lookup->notes, " %s did not have it within the last day; to ask again, delete %s.",
@@ -120,7 +120,7 @@ const char *server_find(Lookup *lookup, SymbolSearch *search, const char *server
         return NULL;
     }
     if (is_dead(search, server, false)) {
-        text_printf(&lookup->notes, " %s did not answer.", shown);
+        text_printf(&lookup->notes, " %s did not answer, or refused the login.", shown);
         return NULL;
     }
     const char *forms[] = {lookup->name, store_packed_name(lookup), "file.ptr"};
@@ -128,7 +128,7 @@ const char *server_find(Lookup *lookup, SymbolSearch *search, const char *server
     for (size_t i = 0; i < COUNT_OF(forms) && (result == HTTP_NOT_THERE || result == HTTP_FORBIDDEN); i++) {
         result = fetch(&request, forms[i]);
     }
-    is_dead(search, server, result == HTTP_UNREACHABLE);
+    is_dead(search, server, result == HTTP_UNREACHABLE || result == HTTP_LOGIN_REFUSED);
     if (result == HTTP_FORBIDDEN) {
         text_printf(&lookup->notes, " %s does not have it, or forbids it (HTTP status 403).", shown);
     } else if (result == HTTP_NOT_THERE) {

@@ -21,7 +21,8 @@ void isolate_from_machine(void) {
     set_variable("_NT_SYMBOL_PATH", "");
     set_variable("_NT_ALT_SYMBOL_PATH", "");
     set_variable("SONDE_SYMBOL_TIMEOUT", "120s");
-    set_variable("no_proxy", "127.0.0.1");
+    set_variable("no_proxy", "127.0.0.1,localhost");
+    set_variable("_NT_SYMBOL_PROXY", "");
     assert_true(folder_create(scratch_path("temp"), NULL));
     set_variable("TMP", scratch_path("temp"));
     set_variable("XDG_CACHE_HOME", scratch_path("temp"));

@@ -47,10 +47,16 @@ static void reply(Client *client, int status, const char *headers, Str body, siz
     hang_up(client);
 }
 
+static bool is_for_proxy(const Client *client) {
+    return str_starts_with(text_str(&client->head), STR("GET http://"));
+}
+
 /* Returns the path, and leaves out its first part. */
 static Str read_target(const Client *client, Str *manner) {
     Str rest = text_str(&client->head);
-    str_next(&rest, '/');
+    for (int slashes = is_for_proxy(client) ? 3 : 1; slashes > 0; slashes--) {
+        str_next(&rest, '/');
+    }
     *manner = str_next(&rest, '/');
     return str_next(&rest, ' ');
 }
@@ -75,10 +81,14 @@ static void serve_file(Client *client) {
     text_free(&path);
 }
 
-static void redirect(Client *client, const char *manner, Str target) {
+/* `host` may be NULL. */
+static void redirect(Client *client, const char *host, const char *manner, Str target) {
     Text header = {0};
-    text_printf(&header, "Location: http://127.0.0.1:%u/%s/%.*s\r\n", ntohs(server.address.sin_port), manner,
-                STR_ARG(target));
+    text_add(&header, "Location: ");
+    if (host) {
+        text_printf(&header, "http://%s:%u", host, server_port());
+    }
+    text_printf(&header, "/%s/%.*s\r\n", manner, STR_ARG(target));
     reply(client, 302, header.data, STR(""), 0);
     text_free(&header);
 }
@@ -86,8 +96,16 @@ static void redirect(Client *client, const char *manner, Str target) {
 static void answer(Client *client) {
     Str manner;
     Str target = read_target(client, &manner);
-    if (str_equal(manner, STR("moved")) || str_equal(manner, STR("circular"))) {
-        redirect(client, manner.data[0] == 'm' ? "plain" : "circular", target);
+    Str head = text_str(&client->head);
+    bool wants_login = str_equal(manner, STR("private")) || str_equal(manner, STR("away"));
+    if (is_for_proxy(client) && !str_contains(head, STR("\nProxy-Authorization: " PROXY_LOGIN_SENT))) {
+        reply(client, 407, "Proxy-Authenticate: Basic realm=\"proxy\"\r\n", STR(""), 0);
+    } else if (wants_login && !str_contains(head, STR("\nAuthorization: " SERVER_LOGIN_SENT))) {
+        reply(client, 401, "WWW-Authenticate: Basic realm=\"symbols\"\r\n", STR(""), 0);
+    } else if (str_equal(manner, STR("away")) || str_equal(manner, STR("relative"))) {
+        redirect(client, wants_login ? "localhost" : NULL, "private", target);
+    } else if (str_equal(manner, STR("moved")) || str_equal(manner, STR("circular"))) {
+        redirect(client, "127.0.0.1", manner.data[0] == 'm' ? "plain" : "circular", target);
     } else if (str_equal(manner, STR("failing"))) {
         reply(client, 500, "", STR(""), 0);
     } else if (str_equal(manner, STR("silent"))) {
@@ -148,8 +166,12 @@ void server_stop(void) {
     text_free(&server.log);
 }
 
+unsigned server_port(void) {
+    return ntohs(server.address.sin_port);
+}
+
 const char *server_url(const char *manner) {
-    return formatted("http://127.0.0.1:%u/%s", ntohs(server.address.sin_port), manner);
+    return formatted("http://127.0.0.1:%u/%s", server_port(), manner);
 }
 
 const char *server_requests(void) {

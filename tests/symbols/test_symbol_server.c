@@ -15,7 +15,7 @@ static const char *download(const char *manner) {
 
 static int start_afresh(void **state) {
     (void)state;
-    set_variable("SONDE_SYMBOL_TIMEOUT", "120s");
+    isolate_from_machine();
     folder_remove(scratch_path("served"));
     folder_remove(scratch_path("cache"));
     server_requests();
@@ -118,6 +118,73 @@ static void a_traces_modules_are_downloaded_in_parallel(void **state) {
     assert_int_equal(query_integer(trace, "SELECT count(*) FROM samples WHERE function = 'file_static'"), 2);
 }
 
+static const char *server_with_login(const char *login, const char *host, const char *manner) {
+    return formatted("srv*cache*http://%s@%s:%u/%s", login, host, server_port(), manner);
+}
+
+static const char *download_as(const char *login, const char *manner) {
+    return search_for_pdb(server_with_login(login, "127.0.0.1", manner));
+}
+
+static void a_server_gets_the_login_in_its_address(void **state) {
+    (void)state;
+    put_target(entry("served", PDB), PDB);
+    assert_contains(download("private"), "https://USER:PASSWORD@HOST");
+    assert_contains(download_as("me:wrong", "private"), "refused the user name and password");
+    assert_string_equal(download_as(SERVER_LOGIN, "private"), FOUND);
+    assert_true(folder_remove(scratch_path("cache")));
+    assert_string_equal(download_as(SERVER_LOGIN, "relative"), FOUND);
+}
+
+static void a_login_does_not_follow_a_redirect_to_another_host(void **state) {
+    (void)state;
+    put_target(entry("served", PDB), PDB);
+    assert_contains(download_as(SERVER_LOGIN, "away"), "another host");
+    const char *requests = server_requests();
+    assert_contains(requests, SERVER_LOGIN_SENT);
+    const char *redirected = strstr(requests, "GET /private");
+    assert_non_null(redirected);
+    assert_lacks(redirected, "Authorization");
+}
+
+static void a_proxy_gets_its_own_login(void **state) {
+    (void)state;
+    const char *server = server_with_login(SERVER_LOGIN, "localhost", "private");
+    put_target(entry("served", PDB), PDB);
+    set_variable("no_proxy", "none");
+    set_variable("_NT_SYMBOL_PROXY", formatted("you:wrong@127.0.0.1:%u", server_port()));
+    const char *refusal = search_for_pdb(server);
+    assert_contains(refusal, "the proxy refused");
+    assert_lacks(refusal, "wrong");
+    set_variable("_NT_SYMBOL_PROXY", formatted(PROXY_LOGIN "@127.0.0.1:%u", server_port()));
+    assert_string_equal(search_for_pdb(server), FOUND);
+    assert_contains(server_requests(), PROXY_LOGIN_SENT);
+}
+
+static void a_password_is_in_no_message_trace_or_name(void **state) {
+    (void)state;
+    const char *const manners[] = {"plain", "private", "bucket", "failing", "circular"};
+    for (size_t i = 0; i < COUNT_OF(manners); i++) {
+        const char *trace = trace_without_names("secret.sonde", WORDS("shapes_msvc.dll"));
+        Run result =
+            SONDE_OK("symbolize", trace, "--symbols", server_with_login("me:hush", "127.0.0.1", manners[i]));
+        const char *note = query_text(trace, "SELECT symbols_note FROM modules");
+        assert_contains(note, server_url(manners[i]));
+        assert_lacks(formatted("%s%s%s", result.out, result.err, note), "hush");
+    }
+    /* The note of the miss has one name, whatever the password. */
+    assert_contains(download_as("me:other", "plain"), "within the last day");
+
+    const char *const mistakes[] = {"http://me:hush;hush@127.0.0.1",   "srv*http://me:hush*hush@127.0.0.1",
+                                    "http://me:hush/hush@127.0.0.1",   "htp://me:hush@127.0.0.1",
+                                    "server*http://me:hush@127.0.0.1", "cache*http://me:hush@127.0.0.1"};
+    for (size_t i = 0; i < COUNT_OF(mistakes); i++) {
+        const char *said = search_for_pdb(mistakes[i]);
+        assert_string_not_equal(said, FOUND);
+        assert_lacks(said, "hush");
+    }
+}
+
 #define FRESH_TEST(test) cmocka_unit_test_setup(test, start_afresh)
 
 int main(int count, char **arguments) {
@@ -130,8 +197,11 @@ int main(int count, char **arguments) {
         FRESH_TEST(a_failure_leaves_nothing_and_is_not_remembered),
         FRESH_TEST(a_silent_server_times_out_and_the_search_goes_on),
         FRESH_TEST(a_traces_modules_are_downloaded_in_parallel),
+        FRESH_TEST(a_server_gets_the_login_in_its_address),
+        FRESH_TEST(a_login_does_not_follow_a_redirect_to_another_host),
+        FRESH_TEST(a_proxy_gets_its_own_login),
+        FRESH_TEST(a_password_is_in_no_message_trace_or_name),
     };
-    isolate_from_machine();
     server_start();
     int status = RUN_TESTS(tests, count, arguments);
     server_stop();

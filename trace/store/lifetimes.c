@@ -1,5 +1,6 @@
 /* Processes and threads. Windows reuses their ids, and a recording hears of each from two sources whose
  * times differ a little, so a start joins a lifetime that it could belong to and otherwise begins one. */
+#include "base/url.h"
 #include "trace/store/writer_state.h"
 
 static const Lifetime blank = {
@@ -95,7 +96,11 @@ void trace_describe_process(TraceWriter *writer, TraceId process, const TracePro
             writer_keep(writer, writer_file_name(writer, state->path).data);
     }
     if (!state->command_line) {
-        state->command_line = writer_keep(writer, facts->command_line);
+        /* A recording of the whole machine holds Sonde's own command line, which may name a symbol server. */
+        Str line = str_from(facts->command_line);
+        state->command_line = writer_keep(writer, str_contains(line, STR("--symbols"))
+                                                      ? url_without_credentials(&writer->arena, line)
+                                                      : facts->command_line);
     }
     if (!state->parent_pid) {
         state->parent_pid = facts->parent_pid;
