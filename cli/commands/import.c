@@ -257,8 +257,12 @@ static bool run_job(Import *import, const ImportJob *job, Error *error) {
         }
     }
     const char *first = job->inputs.items[0];
-    bool is_folded = !etl_is_importable(first) && !str_ends_with_nocase(str_from(first), STR(".etl")) &&
-                     folded_recognise(first);
+    bool is_etl = etl_is_importable(first);
+    bool is_folded = !is_etl && folded_recognise(first, error);
+    /* For a file that is named as an .etl, that format's reader says best what is wrong. */
+    if (!is_etl && !is_folded && !str_ends_with_nocase(str_from(first), STR(".etl"))) {
+        return false;
+    }
     EtlImportTotals totals = {0};
     if (!(is_folded ? import_folded : etl_recording_import)(&recording, job->output, &totals, error)) {
         return false;

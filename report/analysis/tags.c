@@ -71,8 +71,11 @@ static const char *open_tag(TagParser *parser, const char **attributes) {
 static const char *add_rule(TagParser *parser, const char **attributes) {
     Tags *tags = parser->tags;
     const Tag *tag = parser->open[parser->depth];
+    if (!parser->depth) {
+        return "an <Entrypoint> stands outside any <Tag>";
+    }
     if (!tag->name[0]) {
-        return "an <Entrypoint> stands outside any named <Tag>";
+        return NULL; /* a group without a name has none to give to a stack */
     }
     if (tags->rules.count == MOST_RULES) {
         return "there are more than 100,000 rules";

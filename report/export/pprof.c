@@ -4,6 +4,7 @@
 #include "report/analysis/runs/run_facts.h"
 #include "report/export/export.h"
 #include "report/export/string_table.h"
+#include "trace/folded.h"
 
 #include <zlib.h>
 
@@ -54,6 +55,7 @@ typedef struct {
     VECTOR(PprofSample) samples;
     Cursor call;
     int64_t totals[VALUE_COUNT], waits, from_ns, to_ns;
+    int64_t folded_count_ns;
 } Pprof;
 
 static void put_varint(Text *out, uint64_t value) {
@@ -148,8 +150,10 @@ static void add_value(Pprof *file, const ProfileEvent *event, int value, int64_t
 }
 
 static void take_sample(void *context, const ProfileEvent *event) {
-    add_value(context, event, VALUE_SAMPLES, 1);
-    add_value(context, event, VALUE_CPU, event->weight);
+    Pprof *file = context;
+    add_value(file, event, VALUE_SAMPLES,
+              file->folded_count_ns ? folded_samples_in(event->weight, file->folded_count_ns) : 1);
+    add_value(file, event, VALUE_CPU, event->weight);
 }
 
 static void take_wait(void *context, const ProfileEvent *event) {
@@ -279,6 +283,7 @@ void export_as_pprof(Export *export) {
     string_table_add(&file.strings, STR(""));
     string_table_add(&file.label_sets, STR(""));
     export_warn_about_sources(export);
+    file.folded_count_ns = folded_count_ns(export->scope->trace);
     profile_each(export->scope, PROFILE_CPU, NULL, take_sample, &file);
     profile_each(export->scope, PROFILE_WAITS, NULL, take_wait, &file);
     cursor_close(&file.call);

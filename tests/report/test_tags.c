@@ -39,6 +39,19 @@ static void a_file_nests_ranks_and_outranks_the_built_in_set(void **state) {
     tags_free(tags);
 }
 
+static void an_unnamed_group_passes_on_its_priority_but_tags_nothing(void **state) {
+    (void)state;
+    Tags *tags = tags_from("<Tag Name=''><Tag Name='' Priority='5'><Entrypoint Method='main'/>"
+                           "<Tag Name='Loading'><Entrypoint Method='load'/></Tag></Tag>"
+                           "<Tag Name='Reading' Priority='4'><Entrypoint Method='read'/></Tag></Tag>",
+                           NULL);
+    assert_non_null(tags);
+    assert_null(tags_match(tags, "app.exe", "main"));
+    const Tag *read = tags_match(tags, "app.exe", "read");
+    assert_string_equal(name_of(tag_prefer(read, tags_match(tags, "app.exe", "load"))), "Loading");
+    tags_free(tags);
+}
+
 static void a_file_in_utf16_is_read(void **state) {
     (void)state;
     static const uint16_t saved[] = u"\uFEFF<?xml version='1.0' encoding='utf-16'?>\r\n"
@@ -58,7 +71,7 @@ static void a_flawed_file_is_refused_with_its_line(void **state) {
         {"<Tag Name=\"a\"><Entrypoint/>", "a <Tag> is not closed"},
         {"<Tag>\n\n</Tags>", "line 3: mismatched tag"},
         {"<Tag/>\n<Tag/>", "line 2: there is more after"},
-        {"<Entrypoint/>", "outside any named"},
+        {"<Entrypoint/>", "outside any <Tag>"},
         {"<Tag Name=\"a\" Priority=\"high\"/>", "Priority"},
         {"<Other/>", "no <Tag>"},
         {"<!-- for ever", "unclosed token"},
@@ -76,6 +89,7 @@ int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(built_in_tags_see_the_cost_behind_a_call),
         cmocka_unit_test(a_file_nests_ranks_and_outranks_the_built_in_set),
+        cmocka_unit_test(an_unnamed_group_passes_on_its_priority_but_tags_nothing),
         cmocka_unit_test(a_file_in_utf16_is_read),
         cmocka_unit_test(a_flawed_file_is_refused_with_its_line),
     };
