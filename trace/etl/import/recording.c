@@ -145,6 +145,18 @@ static SymbolSearch *start_search(const EtlRecording *recording, const StringLis
     return search;
 }
 
+SymbolSearch *etl_recording_search(const EtlRecording *recording, Error *error) {
+    Arena arena = {0};
+    StringList folders = {0};
+    for (size_t i = 0; i < recording->inputs.count; i++) {
+        add_folders_beside(recording->inputs.items[i], &arena, &folders);
+    }
+    SymbolSearch *search = start_search(recording, &folders, error);
+    vector_free(&folders);
+    arena_free(&arena);
+    return search;
+}
+
 static void describe_inputs(const EtlRecording *recording, TraceWriter *writer, Arena *arena) {
     Text names = {0};
     for (size_t i = 0; i < recording->inputs.count; i++) {

@@ -20,6 +20,9 @@ Str etl_recording_name(const char *path);
 const char *etl_recording_stamp(const EtlRecording *recording, Arena *arena);
 #define ETL_STAMP_KEY "import.stamp"
 
+/* Where an import looks for PDBs, but for inside a zip. NULL if the symbol path is wrong. */
+SymbolSearch *etl_recording_search(const EtlRecording *recording, Error *error);
+
 /* Replaces `output` if it exists. */
 bool etl_recording_import(const EtlRecording *recording, const char *output, EtlImportTotals *totals,
                           Error *error);
