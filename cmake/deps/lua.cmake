@@ -1,9 +1,8 @@
 # Only `record` runs scripts. Lua is built without the libraries that reach outside it, and with
 # scripts/guest/ in place of the parts of the C runtime that lock or allocate.
 if(WIN32)
-  # 5.4.6 has the fixes that Debian's 5.4.4 carries as patches.
   dependency_source(lua GIT_REPOSITORY https://github.com/lua/lua.git
-    GIT_TAG 6443185167c77adcc8552a3fee7edab7895db1a9)
+    GIT_TAG 6e22fedb74cf0c9b6656e9fce8b7331db847c605) # 5.4.8; scripts are written in Lua 5.4
   find_path(lua_FOLDER lapi.c PATHS ${lua_SOURCE}/src ${lua_SOURCE} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
             NO_CACHE REQUIRED)
   dependency_licence(lua ${lua_FOLDER}/lua.h FROM "* Copyright (C) 1994" TO "DEALINGS IN THE SOFTWARE.")

@@ -1,6 +1,6 @@
 if(WIN32)
-  dependency_source(sqlite URL https://www.sqlite.org/2022/sqlite-amalgamation-3400100.zip
-    URL_HASH SHA256=49112cc7328392aa4e3e5dae0b2f6736d0153430143d21f69327788ff4efe734)
+  dependency_source(sqlite URL https://www.sqlite.org/2026/sqlite-autoconf-3540100.tar.gz
+    URL_HASH SHA256=926ef8d3eab93fbf6e06011901273eec076b25594a4e1cdadd50c987f4f6d64e) # 3.54.1
   dependency_licence(sqlite ${sqlite_SOURCE}/sqlite3.h FROM "The author disclaims" TO "more than you give.")
   dependency_library(sqlite SOURCES ${sqlite_SOURCE}/sqlite3.c INCLUDES ${sqlite_SOURCE})
   target_compile_definitions(dep_sqlite PRIVATE

@@ -1,6 +1,6 @@
 if(WIN32)
   dependency_source(zlib GIT_REPOSITORY https://github.com/madler/zlib.git
-    GIT_TAG 04f42ceca40f73e2978b50e93806c2a18c1281fc) # 1.2.13
+    GIT_TAG da607da739fa6047df13e66a2af6b8bec7c2a498) # 1.3.2
   dependency_licence(zlib ${zlib_SOURCE}/LICENSE)
   file(GLOB sources ${zlib_SOURCE}/*.c)
   dependency_library(zlib SOURCES ${sources} INCLUDES ${zlib_SOURCE})

@@ -1,8 +1,8 @@
 if(WIN32)
   dependency_source(zydis GIT_REPOSITORY https://github.com/zyantific/zydis.git
-    GIT_TAG 1ba75aeefae37094c7be8eba07ff81d4fe0f1f20) # 4.0.0
+    GIT_TAG a2278f1d254e492f6a6b39f6cb5d1f5d515659dc) # 4.1.1
   dependency_source(zycore GIT_REPOSITORY https://github.com/zyantific/zycore-c.git
-    GIT_TAG 1401fb85ac313f6605ec795c52bf99ea3f292a69) # 1.4.1
+    GIT_TAG 0b2432ced0884fd152b471d97ecf0258ff4d859f) # 1.5.2, which that Zydis names
   dependency_licence(zydis ${zydis_SOURCE}/LICENSE)
   dependency_licence(zycore ${zycore_SOURCE}/include/Zycore/Defines.h FROM "Zyan Core Library" TO " * SOFTWARE.")
   file(GLOB sources ${zydis_SOURCE}/src/*.c)
