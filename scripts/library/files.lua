@@ -13,7 +13,7 @@ local transfers = shared("transfers") ---@type table<integer, Transfer?> by thei
 local claims = shared("claims") ---@type table<integer, integer?> how many threads have come to count each
 local signals = shared("signals") ---@type table<integer, integer?> the status block for which a handle is set
 
-local PENDING, THIS_PROCESS = 0x103, -1
+local PENDING, FIRST_ERROR, THIS_PROCESS = 0x103, 0xC0000000, -1
 
 ---@class OpenFile
 ---@field path string
@@ -26,6 +26,7 @@ local PENDING, THIS_PROCESS = 0x103, -1
 
 ---@class Transfer
 ---@field signal integer the handle that is set when it ends
+---@field most integer the bytes that were asked for
 ---@field [integer] Side
 
 ---@param address integer?
@@ -116,7 +117,7 @@ end
 ---@param status integer
 ---@param block integer
 local function add_bytes(transfer, status, block)
-  if u32(status) >= 0xC0000000 then return end
+  if status >= FIRST_ERROR then return end
   for _, side in ipairs(transfer) do grow_side(side, side.name, pointer_at(block, 8)) end
 end
 
@@ -126,7 +127,10 @@ end
 local function collect(block, status)
   local transfer = transfers[block]
   status = status or transfer and read("u32", block)
-  if not transfer or not status or status == PENDING or add(claims, block) > 1 then return end
+  if not transfer or not status or status == PENDING then return end
+  -- More than was asked for means that the program has put the block to another use.
+  local is_reused = status < FIRST_ERROR and math.ult(transfer.most, pointer_at(block, 8))
+  if is_reused or add(claims, block) > 1 then return end
   transfers[block] = nil
   if signals[transfer.signal] == block then signals[transfer.signal] = nil end
   subtract("pending", 1, transfer[1].path)
@@ -144,12 +148,13 @@ end
 -- Another thread can collect a transfer before its call has returned, so such a one is noted as the call begins.
 ---@param call Call
 ---@param block integer
+---@param size integer
 ---@param event integer
 ---@param has_context boolean whether it can end in a completion port or routine
 ---@param ... Side
-local function begin_transfer(call, block, event, has_context, ...)
+local function begin_transfer(call, block, size, event, has_context, ...)
   local saved = call.saved
-  saved.transfer, saved.block = { signal = untagged(event ~= 0 and event or call.arg0), ... }, block
+  saved.transfer, saved.block = { signal = untagged(event ~= 0 and event or call.arg0), most = u32(size), ... }, block
   saved.was_marked, saved.is_noted = read("u32", block) == PENDING, event ~= 0 or has_context
   if saved.is_noted then note(saved.transfer, block) end
 end
@@ -184,13 +189,14 @@ local WRITES = { "ntdll!NtWriteFile", "ntdll!NtWriteFileGather" }
 local COPIES = "?ntdll!NtCopyFileChunk" -- CopyFile's way since Windows 11
 
 on_enter(READS, function(call)
-  begin_transfer(call, call.arg4, call.arg1, call.arg2 | call.arg3 ~= 0, side_of("read_bytes", call.arg0))
+  begin_transfer(call, call.arg4, call.arg6, call.arg1, call.arg2 | call.arg3 ~= 0, side_of("read_bytes", call.arg0))
 end)
 on_enter(WRITES, function(call)
-  begin_transfer(call, call.arg4, call.arg1, call.arg2 | call.arg3 ~= 0, side_of("written_bytes", call.arg0))
+  begin_transfer(call, call.arg4, call.arg6, call.arg1, call.arg2 | call.arg3 ~= 0, side_of("written_bytes", call.arg0))
 end)
 on_enter(COPIES, function(call)
-  begin_transfer(call, call.arg3, call.arg2, false, side_of("read_bytes", call.arg0), side_of("written_bytes", call.arg1))
+  begin_transfer(call, call.arg3, call.arg4, call.arg2, false,
+    side_of("read_bytes", call.arg0), side_of("written_bytes", call.arg1))
 end)
 on_leave(READS, WRITES, COPIES, end_transfer)
 

@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "scripts/bundled.h"
 #include "tests/support/support.h"
 
 #include <stdlib.h>
@@ -21,6 +22,11 @@ static void the_self_test_passes_on_every_path_that_this_machine_has(void **stat
     assert_contains(rows, "shadow stacks,");
     assert_contains(rows, "Lua scripts," ON_WINDOWS);
     assert_contains(rows, "C scripts," ON_WINDOWS);
+    assert_contains(rows, "demo," ON_WINDOWS);
+    BundledScript script;
+    for (size_t i = 0; bundled_script_at(i, &script); i++) {
+        assert_contains(rows, formatted("%.*s script," ON_WINDOWS, STR_ARG(script.name)));
+    }
     assert_contains(rows, "user-mode sampler," ON_WINDOWS);
     assert_contains(rows, "ETW sampler,");
     assert_contains(rows, "counters,");
