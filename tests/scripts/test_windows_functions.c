@@ -13,9 +13,11 @@ static int64_t calls_beneath(const char *probed, const char *caller) {
 
 /* Microsoft's runtime imports ReadFile from an API set, so it never passes kernel32's jump. */
 static void a_probe_on_a_jump_to_an_import_sees_the_calls_that_go_around_it(void **state) {
-    RECORD("-p", "kernel32!ReadFile { stack }", "--", on_runtime(state, "script_files.exe"));
+    RECORD("-p", "kernel32!ReadFile { stack }", "-p", "close_file", "--",
+           on_runtime(state, "script_files.exe"));
     assert_runtime(state);
-    assert_string_equal(query_text(TRACE, "SELECT module, function FROM probes"), "kernelbase.dll|ReadFile");
+    assert_string_equal(query_text(TRACE, "SELECT module, function FROM probes ORDER BY 1"),
+                        "kernelbase.dll|ReadFile\nscript_files.exe|close_file");
     assert_true(calls_beneath("ReadFile", "read_with_the_runtime") >= 3);
     assert_int_equal(calls_beneath("ReadFile", "read_overlapped"), 1);
 }

@@ -61,6 +61,11 @@ __declspec(dllexport) SEPARATE NTSTATUS NtCopyFileChunk(HANDLE from, HANDLE to, 
     return block->Status;
 }
 
+/* Its code is one jump through an import, but of another name. */
+__declspec(dllexport) __attribute__((noinline)) BOOL close_file(HANDLE file) {
+    return CloseHandle(file);
+}
+
 static void copy_in_the_kernel(void) {
     CloseHandle(open_file(L"Original.bin", GENERIC_WRITE, CREATE_ALWAYS, 0));
     IO_STATUS_BLOCK block;
@@ -74,7 +79,7 @@ static void write_through_a_duplicate(void) {
     DuplicateHandle(self, open_file(L"duplicate.bin", GENERIC_WRITE, CREATE_ALWAYS, 0), self, &duplicate, 0,
                     FALSE, DUPLICATE_SAME_ACCESS | DUPLICATE_CLOSE_SOURCE);
     write_bytes(duplicate, 700);
-    CloseHandle(duplicate);
+    close_file(duplicate);
 }
 
 typedef enum { BY_RESULT, BY_EVENT, BY_EVENTS, BY_PORT, BY_PORT_IN_BATCHES, CANCELLED, NEVER, WAY_COUNT } Way;
