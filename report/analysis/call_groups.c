@@ -28,9 +28,10 @@ void call_groups_add(CallGroups *groups, const KeptCall *call, Str key) {
         entry->value = groups->groups.count;
     }
     CallGroup *group = &groups->groups.items[entry->value - 1];
-    group->calls++;
-    group->timed_calls += call->has_duration;
-    amount_add(&group->total_ns, call->duration_ns);
+    group->kept_calls++;
+    amount_add(&group->calls, call->weight);
+    amount_add(&group->timed_calls, call->has_duration ? call->weight : 0);
+    amount_add(&group->total_ns, weighted(call->duration_ns, call->weight));
     if (call->duration_ns > group->max_ns) {
         group->max_ns = call->duration_ns;
         group->slowest_id = call->id;
@@ -38,9 +39,10 @@ void call_groups_add(CallGroups *groups, const KeptCall *call, Str key) {
     int64_t stack_id = kept_call_stack(call);
     if (stack_id) {
         uint64_t pair = hash_mix(caller_of(groups, call, stack_id), entry->value);
-        int64_t calls = (int64_t)++*int_map_slot(&groups->calls_by_caller, pair);
-        if (calls > group->stack_calls) {
-            group->stack_calls = calls;
+        int64_t *calls = (int64_t *)int_map_slot(&groups->calls_by_caller, pair);
+        amount_add(calls, call->weight);
+        if (*calls > group->stack_calls) {
+            group->stack_calls = *calls;
             group->stack_id = stack_id;
         }
     }

@@ -112,7 +112,8 @@ static void add_children(CallParts *parts, Scope *scope, const ProbeSet *probes)
         if (!int_map_find(&parts->ids, (uint64_t)kept_call_parent(&call))) {
             continue;
         }
-        CallPart *part = add_part(parts, PART_CALL, call.probe->function, call.duration_ns, 1);
+        CallPart *part = add_part(parts, PART_CALL, call.probe->function,
+                                  weighted(call.duration_ns, call.weight), call.weight);
         if (!part->longest_fields || call.duration_ns > part->longest_ns) {
             part->longest_ns = call.duration_ns;
             part->longest_id = call.id;

@@ -2,7 +2,7 @@
 
 #include "trace/store/writer.h"
 
-enum { ID, PROBE, THREAD, START, DURATION, OVERHEAD, OUTCOME, PARENT, STACK, FIELDS };
+enum { ID, PROBE, THREAD, START, DURATION, OVERHEAD, OUTCOME, PARENT, STACK, FIELDS, WEIGHT };
 
 KeptCall kept_calls_where(Scope *scope, const ProbeSet *probes, const char *condition) {
     return (KeptCall){.scope = scope,
@@ -11,7 +11,7 @@ KeptCall kept_calls_where(Scope *scope, const ProbeSet *probes, const char *cond
                       .row =
                           trace_select(scope->trace,
                                        "SELECT id, probe_id, thread_id, start_ns, duration_ns, overhead_ns, "
-                                       "outcome, parent_id, stack_id, fields FROM t_call WHERE %s",
+                                       "outcome, parent_id, stack_id, fields, weight FROM t_call WHERE %s",
                                        condition)};
 }
 
@@ -31,6 +31,11 @@ static bool read_call(KeptCall *call) {
     call->id = cursor_integer(&call->row, ID);
     call->thread_id = cursor_integer(&call->row, THREAD);
     call->start_ns = cursor_amount(&call->row, START);
+    call->weight = cursor_weight(&call->row, WEIGHT);
+    if (call->probes->from_kept_calls) {
+        call->weight =
+            scope_call_weight(call->scope, call->id, call->thread_id, call->start_ns, call->weight);
+    }
     call->has_duration = !cursor_is_null(&call->row, DURATION);
     call->duration_ns = corrected_duration(&call->row, DURATION);
     if (!call->has_duration && cursor_integer(&call->row, OUTCOME) == TRACE_UNFINISHED &&
@@ -43,9 +48,7 @@ static bool read_call(KeptCall *call) {
 
 bool kept_call_next(KeptCall *call) {
     while (cursor_next(&call->row)) {
-        if (read_call(call) && (!call->probes->from_kept_calls ||
-                                (scope_keeps_thread(call->scope, call->thread_id) &&
-                                 scope_keeps_time(call->scope, call->thread_id, call->start_ns)))) {
+        if (read_call(call) && call->weight) {
             return true;
         }
     }

@@ -6,6 +6,8 @@
 enum {
     MOST_CALLS_READ = 2000000, /* for percentiles; with more, they come from the histograms */
     FEWEST_CALLS_IN_BUCKET = 10,
+    LARGE_SAMPLE = 50000,
+    LEAST_PERCENT_SAMPLED = 95, /* a condition or a full ring may have left calls out of the sample */
     SHORTEST_MEANINGFUL_NS = 50
 };
 
@@ -30,7 +32,9 @@ static ProbeTimes read_probe(ProbeSet *set, const Cursor *row) {
                         .own_overhead_ns = cursor_amount(row, 9),
                         .cost_ns = cursor_amount(row, 10),
                         .untimed = cursor_is_null(row, 20) ? -1 : cursor_amount(row, 20)};
+    probe.keeping = (Keeping)cursor_integer(row, 21);
     if (set->from_kept_calls) {
+        probe.is_withheld = probe.keeping == KEPT_BIASED;
         return probe;
     }
     probe.histogram = copy_text(set, row, 11);
@@ -42,8 +46,12 @@ static ProbeTimes read_probe(ProbeSet *set, const Cursor *row) {
     probe.total_ns = corrected_duration(row, 14);
     probe.overhead_ns = cursor_amount(row, 15);
     probe.self_ns = MIN(corrected_duration(row, 16), probe.total_ns);
-    probe.min_ns = less(cursor_amount(row, 18), probe.own_overhead_ns);
+    probe.has_sum = !cursor_is_null(row, 22);
+    probe.mean_ns = (probe.has_sum ? cursor_amount(row, 22) : probe.total_ns) / MAX(probe.timed_calls, 1);
+    /* The shortest call was measured with the overhead of its callees' probes, which is not known here. */
+    probe.min_ns = MIN(less(cursor_amount(row, 18), probe.own_overhead_ns), probe.mean_ns);
     probe.max_ns = MIN(less(cursor_amount(row, 19), probe.own_overhead_ns), probe.total_ns);
+    probe.max_ns = MAX(probe.max_ns, probe.mean_ns);
     return probe;
 }
 
@@ -58,40 +66,66 @@ static void index_probes(ProbeSet *set) {
     }
 }
 
-static void add_call(ProbeTimes *probe, CallTime time) {
-    probe->min_ns = probe->timed_calls++ ? MIN(probe->min_ns, time.corrected_ns) : time.corrected_ns;
+/* The columns of t_call that the passes below read. */
+#define CALL_TIMES "probe_id, duration_ns, overhead_ns, weight"
+enum { PROBE, DURATION, OVERHEAD, WEIGHT, ID, THREAD, START, PARENT, CALLEES, IS_RECURSIVE };
+
+static CallTime read_time(const Cursor *call) {
+    return (CallTime){cursor_amount(call, DURATION), corrected_duration(call, DURATION),
+                      cursor_weight(call, WEIGHT)};
+}
+
+/* `mean_ns` holds the sum until all calls are added. */
+static void add_call(ProbeTimes *probe, CallTime time, const Cursor *call) {
+    probe->min_ns = probe->timed_calls ? MIN(probe->min_ns, time.corrected_ns) : time.corrected_ns;
     probe->max_ns = MAX(probe->max_ns, time.corrected_ns);
-    amount_add(&probe->total_ns, time.corrected_ns);
-    amount_add(&probe->self_ns, time.corrected_ns);
-    amount_add(&probe->overhead_ns, time.measured_ns - time.corrected_ns);
+    amount_add(&probe->timed_calls, time.weight);
+    amount_add(&probe->mean_ns, weighted(time.corrected_ns, time.weight));
+    amount_add(&probe->self_ns, weighted(less(time.corrected_ns, cursor_amount(call, CALLEES)), time.weight));
+    if (!cursor_integer(call, IS_RECURSIVE)) {
+        amount_add(&probe->total_ns, weighted(time.corrected_ns, time.weight));
+        amount_add(&probe->overhead_ns, weighted(time.measured_ns - time.corrected_ns, time.weight));
+    }
     vector_push(&probe->kept_times, time);
 }
 
-/* Ids count up in order of start, so a call's parent was read before it. */
+/* Format 1 does not have the time of a call's callees, so each kept call is taken off its parent. Ids count
+ * up in order of start, so the parent was read before it. */
 static void sum_kept_calls(ProbeSet *set, Scope *scope) {
     VECTOR(ProbeTimes *) probes_of_calls = {0};
     for (Cursor call =
-             trace_select(scope->trace, "SELECT probe_id, thread_id, start_ns, duration_ns, overhead_ns, "
-                                        "parent_id FROM t_call");
+             trace_select(scope->trace, "SELECT " CALL_TIMES ", id, thread_id, start_ns, parent_id, "
+                                        "callees_ns, is_recursive FROM t_call");
          cursor_next(&call);) {
-        int64_t thread = cursor_integer(&call, 1);
-        uint64_t parent = (uint64_t)cursor_integer(&call, 5) - 1;
-        CallTime time = {cursor_amount(&call, 3), corrected_duration(&call, 3)};
-        ProbeTimes *probe = probe_set_find(set, cursor_integer(&call, 0));
-        bool counts = probe && scope_keeps_thread(scope, thread) &&
-                      scope_keeps_time(scope, thread, cursor_integer(&call, 2));
-        bool is_timed = counts && !cursor_is_null(&call, 3);
-        if (counts) {
-            probe->kept = ++probe->calls;
+        CallTime time = read_time(&call);
+        ProbeTimes *probe = probe_set_find(set, cursor_integer(&call, PROBE));
+        time.weight = probe
+                          ? scope_call_weight(scope, cursor_integer(&call, ID), cursor_integer(&call, THREAD),
+                                              cursor_amount(&call, START), time.weight)
+                          : 0;
+        if (time.weight) {
+            probe->kept++;
+            amount_add(&probe->calls, probe->is_withheld ? 0 : time.weight);
         }
+        bool is_timed = time.weight && !probe->is_withheld && !cursor_is_null(&call, DURATION);
         if (is_timed) {
-            add_call(probe, time);
+            add_call(probe, time, &call);
         }
-        ProbeTimes *above = parent < probes_of_calls.count ? probes_of_calls.items[parent] : NULL;
-        if (above) {
-            above->self_ns = less(above->self_ns, time.corrected_ns);
+        if (cursor_is_null(&call, CALLEES)) {
+            uint64_t parent = (uint64_t)cursor_integer(&call, PARENT) - 1;
+            ProbeTimes *above = parent < probes_of_calls.count ? probes_of_calls.items[parent] : NULL;
+            if (above) {
+                above->self_ns = less(above->self_ns, time.corrected_ns);
+            }
+            vector_push(&probes_of_calls, is_timed ? probe : NULL);
         }
-        vector_push(&probes_of_calls, is_timed ? probe : NULL);
+    }
+    set->lacks_self_times =
+        probes_of_calls.count &&
+        trace_select_integer(scope->trace, "SELECT count(*) FROM t_probe WHERE kept < calls");
+    for (size_t i = 0; i < set->probes.count; i++) {
+        ProbeTimes *probe = &set->probes.items[i];
+        probe->mean_ns /= MAX(probe->timed_calls, 1);
     }
     vector_free(&probes_of_calls);
 }
@@ -109,7 +143,8 @@ ProbeSet probe_set_load(Scope *scope) {
     for (Cursor row = trace_select(
              scope->trace, "SELECT id, module, function, status, reason, folded_with, skipped, lost, "
                            "inlined_sites, own_overhead_ns, cost_ns, histogram, calls, kept, total_ns, "
-                           "overhead_ns, self_ns, self_overhead_ns, min_ns, max_ns, untimed FROM t_probe");
+                           "overhead_ns, self_ns, self_overhead_ns, min_ns, max_ns, untimed, " SQL_KEEPING
+                           ", sum_ns FROM t_probe");
          cursor_next(&row);) {
         if (scope_keeps_name(scope, cursor_text(&row, 1), cursor_text(&row, 2))) {
             vector_push(&set.probes, read_probe(&set, &row));
@@ -159,35 +194,86 @@ static int64_t estimate_percentile(const ProbeTimes *probe, int64_t percent) {
     return less(measured_ns, probe->overhead_ns / probe->timed_calls);
 }
 
+static int64_t kept_weight(const ProbeTimes *probe) {
+    int64_t weight = 0;
+    for (size_t i = 0; i < probe->kept_times.count; i++) {
+        amount_add(&weight, probe->kept_times.items[i].weight);
+    }
+    return weight;
+}
+
+static int64_t kept_time_at(const ProbeTimes *probe, int64_t rank) {
+    const CallTime *time = probe->kept_times.items;
+    for (; time < vector_last(&probe->kept_times) && rank >= time->weight; time++) {
+        rank -= time->weight;
+    }
+    return time->corrected_ns;
+}
+
+int64_t probe_kept_quantile(const ProbeTimes *probe, double fraction) {
+    return kept_time_at(probe, (int64_t)(fraction * (double)kept_weight(probe)));
+}
+
+/* The histogram counts every call, but with the overhead in it, which may differ from call to call. So a
+ * sample is better unless it is small and the overhead is slight. */
+static bool sample_beats_histogram(const ProbeTimes *probe, int64_t weight) {
+    return probe->keeping == KEPT_SAMPLE && weight >= probe->timed_calls / 100 * LEAST_PERCENT_SAMPLED &&
+           (probe->kept_times.count >= LARGE_SAMPLE || probe->overhead_ns > probe->total_ns / 20);
+}
+
+/* The longest call as measured is kept, unless a condition turned it down, and its own overhead is known. */
+static void refine_extremes(ProbeTimes *probe) {
+    int64_t longest_measured_ns = 0;
+    for (size_t i = 0; i < probe->kept_times.count; i++) {
+        longest_measured_ns = MAX(longest_measured_ns, probe->kept_times.items[i].measured_ns);
+    }
+    int64_t shortest_ns = probe->kept_times.items[0].corrected_ns;
+    bool is_whole = (int64_t)probe->kept_times.count == probe->timed_calls;
+    probe->min_ns = is_whole ? shortest_ns : MIN(probe->min_ns, shortest_ns);
+    if (is_whole || (probe->keeping == KEPT_SAMPLE && longest_measured_ns >= probe->max_ns)) {
+        probe->max_ns = vector_last(&probe->kept_times)->corrected_ns;
+    }
+    /* The sum and the calls are rounded apart. Format 1 has only the total, which leaves out recursion. */
+    if (is_whole && (probe->has_sum || probe->mean_ns < probe->min_ns)) {
+        int64_t sum_ns = 0;
+        for (size_t i = 0; i < probe->kept_times.count; i++) {
+            amount_add(&sum_ns, probe->kept_times.items[i].corrected_ns);
+        }
+        probe->mean_ns = sum_ns / probe->timed_calls;
+    }
+}
+
 static void find_percentiles(ProbeTimes *probe) {
     size_t count = probe->kept_times.count;
-    if (count && ((int64_t)count >= probe->timed_calls || !probe->histogram)) {
-        vector_sort(&probe->kept_times, compare_corrected);
-        probe->p50_ns = probe->kept_times.items[rank_of((int64_t)count, 50)].corrected_ns;
-        probe->p99_ns = probe->kept_times.items[rank_of((int64_t)count, 99)].corrected_ns;
-    } else {
+    int64_t weight = kept_weight(probe);
+    probe->has_every_time = count && ((int64_t)count >= probe->timed_calls || !probe->histogram ||
+                                      sample_beats_histogram(probe, weight));
+    if (!probe->has_every_time) {
         vector_sort(&probe->kept_times, compare_measured);
         probe->p50_ns = estimate_percentile(probe, 50);
         probe->p99_ns = estimate_percentile(probe, 99);
     }
-    if ((int64_t)count == probe->timed_calls) {
-        probe->min_ns = probe->kept_times.items[0].corrected_ns;
-        probe->max_ns = vector_last(&probe->kept_times)->corrected_ns;
+    vector_sort(&probe->kept_times, compare_corrected);
+    if (probe->has_every_time) {
+        probe->p50_ns = kept_time_at(probe, rank_of(weight, 50));
+        probe->p99_ns = kept_time_at(probe, rank_of(weight, 99));
     }
-    probe->p50_ns = MIN(probe->p50_ns, probe->max_ns);
-    probe->p99_ns = MIN(probe->p99_ns, probe->max_ns);
+    if (count) {
+        refine_extremes(probe);
+    }
+    probe->p50_ns = MAX(MIN(probe->p50_ns, probe->max_ns), probe->min_ns);
+    probe->p99_ns = MAX(MIN(probe->p99_ns, probe->max_ns), probe->p50_ns);
 }
 
 void probe_set_add_percentiles(ProbeSet *set, Scope *scope) {
     for (Cursor call = trace_select(scope->trace,
-                                    "SELECT probe_id, duration_ns, overhead_ns FROM t_call "
+                                    "SELECT " CALL_TIMES " FROM t_call "
                                     "WHERE duration_ns NOT NULL AND outcome != 2 LIMIT %d",
                                     set->from_kept_calls ? 0 : MOST_CALLS_READ);
          cursor_next(&call);) {
-        ProbeTimes *probe = probe_set_find(set, cursor_integer(&call, 0));
+        ProbeTimes *probe = probe_set_find(set, cursor_integer(&call, PROBE));
         if (probe) {
-            vector_push(&probe->kept_times,
-                        (CallTime){cursor_amount(&call, 1), corrected_duration(&call, 1)});
+            vector_push(&probe->kept_times, read_time(&call));
         }
     }
     for (size_t i = 0; i < set->probes.count; i++) {
@@ -198,12 +284,11 @@ void probe_set_add_percentiles(ProbeSet *set, Scope *scope) {
 }
 
 bool probe_is_too_short(const ProbeTimes *probe) {
-    return probe->timed_calls &&
-           probe->total_ns / probe->timed_calls < MAX(4 * probe->own_overhead_ns, SHORTEST_MEANINGFUL_NS);
+    return probe->timed_calls && probe->mean_ns < MAX(4 * probe->own_overhead_ns, SHORTEST_MEANINGFUL_NS);
 }
 
-/* Out-of-order execution overlaps a probe's instructions with the program's, so its real cost varies with
- * the code around it, and a large correction is a rough one. */
+/* Part of a probe's cost is measured only at the start, and changes with the processor's speed and load. So a
+ * large correction is a rough one. */
 bool probe_is_much_corrected(const ProbeTimes *probe) {
     return !probe_is_too_short(probe) && probe->overhead_ns > probe->total_ns / 10;
 }

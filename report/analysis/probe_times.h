@@ -7,7 +7,7 @@
 #include "report/analysis/scope.h"
 
 typedef struct {
-    int64_t measured_ns, corrected_ns;
+    int64_t measured_ns, corrected_ns, weight;
 } CallTime;
 
 typedef struct {
@@ -17,15 +17,20 @@ typedef struct {
     int64_t calls, kept, skipped, lost, inlined_sites;
     int64_t timed_calls; /* those that ended; 0 for a probe that only counts */
     int64_t untimed;     /* in the whole recording; -1 if the trace does not say */
-    int64_t total_ns, self_ns, min_ns, max_ns, p50_ns, p99_ns;
+    int64_t total_ns, self_ns, mean_ns, min_ns, max_ns, p50_ns, p99_ns;
     int64_t overhead_ns, own_overhead_ns, cost_ns; /* as in trace/store/schema.sql */
-    VECTOR(CallTime) kept_times;
+    Keeping keeping;
+    bool has_sum;        /* the trace has `sum_ns`, from which the mean is taken */
+    bool is_withheld;    /* the filters need single calls, and it is KEPT_BIASED: only `kept` is known */
+    bool has_every_time; /* `kept_times` stand for all the timed calls, and the histogram is not needed */
+    VECTOR(CallTime) kept_times; /* after probe_set_add_percentiles(), the shortest first */
 } ProbeTimes;
 
 typedef struct {
     VECTOR(ProbeTimes) probes; /* those that --module and --function match, the longest total first */
     IntMap places;             /* from an id, counted from 1 */
     bool from_kept_calls;      /* a filter on threads or times is set, which only single calls can honour */
+    bool lacks_self_times;     /* they would need calls that a trace of format 1 did not keep */
     Arena arena;
 } ProbeSet;
 
@@ -33,6 +38,8 @@ typedef struct {
 ProbeSet probe_set_load(Scope *scope);
 void probe_set_add_percentiles(ProbeSet *set, Scope *scope);
 void probe_set_free(ProbeSet *set);
+/* The duration below which that fraction of the weight of its `kept_times` lies. There must be some. */
+int64_t probe_kept_quantile(const ProbeTimes *probe, double fraction);
 /* NULL if the probe is not in the set. */
 ProbeTimes *probe_set_find(const ProbeSet *set, int64_t id);
 

@@ -39,7 +39,9 @@ static Cursor select_events(Trace *trace, ProfileKind kind, const char *counter)
 }
 
 bool profile_clip_wait(Scope *scope, ProfileEvent *wait) {
-    wait->weight = scope_overlap(scope, wait->thread_id, wait->time_ns, wait->duration_ns);
+    wait->weight =
+        weighted(scope_overlap(scope, wait->thread_id, wait->time_ns, wait->duration_ns, wait->stack_id),
+                 scope_weight(scope, wait->thread_id, wait->time_ns, wait->duration_ns, wait->stack_id));
     return (wait->weight || scope_keeps_time(scope, wait->thread_id, wait->time_ns)) &&
            scope_keeps_thread(scope, wait->thread_id) && scope_keeps_stack(scope, wait->stack_id);
 }
@@ -54,6 +56,10 @@ void profile_each(Scope *scope, ProfileKind kind, const char *counter, ProfileVi
                               .call_id = cursor_integer(&row, 4),
                               .reason = kind == PROFILE_WAITS ? cursor_text(&row, 5) : NULL};
         event.duration_ns = kind == PROFILE_WAITS ? event.weight : 0;
+        if (kind != PROFILE_WAITS && !is_whole) {
+            event.weight = weighted(event.weight,
+                                    scope_weight(scope, event.thread_id, event.time_ns, 0, event.stack_id));
+        }
         if (kind == PROFILE_WAITS
                 ? profile_clip_wait(scope, &event)
                 : is_whole || scope_keeps(scope, event.thread_id, event.time_ns, event.stack_id)) {

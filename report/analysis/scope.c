@@ -2,111 +2,18 @@
 
 #include "base/map.h"
 #include "base/path.h"
-#include "base/suggest.h"
 #include "base/units.h"
-#include "probes/compile/during.h"
 #include "report/analysis/brackets.h"
-#include "report/analysis/probe_times.h"
-#include "report/analysis/spans.h"
+#include "report/analysis/call_weights.h"
+#include "report/analysis/chosen_calls.h"
 
-#include <inttypes.h>
 #include <sqlite3.h>
-
-/* When the calls that --during or --call chose were under way. */
-
-#define SELECT_CALLS "SELECT probe_id, thread_id, start_ns, duration_ns, overhead_ns, fields FROM t_call "
-
-enum { PROBE, THREAD, START, DURATION, OVERHEAD, FIELDS };
-
-/* A call without a duration runs to the end of the trace, unless its probe only sees entries. */
-static void choose(Scope *scope, Spans *spans, const Cursor *call, bool is_timed) {
-    int64_t start_ns = cursor_amount(call, START);
-    int64_t duration_ns =
-        is_timed && cursor_is_null(call, DURATION) ? TRACE_LARGEST_AMOUNT : cursor_amount(call, DURATION);
-    spans_add(spans, (Span){scope->filters->all_threads ? 0 : cursor_integer(call, THREAD), start_ns,
-                            start_ns + duration_ns});
-    scope->matching_calls++;
-}
-
-static bool find_one_call(Scope *scope, Spans *spans, Error *error) {
-    uint64_t id = scope->filters->call;
-    for (Cursor call = trace_select(scope->trace, SELECT_CALLS "WHERE id = %lld", (long long)id);
-         cursor_next(&call);) {
-        choose(scope, spans, &call,
-               trace_select_integer(scope->trace, "SELECT status = 'active' FROM t_probe WHERE id = %lld",
-                                    (long long)cursor_integer(&call, PROBE)));
-    }
-    return scope->matching_calls ||
-           error_set(error, "%s has no call %" PRIu64 ".\n`sonde report calls` lists their ids.",
-                     trace_path(scope->trace), id);
-}
-
-/* The function in "MODULE!FUNCTION if ...". */
-static Str function_named(const char *probe) {
-    Str rest = str_trim(str_from(probe)), name = str_next(&rest, ' '), module = str_next(&name, '!');
-    return name.size ? name : module;
-}
-
-static bool find_probes(Scope *scope, const CallFilter *filter, IntMap *probes, Error *error) {
-    Suggestions near = suggest_for(function_named(scope->filters->during));
-    bool any_named = false;
-    for (Cursor row = trace_select(
-             scope->trace, "SELECT id, module, function, kept, calls, status = 'active' FROM t_probe");
-         cursor_next(&row);) {
-        suggest_offer(&near, cursor_str(&row, 2));
-        if (call_filter_names(filter, cursor_str(&row, 1), cursor_str(&row, 2))) {
-            any_named = true;
-            if (cursor_integer(&row, 5)) {
-                int_map_slot(probes, (uint64_t)cursor_integer(&row, 0));
-                amount_add(&scope->kept_calls, cursor_amount(&row, 3));
-                amount_add(&scope->counted_calls, cursor_amount(&row, 4));
-            }
-        }
-    }
-    if (!any_named) {
-        return error_set(
-            error,
-            "--during needs a probed function, and `%.*s` was not probed in %s%s\n"
-            "`sonde report probes` lists those that were. For any function on a stack, use --function.",
-            STR_ARG(near.wanted), trace_path(scope->trace), suggest_phrase(&near));
-    }
-    return probes->count ||
-           error_set(error,
-                     "--during needs timed calls, and `%.*s` was refused or probed at entry only.\n"
-                     "`sonde report probes` says why. Probe its caller instead.",
-                     STR_ARG(near.wanted));
-}
-
-static bool find_matching_calls(Scope *scope, Spans *spans, Error *error) {
-    CallFilter *filter = call_filter_open(str_trim(str_from(scope->filters->during)), error);
-    IntMap probes = {0};
-    bool found = filter && find_probes(scope, filter, &probes, error);
-    for (Cursor call = found ? trace_select(scope->trace, SELECT_CALLS) : (Cursor){0}; cursor_next(&call);) {
-        if (int_map_find(&probes, (uint64_t)cursor_integer(&call, PROBE)) &&
-            (!call_filter_has_condition(filter) ||
-             call_filter_keeps(filter, cursor_str(&call, FIELDS),
-                               cursor_is_null(&call, DURATION) ? -1 : corrected_duration(&call, DURATION)))) {
-            choose(scope, spans, &call, true);
-        }
-    }
-    found = found && call_filter_check(filter, error);
-    int_map_free(&probes);
-    call_filter_close(filter);
-    return found;
-}
-
-/* Fills `spans`, all under thread 0 for --all-threads, and the scope's counts of calls. */
-static bool find_chosen_calls(Scope *scope, Spans *spans, Error *error) {
-    bool found = (scope->filters->call ? find_one_call : find_matching_calls)(scope, spans, error);
-    spans_seal(spans);
-    return trace_ok(scope->trace, error) && found;
-}
 
 enum { UNDECIDED, DROPPED, KEPT };
 
 struct ScopeState {
     IntMap threads, stacks, functions; /* what was decided about each */
-    Spans calls;
+    ChosenCalls calls;
     bool has_calls, all_threads;
 };
 
@@ -235,26 +142,63 @@ bool scope_keeps_stack(Scope *scope, int64_t stack_id) {
     return *verdict == KEPT;
 }
 
+static bool is_in_range(const Filters *filters, int64_t time_ns) {
+    return (!filters->from_ns || time_ns >= filters->from_ns) && time_ns < end_of_range(filters);
+}
+
+/* False if no calls are chosen, or the stack shows that it lies in one. */
+static bool needs_span(const Scope *scope, int64_t stack_id) {
+    return scope->state->has_calls &&
+           !chosen_calls_are_on_stack(&scope->state->calls, scope->catalog, stack_id);
+}
+
+static const Span *find_span(const Scope *scope, int64_t thread_id, int64_t start_ns, int64_t duration_ns) {
+    return spans_find(&scope->state->calls.spans,
+                      (Span){scope->state->all_threads ? 0 : thread_id, start_ns, start_ns + duration_ns, 0});
+}
+
+static bool keeps_moment(const Scope *scope, int64_t thread_id, int64_t time_ns, int64_t stack_id) {
+    return is_in_range(scope->filters, time_ns) &&
+           (!needs_span(scope, stack_id) || find_span(scope, thread_id, amount_within_bounds(time_ns), 0));
+}
+
 bool scope_keeps_time(const Scope *scope, int64_t thread_id, int64_t time_ns) {
-    const Filters *filters = scope->filters;
-    return (!filters->from_ns || time_ns >= filters->from_ns) && time_ns < end_of_range(filters) &&
-           (!scope->state->has_calls ||
-            spans_hold(&scope->state->calls, scope->state->all_threads ? 0 : thread_id, time_ns));
+    return keeps_moment(scope, thread_id, time_ns, 0);
 }
 
 bool scope_keeps(Scope *scope, int64_t thread_id, int64_t time_ns, int64_t stack_id) {
-    return scope_keeps_time(scope, thread_id, time_ns) && scope_keeps_thread(scope, thread_id) &&
+    return keeps_moment(scope, thread_id, time_ns, stack_id) && scope_keeps_thread(scope, thread_id) &&
            scope_keeps_stack(scope, stack_id);
 }
 
-int64_t scope_overlap(const Scope *scope, int64_t thread_id, int64_t start_ns, int64_t duration_ns) {
+int64_t scope_overlap(const Scope *scope, int64_t thread_id, int64_t start_ns, int64_t duration_ns,
+                      int64_t stack_id) {
     const Filters *filters = scope->filters;
     Span span = {scope->state->all_threads ? 0 : thread_id, MAX(start_ns, filters->from_ns),
-                 MIN(start_ns + duration_ns, end_of_range(filters))};
+                 MIN(start_ns + duration_ns, end_of_range(filters)), 0};
     if (span.end_ns <= span.start_ns) {
         return 0;
     }
-    return scope->state->has_calls ? spans_overlap(&scope->state->calls, span) : span.end_ns - span.start_ns;
+    return needs_span(scope, stack_id) ? spans_overlap(&scope->state->calls.spans, span)
+                                       : span.end_ns - span.start_ns;
+}
+
+int64_t scope_weight(const Scope *scope, int64_t thread_id, int64_t start_ns, int64_t duration_ns,
+                     int64_t stack_id) {
+    const Span *span = scope->state->calls.sampled_ids.count && needs_span(scope, stack_id)
+                           ? find_span(scope, thread_id, start_ns, duration_ns)
+                           : NULL;
+    return span ? span->others + 1 : 1;
+}
+
+int64_t scope_call_weight(Scope *scope, int64_t id, int64_t thread_id, int64_t start_ns, int64_t weight) {
+    if (!scope_keeps_thread(scope, thread_id) || !scope_keeps_time(scope, thread_id, start_ns)) {
+        return 0;
+    }
+    /* A call and the one that it lies in were drawn independently, unless they are the same. */
+    return int_map_find(&scope->state->calls.sampled_ids, (uint64_t)id)
+               ? weight
+               : weighted(weight, scope_weight(scope, thread_id, start_ns, 0, 0));
 }
 
 static void in_scope(sqlite3_context *call, int count, sqlite3_value **arguments) {
@@ -270,6 +214,14 @@ static void in_scope(sqlite3_context *call, int count, sqlite3_value **arguments
                                  scope_keeps_stack(scope, stack_id));
 }
 
+static void weight_in_scope(sqlite3_context *call, int count, sqlite3_value **arguments) {
+    (void)count;
+    sqlite3_result_int64(call, scope_weight(sqlite3_user_data(call), sqlite3_value_int64(arguments[0]),
+                                            amount_within_bounds(sqlite3_value_int64(arguments[1])),
+                                            amount_within_bounds(sqlite3_value_int64(arguments[2])),
+                                            sqlite3_value_int64(arguments[3])));
+}
+
 Scope *scope_open(const char *path, const Filters *filters, Error *error) {
     Trace *trace = trace_open(path, error);
     if (!trace) {
@@ -282,9 +234,11 @@ Scope *scope_open(const char *path, const Filters *filters, Error *error) {
         sqlite3_create_function(trace_database(trace), "in_scope", count, SQLITE_UTF8 | SQLITE_DIRECTONLY,
                                 scope, in_scope, NULL, NULL);
     }
+    sqlite3_create_function(trace_database(trace), "weight_in_scope", 4, SQLITE_UTF8 | SQLITE_DIRECTONLY,
+                            scope, weight_in_scope, NULL, NULL);
     scope->state->has_calls = filters->during || filters->call;
     scope->state->all_threads = filters->all_threads;
-    if (scope->state->has_calls && !find_chosen_calls(scope, &scope->state->calls, error)) {
+    if (scope->state->has_calls && !chosen_calls_find(&scope->state->calls, scope, error)) {
         scope_close(scope);
         return NULL;
     }
@@ -295,11 +249,11 @@ void scope_narrow(Scope *scope, const Spans *spans, bool all_threads) {
     ScopeState *state = scope->state;
     state->has_calls = true;
     state->all_threads = all_threads;
-    state->calls.count = 0;
+    chosen_calls_free(&state->calls);
     for (size_t i = 0; i < spans->count; i++) {
-        spans_add(&state->calls, spans->items[i]);
+        spans_add(&state->calls.spans, spans->items[i]);
     }
-    spans_seal(&state->calls);
+    spans_seal(&state->calls.spans);
 }
 
 void scope_close(Scope *scope) {
@@ -309,7 +263,7 @@ void scope_close(Scope *scope) {
     int_map_free(&scope->state->threads);
     int_map_free(&scope->state->stacks);
     int_map_free(&scope->state->functions);
-    vector_free(&scope->state->calls);
+    chosen_calls_free(&scope->state->calls);
     free(scope->state);
     catalog_free(scope->catalog);
     trace_close(scope->trace);

@@ -1,12 +1,14 @@
 /* scope.h: a trace seen through the filters that every view and export shares.
  *
  * Queries on the scope's trace may call in_scope(thread_id, time_ns, stack_id), which is scope_keeps().
- * For rows that may have no thread, it takes their process_id as well. */
+ * For rows that may have no thread, it takes their process_id as well. They may also call
+ * weight_in_scope(thread_id, start_ns, duration_ns, stack_id), which is scope_weight(). */
 #ifndef REPORT_ANALYSIS_SCOPE_H
 #define REPORT_ANALYSIS_SCOPE_H
 
 #include "base/text.h"
 #include "base/vector.h"
+#include "report/analysis/call_weights.h"
 #include "report/analysis/catalog.h"
 #include "report/analysis/spans.h"
 
@@ -27,7 +29,9 @@ typedef struct {
     const Filters *filters;
     /* For `during`: the calls that match, and how many calls its probes kept and counted. */
     int64_t matching_calls, kept_calls, counted_calls;
-    bool lacks_source; /* a report asked for a kind of data that was not recorded */
+    Keeping during_keeping;
+    bool during_reads_stacks; /* see chosen_calls.h */
+    bool lacks_source;        /* a report asked for a kind of data that was not recorded */
     ScopeState *state;
 } Scope;
 
@@ -56,6 +60,12 @@ bool scope_keeps_name(const Scope *scope, const char *module, const char *functi
 bool scope_keeps_module(const Scope *scope, const char *module);
 bool scope_keeps_function(Scope *scope, const CatalogFunction *function);
 /* How much of a span on that thread lies in the time range and the chosen calls. */
-int64_t scope_overlap(const Scope *scope, int64_t thread_id, int64_t start_ns, int64_t duration_ns);
+int64_t scope_overlap(const Scope *scope, int64_t thread_id, int64_t start_ns, int64_t duration_ns,
+                      int64_t stack_id);
+/* How many times something in the scope counts: more than once in a chosen call that stands for others. */
+int64_t scope_weight(const Scope *scope, int64_t thread_id, int64_t start_ns, int64_t duration_ns,
+                     int64_t stack_id);
+/* How many calls in the scope a row of t_call stands for; 0 if its thread or its start is outside. */
+int64_t scope_call_weight(Scope *scope, int64_t id, int64_t thread_id, int64_t start_ns, int64_t weight);
 
 #endif

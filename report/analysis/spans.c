@@ -1,15 +1,14 @@
 #include "report/analysis/spans.h"
 
-static bool absorb(Span *span, Span next) {
-    if (next.thread_id != span->thread_id || next.start_ns < span->start_ns || next.start_ns > span->end_ns) {
-        return false;
-    }
-    span->end_ns = MAX(span->end_ns, next.end_ns);
-    return true;
-}
-
 void spans_add(Spans *spans, Span span) {
-    if (spans->count == 0 || !absorb(vector_last(spans), span)) {
+    Span *last = spans->count ? vector_last(spans) : NULL;
+    if (!last || span.thread_id != last->thread_id || span.start_ns < last->start_ns ||
+        span.start_ns > last->end_ns) {
+        vector_push(spans, span);
+    } else if (span.others == last->others) {
+        last->end_ns = MAX(last->end_ns, span.end_ns);
+    } else if (span.end_ns > last->end_ns) {
+        span.start_ns = last->end_ns;
         vector_push(spans, span);
     }
 }
@@ -25,7 +24,12 @@ void spans_seal(Spans *spans) {
     size_t count = spans->count;
     spans->count = 0;
     for (size_t i = 0; i < count; i++) {
-        spans_add(spans, spans->items[i]);
+        /* The last one may have been cut at its start, to later than this one's. */
+        Span span = spans->items[i];
+        if (spans->count && vector_last(spans)->thread_id == span.thread_id) {
+            span.start_ns = MAX(span.start_ns, vector_last(spans)->start_ns);
+        }
+        spans_add(spans, span);
     }
 }
 
@@ -44,9 +48,10 @@ static size_t first_reaching(const Spans *spans, int64_t thread_id, int64_t time
     return low;
 }
 
-bool spans_hold(const Spans *spans, int64_t thread_id, int64_t time_ns) {
-    size_t i = first_reaching(spans, thread_id, time_ns);
-    return i < spans->count && spans->items[i].thread_id == thread_id && spans->items[i].start_ns <= time_ns;
+const Span *spans_find(const Spans *spans, Span other) {
+    size_t i = first_reaching(spans, other.thread_id, other.start_ns);
+    const Span *span = i < spans->count ? &spans->items[i] : NULL;
+    return span && span->thread_id == other.thread_id && span->start_ns <= other.end_ns ? span : NULL;
 }
 
 int64_t spans_overlap(const Spans *spans, Span other) {

@@ -9,15 +9,16 @@
 
 typedef struct {
     int64_t thread_id, start_ns, end_ns;
+    int64_t others; /* how many more like it this one stands for */
 } Span;
 
 typedef VECTOR(Span) Spans;
 
 void spans_add(Spans *spans, Span span);
-/* Sorts them, and joins those that touch. */
+/* Sorts them, and joins those that touch. If those differ in `others`, the first keeps what they share. */
 void spans_seal(Spans *spans);
-/* A span holds its start and its end. */
-bool spans_hold(const Spans *spans, int64_t thread_id, int64_t time_ns);
+/* The first that touches `other`, or NULL. A span holds its start and its end. */
+const Span *spans_find(const Spans *spans, Span other);
 int64_t spans_overlap(const Spans *spans, Span other);
 
 #endif

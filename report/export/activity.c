@@ -1,6 +1,7 @@
 #include "report/export/activity.h"
 
 #include "base/console.h"
+#include "base/json.h"
 #include "base/json_reader.h"
 #include "base/units.h"
 #include "report/analysis/kept_calls.h"
@@ -132,16 +133,31 @@ static void keep_mark(Loader *loader, Mark mark, Str name, Str fields) {
     vector_push(&loader->marks.marks, mark);
 }
 
+/* Every viewer shows a call's fields, and none has a place for a weight. */
+static Str fields_with_weight(const KeptCall *call, Text *buffer) {
+    Str fields = kept_call_fields(call);
+    if (call->weight == 1) {
+        return fields;
+    }
+    text_truncate(buffer, 0);
+    text_append(buffer, fields.size ? str_slice(fields, 0, fields.size - 1) : STR("{"));
+    json_put_integer(buffer, "$weight", call->weight);
+    text_char(buffer, '}');
+    return text_str(buffer);
+}
+
 /* Durations are as measured, since calls would not nest without the probes' own time. */
 static void take_calls(Loader *loader) {
     Scope *scope = loader->export->scope;
     ProbeSet probes = probe_set_load(scope);
+    Text fields = {0};
     for (KeptCall call = kept_calls(scope, &probes); kept_call_next(&call); loader->calls++) {
         Mark mark = {.kind = MARK_CALL, call.start_ns, kept_call_measured_ns(&call), call.id, call.thread_id};
         if (offer(&loader->marks, mark.duration_ns)) {
-            keep_mark(loader, mark, str_from(call.probe->function), kept_call_fields(&call));
+            keep_mark(loader, mark, str_from(call.probe->function), fields_with_weight(&call, &fields));
         }
     }
+    text_free(&fields);
     warn_about_kept_calls(loader->export->remarks, scope);
     probe_set_free(&probes);
 }

@@ -53,10 +53,13 @@ static void add_event(void *context, const ProfileEvent *event) {
     bool is_wait = timeline->kind == PROFILE_WAITS;
     bool in_call = is_wait && catalog_call_is_work(timeline->scope->catalog, event->call_id);
     State state = !is_wait ? RUNNING : wait_is_idle(thread, stack, event->reason, in_call) ? IDLE : WAITING;
+    /* What a sample stands for in calls that were not kept did not happen just before it. */
+    int64_t sampled_ns =
+        event->weight / scope_weight(timeline->scope, event->thread_id, event->time_ns, 0, event->stack_id);
     add_activity(
         timeline,
         (Activity){.thread = thread,
-                   .start_ns = event->time_ns - (is_wait ? 0 : event->weight),
+                   .start_ns = event->time_ns - (is_wait ? 0 : sampled_ns),
                    .end_ns = event->time_ns + event->duration_ns,
                    .state = state,
                    .function = function->name || !function->module ? function->label : function->module->name,

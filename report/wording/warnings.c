@@ -44,6 +44,16 @@ static void warn_about_refusals(Table *table, const Scope *scope) {
     text_free(&named);
 }
 
+static const char *describe_during(const Scope *scope) {
+    if (scope->during_reads_stacks) {
+        return "finds the others by the function on the stack. What has no stack is seen only in kept calls";
+    }
+    return scope->during_keeping == KEPT_ALL
+               ? "sees only those: a condition or --last left out the rest"
+               : "gives estimates, in which calls that overlap may each count the same time. Record with a "
+                 "higher --max-calls to keep more";
+}
+
 static void warn_about_calls(Table *table, const Scope *scope) {
     warn_about_refusals(table, scope);
     int64_t lost = trace_select_integer(scope->trace, "SELECT total(lost) FROM t_probe");
@@ -54,28 +64,35 @@ static void warn_about_calls(Table *table, const Scope *scope) {
                    format_count((uint64_t)lost).text);
     }
     if (scope->kept_calls < scope->counted_calls) {
-        table_warn(table,
-                   "--during sees only the calls that were kept: %s of %s. Record with a higher --max-calls "
-                   "to keep more.",
+        table_warn(table, "%s of %s calls were kept, so --during %s.",
                    format_count((uint64_t)scope->kept_calls).text,
-                   format_count((uint64_t)scope->counted_calls).text);
+                   format_count((uint64_t)scope->counted_calls).text, describe_during(scope));
     }
 }
 
 void warn_about_kept_calls(Table *table, Scope *scope) {
-    int64_t kept = 0, counted = 0;
-    for (Cursor row = trace_select(scope->trace, "SELECT module, function, kept, calls FROM t_probe");
+    static const char *const meanings[] = {
+        [KEPT_ALL] = "a condition or --last left out the rest. `probes` covers them all",
+        [KEPT_SAMPLE] = "the slowest, and a sample in which each stands for as many as its `weight`. Counts "
+                        "and sums of them are estimates; `probes` without filters is exact",
+        [KEPT_BIASED] = "this trace has format 1, which past a limit kept only the first and the slowest. "
+                        "They are not typical, so figures that would rest on them are withheld. `probes` "
+                        "without filters covers every call"};
+    int64_t kept[COUNT_OF(meanings)] = {0}, counted[COUNT_OF(meanings)] = {0};
+    for (Cursor row = trace_select(scope->trace, "SELECT module, function, kept, calls, " SQL_KEEPING
+                                                 " FROM t_probe WHERE kept < calls");
          cursor_next(&row);) {
         if (scope_keeps_name(scope, cursor_text(&row, 0), cursor_text(&row, 1))) {
-            amount_add(&kept, cursor_amount(&row, 2));
-            amount_add(&counted, cursor_amount(&row, 3));
+            amount_add(&kept[cursor_integer(&row, 4)], cursor_amount(&row, 2));
+            amount_add(&counted[cursor_integer(&row, 4)], cursor_amount(&row, 3));
         }
     }
-    if (kept < counted) {
-        table_warn(table,
-                   "Only %s of %s calls were kept one by one: a condition or --max-calls left out the rest. "
-                   "`probes` covers them all.",
-                   format_count((uint64_t)kept).text, format_count((uint64_t)counted).text);
+    for (size_t i = 0; i < COUNT_OF(meanings); i++) {
+        if (counted[i]) {
+            table_warn(table, "Only %s of %s calls were kept one by one: %s.",
+                       format_count((uint64_t)kept[i]).text, format_count((uint64_t)counted[i]).text,
+                       meanings[i]);
+        }
     }
 }
 

@@ -8,6 +8,7 @@ target_link_libraries(report_fixture PUBLIC sonde_test_support sonde_report)
 
 sonde_test(report_views LIBRARIES report_fixture)
 sonde_test(tree LIBRARIES report_fixture)
+sonde_test(call_weights LIBRARIES trace_dumps)
 sonde_test(next_commands LIBRARIES report_fixture SOURCES ../docs/shell_line.c)
 sonde_test(tags LIBRARIES sonde_report)
 sonde_fuzzer(tags SEEDS ${PROJECT_SOURCE_DIR}/report/analysis/built_in.stacktags LIBRARIES sonde_report)

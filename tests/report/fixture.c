@@ -116,6 +116,7 @@ static void write_frames(TraceWriter *writer) {
                                  .start_ns = number * 10 * MS,
                                  .duration_ns = (3 + late_ms) * MS + 100,
                                  .overhead_ns = 100,
+                                 .callees_ns = late_ms ? 60000 : 0,
                                  .fields = str_from(formatted("{\"number\":%d}", (int)number))});
         if (late_ms) {
             write_hitch(writer, frame);

@@ -123,6 +123,7 @@ static void probes_that_kept_few_calls_rest_on_the_histogram(void **state) {
     fixture_write("few.sonde");
     fixture_alter("few.sonde", "DELETE FROM t_call WHERE id < 10; UPDATE t_probe SET kept = 1, skipped = 9, "
                                "inlined_sites = 2 WHERE id = 1;"
+                               "UPDATE t_call SET duration_ns = 110 WHERE probe_id = 2;"
                                "UPDATE t_probe SET total_ns = 330, self_ns = 330 WHERE id = 2");
     const char *json = REPORT("probes", "few.sonde", "--json");
     assert_in_range(strtoll(json_at(json, "$.rows[0].p50_ns"), NULL, 10), 2097152, 4194304);
@@ -134,7 +135,7 @@ static void probes_that_kept_few_calls_rest_on_the_histogram(void **state) {
     assert_lacks(json, "Only roughly timed");
     fixture_alter("few.sonde", "UPDATE t_probe SET overhead_ns = total_ns / 5 WHERE id = 1");
     assert_contains(REPORT("probes", "few.sonde"), "(probe fewer of the callees): frame.");
-    assert_contains(REPORT("calls", "few.sonde"), "4 of 13 calls");
+    assert_contains(REPORT("calls", "few.sonde"), "1 of 10 calls");
     assert_contains(REPORT("summary", "few.sonde"), "1 of its 10 calls");
     assert_contains(REPORT("top", "few.sonde", "--during", "frame"), "1 of 10");
 }

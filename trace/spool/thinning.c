@@ -47,7 +47,7 @@ typedef struct {
     Captured captured;
     VECTOR(FieldValue) values; /* of the record at hand */
     uint64_t random;
-    ChosenCalls chosen;
+    SampledCalls chosen;
 } Thinning;
 
 typedef void Pass(Thinning *thinning, ProbeSample *sample, const PlacedRecord *placed);
@@ -223,15 +223,15 @@ static void choose(Thinning *thinning, ProbeSample *sample, const PlacedRecord *
                           : advance(thinning, stratum_of(thinning, sample, &placed->record),
                                     record_weight(&placed->record.head));
     if (weight) {
-        vector_push(&thinning->chosen, (ChosenCall){placed->offset, weight});
+        vector_push(&thinning->chosen, (SampledCall){placed->offset, weight});
     }
 }
 
 static int by_offset(const void *left, const void *right) {
-    return COMPARE(((const ChosenCall *)left)->offset, ((const ChosenCall *)right)->offset);
+    return COMPARE(((const SampledCall *)left)->offset, ((const SampledCall *)right)->offset);
 }
 
-ChosenCalls thinning_choose(const Contents *contents) {
+SampledCalls thinning_choose(const Contents *contents) {
     /* Seeded from the spool, so that building its trace again gives the same rows. */
     Thinning thinning = {.contents = contents,
                          .samples = NEW_ARRAY(ProbeSample, contents->probes.count),
@@ -264,13 +264,13 @@ ChosenCalls thinning_choose(const Contents *contents) {
     return thinning.chosen;
 }
 
-uint64_t thinning_weight(const ChosenCalls *chosen, const ProbeState *probe, const PlacedRecord *placed) {
+uint64_t thinning_weight(const SampledCalls *chosen, const ProbeState *probe, const PlacedRecord *placed) {
     /* A call that was still running at the end has no offset. */
     if (!is_over_limit(probe) || placed->record.head.is_trigger || !placed->offset) {
         return record_weight(&placed->record.head);
     }
-    const ChosenCall *found = chosen->count ? bsearch(&(ChosenCall){.offset = placed->offset}, chosen->items,
-                                                      chosen->count, sizeof *found, by_offset)
-                                            : NULL;
+    const SampledCall *found = chosen->count ? bsearch(&(SampledCall){.offset = placed->offset},
+                                                       chosen->items, chosen->count, sizeof *found, by_offset)
+                                             : NULL;
     return found ? found->weight : 0;
 }

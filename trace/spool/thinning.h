@@ -6,13 +6,13 @@
 
 typedef struct {
     uint64_t offset, weight;
-} ChosenCall;
+} SampledCall;
 
 /* Those of the probes that have more records than their limit, in the spool's order. */
-typedef VECTOR(ChosenCall) ChosenCalls;
+typedef VECTOR(SampledCall) SampledCalls;
 
-ChosenCalls thinning_choose(const Contents *contents);
+SampledCalls thinning_choose(const Contents *contents);
 /* How many calls the record stands for in the trace; 0 if it is left out. */
-uint64_t thinning_weight(const ChosenCalls *chosen, const ProbeState *probe, const PlacedRecord *placed);
+uint64_t thinning_weight(const SampledCalls *chosen, const ProbeState *probe, const PlacedRecord *placed);
 
 #endif

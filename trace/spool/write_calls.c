@@ -119,7 +119,7 @@ typedef struct {
     IntMap lane_by_thread, threads_with_fibers;
     uint64_t unplaced;
     Captured captured;
-    ChosenCalls chosen;
+    SampledCalls chosen;
 } CallWriter;
 
 static uint64_t stack_key(TraceId process, uint64_t stack_base) {

@@ -13,7 +13,7 @@ typedef enum {
     FIGURE_WAIT,        /* beneath a function, without idle threads */
     FIGURE_PROBE_TOTAL, /* the probes' own cost is taken off these three */
     FIGURE_PROBE_MEAN,
-    FIGURE_PROBE_MEDIAN /* only where every call was kept, and there are enough */
+    FIGURE_PROBE_MEDIAN /* only where enough calls were kept */
 } FigureKind;
 
 typedef struct {

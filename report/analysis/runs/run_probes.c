@@ -23,21 +23,30 @@ static double scatter_of(const ProbeTimes *probe) {
         sum += middle * (double)bucket.count;
         squares += middle * middle * (double)bucket.count;
     }
+    double scatter = MAX(squares - sum * sum / MAX(calls, 1), 0);
+    /* A call that stands for others is as uncertain as all of them, and they all err the same way. */
     for (size_t i = 0; !probe->histogram && i < probe->kept_times.count; i++) {
-        double duration = (double)probe->kept_times.items[i].corrected_ns;
-        calls++;
-        sum += duration;
-        squares += duration * duration;
+        CallTime time = probe->kept_times.items[i];
+        double distance = (double)time.weight * (double)(time.corrected_ns - probe->mean_ns);
+        scatter += distance * distance;
     }
-    return MAX(squares - sum * sum / MAX(calls, 1), 0);
+    return scatter;
 }
 
 /* The median's standard error is half the distance between the values at ranks n/2 -+ sqrt(n)/2. Three
- * times as far out is steadier, and shows when calls fall into two groups. */
+ * times as far out is steadier, and shows when calls fall into two groups. With unequal weights, n is the
+ * size of an unweighted sample that would be as good. */
 static Measurement median_of(const ProbeTimes *probe) {
-    const CallTime *middle = probe->kept_times.items + probe->kept_times.count / 2;
-    ptrdiff_t reach = (ptrdiff_t)ceil(1.5 * sqrt((double)probe->kept_times.count));
-    double error = (double)(middle[reach].corrected_ns - middle[-reach].corrected_ns) / 6;
+    double sum = 0;
+    double squares = 0;
+    for (size_t i = 0; i < probe->kept_times.count; i++) {
+        double weight = (double)probe->kept_times.items[i].weight;
+        sum += weight;
+        squares += weight * weight;
+    }
+    double reach = MIN(1.5 * sqrt(squares) / sum, 0.5);
+    double error =
+        (double)(probe_kept_quantile(probe, 0.5 + reach) - probe_kept_quantile(probe, 0.5 - reach)) / 6;
     return (Measurement){(double)probe->p50_ns, error * error};
 }
 
@@ -46,7 +55,12 @@ static void add_figures(RunFacts *run, const ProbeTimes *const *probes, size_t c
     Figure figure = {.kind = FIGURE_PROBE_TOTAL,
                      .module = arena_cstr(&run->arena, first->module),
                      .function = arena_cstr(&run->arena, first->function)};
+    double sum_ns = 0; /* with recursive calls */
     for (size_t i = 0; i < count; i++) {
+        if (probes[i]->is_withheld) {
+            return;
+        }
+        sum_ns += (double)probes[i]->mean_ns * (double)probes[i]->timed_calls;
         figure.ns.value += (double)probes[i]->total_ns;
         figure.ns.variance += scatter_of(probes[i]) + (double)probes[i]->total_ns * INTERRUPTION_NS;
         amount_add(&figure.count, probes[i]->timed_calls);
@@ -57,7 +71,7 @@ static void add_figures(RunFacts *run, const ProbeTimes *const *probes, size_t c
     }
     double calls = (double)figure.count;
     figure.kind = FIGURE_PROBE_MEAN;
-    figure.ns = (Measurement){figure.ns.value / calls, figure.ns.variance / (calls * calls)};
+    figure.ns = (Measurement){sum_ns / calls, figure.ns.variance / (calls * calls)};
     vector_push(&run->figures, figure);
     int64_t kept = (int64_t)first->kept_times.count;
     if (figure.count == first->timed_calls &&

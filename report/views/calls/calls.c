@@ -158,7 +158,7 @@ static bool refuse_key(const Grouping *grouping, const Key *key) {
 
 static void add_group_columns(const Grouping *grouping) {
     static const char *const own_names[] = {"calls",    "total_ns", "mean_ns",     "max_ns", "slowest_id",
-                                            "function", "module",   "called_from", "trace"};
+                                            "function", "module",   "called_from", "trace",  "kept_calls"};
     Report *report = grouping->report;
     table_column(report->table, "calls", "Calls", COLUMN_COUNT);
     table_column(report->table, "total_ns", "Total", COLUMN_NS);
@@ -176,13 +176,15 @@ static void add_group_columns(const Grouping *grouping) {
                      key->kind <= KEY_CALLER ? COLUMN_FUNCTION : COLUMN_JSON);
     }
     table_column(report->table, "called_from", NULL, COLUMN_FUNCTION);
+    table_column(report->table, "kept_calls", NULL, COLUMN_COUNT);
 }
 
 static void add_group_row(const Grouping *grouping, const CallGroup *group) {
     Table *table = grouping->report->table;
-    table_integer(table, group->calls);
-    table_known(table, group->timed_calls > 0, group->total_ns);
-    table_known(table, group->timed_calls > 0, group->total_ns / MAX(group->timed_calls, 1));
+    bool is_known = group->probe->keeping != KEPT_BIASED;
+    table_known(table, is_known, group->calls);
+    table_known(table, is_known && group->timed_calls > 0, group->total_ns);
+    table_known(table, is_known && group->timed_calls > 0, group->total_ns / MAX(group->timed_calls, 1));
     table_known(table, group->timed_calls > 0, group->max_ns);
     table_integer(table, group->slowest_id);
     table_text(table, group->probe->function);
@@ -194,6 +196,10 @@ static void add_group_row(const Grouping *grouping, const CallGroup *group) {
         shows_stack |= grouping->keys[i].kind <= KEY_CALLER;
     }
     table_group_caller(table, grouping->report->scope->catalog, group);
+    table_integer(table, group->kept_calls);
+    if (!is_known || group->kept_calls != group->calls) {
+        table_heading(table, "kept_calls", "Kept");
+    }
     report_names_stack(grouping->report, group->stack_id, group->stack_calls);
     if (group->stack_id && !shows_stack) {
         table_heading(table, "called_from", "Called from");
@@ -204,14 +210,17 @@ static void add_rows(const Grouping *grouping, CallGroups *groups) {
     Report *report = grouping->report;
     call_groups_sort(groups);
     add_group_columns(grouping);
-    uint64_t calls = 0;
+    int64_t calls = 0;
+    bool is_biased = false;
     for (size_t i = 0; i < groups->groups.count; i++) {
-        calls += (uint64_t)groups->groups.items[i].calls;
+        amount_add(&calls, groups->groups.items[i].calls);
+        is_biased |= groups->groups.items[i].probe->keeping == KEPT_BIASED;
         if (report_has_room(report)) {
             add_group_row(grouping, &groups->groups.items[i]);
         }
     }
-    report_title(report, "%s by %s, the commonest first", format_counted(calls, "call").text,
+    report_title(report, "%s by %s, the commonest first",
+                 is_biased ? "The kept calls" : format_counted((uint64_t)calls, "call").text,
                  report->request->group_by);
     if (groups->groups.count && groups->groups.items[0].timed_calls) {
         report_next(report, "explain", "--call %lld", (long long)groups->groups.items[0].slowest_id);
@@ -262,6 +271,7 @@ typedef struct {
 typedef struct {
     VECTOR(Ranked) slowest;
     uint64_t count;
+    int64_t weight;
 } Ranking;
 
 static int compare_ranked(const void *left, const void *right) {
@@ -278,6 +288,7 @@ static Ranking rank_calls(Report *report, const ProbeSet *probes, size_t most) {
     Ranking ranking = {0};
     int64_t to_beat_ns = -1;
     for (KeptCall call = kept_calls(report->scope, probes); kept_call_next(&call); ranking.count++) {
+        amount_add(&ranking.weight, call.weight);
         if (call.duration_ns > to_beat_ns) {
             vector_push(&ranking.slowest, (Ranked){call.id, call.duration_ns});
         }
@@ -303,6 +314,7 @@ static void add_columns(Table *table) {
     table_column(table, "stack_id", NULL, COLUMN_PLAIN);
     table_column(table, "fields", NULL, COLUMN_JSON);
     table_column(table, "caller", NULL, COLUMN_FUNCTION);
+    table_column(table, "weight", NULL, COLUMN_COUNT);
     table_spare(table, "start_ns");
     table_spare(table, "tid");
 }
@@ -337,6 +349,7 @@ static void add_row(Report *report, const KeptCall *call) {
     table_known(table, stack_id != 0, stack_id);
     table_str(table, fields.size ? fields : STR("{}"));
     table_text(table, caller.data);
+    table_known(table, call->probe->keeping != KEPT_BIASED, call->weight);
     text_free(&caller);
 }
 
@@ -361,7 +374,12 @@ static bool list_slowest(Report *report, const ProbeSet *probes) {
                          "Narrow them with --function, --from or --to, or ask with `sonde sql`.",
                          format_count(ranking.count).text, format_count(most).text);
     }
-    report_title(report, "%s, the slowest first", format_counted(ranking.count, "call").text);
+    if ((uint64_t)ranking.weight > ranking.count) {
+        report_title(report, "%s kept of about %s, the slowest first",
+                     format_counted(ranking.count, "call").text, format_count((uint64_t)ranking.weight).text);
+    } else {
+        report_title(report, "%s, the slowest first", format_counted(ranking.count, "call").text);
+    }
     add_columns(report->table);
     KeptCall call = kept_call_finder(report->scope, probes);
     for (size_t i = 0; i < ranking.slowest.count && kept_call_find(&call, ranking.slowest.items[i].id); i++) {

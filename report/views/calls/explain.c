@@ -95,7 +95,7 @@ static Table *open_section(Table *table) {
 }
 
 static void explain_wait(Table *table, Scope *scope, const Wait *wait) {
-    Span on_all_threads = {0, wait->span.start_ns, wait->span.end_ns};
+    Span on_all_threads = {0, wait->span.start_ns, wait->span.end_ns, 0};
     scope_narrow(scope, &(Spans){.items = &on_all_threads, .count = 1}, true);
     Activities activities = {0};
     add_activities(&activities, scope, wait, PROFILE_CPU);
@@ -128,7 +128,7 @@ static void add_meanwhile(Table *table, Scope *scope, Span call) {
         int64_t waker_id = cursor_integer(&row, 4);
         /* A timer or a device wakes a thread from whichever thread it interrupts, even the idle one. */
         const CatalogThread *waker = catalog_thread(scope->catalog, waker_id);
-        Wait wait = {.span = {call.thread_id, cursor_amount(&row, 0), cursor_amount(&row, 1)},
+        Wait wait = {.span = {call.thread_id, cursor_amount(&row, 0), cursor_amount(&row, 1), 0},
                      .stack = catalog_stack(scope->catalog, cursor_integer(&row, 2)),
                      .waker_stack = catalog_stack(scope->catalog, cursor_integer(&row, 3)),
                      .waker = waker->tid && waker_id != call.thread_id ? waker : NULL};
@@ -142,7 +142,7 @@ static const char *const kind_names[] = {"cpu", "wait", "ready", "unseen", "file
 
 typedef struct {
     Span span;
-    int64_t id, duration_ns;
+    int64_t id, duration_ns, weight;
 } Peer;
 
 typedef struct {
@@ -155,9 +155,10 @@ typedef struct {
 } Explanation;
 
 static Peer peer_of(const KeptCall *call) {
-    return (Peer){{call->thread_id, call->start_ns, call->start_ns + kept_call_measured_ns(call)},
+    return (Peer){{call->thread_id, call->start_ns, call->start_ns + kept_call_measured_ns(call), 0},
                   call->id,
-                  call->duration_ns};
+                  call->duration_ns,
+                  call->weight};
 }
 
 static void include(CallParts *parts, const Peer *call) {
@@ -171,20 +172,32 @@ static int compare_peers(const void *left, const void *right) {
     return a->duration_ns != b->duration_ns ? COMPARE(a->duration_ns, b->duration_ns) : COMPARE(a->id, b->id);
 }
 
-/* The usual call is the mean of the middle half of the others. */
+/* The usual call is the mean of the middle half of the others, by weight. Those that are measured count
+ * equally, so a light call is included less often than the heaviest. */
 static void choose_usual(Explanation *explanation) {
+    if (explanation->parts.probe->keeping == KEPT_BIASED) {
+        return;
+    }
     VECTOR(Peer) peers = {0};
+    int64_t total = 0, heaviest = 0;
     const char *condition =
         arena_printf(&explanation->report->arena, "probe_id = %lld AND id != %lld AND outcome = 0",
                      (long long)explanation->parts.probe->id, (long long)explanation->call.id);
     for (KeptCall call = kept_calls_where(explanation->scope, &explanation->probes, condition);
          kept_call_next(&call);) {
         vector_push(&peers, peer_of(&call));
+        amount_add(&total, call.weight);
+        heaviest = MAX(heaviest, call.weight);
     }
     vector_sort(&peers, compare_peers);
     explanation->peers = peers.count;
-    for (size_t i = peers.count / 4; i < peers.count - peers.count / 4; i++) {
-        include(&explanation->usual, &peers.items[i]);
+    int64_t passed = 0, next = total / 4;
+    for (size_t i = 0; i < peers.count && next < total - total / 4; i++) {
+        amount_add(&passed, peers.items[i].weight);
+        if (passed > next) {
+            include(&explanation->usual, &peers.items[i]);
+            next += heaviest;
+        }
     }
     vector_free(&peers);
 }
@@ -247,7 +260,8 @@ static void name_causes(const Explanation *explanation, int64_t extra_ns, Text *
 static void compare_with_usual(const Explanation *explanation) {
     Table *table = explanation->report->table;
     if (explanation->peers == 0) {
-        table_title(table, "No other call of it was kept, so there is no usual call to compare with.");
+        table_title(table, "No %s call of it was kept, so there is no usual call to compare with.",
+                    explanation->parts.probe->keeping == KEPT_BIASED ? "typical" : "other");
         return;
     }
     int64_t usual_ns = per_usual_call(explanation, explanation->usual.wall_ns);
@@ -312,12 +326,7 @@ static void add_warnings(const Explanation *explanation) {
                    format_counted((uint64_t)explanation->parts.samples, "sample").text,
                    report_quote(report, probe->function));
     }
-    if (probe->kept < probe->calls) {
-        table_warn(report->table,
-                   "Only %s of %s calls of %s were kept, so the usual call may be slower than is typical.",
-                   format_count((uint64_t)probe->kept).text, format_count((uint64_t)probe->calls).text,
-                   probe->function);
-    }
+    warn_about_kept_calls(report->table, explanation->scope);
 }
 
 static void explain(Explanation *explanation, const KeptCall *call) {

@@ -32,11 +32,11 @@ static void add_columns(Table *table, bool any_unusual, bool any_untimed) {
     table_column(table, "untimed", any_untimed ? "Untimed" : NULL, COLUMN_COUNT);
 }
 
-static void add_row(Table *table, const ProbeTimes *probe) {
-    const int64_t times[] = {probe->total_ns, probe->self_ns, probe->total_ns / MAX(probe->timed_calls, 1),
-                             probe->min_ns,   probe->p50_ns,  probe->p99_ns,
-                             probe->max_ns};
-    table_known(table, strcmp(probe->status, "refused") != 0, probe->calls);
+static void add_row(Table *table, const ProbeSet *set, const ProbeTimes *probe) {
+    const int64_t times[] = {probe->mean_ns, probe->min_ns, probe->p50_ns, probe->p99_ns, probe->max_ns};
+    table_known(table, strcmp(probe->status, "refused") != 0 && !probe->is_withheld, probe->calls);
+    table_known(table, probe->timed_calls > 0, probe->total_ns);
+    table_known(table, probe->timed_calls > 0 && !set->lacks_self_times, probe->self_ns);
     for (size_t i = 0; i < COUNT_OF(times); i++) {
         table_known(table, probe->timed_calls > 0, times[i]);
     }
@@ -60,9 +60,10 @@ static int octave_of(int64_t ns) {
 }
 
 static void count_octaves(const ProbeTimes *probe, int64_t counts[OCTAVES]) {
-    if ((int64_t)probe->kept_times.count >= probe->timed_calls || !probe->histogram) {
+    if (probe->has_every_time) {
         for (size_t i = 0; i < probe->kept_times.count; i++) {
-            counts[octave_of(probe->kept_times.items[i].corrected_ns)]++;
+            CallTime time = probe->kept_times.items[i];
+            amount_add(&counts[octave_of(time.corrected_ns)], time.weight);
         }
         return;
     }
@@ -104,16 +105,17 @@ bool view_probes(Report *report) {
     probe_set_add_percentiles(&set, report->scope);
     int64_t calls = 0;
     double cost_ns = 0;
-    bool any_unusual = false, any_untimed = false;
+    bool any_unusual = false, any_untimed = false, any_withheld = false;
     for (size_t i = 0; i < set.probes.count; i++) {
         const ProbeTimes *probe = &set.probes.items[i];
         amount_add(&calls, probe->calls);
         cost_ns += (double)probe->calls * (double)probe->cost_ns;
+        any_withheld |= probe->is_withheld;
         any_unusual |= strcmp(probe->status, "active") != 0 && (!report->limit || i < report->limit);
         any_untimed |= probe_is_partly_timed(probe);
     }
     report_title(report, "%s, %s", format_counted(set.probes.count, "probe").text,
-                 format_counted((uint64_t)calls, "call").text);
+                 any_withheld ? "an unknown number of calls" : format_counted((uint64_t)calls, "call").text);
     if (cost_ns > 0) {
         table_title(report->table,
                     "Cost is what a probe added to each call, %s in all; the times have it taken out.",
@@ -122,7 +124,7 @@ bool view_probes(Report *report) {
     add_columns(report->table, any_unusual, any_untimed);
     for (size_t i = 0; i < set.probes.count; i++) {
         if (report_has_room(report)) {
-            add_row(report->table, &set.probes.items[i]);
+            add_row(report->table, &set, &set.probes.items[i]);
         }
     }
     if (set.probes.count && set.probes.items[0].timed_calls && !report->many) {

@@ -36,7 +36,9 @@ static void add_counter(Report *report, const char *name, size_t column, bool by
             *index = owners->count;
         }
         Owner *owner = &owners->items[*index - 1];
-        amount_add(&owner->totals[column], cursor_amount(&row, 2));
+        amount_add(&owner->totals[column],
+                   weighted(cursor_amount(&row, 2),
+                            scope_weight(report->scope, thread_id, cursor_amount(&row, 1), 0, 0)));
         owner->cycles = kind == COUNTER_CYCLES ? owner->totals[column] : owner->cycles;
         owner->instructions = kind == COUNTER_INSTRUCTIONS ? owner->totals[column] : owner->instructions;
     }

@@ -59,7 +59,8 @@ static int64_t amount_of(sqlite3_value *value) {
 static void sql_overlap(sqlite3_context *call, int count, sqlite3_value **arguments) {
     (void)count;
     sqlite3_result_int64(call, scope_overlap(sqlite3_user_data(call), sqlite3_value_int64(arguments[0]),
-                                             amount_of(arguments[1]), amount_of(arguments[2])));
+                                             amount_of(arguments[1]), amount_of(arguments[2]),
+                                             sqlite3_value_int64(arguments[3])));
 }
 
 static void sql_wait_in_scope(sqlite3_context *call, int count, sqlite3_value **arguments) {
@@ -115,7 +116,7 @@ static void add_sql_helpers(Scope *scope) {
     } helpers[] = {
         {"blamed_function", 1, sql_blamed_function}, {"blamed_module", 1, sql_blamed_module},
         {"process_name", 1, sql_process_name},       {"callers", 1, sql_callers},
-        {"whole_stack", 1, sql_whole_stack},         {"overlap", 3, sql_overlap},
+        {"whole_stack", 1, sql_whole_stack},         {"overlap", 4, sql_overlap},
         {"wait_in_scope", 4, sql_wait_in_scope},     {"is_idle", 4, sql_is_idle},
     };
     sqlite3 *database = trace_database(scope->trace);
@@ -216,11 +217,12 @@ bool report_event_groups(Report *report, const EventView *view) {
     add_columns(report, &query, view->details, false);
     /* Memory events may belong to a process and to no thread. */
     const char *process = strcmp(view->table, "t_memory") == 0 ? "x.process_id" : "t.process_id";
-    Cursor rows = trace_select(report->trace,
-                               "SELECT %s count(*) FROM %s x LEFT JOIN t_thread t ON t.id = x.thread_id "
-                               "LEFT JOIN t_process p ON p.id = %s WHERE %s GROUP BY %s ORDER BY %s, %s",
-                               query.select.data, view->table, process, view->condition, query.group_by.data,
-                               view->order, query.group_by.data);
+    Cursor rows =
+        trace_select(report->trace,
+                     "SELECT %s sum(%s) FROM %s x LEFT JOIN t_thread t ON t.id = x.thread_id "
+                     "LEFT JOIN t_process p ON p.id = %s WHERE %s GROUP BY %s ORDER BY %s, %s",
+                     query.select.data, view->weight ? view->weight : EVENT_WEIGHT, view->table, process,
+                     view->condition, query.group_by.data, view->order, query.group_by.data);
     uint64_t events = add_rows(report, &query, rows);
     if (!view->sees_to_stacks) {
         name_stacks(report, view);

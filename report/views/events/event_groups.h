@@ -1,12 +1,12 @@
 /* event_groups.h: a view that sums one of the trace's tables by a choice of keys, declared as SQL.
  *
  * Expressions see the table as `x`, its thread as `t` and that thread's process as `p`, and may call:
- *   blamed_function(stack), blamed_module(stack), callers(stack), whole_stack(stack)     see
- * report/analysis/blame.h overlap(thread, start, duration) see report/analysis/scope.h wait_in_scope(thread,
- * start, duration, stack)                                        see report/analysis/profile.h
- *   is_idle(thread, stack, reason, call)                                                 see
- * report/analysis/idle.h process_name(process) commonest(id, weight)     an aggregate: the id with the most
- * weight */
+ *   blamed_function(stack), blamed_module(stack), callers(stack), whole_stack(stack)    see blame.h
+ *   overlap(thread, start, duration, stack)                                            see scope.h
+ *   wait_in_scope(thread, start, duration, stack)                                      see profile.h
+ *   is_idle(thread, stack, reason, call)                                               see idle.h
+ *   process_name(process)
+ *   commonest(id, weight)                                  an aggregate: the id with the most weight */
 #ifndef REPORT_VIEWS_EVENTS_EVENT_GROUPS_H
 #define REPORT_VIEWS_EVENTS_EVENT_GROUPS_H
 
@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     const char *table, *noun;
     const char *condition;          /* which rows are in the scope */
+    const char *weight;             /* how many times a row counts; NULL for EVENT_WEIGHT */
     const SqlColumn *measures;      /* shown first */
     const SqlColumn *kinds;         /* keys of every grouping */
     const SqlColumn *details;       /* shown last */
@@ -37,6 +38,9 @@ typedef struct {
 } EventView;
 
 #define EVENT_IN_SCOPE "in_scope(x.thread_id, x.time_ns, x.stack_id)"
+#define EVENT_WEIGHT "weight_in_scope(x.thread_id, x.time_ns, 0, x.stack_id)"
+#define EVENT_COUNT "sum(" EVENT_WEIGHT ")"
+#define EVENT_SUM(amount) "sum((" amount ") * " EVENT_WEIGHT ")"
 #define NO_COLUMNS ((const SqlColumn[]){{0}})
 
 bool report_event_groups(Report *report, const EventView *view);

@@ -3,7 +3,7 @@
 
 static bool count_events(Report *report) {
     static const SqlColumn measures[] = {
-        {"count", "Count", COLUMN_COUNT, "count(*)"},
+        {"count", "Count", COLUMN_COUNT, EVENT_COUNT},
         {"first_ns", "First", COLUMN_NS, "min(x.time_ns)"},
         {"last_ns", "Last", COLUMN_NS, "max(x.time_ns)"},
         {0},

@@ -2,7 +2,7 @@
 #include "report/views/events/event_groups.h"
 
 static const SqlColumn measures[] = {
-    {"count", "Count", COLUMN_COUNT, "count(*)"},
+    {"count", "Count", COLUMN_COUNT, EVENT_COUNT},
     {"first_ns", "First", COLUMN_NS, "min(x.time_ns)"},
     {"last_ns", NULL, COLUMN_NS, "max(x.time_ns)"},
     {0},

@@ -14,10 +14,10 @@ static const EventGrouping groupings[] = {
 
 static bool show_io(Report *report, const char *table, const char *noun, SqlColumn particular) {
     const SqlColumn measures[] = {
-        {"count", "Count", COLUMN_COUNT, "count(*)"},
-        {"total_ns", "Total", COLUMN_NS, "sum(x.duration_ns)"},
+        {"count", "Count", COLUMN_COUNT, EVENT_COUNT},
+        {"total_ns", "Total", COLUMN_NS, EVENT_SUM("x.duration_ns")},
         {"max_ns", "Max", COLUMN_NS, "max(x.duration_ns)"},
-        {"bytes", "Bytes", COLUMN_BYTES, "sum(x.bytes)"},
+        {"bytes", "Bytes", COLUMN_BYTES, EVENT_SUM("x.bytes")},
         particular,
         {0},
     };
@@ -35,13 +35,13 @@ static bool show_io(Report *report, const char *table, const char *noun, SqlColu
 
 bool view_files(Report *report) {
     /* An NTSTATUS with both top bits set is an error. */
-    const SqlColumn failures = {"failed", "Failed", COLUMN_COUNT, "sum(x.status >= 0xC0000000)"};
+    const SqlColumn failures = {"failed", "Failed", COLUMN_COUNT, EVENT_SUM("x.status >= 0xC0000000")};
     report_next_in_scope(report, "files", report->request->group_by ? "--sort count" : "--group-by function");
     return show_io(report, "t_file_io", "file operation", failures);
 }
 
 bool view_disk(Report *report) {
-    const SqlColumn service = {"service_ns", "Service", COLUMN_NS, "sum(x.service_ns)"};
+    const SqlColumn service = {"service_ns", "Service", COLUMN_NS, EVENT_SUM("x.service_ns")};
     report_next_in_scope(report, "disk", report->request->group_by ? "--sort bytes" : "--group-by process");
     return show_io(report, "t_disk_io", "disk operation", service);
 }

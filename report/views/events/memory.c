@@ -3,10 +3,10 @@
 
 /* A row without a thread is a level, such as a working set, and levels do not add up. */
 static const SqlColumn measures[] = {
-    {"count", "Count", COLUMN_COUNT, "count(*)"},
-    {"bytes", "Bytes", COLUMN_BYTES, "sum(iif(x.thread_id IS NULL, NULL, x.bytes))"},
+    {"count", "Count", COLUMN_COUNT, EVENT_COUNT},
+    {"bytes", "Bytes", COLUMN_BYTES, EVENT_SUM("iif(x.thread_id IS NULL, NULL, x.bytes)")},
     {"max_bytes", "Largest", COLUMN_BYTES, "max(x.bytes)"},
-    {"total_ns", "Time", COLUMN_NS, "sum(x.duration_ns)"},
+    {"total_ns", "Time", COLUMN_NS, EVENT_SUM("x.duration_ns")},
     {0},
 };
 static const SqlColumn kinds[] = {{"kind", "Kind", COLUMN_PLAIN, "x.kind"}, {0}};

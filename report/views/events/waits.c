@@ -3,15 +3,16 @@
 #include "report/views/events/event_groups.h"
 #include "report/wording/warnings.h"
 
-#define WAITED "overlap(x.thread_id, x.start_ns, x.duration_ns)"
+#define WAITED "overlap(x.thread_id, x.start_ns, x.duration_ns, x.stack_id)"
+#define WEIGHT "weight_in_scope(x.thread_id, x.start_ns, x.duration_ns, x.stack_id)"
 #define IS_IDLE "is_idle(x.thread_id, x.stack_id, x.reason, x.call_id)"
 #define IN_SCOPE "wait_in_scope(x.thread_id, x.start_ns, x.duration_ns, x.stack_id)"
 
 static const SqlColumn measures[] = {
-    {"total_ns", "Total", COLUMN_NS, "sum(" WAITED ")"},
-    {"waits", "Waits", COLUMN_COUNT, "count(*)"},
+    {"total_ns", "Total", COLUMN_NS, "sum(" WAITED " * " WEIGHT ")"},
+    {"waits", "Waits", COLUMN_COUNT, "sum(" WEIGHT ")"},
     {"max_ns", "Max", COLUMN_NS, "max(" WAITED ")"},
-    {"ready_ns", "Ready", COLUMN_NS, "sum(x.ready_ns)"},
+    {"ready_ns", "Ready", COLUMN_NS, "sum(x.ready_ns * " WEIGHT ")"},
     {"estimated", NULL, COLUMN_PLAIN, "max(x.estimated)"},
     {0},
 };
@@ -34,6 +35,7 @@ bool view_waits(Report *report) {
     const EventView view = {.table = "t_wait",
                             .noun = "wait",
                             .condition = report->request->idle ? IN_SCOPE : IN_SCOPE " AND NOT " IS_IDLE,
+                            .weight = WEIGHT,
                             .measures = measures,
                             .kinds = kinds,
                             .details = details,

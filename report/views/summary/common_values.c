@@ -24,7 +24,8 @@ typedef struct {
 
 typedef struct {
     const ProbeTimes *probe;
-    int64_t calls_read;
+    int64_t step; /* one kept call in so many is read */
+    int64_t calls_read, weight;
     bool finished;
     Field fields[MOST_FIELDS];
     size_t field_count;
@@ -45,7 +46,9 @@ static Field *field_named(Captures *captures, Arena *arena, Str key) {
     return &captures->fields[captures->field_count++];
 }
 
-static void read_call(Captures *captures, Arena *arena, const KeptCall *call) {
+static void read_call(Captures *captures, Arena *arena, KeptCall *call) {
+    call->weight = weighted(call->weight, captures->step);
+    amount_add(&captures->weight, call->weight);
     Str fields = kept_call_fields(call);
     bool has_fields = false;
     for (Str key, value; json_next_member(&fields, &key, &value); has_fields = true) {
@@ -59,8 +62,7 @@ static void read_call(Captures *captures, Arena *arena, const KeptCall *call) {
         call_groups_add(&stack->values, call, STR("null"));
     }
     captures->calls_read++;
-    captures->finished = captures->field_count == 0 ||
-                         captures->calls_read >= MIN(captures->probe->kept, MOST_CALLS_OF_A_PROBE);
+    captures->finished = captures->field_count == 0 || captures->calls_read >= captures->probe->kept;
 }
 
 /* The probes that took longest, and others that are seen to capture something early on. */
@@ -77,7 +79,8 @@ static CapturesList choose_probes(Report *report, const ProbeSet *probes) {
     for (size_t i = 0; i < probes->probes.count && list.count < LONGEST_PROBES_TRIED + MOST_PROBES; i++) {
         const ProbeTimes *probe = &probes->probes.items[i];
         if (probe->kept && (i < LONGEST_PROBES_TRIED || int_map_find(&capturing, (uint64_t)probe->id))) {
-            vector_push(&list, (Captures){.probe = probe});
+            vector_push(&list,
+                        (Captures){.probe = probe, .step = (probe->kept - 1) / MOST_CALLS_OF_A_PROBE + 1});
         }
     }
     int_map_free(&capturing);
@@ -88,16 +91,23 @@ static CapturesList choose_probes(Report *report, const ProbeSet *probes) {
  * Gives the id of the last call read, or 0 at the end. */
 static int64_t read_until_one_finishes(Report *report, const ProbeSet *probes, CapturesList *list,
                                        int64_t after_id) {
-    Text ids = {0};
+    Text ids = {0}, steps = {0};
     for (size_t i = 0; i < list->count; i++) {
         if (!list->items[i].finished) {
             text_printf(&ids, "%s%lld", ids.size ? "," : "", (long long)list->items[i].probe->id);
+            text_printf(&steps, " WHEN %lld THEN %lld", (long long)list->items[i].probe->id,
+                        (long long)list->items[i].step);
         }
     }
-    const char *condition = ids.size ? arena_printf(&report->arena, "id > %lld AND probe_id IN (%s)",
-                                                    (long long)after_id, ids.data)
-                                     : "0";
+    /* Squaring the id modulo a prime scatters the choice, so that it follows no period of the program. */
+    const char *condition = ids.size
+                                ? arena_printf(&report->arena,
+                                               "id > %lld AND probe_id IN (%s) AND id * 48271 %% 2147483647 "
+                                               "* id %% 2147483647 %% CASE probe_id%s END = 0",
+                                               (long long)after_id, ids.data, steps.data)
+                                : "0";
     text_free(&ids);
+    text_free(&steps);
     for (KeptCall call = kept_calls_where(report->scope, probes, condition); kept_call_next(&call);) {
         Captures *captures = list->items;
         while (captures < vector_last(list) && captures->probe != call.probe) {
@@ -133,16 +143,20 @@ static void add_field(Report *report, Table *section, const Captures *captures, 
                       size_t rows) {
     const CallGroup *groups = field->values.groups.items;
     const char *name = field->name ? json_plain(&report->arena, str_from(field->name)) : NULL;
-    bool all_differ = groups[0].calls == 1 && field->values.groups.count > rows;
+    bool all_differ = groups[0].kept_calls == 1 && field->values.groups.count > rows;
+    for (size_t i = 0; all_differ && i < field->values.groups.count; i++) {
+        groups =
+            field->values.groups.items[i].max_ns > groups->max_ns ? &field->values.groups.items[i] : groups;
+    }
     size_t count = all_differ ? 1 : MIN(rows, field->values.groups.count);
     for (const CallGroup *group = groups;
-         group < groups + count && group->calls * RAREST_SHOWN >= groups[0].calls; group++) {
+         group < groups + count && weighted(group->calls, RAREST_SHOWN) >= groups[0].calls; group++) {
         table_integer(section, group->calls);
-        table_integer(section, captures->calls_read);
+        table_integer(section, captures->weight);
         table_integer(section, (int64_t)field->values.groups.count);
         table_text(section, arena_printf(&report->arena, "%s of %s",
                                          all_differ ? "slowest" : format_count((uint64_t)group->calls).text,
-                                         format_count((uint64_t)captures->calls_read).text));
+                                         format_count((uint64_t)captures->weight).text));
         table_known(section, group->timed_calls > 0, group->total_ns);
         table_text(section, captures->probe->function);
         table_text(section, captures->probe->module);
@@ -157,11 +171,19 @@ static void add_field(Report *report, Table *section, const Captures *captures, 
 
 static void add_probe(Report *report, Table *section, Captures *captures, size_t rows) {
     const ProbeTimes *probe = captures->probe;
+    if (probe->keeping == KEPT_BIASED) {
+        table_warn(report->table,
+                   "The commonest values of %s are not known: this trace has format 1, which past a limit "
+                   "kept only the first and the slowest calls.",
+                   probe->function);
+        return;
+    }
     for (size_t i = 0; i < captures->field_count; i++) {
         add_field(report, section, captures, &captures->fields[i], rows);
     }
     if (captures->calls_read < probe->calls) {
-        table_warn(report->table, "The values of %s are from %s of its %s calls%s.", probe->function,
+        table_warn(report->table, "The values of %s are %sfrom %s of its %s calls%s.", probe->function,
+                   captures->weight > captures->calls_read ? "estimated " : "",
                    format_count((uint64_t)captures->calls_read).text,
                    format_count((uint64_t)probe->calls).text,
                    captures->calls_read < probe->kept ? "; `calls --group-by` reads all that were kept"
@@ -177,7 +199,10 @@ static void suggest_next(Report *report, const CapturesList *list) {
              field < list->items[i].fields + list->items[i].field_count; field++) {
             bool varies = field->values.groups.count > 1 || !field->name;
             int64_t to_beat = best ? best->values.groups.items[0].calls : 1;
-            best = varies && field->values.groups.items[0].calls > to_beat ? field : best;
+            best = varies && field->values.groups.items[0].kept_calls > 1 &&
+                           field->values.groups.items[0].calls > to_beat
+                       ? field
+                       : best;
         }
     }
     if (best) {

@@ -179,6 +179,7 @@ typedef struct {
     Tally functions;
     ProbeSet probes;
     int64_t calls;
+    bool lacks_calls; /* some probe's count is withheld */
 } Summary;
 
 static void add_totals(Report *report, const Summary *summary) {
@@ -205,7 +206,7 @@ static void add_totals(Report *report, const Summary *summary) {
     table_known(table, trace_has_source(trace, "samples"), summary->cpu.weight);
     table_known(table, trace_has_source(trace, "waits"), summary->waits.weight - summary->waits.idle_weight);
     table_known(table, trace_has_source(trace, "samples"), summary->cpu.count);
-    table_known(table, trace_has_source(trace, "calls"), summary->calls);
+    table_known(table, trace_has_source(trace, "calls") && !summary->lacks_calls, summary->calls);
     table_integer(table, trace_meta_number(trace, "lost_events", 0));
     table_text(table, hottest ? hottest->label : NULL);
     table_text(table, hottest ? catalog_module_name(hottest) : NULL);
@@ -240,7 +241,9 @@ static void add_headline(Report *report) {
 static void add_probes(Report *report, const Summary *summary) {
     Table *section = table_section(report->table, "probes");
     size_t count = summary->probes.probes.count, shown = MIN(count, (size_t)MOST_PROBES);
-    table_title(section, "Probes (%s):", format_counted((uint64_t)summary->calls, "call").text);
+    table_title(section, "Probes (%s):",
+                summary->lacks_calls ? "an unknown number of calls"
+                                     : format_counted((uint64_t)summary->calls, "call").text);
     table_column(section, "calls", "Calls", COLUMN_COUNT);
     table_column(section, "total_ns", "Total", COLUMN_NS);
     table_column(section, "self_ns", "Self", COLUMN_NS);
@@ -252,10 +255,10 @@ static void add_probes(Report *report, const Summary *summary) {
     for (size_t i = 0; i < shown; i++) {
         const ProbeTimes *probe = &summary->probes.probes.items[i];
         bool timed = probe->timed_calls > 0;
-        table_known(section, strcmp(probe->status, "refused") != 0, probe->calls);
+        table_known(section, strcmp(probe->status, "refused") != 0 && !probe->is_withheld, probe->calls);
         table_known(section, timed, probe->total_ns);
-        table_known(section, timed, probe->self_ns);
-        table_known(section, timed, probe->total_ns / MAX(probe->timed_calls, 1));
+        table_known(section, timed && !summary->probes.lacks_self_times, probe->self_ns);
+        table_known(section, timed, probe->mean_ns);
         table_known(section, timed, probe->max_ns);
         table_text(section, probe->function);
         table_text(section, probe->module);
@@ -272,7 +275,7 @@ static void add_probes(Report *report, const Summary *summary) {
     add_common_values(report, &summary->probes);
     const ProbeTimes *longest = summary->probes.probes.items;
     if (longest->timed_calls && longest->max_ns > NS_PER_MS &&
-        longest->max_ns / OUTLIER_FACTOR > longest->total_ns / longest->timed_calls) {
+        longest->max_ns / OUTLIER_FACTOR > longest->mean_ns) {
         report_next_in_scope(report, "explain", "--function %s", report_quote(report, longest->function));
     } else if (summary->calls) {
         report_next_in_scope(report, count > shown ? "probes" : "calls", NO_FLAGS);
@@ -340,6 +343,7 @@ bool view_summary(Report *report) {
     tally_sort(&summary.functions);
     for (size_t i = 0; i < summary.probes.probes.count; i++) {
         amount_add(&summary.calls, summary.probes.probes.items[i].calls);
+        summary.lacks_calls |= summary.probes.probes.items[i].is_withheld;
     }
     add_totals(report, &summary);
     if (!report->many) {
