@@ -130,12 +130,13 @@ static void emit_site(Builder *builder, PlannedSite *planned) {
     vector_push(&builder->patches, patch_for(planned, base + thunk));
     vector_push(&builder->upload.patched, planned);
     vector_push(&builder->upload.own_code,
-                (SpoolOwnCode){base + thunk, base + relocated, site.function, false});
+                (SpoolOwnCode){base + thunk, base + relocated, site.function, false, site.probe});
     vector_push(&builder->upload.own_code,
-                (SpoolOwnCode){base + relocated, base + builder->code.size, site.function, true});
+                (SpoolOwnCode){base + relocated, base + builder->code.size, site.function, true, site.probe});
     if (planned->prologue.jump_rva != planned->prologue.rva) {
         uint64_t jump = planned->module->base + planned->prologue.jump_rva;
-        vector_push(&builder->upload.own_code, (SpoolOwnCode){jump, jump + 1, site.function, false});
+        vector_push(&builder->upload.own_code,
+                    (SpoolOwnCode){jump, jump + 1, site.function, false, site.probe});
     }
 }
 

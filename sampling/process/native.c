@@ -8,7 +8,7 @@ static BOOL CALLBACK look_up(INIT_ONCE *once, void *parameter, void **context) {
     calls->query_process = native_function(calls->ntdll, "NtQueryInformationProcess");
     calls->query_thread = native_function(calls->ntdll, "NtQueryInformationThread");
     calls->next_thread = native_function(calls->ntdll, "NtGetNextThread");
-    calls->delay = native_function(calls->ntdll, "NtDelayExecution");
+    calls->wait_for_alert = native_function(calls->ntdll, "NtWaitForAlertByThreadId");
     calls->create_state_change = native_function(calls->ntdll, "NtCreateThreadStateChange");
     calls->change_state = native_function(calls->ntdll, "NtChangeThreadState");
     calls->wine_version = native_function(calls->ntdll, "wine_get_version");

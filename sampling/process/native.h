@@ -14,7 +14,7 @@ typedef struct {
     NativeQuery *query_process, *query_thread;
     LONG (*next_thread)(HANDLE process, HANDLE previous, ACCESS_MASK access, ULONG attributes, ULONG flags,
                         HANDLE *next);
-    LONG (*delay)(BOOLEAN alertable, LARGE_INTEGER *time);
+    LONG (*wait_for_alert)(const void *address, const LARGE_INTEGER *time);
     /* Windows 11 */
     LONG (*create_state_change)(HANDLE *change, ACCESS_MASK access, void *attributes, HANDLE thread,
                                 uint64_t reserved);

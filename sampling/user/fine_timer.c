@@ -14,10 +14,11 @@ HANDLE fine_timer_create(void) {
 
 void fine_timer_sleep_until(HANDLE timer, int64_t due_ns) {
     LARGE_INTEGER relative = {.QuadPart = -MAX((due_ns - system_now_ns()) / NS_PER_TIMER_UNIT, 1)};
-    /* Wine's timers go through its server and round up to a millisecond, while its plain delay is exact. */
+    /* Wine's timers go through its server and round up to a millisecond. Its plain delay yields first, after
+     * which Linux wakes the sampler late, and in step with its own ticks. This wait does neither. */
     if (!native()->wine_version && SetWaitableTimer(timer, &relative, 0, NULL, NULL, FALSE)) {
         WaitForSingleObject(timer, INFINITE);
     } else {
-        native()->delay(FALSE, &relative);
+        native()->wait_for_alert(NULL, &relative);
     }
 }

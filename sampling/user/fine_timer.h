@@ -7,7 +7,7 @@
 
 /* NULL on failure. Close it with CloseHandle(). */
 HANDLE fine_timer_create(void);
-/* `due_ns` is on the clock of system_now_ns(). */
+/* `due_ns` is on the clock of system_now_ns(). Wine needs no `timer`. */
 void fine_timer_sleep_until(HANDLE timer, int64_t due_ns);
 
 #endif

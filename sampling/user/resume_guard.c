@@ -9,7 +9,8 @@
 
 typedef struct {
     uint32_t recorder_pid;
-    _Atomic uint64_t hold; /* the thread's id, and above it the suspensions that are not ours */
+    _Atomic uint64_t
+        holds[RESUME_GUARD_SLOTS]; /* a thread's id, and above it the suspensions that are not ours */
 } SharedState;
 
 struct ResumeGuard {
@@ -70,9 +71,9 @@ ResumeGuard *resume_guard_start(Error *error) {
     return guard;
 }
 
-void resume_guard_note(ResumeGuard *guard, uint32_t tid, uint32_t other_suspensions) {
+void resume_guard_note(ResumeGuard *guard, size_t slot, uint32_t tid, uint32_t other_suspensions) {
     if (guard) {
-        guard->shared->hold = (uint64_t)other_suspensions << 32 | tid;
+        guard->shared->holds[slot] = (uint64_t)other_suspensions << 32 | tid;
     }
 }
 
@@ -113,9 +114,11 @@ int resume_guard_serve(const char *name) {
     if (!recorder || WaitForSingleObject(recorder, INFINITE) != WAIT_OBJECT_0) {
         return 1;
     }
-    uint64_t hold = shared->hold;
-    if (hold != 0) {
-        release((uint32_t)hold, (uint32_t)(hold >> 32));
+    for (size_t slot = 0; slot < RESUME_GUARD_SLOTS; slot++) {
+        uint64_t hold = shared->holds[slot];
+        if (hold != 0) {
+            release((uint32_t)hold, (uint32_t)(hold >> 32));
+        }
     }
     return 0;
 }

@@ -1,27 +1,32 @@
-/* A look at a thread stands for the time from halfway since the look before to halfway to the next, which
- * makes the totals of running and waiting time right on average however uneven the looks are.
+/* This file decides when to look, and at which threads. Three things would otherwise bias the looks:
  *
- * A wait starts at the look that first saw it, so that its start lies inside the call that waited. What it
- * and the run before it miss by that is made up where it ends. */
+ * - Work that repeats would fall into step with them. So the gaps between ticks are random.
+ * - Windows ends the sampler's sleep and the program's on the same clock interrupts, so each look would find
+ *   a thread just after it woke. So the sampler spins for a random part of a timer step before it looks.
+ * - A hold lasts until its thread has had a core. Among more threads than cores that takes whole time
+ *   slices, so such a crowd is stopped together, which frees the cores. */
 #include "sampling/user/sampler.h"
 
 #include "base/system.h"
 #include "base/units.h"
-#include "sampling/process/native.h"
-#include "sampling/user/thread_state.h"
+#include "sampling/user/visit.h"
+
+#include <math.h>
 
 /* A wait is looked at after each such part of its length so far, which bounds its error. */
 enum { WAIT_RESOLUTION = 32 };
 enum { TICKS_PER_IDLE_POLL = 4 };
 
-/* Longer than this between two looks, and the machine was asleep. */
-#define LONGEST_WEIGHT_NS NS_PER_SECOND
 #define LONGEST_CHEAP_GAP_NS (8 * NS_PER_MS)
 /* Where only a hold can tell, all long waits together get one hold in this time, and so do short ones when
  * the running threads leave no time to spare. */
 #define IDLE_HOLD_NS (16 * NS_PER_MS)
-/* Thread CPU times move in steps of up to 16 ms. */
-#define CPU_TIME_STALE_NS (25 * NS_PER_MS)
+/* The finest step of Windows' timers. */
+#define TIMER_STEP_NS (500 * NS_PER_US)
+/* When no thread has stirred for this long, there is nothing to spin for. */
+#define QUIET_NS (100 * NS_PER_MS)
+/* A thread can be charged this much for no more than stopping and going on. */
+#define HOLD_CHARGE_NS (20 * NS_PER_US)
 
 UserSampler *user_sampler_open(Spool *spool, uint64_t rate_hz, bool keeps_waits, Error *error) {
     UserSampler *sampler = NEW(UserSampler);
@@ -32,136 +37,20 @@ UserSampler *user_sampler_open(Spool *spool, uint64_t rate_hz, bool keeps_waits,
         return NULL;
     }
     ThreadState own_state;
+    ThreadCpu own_clock;
     sampler->spool = spool;
+    sampler->waits = keeps_waits ? spool : NULL;
     sampler->period_ns = NS_PER_SECOND / (int64_t)rate_hz;
-    sampler->keeps_waits = keeps_waits;
-    sampler->knows_states = thread_state_query(GetCurrentThread(), &own_state);
+    sampler->knows_states = thread_state_query(GetCurrentThread(), &own_state) &&
+                            thread_cpu_query(GetCurrentThread(), &own_clock) && own_clock.step_ns == 0;
+    sampler->random = (uint64_t)system_now_ns();
     return sampler;
 }
 
-static int64_t gap_before(const UserSampler *sampler, const ThreadHistory *history, int64_t now_ns) {
-    return history->seen_ns ? MIN(now_ns - history->seen_ns, LONGEST_WEIGHT_NS) : sampler->period_ns;
-}
-
-/* A wait begins and ends somewhere between two looks at its thread. This shares those two gaps out between
- * the wait and the running time around it. */
-static int64_t share_of_gaps(const UserSampler *sampler, const ThreadHistory *history, int64_t now_ns) {
-    return (history->wait.lead_ns + gap_before(sampler, history, now_ns)) / 2;
-}
-
-static void close_wait(UserSampler *sampler, ThreadHistory *history, int64_t end_ns) {
-    OpenWait *wait = &history->wait;
-    wait->row.duration_ns = end_ns - wait->row.time_ns;
-    if (wait->reason && sampler->keeps_waits) {
-        spool_wait(sampler->spool, &wait->row, wait->addresses, wait->reason);
-    }
-    free(wait->addresses);
-    *wait = (OpenWait){0};
-}
-
-static void close_wait_before(UserSampler *sampler, ThreadHistory *history, int64_t now_ns) {
-    close_wait(sampler, history, MIN(history->seen_ns + share_of_gaps(sampler, history, now_ns), now_ns));
-}
-
-static SpoolSample unwind(UserSampler *sampler, WatchedProcess *process, const WatchedThread *thread,
-                          const Snapshot *snapshot) {
-    SpoolSample row = {.pid = process->pid, .tid = thread->held.tid};
-    snapshot_stack(snapshot, &process->code, &row, sampler->addresses);
-    return row;
-}
-
-static void saw_running(UserSampler *sampler, WatchedProcess *process, WatchedThread *thread,
-                        const Snapshot *snapshot) {
-    ThreadHistory *history = &thread->history;
-    SpoolSample sample = unwind(sampler, process, thread, snapshot);
-    sample.duration_ns = gap_before(sampler, history, snapshot->time_ns);
-    if (history->wait.reason) {
-        sample.duration_ns = share_of_gaps(sampler, history, snapshot->time_ns);
-        close_wait_before(sampler, history, snapshot->time_ns);
-    }
-    /* A stack that is cut because the process ended while it was being unwound is not worth a warning. */
-    uint64_t probe;
-    if (!sample.truncated || native_read(process->handle, thread->held.block, &probe, sizeof probe)) {
-        spool_sample(sampler->spool, &sample, sampler->addresses);
-    }
-}
-
-static uint64_t fingerprint(const Snapshot *snapshot) {
-    static const int preserved[] = {3, UNWIND_RSP, UNWIND_RBP, 6, 7, 12, 13, 14, 15};
-    uint64_t hash = hash_mix(hash_bytes(snapshot->stack, snapshot->stack_size), snapshot->frame.rip);
-    for (size_t i = 0; i < COUNT_OF(preserved); i++) {
-        hash = hash_mix(hash, snapshot->frame.registers[preserved[i]]);
-    }
-    return hash;
-}
-
-static void saw_waiting(UserSampler *sampler, WatchedProcess *process, WatchedThread *thread,
-                        const Snapshot *snapshot, const char *reason, bool has_woken) {
-    ThreadHistory *history = &thread->history;
-    OpenWait wait = {.reason = reason,
-                     .fingerprint = fingerprint(snapshot),
-                     .lead_ns = gap_before(sampler, history, snapshot->time_ns)};
-    if (history->wait.reason) {
-        if (!has_woken && wait.fingerprint == history->wait.fingerprint) {
-            return;
-        }
-        history->has_woken = true;
-        wait.lead_ns = history->wait.lead_ns; /* this gap goes to the wait before, whole */
-        close_wait(sampler, history, history->seen_ns + gap_before(sampler, history, snapshot->time_ns));
-    }
-    wait.row = unwind(sampler, process, thread, snapshot);
-    wait.addresses = memory_copy(sampler->addresses, wait.row.depth * sizeof *wait.addresses);
-    history->wait = wait;
-}
-
-static bool cpu_time_has_moved(WatchedThread *thread, int64_t now_ns) {
-    ThreadHistory *history = &thread->history;
-    uint64_t created, ended, kernel = 0, user = 0;
-    GetThreadTimes(thread->held.handle, (FILETIME *)&created, (FILETIME *)&ended, (FILETIME *)&kernel,
-                   (FILETIME *)&user);
-    bool moved = kernel + user != history->cpu_time;
-    history->cpu_time = kernel + user;
-    history->cpu_moved_ns = moved || history->cpu_moved_ns == 0 ? now_ns : history->cpu_moved_ns;
-    return moved;
-}
-
-static bool cpu_time_is_stale(WatchedThread *thread, int64_t now_ns) {
-    return !cpu_time_has_moved(thread, now_ns) && now_ns - thread->history.cpu_moved_ns > CPU_TIME_STALE_NS;
-}
-
-static const char *infer_wait_reason(WatchedProcess *process, WatchedThread *thread,
-                                     const Snapshot *snapshot) {
-    WaitingCall call = thread_waiting_call(&process->code, snapshot->frame.rip, snapshot->time_ns);
-    if (call.reason && (!call.may_work || cpu_time_is_stale(thread, snapshot->time_ns))) {
-        return call.reason;
-    }
-    return snapshot->suspended_by_others ? "Suspended" : NULL;
-}
-
-/* `state` is NULL where the system does not tell. */
-static void look(UserSampler *sampler, WatchedProcess *process, WatchedThread *thread,
-                 const ThreadState *state, bool has_woken) {
-    ThreadHistory *history = &thread->history;
-    Snapshot snapshot;
-    if (!holder_snapshot(&sampler->holder, process->handle, &thread->held, &snapshot)) {
-        thread->ended = WaitForSingleObject(thread->held.handle, 0) == WAIT_OBJECT_0;
-        sampler->refusals += !thread->ended;
-        history->held_ns = system_now_ns();
-        return;
-    }
-    sampler->snapshots++;
-    const char *reason = !state ? infer_wait_reason(process, thread, &snapshot)
-                         : state->activity == THREAD_IS_WAITING ? state->reason
-                                                                : NULL;
-    if (reason) {
-        saw_waiting(sampler, process, thread, &snapshot, reason, has_woken);
-    } else {
-        history->has_woken |= history->wait.reason != NULL || history->run_length_ns > LONGEST_CHEAP_GAP_NS;
-        history->run_length_ns += gap_before(sampler, history, snapshot.time_ns);
-        saw_running(sampler, process, thread, &snapshot);
-    }
-    history->seen_ns = history->held_ns = snapshot.time_ns;
-    history->settling = true;
+/* Above 0 and below 1. */
+static double random_fraction(UserSampler *sampler) {
+    sampler->random++;
+    return ((double)(hash_mix(hash_mix(sampler->random, 0), sampler->random) >> 32) + 0.5) / 0x1p32;
 }
 
 /* From a half to one and a half of `gap_ns`, so that waits of one length do not all err the same way. */
@@ -169,55 +58,87 @@ static int64_t dithered(int64_t gap_ns, int64_t last_look_ns) {
     return gap_ns * (int64_t)(128 + hash_mix((uint64_t)last_look_ns, 0) % 256) / 256;
 }
 
-/* Asks the system first, and holds the thread only if it runs or has been running. */
-static void visit_by_state(UserSampler *sampler, WatchedProcess *process, WatchedThread *thread) {
-    ThreadHistory *history = &thread->history;
+static bool is_sampled(const WatchedThread *thread) {
+    return !thread->ignored && !thread->ended;
+}
+
+/* Asks the system first, so that a thread is held only if it runs or has been running. */
+static void choose_by_state(UserSampler *sampler, Visit visit) {
+    ThreadHistory *history = &visit.thread->history;
     int64_t now_ns = system_now_ns(), waited_ns = now_ns - history->wait.row.time_ns;
-    ThreadState state;
-    if ((history->wait.reason &&
-         now_ns - history->seen_ns <
-             dithered(MIN(waited_ns / WAIT_RESOLUTION, LONGEST_CHEAP_GAP_NS), history->seen_ns)) ||
-        !thread_state_query(thread->held.handle, &state)) {
+    int64_t due_gap_ns = dithered(MIN(waited_ns / WAIT_RESOLUTION, LONGEST_CHEAP_GAP_NS), history->seen_ns);
+    if ((history->wait.reason && !history->settling && now_ns - history->seen_ns < due_gap_ns) ||
+        !thread_state_query(visit.thread->held.handle, &visit.state)) {
         return;
     }
-    bool switched = state.context_switches != history->context_switches;
-    bool has_woken = switched && !history->settling;
-    history->context_switches = state.context_switches;
-    history->settling = false;
-    bool has_had_no_cpu = state.activity == THREAD_IS_READY && !(history->wait.reason ? has_woken : switched);
+    ThreadActivity activity = visit.state.activity;
+    if (activity == THREAD_HAS_ENDED) {
+        visit.thread->ended = true;
+        return;
+    }
+    bool switched = visit.state.context_switches != history->context_switches, settling = history->settling;
+    visit.has_woken = switched && !settling;
+    history->context_switches = visit.state.context_switches;
+    history->settling = settling && activity == THREAD_IS_READY && history->wait.reason;
+    if (switched || activity != THREAD_IS_WAITING || !history->wait.reason) {
+        visit.charged_ns = visit_read_clock(visit.thread);
+        sampler->active_ns = now_ns;
+    }
+    bool stands_by = activity == THREAD_IS_READY && visit.charged_ns < HOLD_CHARGE_NS;
     /* Suspending a thread can hide that it woke, so a waiting thread is suspended again now and then to
      * check. */
-    bool still_waits = state.activity == THREAD_IS_WAITING && history->wait.reason && !has_woken &&
-                       now_ns - history->held_ns <= waited_ns * 3 / 4;
-    if (has_had_no_cpu || still_waits) {
-        history->seen_ns = now_ns;
-    } else {
-        look(sampler, process, thread, &state, has_woken);
+    bool still_waits = activity == THREAD_IS_WAITING && history->wait.reason && !visit.has_woken &&
+                       visit.charged_ns < HOLD_CHARGE_NS && now_ns - history->held_ns <= waited_ns * 3 / 4;
+    if (still_waits || (stands_by && history->settling)) {
+        visit_waiting_thread(sampler, visit.thread);
+        return;
+    }
+    visit.needs_stack = !stands_by;
+    sampler->runnable += activity != THREAD_IS_WAITING;
+    vector_push(&sampler->visits, visit);
+}
+
+static void choose_threads(UserSampler *sampler, WatchedProcess *process) {
+    for (size_t i = 0; i < process->threads.count; i++) {
+        Visit visit = {.process = process, .thread = &process->threads.items[i], .needs_stack = true};
+        if (!is_sampled(visit.thread)) {
+            continue;
+        }
+        visit.thread->was_there |= visit.thread->found_ns <= sampler->began_ns;
+        if (sampler->knows_states) {
+            choose_by_state(sampler, visit);
+            continue;
+        }
+        if (!visit.thread->history.has_clock && visit.thread->was_there) {
+            visit_read_clock(visit.thread);
+        }
+        if (!visit.thread->history.wait.reason) {
+            sampler->runnable++;
+            vector_push(&sampler->visits, visit);
+        }
     }
 }
 
 /* How many times its due gap has passed since a waiting thread was held. Threads that have only ever waited
  * are the likeliest to go on so, and the more threads there are, the less often those are looked at. */
-static double overdue(const UserSampler *sampler, const ThreadHistory *history, int64_t crowd,
-                      int64_t now_ns) {
+static double overdue(const UserSampler *sampler, const ThreadHistory *history, int64_t crowd) {
     int64_t gap_ns = (history->held_ns - history->wait.row.time_ns) / WAIT_RESOLUTION;
     gap_ns = history->has_woken ? gap_ns : MAX(gap_ns, sampler->period_ns) * crowd;
     gap_ns = dithered(MIN(gap_ns, crowd * IDLE_HOLD_NS), history->held_ns);
-    return (double)(now_ns - history->held_ns) / (double)MAX(gap_ns, sampler->period_ns / 2);
+    int64_t since_ns = sampler->tick_ns - history->held_ns;
+    double ratio = (double)since_ns / (double)MAX(gap_ns, sampler->period_ns);
+    return since_ns > 0 && gap_ns <= sampler->period_ns ? MAX(ratio, 1) : ratio;
 }
 
-static bool is_sampled(const WatchedThread *thread) {
-    return !thread->ignored && !thread->ended;
-}
-
-static WatchedThread *most_overdue(const UserSampler *sampler, WatchedProcess *process, int64_t tick_ns) {
-    WatchedThread *chosen = NULL;
+/* Its thread is NULL if no waiting thread is due. */
+static Visit most_overdue(const UserSampler *sampler, WatchedProcess *process) {
+    Visit chosen = {.process = process, .needs_stack = true};
     double most = 1;
     for (size_t i = 0; i < process->threads.count; i++) {
         WatchedThread *thread = &process->threads.items[i];
         if (is_sampled(thread) && thread->history.wait.reason) {
-            double ratio = overdue(sampler, &thread->history, (int64_t)process->threads.count, tick_ns);
-            chosen = ratio >= most ? thread : chosen;
+            double ratio = overdue(sampler, &thread->history, (int64_t)process->threads.count);
+            chosen.thread = ratio >= most ? thread : chosen.thread;
             most = MAX(most, ratio);
         }
     }
@@ -225,77 +146,186 @@ static WatchedThread *most_overdue(const UserSampler *sampler, WatchedProcess *p
 }
 
 /* CPU time is cheap to read, and shows when a long-idle thread has set to work. They take turns. */
-static void poll_idle_thread(UserSampler *sampler, WatchedProcess *process, int64_t tick_ns) {
+static void poll_idle_thread(UserSampler *sampler, WatchedProcess *process) {
     WatchedThread *thread =
         &process->threads.items[sampler->ticks / TICKS_PER_IDLE_POLL % process->threads.count];
     if (sampler->ticks % TICKS_PER_IDLE_POLL != 0 || !is_sampled(thread) || !thread->history.wait.reason ||
-        tick_ns - thread->history.seen_ns < CPU_TIME_STALE_NS) {
+        sampler->tick_ns - thread->history.seen_ns < CPU_TIME_STALE_NS) {
         return;
     }
-    if (cpu_time_has_moved(thread, tick_ns)) {
-        look(sampler, process, thread, NULL, false);
+    if (visit_read_clock(thread) > 0) {
+        visit_alone(sampler, &(Visit){.process = process, .thread = thread});
     } else {
-        thread->history.seen_ns = tick_ns;
+        visit_waiting_thread(sampler, thread);
     }
 }
 
-/* Running threads come first, and waiting ones get the time that is left. */
-static void visit_by_holding(UserSampler *sampler, WatchedProcess *process, int64_t next_tick_ns) {
-    int64_t tick_ns = system_now_ns();
-    for (size_t i = 0; i < process->threads.count; i++) {
-        WatchedThread *thread = &process->threads.items[i];
-        if (is_sampled(thread) && !thread->history.wait.reason) {
-            look(sampler, process, thread, NULL, false);
-        }
+/* Where only a hold can tell that a thread has woken, waiting threads get the time that is left of a tick. */
+static void look_in_on_waits(UserSampler *sampler, WatchedProcess *process) {
+    int64_t until_ns = sampler->tick_ns + sampler->period_ns * 2 / 3;
+    if (process->threads.count > 0 && system_now_ns() < until_ns) {
+        poll_idle_thread(sampler, process);
     }
-    if (system_now_ns() < next_tick_ns) {
-        poll_idle_thread(sampler, process, tick_ns);
-    }
-    bool any_running = false;
-    for (size_t i = 0; i < process->threads.count; i++) {
-        any_running |=
-            is_sampled(&process->threads.items[i]) && !process->threads.items[i].history.wait.reason;
-    }
-    for (bool is_owed = !any_running || tick_ns - process->wait_held_ns > IDLE_HOLD_NS;
-         is_owed || system_now_ns() < next_tick_ns; is_owed = false) {
-        WatchedThread *thread = most_overdue(sampler, process, tick_ns);
-        if (!thread) {
+    for (bool is_owed = sampler->runnable == 0 || sampler->tick_ns - process->wait_held_ns > IDLE_HOLD_NS;
+         is_owed || system_now_ns() < until_ns; is_owed = false) {
+        Visit visit = most_overdue(sampler, process);
+        if (!visit.thread) {
             break;
         }
-        look(sampler, process, thread, NULL, false);
-        process->wait_held_ns = tick_ns;
+        visit_alone(sampler, &visit);
+        process->wait_held_ns = sampler->tick_ns;
     }
 }
 
-void user_sampler_visit(UserSampler *sampler, WatchedProcess *process, int64_t next_tick_ns) {
-    for (size_t i = 0; sampler->knows_states && i < process->threads.count; i++) {
-        if (is_sampled(&process->threads.items[i])) {
-            visit_by_state(sampler, process, &process->threads.items[i]);
+static void visit_one_by_one(UserSampler *sampler) {
+    for (size_t i = 0; i < sampler->visits.count; i++) {
+        Visit *visit = &sampler->visits.items[i];
+        if (!visit->needs_stack) {
+            visit_ready_thread(sampler, visit->thread);
+            continue;
+        }
+        if (sampler->knows_states && i > 0) { /* it may have changed during the holds before */
+            thread_state_query(visit->thread->held.handle, &visit->state);
+        }
+        visit_alone(sampler, visit);
+    }
+    sampler->samples_per_core++;
+}
+
+static int by_last_run(const void *a, const void *b) {
+    return COMPARE(((const Visit *)a)->thread->history.ran_ns, ((const Visit *)b)->thread->history.ran_ns);
+}
+
+/* The threads that are let go first get the cores, so those come first that have gone longest without. */
+static void visit_crowd(UserSampler *sampler, WatchedProcess *const *processes, size_t count) {
+    for (size_t i = 0; !sampler->knows_states && i < count; i++) {
+        for (size_t added = 0; added < sampler->runnable; added++) {
+            Visit visit = most_overdue(sampler, processes[i]);
+            if (!visit.thread) {
+                break;
+            }
+            visit.thread->history.held_ns = sampler->tick_ns;
+            vector_push(&sampler->visits, visit);
         }
     }
-    if (!sampler->knows_states && process->threads.count > 0) {
-        visit_by_holding(sampler, process, next_tick_ns);
+    for (size_t i = 0; i < sampler->visits.count; i++) {
+        Visit *visit = &sampler->visits.items[i];
+        if (sampler->knows_states && visit->needs_stack && visit->state.activity != THREAD_IS_WAITING) {
+            visit->thread->history.ran_ns = sampler->tick_ns;
+        }
     }
-    for (size_t i = 0; i < process->threads.count; i++) {
-        WatchedThread *thread = &process->threads.items[i];
-        if (thread->ignored) {
-            thread->history.wait.reason = NULL; /* seen before it was known to be Sonde's */
-        }
-        if (thread->ended) {
-            close_wait_before(sampler, &thread->history, system_now_ns());
-        }
+    vector_sort(&sampler->visits, by_last_run);
+    for (size_t first = 0; first < sampler->visits.count; first += HOLD_MOST_THREADS) {
+        size_t sampled = visit_together(sampler, sampler->visits.items + first,
+                                        MIN(sampler->visits.count - first, (size_t)HOLD_MOST_THREADS));
+        sampler->samples_per_core += (double)sampled / (double)sampler->cores;
     }
 }
 
-void user_sampler_count_tick(UserSampler *sampler, int64_t elapsed_ns) {
+/* Spinning takes a core, so it is left out when the program needs them all. */
+static void leave_timer_step(UserSampler *sampler) {
+    int64_t woke_ns = system_now_ns();
+    bool spins = sampler->knows_states && sampler->runnable < sampler->cores &&
+                 woke_ns - sampler->active_ns < QUIET_NS;
+    int64_t spin_ns = spins ? (int64_t)(random_fraction(sampler) * (double)TIMER_STEP_NS) : 0;
+    while (system_now_ns() < woke_ns + spin_ns) {
+        YieldProcessor();
+    }
+    sampler->tick_luck_ns += sampler->spun_ns - spin_ns;
+    sampler->spun_ns = spin_ns;
+}
+
+static void begin_tick(UserSampler *sampler) {
+    leave_timer_step(sampler);
+    int64_t now_ns = system_now_ns();
+    if (!sampler->began_ns) {
+        sampler->began_ns = sampler->due_ns = now_ns;
+        sampler->tick_ns = now_ns - sampler->period_ns;
+    }
+    sampler->tick_gap_ns = now_ns - sampler->tick_ns;
+    sampler->tick_ns = now_ns;
+    sampler->luck_ns += sampler->tick_luck_ns;
     sampler->ticks++;
-    sampler->sampled_ns += elapsed_ns;
+    sampler->cores = 1;
+    sampler->runnable = sampler->visits.count = 0;
+}
+
+/* Whether some thread has been found running by two looks in a row. */
+static bool any_runs_on(const UserSampler *sampler) {
+    for (size_t i = 0; i < sampler->visits.count; i++) {
+        const WatchedThread *thread = sampler->visits.items[i].thread;
+        if (is_sampled(thread) && thread->history.running_looks >= 2) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A look at the end of a regular gap stands for that gap, so the end of a run, after its last look, is left
+ * out. The first look makes up for that, unless it came at the end of a gap without memory. */
+static void return_to_regular_gaps(UserSampler *sampler) {
+    for (size_t i = 0; i < sampler->visits.count; i++) {
+        ThreadHistory *history = &sampler->visits.items[i].thread->history;
+        if (history->running_looks > 0) {
+            ledger_lengthen_last(&history->ledger, sampler->period_ns * 2 / 5);
+        }
+    }
+}
+
+static int64_t next_tick(UserSampler *sampler, bool is_crowded) {
+    int64_t now_ns = system_now_ns(), period_ns = sampler->period_ns;
+    int64_t paused_ns = is_crowded ? sampler->holder.paused_ns : 0;
+    bool had_no_memory = sampler->gap_has_no_memory;
+    sampler->gap_has_no_memory = !sampler->knows_states && !is_crowded && !any_runs_on(sampler);
+    sampler->tick_luck_ns = 0;
+    if (sampler->gap_has_no_memory) {
+        /* Waiting threads are held here, and a wait that is due to end during a hold ends just after it. Only
+         * gaps without memory find the work that follows as often as any other. */
+        int64_t mean_ns = MAX(period_ns - (now_ns - sampler->tick_ns), period_ns / 2);
+        int64_t gap_ns = (int64_t)(-log(random_fraction(sampler)) * (double)mean_ns);
+        sampler->tick_luck_ns = mean_ns - gap_ns;
+        return now_ns + gap_ns;
+    }
+    if (had_no_memory) {
+        return_to_regular_gaps(sampler);
+    }
+    /* A late tick is made up for by the next few. A crowd runs for at least twice as long as it is stopped.
+     */
+    int64_t gap_ns = (int64_t)((0.5 + random_fraction(sampler)) * (double)MAX(period_ns, 3 * paused_ns));
+    int64_t woke_ns = sampler->tick_ns - sampler->spun_ns;
+    return paused_ns ? now_ns + MAX(gap_ns - paused_ns, 0)
+                     : MAX(sampler->due_ns + gap_ns, woke_ns + gap_ns / 2);
+}
+
+int64_t user_sampler_tick(UserSampler *sampler, WatchedProcess *const *processes, size_t count) {
+    begin_tick(sampler);
+    sampler->sampled_ns += count > 0 ? sampler->tick_gap_ns : 0;
+    for (size_t i = 0; i < count; i++) {
+        sampler->cores = MAX(sampler->cores, processes[i]->cores);
+        choose_threads(sampler, processes[i]);
+    }
+    bool is_crowded = sampler->runnable > sampler->cores;
+    if (is_crowded) {
+        visit_crowd(sampler, processes, count);
+    } else if (count > 0) {
+        visit_one_by_one(sampler);
+    }
+    for (size_t p = 0; p < count; p++) {
+        processes[p]->is_crowded = is_crowded;
+        if (!sampler->knows_states && !is_crowded) {
+            look_in_on_waits(sampler, processes[p]);
+        }
+        for (size_t i = 0; i < processes[p]->threads.count; i++) {
+            visit_write(sampler, processes[p], &processes[p]->threads.items[i], false);
+        }
+    }
+    sampler->due_ns = next_tick(sampler, is_crowded);
+    return sampler->due_ns;
 }
 
 void user_sampler_leave(UserSampler *sampler, WatchedProcess *process) {
-    int64_t now_ns = system_now_ns();
     for (size_t i = 0; i < process->threads.count; i++) {
-        close_wait(sampler, &process->threads.items[i].history, now_ns);
+        visit_write(sampler, process, &process->threads.items[i], true);
     }
 }
 
@@ -304,7 +334,8 @@ void user_sampler_close(UserSampler *sampler) {
         return;
     }
     double asked_hz = (double)NS_PER_SECOND / (double)sampler->period_ns;
-    double reached_hz = (double)sampler->ticks * (double)NS_PER_SECOND / (double)MAX(sampler->sampled_ns, 1);
+    double reached_hz =
+        sampler->samples_per_core * (double)NS_PER_SECOND / (double)MAX(sampler->sampled_ns, 1);
     spool_meta(sampler->spool, "sampler.reached_hz", "%.0f", reached_hz);
     spool_meta(sampler->spool, "sampler.held_ns", "%lld", (long long)sampler->holder.held_ns);
     if (reached_hz < asked_hz / 2 && sampler->sampled_ns > NS_PER_SECOND / 2) {
@@ -319,5 +350,6 @@ void user_sampler_close(UserSampler *sampler) {
                    format_count(sampler->refusals).text);
     }
     holder_close(&sampler->holder);
+    vector_free(&sampler->visits);
     free(sampler);
 }

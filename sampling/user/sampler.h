@@ -6,22 +6,42 @@
 #include "sampling/user/snapshot_stack.h"
 #include "sampling/user/watched_process.h"
 
+/* One thread's part in a tick. */
 typedef struct {
-    Spool *spool;
+    WatchedProcess *process;
+    WatchedThread *thread;
+    bool needs_stack;
+    ThreadState state; /* where the system tells it */
+    bool has_woken;
+    int64_t charged_ns; /* the CPU time that its clock has gained */
+    bool is_copied;
+    Snapshot snapshot;
+    const char *reason; /* of the wait that the snapshot shows, or NULL */
+} Visit;
+
+typedef struct {
+    Spool *spool, *waits; /* the second is NULL if waits are not kept */
     int64_t period_ns;
-    bool keeps_waits, knows_states;
+    size_t cores;
+    bool knows_states;
+    bool gap_has_no_memory; /* the one before the next tick is drawn from an exponential distribution */
     Holder holder;
-    uint64_t ticks, snapshots, refusals;
+    VECTOR(Visit) visits;
+    size_t runnable; /* threads, at the last tick */
+    int64_t began_ns, tick_ns, tick_gap_ns, due_ns, active_ns;
+    /* Ticks come at random. This is how much earlier than on average chance has made them, where a weight
+     * that followed it would be biased. */
+    int64_t luck_ns, tick_luck_ns, spun_ns;
+    uint64_t random, ticks, snapshots, refusals;
+    double samples_per_core;
     int64_t sampled_ns;
     uint64_t addresses[SNAPSHOT_MOST_FRAMES];
 } UserSampler;
 
 UserSampler *user_sampler_open(Spool *spool, uint64_t rate_hz, bool keeps_waits, Error *error);
-/* One tick's work for one process. */
-void user_sampler_visit(UserSampler *sampler, WatchedProcess *process, int64_t next_tick_ns);
-/* Once for each tick that had a process to visit; `elapsed_ns` is since the tick before. */
-void user_sampler_count_tick(UserSampler *sampler, int64_t elapsed_ns);
-/* Closes the waits of a process that will not be visited again. */
+/* One tick's work. Returns when the next is due. */
+int64_t user_sampler_tick(UserSampler *sampler, WatchedProcess *const *processes, size_t count);
+/* Writes what is left of a process that will not be visited again. */
 void user_sampler_leave(UserSampler *sampler, WatchedProcess *process);
 /* Writes its figures. Accepts NULL. */
 void user_sampler_close(UserSampler *sampler);

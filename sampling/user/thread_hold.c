@@ -65,29 +65,30 @@ void held_thread_close(HeldThread *thread) {
     native_close(thread->handle);
 }
 
-static bool suspend(Holder *holder, HeldThread *thread) {
+static bool suspend(Holder *holder, size_t slot, HeldThread *thread) {
     if (!holder->guard) {
         thread->state_change =
             thread->state_change ? thread->state_change : create_state_change(thread->handle);
         return thread->state_change &&
                native()->change_state(thread->state_change, thread->handle, STATE_SUSPEND, NULL, 0, 0) >= 0;
     }
-    resume_guard_note(holder->guard, thread->tid, thread->other_suspensions);
+    resume_guard_note(holder->guard, slot, thread->tid, thread->other_suspensions);
     DWORD others = SuspendThread(thread->handle);
     if (others == (DWORD)-1) {
-        resume_guard_note(holder->guard, 0, 0);
+        resume_guard_note(holder->guard, slot, 0, 0);
         return false;
     }
     thread->other_suspensions = others;
-    resume_guard_note(holder->guard, thread->tid, 0); /* one suspension is now ours for certain */
+    resume_guard_note(holder->guard, slot, thread->tid, 0); /* one suspension is now ours for certain */
     return true;
 }
 
-static void resume(Holder *holder, const HeldThread *thread) {
+static void resume(Holder *holder, size_t slot) {
+    const HeldThread *thread = holder->stopped[slot];
     if (holder->guard) {
-        resume_guard_note(holder->guard, thread->tid, thread->other_suspensions);
+        resume_guard_note(holder->guard, slot, thread->tid, thread->other_suspensions);
         ResumeThread(thread->handle);
-        resume_guard_note(holder->guard, 0, 0);
+        resume_guard_note(holder->guard, slot, 0, 0);
     } else {
         native()->change_state(thread->state_change, thread->handle, STATE_RESUME, NULL, 0, 0);
     }
@@ -157,10 +158,9 @@ static bool give_up_hung_hold(Holder *holder) {
         return false;
     }
     holder->asked_ns = NEW(_Atomic int64_t);
-    resume(holder, holder->asked);
+    holder_release(holder);
     /* One that hangs again is left alone for longer each time, so that the others get their turns. */
     holder->asked->spared_until_ns = system_now_ns() + holder->asked->hangs++ * NS_PER_SECOND;
-    holder->held_ns += system_now_ns() - asked_ns;
     return true;
 }
 
@@ -182,21 +182,36 @@ bool holder_supervise(Holder *holder, HoldingLoop loop) {
     return worker && CloseHandle(worker);
 }
 
-bool holder_snapshot(Holder *holder, HANDLE process, HeldThread *thread, Snapshot *snapshot) {
-    CONTEXT context = {.ContextFlags = CONTEXT_CONTROL};
-    context.ContextFlags |= CONTEXT_INTEGER;
-    int64_t asked_ns = system_now_ns();
-    if (asked_ns < thread->spared_until_ns || !suspend(holder, thread)) {
+bool holder_stop(Holder *holder, HeldThread *thread) {
+    if (system_now_ns() < thread->spared_until_ns || !suspend(holder, holder->stopped_count, thread)) {
         return false;
     }
+    holder->stopped[holder->stopped_count++] = thread;
+    holder->stopped_ns = system_now_ns();
+    return true;
+}
+
+/* A small step towards each new value settles on their median. */
+static void note_answer(Holder *holder, int64_t answer_ns) {
+    int64_t usual_ns = holder->usual_answer_ns, step_ns = usual_ns / 16 + 1;
+    holder->usual_answer_ns = usual_ns == 0 || answer_ns < usual_ns / 2
+                                  ? answer_ns
+                                  : usual_ns + (answer_ns > usual_ns ? step_ns : -step_ns);
+}
+
+bool holder_copy(Holder *holder, HANDLE process, HeldThread *thread, Snapshot *snapshot) {
+    CONTEXT context = {.ContextFlags = CONTEXT_CONTROL};
+    context.ContextFlags |= CONTEXT_INTEGER;
     /* Suspending only asks; this waits until the thread has stopped. */
+    int64_t asked_ns = system_now_ns();
     _Atomic int64_t *asking = begin_asking(holder, thread);
     bool stopped = GetThreadContext(thread->handle, &context);
     end_asking(asking);
     snapshot->time_ns = system_now_ns();
     snapshot->stack_size = stopped ? copy_stack(holder, process, thread, context.Rsp) : 0;
-    resume(holder, thread);
-    holder->held_ns += system_now_ns() - asked_ns;
+    if (stopped) {
+        note_answer(holder, snapshot->time_ns - asked_ns);
+    }
 
     snapshot->frame = (UnwindFrame){.rip = context.Rip};
     memcpy(snapshot->frame.registers, (const char *)&context + offsetof(CONTEXT, Rax),
@@ -204,5 +219,24 @@ bool holder_snapshot(Holder *holder, HANDLE process, HeldThread *thread, Snapsho
     snapshot->suspended_by_others = thread->other_suspensions > 0;
     snapshot->stack_base = thread->stack_base;
     snapshot->stack = holder->stack;
-    return stopped && snapshot->stack_size > 0;
+    return snapshot->stack_size > 0;
+}
+
+/* No call tells when a thread is back at work. That takes about as long as its answer did: each is one trip
+ * through the scheduler. */
+int64_t holder_release(Holder *holder) {
+    holder->paused_ns =
+        holder->stopped_count ? system_now_ns() - holder->stopped_ns + holder->usual_answer_ns : 0;
+    for (size_t slot = 0; slot < holder->stopped_count; slot++) {
+        resume(holder, slot);
+    }
+    holder->stopped_count = 0;
+    holder->held_ns += holder->paused_ns;
+    return holder->paused_ns;
+}
+
+bool holder_snapshot(Holder *holder, HANDLE process, HeldThread *thread, Snapshot *snapshot) {
+    bool copied = holder_stop(holder, thread) && holder_copy(holder, process, thread, snapshot);
+    snapshot->paused_ns = holder_release(holder);
+    return copied;
 }

@@ -9,7 +9,7 @@
 
 #include <windows.h>
 
-enum { HOLD_MOST_STACK_BYTES = 1 << 20 };
+enum { HOLD_MOST_STACK_BYTES = 1 << 20, HOLD_MOST_THREADS = RESUME_GUARD_SLOTS };
 
 /* What holding needs to remember about one thread. */
 typedef struct {
@@ -21,18 +21,23 @@ typedef struct {
 } HeldThread;
 
 typedef struct {
-    int64_t time_ns; /* while the thread was stopped */
+    int64_t time_ns;   /* while the thread was stopped */
+    int64_t paused_ns; /* as holder_release() returns it */
     UnwindFrame frame;
     bool suspended_by_others;
     uint64_t stack_base;
-    const uint8_t *stack; /* from rsp up; lasts until the next hold */
+    const uint8_t *stack; /* from rsp up; lasts until the next copy */
     size_t stack_size;
 } Snapshot;
 
 typedef struct {
     ResumeGuard *guard; /* NULL where state changes serve */
     uint8_t *stack;
-    int64_t held_ns;
+    HeldThread *stopped[HOLD_MOST_THREADS];
+    size_t stopped_count;
+    int64_t stopped_ns;         /* since when all of those are */
+    int64_t usual_answer_ns;    /* the median time that a thread takes to answer */
+    int64_t paused_ns, held_ns; /* of the last hold, and of all */
     HeldThread *asked;
     _Atomic int64_t *asked_ns; /* since when it waits for an answer about that thread; else 0 */
 } Holder;
@@ -44,6 +49,11 @@ void holder_close(Holder *holder);
 
 /* False if the thread has ended or cannot be stopped. */
 bool holder_snapshot(Holder *holder, HANDLE process, HeldThread *thread, Snapshot *snapshot);
+/* Its three steps, with which up to HOLD_MOST_THREADS threads can be held at once. The last lets them all go,
+ * and returns an estimate of the time that the hold took from each. */
+bool holder_stop(Holder *holder, HeldThread *thread);
+bool holder_copy(Holder *holder, HANDLE process, HeldThread *thread, Snapshot *snapshot);
+int64_t holder_release(Holder *holder);
 /* Closes its handles. */
 void held_thread_close(HeldThread *thread);
 
@@ -54,7 +64,7 @@ typedef struct {
 } HoldingLoop;
 
 /* A snapshot can hang: on a thread deep in a driver, or under Wine on a process that is ending. So this runs
- * the loop on a thread of its own until it returns, and if a snapshot hangs, lets the held thread go and
+ * the loop on a thread of its own until it returns, and if a snapshot hangs, lets the held threads go and
  * starts the loop anew. False if no thread can be started. */
 bool holder_supervise(Holder *holder, HoldingLoop loop);
 

@@ -1,10 +1,14 @@
 #include "sampling/user/thread_state.h"
 
+#include "base/system.h"
+#include "base/units.h"
 #include "sampling/process/native.h"
 #include "trace/store/wait_reasons.h"
 
+#include <x86intrin.h>
+
 enum { SYSTEM_THREAD_INFORMATION_CLASS = 40, SYSTEM_CALL_STUB_SIZE = 32 };
-enum { STATE_RUNNING = 2, STATE_WAITING = 5 };
+enum { STATE_RUNNING = 2, STATE_TERMINATED = 4, STATE_WAITING = 5 };
 
 /* SYSTEM_THREAD_INFORMATION */
 typedef struct {
@@ -21,11 +25,68 @@ bool thread_state_query(HANDLE thread, ThreadState *state) {
     if (native()->query_thread(thread, SYSTEM_THREAD_INFORMATION_CLASS, &info, sizeof info, NULL) < 0) {
         return false;
     }
-    state->activity = info.state == STATE_RUNNING   ? THREAD_IS_RUNNING
-                      : info.state == STATE_WAITING ? THREAD_IS_WAITING
-                                                    : THREAD_IS_READY;
+    state->activity = info.state == STATE_RUNNING      ? THREAD_IS_RUNNING
+                      : info.state == STATE_WAITING    ? THREAD_IS_WAITING
+                      : info.state == STATE_TERMINATED ? THREAD_HAS_ENDED
+                                                       : THREAD_IS_READY;
     state->context_switches = info.context_switches;
     state->reason = wait_reason_name(info.wait_reason);
+    return true;
+}
+
+/* A thread's cycles are those of the time-stamp counter, whose rate does not change. It is 0 where they are
+ * not counted. */
+static double ns_per_cycle;
+
+/* The clock is read between two counts, and again if the thread was interrupted there. */
+static void read_both_clocks(int64_t *time_ns, uint64_t *cycles) {
+    uint64_t closest = UINT64_MAX;
+    for (int attempt = 0; attempt < 8; attempt++) {
+        uint64_t before = __rdtsc();
+        int64_t now_ns = system_now_ns();
+        uint64_t apart = __rdtsc() - before;
+        if (apart < closest) {
+            closest = apart;
+            *time_ns = now_ns;
+            *cycles = before + apart / 2;
+        }
+    }
+}
+
+static BOOL CALLBACK measure_cycle(INIT_ONCE *once, void *parameter, void **context) {
+    (void)once;
+    (void)parameter;
+    (void)context;
+    int64_t from_ns = 0, to_ns = 0;
+    uint64_t from = 0, to = 0;
+    if (!native()->wine_version) {
+        read_both_clocks(&from_ns, &from);
+        while (to_ns - from_ns < NS_PER_MS) {
+            read_both_clocks(&to_ns, &to);
+        }
+        ns_per_cycle = (double)(to_ns - from_ns) / (double)(to - from);
+    }
+    return TRUE;
+}
+
+bool thread_cpu_query(HANDLE thread, ThreadCpu *cpu) {
+    enum { NS_PER_UNIT = 100, STEP_NS = 10 * NS_PER_MS };
+    static INIT_ONCE measured = INIT_ONCE_STATIC_INIT;
+    InitOnceExecuteOnce(&measured, measure_cycle, NULL, NULL);
+    uint64_t cycles, created, ended, kernel, user;
+    if (ns_per_cycle > 0 && QueryThreadCycleTime(thread, &cycles)) {
+        int64_t charged_ns = (int64_t)((double)cycles * ns_per_cycle);
+        *cpu = (ThreadCpu){charged_ns, charged_ns, 0};
+        return true;
+    }
+    if (!GetThreadTimes(thread, (FILETIME *)&created, (FILETIME *)&ended, (FILETIME *)&kernel,
+                        (FILETIME *)&user) ||
+        ended != 0) {
+        return false;
+    }
+    /* Each of the two times is rounded down. */
+    int64_t least_ns = (int64_t)(kernel + user) * NS_PER_UNIT;
+    *cpu = (ThreadCpu){least_ns, least_ns + (kernel ? 2 * STEP_NS : STEP_NS), STEP_NS};
     return true;
 }
 

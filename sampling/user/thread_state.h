@@ -5,7 +5,7 @@
 
 #include "sampling/user/code_map.h"
 
-typedef enum { THREAD_IS_RUNNING, THREAD_IS_READY, THREAD_IS_WAITING } ThreadActivity;
+typedef enum { THREAD_IS_RUNNING, THREAD_IS_READY, THREAD_IS_WAITING, THREAD_HAS_ENDED } ThreadActivity;
 
 typedef struct {
     ThreadActivity activity;
@@ -15,6 +15,15 @@ typedef struct {
 
 /* False where the system does not tell. */
 bool thread_state_query(HANDLE thread, ThreadState *state);
+
+/* The CPU time that a thread has been charged lies between the first two. Windows counts its cycles, which is
+ * exact; Wine's clock moves in steps. */
+typedef struct {
+    int64_t least_ns, most_ns, step_ns;
+} ThreadCpu;
+
+/* False if the system does not tell, as Wine does not once the thread has ended. */
+bool thread_cpu_query(HANDLE thread, ThreadCpu *cpu);
 
 typedef struct {
     const char *reason; /* NULL if the call does not wait */

@@ -7,10 +7,8 @@
 
 enum { THREAD_NAME_CLASS = 38, LONGEST_THREAD_NAME = 1024, MOST_NAMES_AT_ONCE = 8 };
 
-#define LONGEST_SEARCH_GAP_NS (8 * NS_PER_MS)
 #define UPKEEP_NS (40 * NS_PER_MS)
 #define LONGEST_SCAN_GAP_NS (100 * NS_PER_MS)
-#define FIRST_NAME_CHECK_NS (50 * NS_PER_MS)
 
 static void add_thread(WatchedProcess *process, HANDLE handle, int64_t now_ns) {
     ThreadBasics basic;
@@ -19,8 +17,8 @@ static void add_thread(WatchedProcess *process, HANDLE handle, int64_t now_ns) {
         return;
     }
     WatchedThread thread = {.held = {.handle = handle, .tid = (uint32_t)basic.tid, .block = basic.block},
-                            .found_ns = now_ns,
-                            .name_due_ns = now_ns + FIRST_NAME_CHECK_NS};
+                            .was_there = process->listed_ns == SPOOL_BEFORE,
+                            .found_ns = now_ns};
     vector_push(&process->threads, thread);
     spool_thread_start(process->spool, process->pid, thread.held.tid, process->listed_ns);
 }
@@ -31,7 +29,6 @@ static void find_new_threads(WatchedProcess *process, int64_t now_ns) {
                                  &next) >= 0) {
         native_close(process->newest_thread);
         process->newest_thread = next;
-        process->born_ns = now_ns;
         add_thread(process, native_duplicate(next, GetCurrentProcess()), now_ns);
     }
     process->listed_ns = now_ns;
@@ -56,7 +53,8 @@ static void read_name(WatchedProcess *process, WatchedThread *thread, int64_t no
         const wchar_t *text;
         wchar_t room[LONGEST_THREAD_NAME];
     } name;
-    thread->name_due_ns = now_ns + 3 * (now_ns - thread->found_ns);
+    /* Often at first: a thread names itself as it starts, and Wine forgets the name when it ends. */
+    thread->name_due_ns = now_ns + (now_ns - thread->found_ns) / 4;
     if (native()->query_thread(thread->held.handle, THREAD_NAME_CLASS, &name, sizeof name, NULL) < 0 ||
         name.size == 0 || hash_bytes(name.text, name.size) == thread->name_hash) {
         return;
@@ -68,12 +66,18 @@ static void read_name(WatchedProcess *process, WatchedThread *thread, int64_t no
     text_free(&text);
 }
 
+bool watched_process_read_name(WatchedProcess *process, WatchedThread *thread, int64_t now_ns) {
+    bool is_due = thread->name_due_ns <= now_ns;
+    if (is_due) {
+        read_name(process, thread, now_ns);
+    }
+    return is_due;
+}
+
 static void read_due_names(WatchedProcess *process, int64_t now_ns) {
-    for (size_t i = 0, read = 0; i < process->threads.count && read < MOST_NAMES_AT_ONCE; i++) {
-        if (process->threads.items[i].name_due_ns <= now_ns) {
-            read_name(process, &process->threads.items[i], now_ns);
-            read++;
-        }
+    size_t most = process->is_crowded ? 1 : MOST_NAMES_AT_ONCE;
+    for (size_t i = process->threads.count, read = 0; i-- > 0 && read < most;) {
+        read += watched_process_read_name(process, &process->threads.items[i], now_ns);
     }
 }
 
@@ -92,11 +96,16 @@ static void mark_ended_threads(WatchedProcess *process) {
     }
 }
 
+/* The masks cover one group of up to 64 cores, so only a narrower choice within it is taken as a limit. */
+static size_t count_cores(HANDLE process) {
+    DWORD_PTR allowed = 0, all = 0;
+    bool is_limited = GetProcessAffinityMask(process, &allowed, &all) && allowed != 0 && allowed != all;
+    return is_limited ? (size_t)__builtin_popcountll(allowed) : GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
+}
+
 void watched_process_update(WatchedProcess *process, const IntMap *ignored, int64_t now_ns) {
-    /* At every tick while threads are being born, so that brief ones are sampled too. */
-    if (now_ns - process->listed_ns >= MIN((now_ns - process->born_ns) / 32, LONGEST_SEARCH_GAP_NS)) {
-        find_new_threads(process, now_ns);
-    }
+    find_new_threads(process, now_ns);
+    read_due_names(process, now_ns);
     for (size_t i = 0; ignored->count > 0 && i < process->threads.count; i++) {
         WatchedThread *thread = &process->threads.items[i];
         thread->ignored = int_map_find(ignored, thread->held.tid) != NULL;
@@ -109,7 +118,7 @@ void watched_process_update(WatchedProcess *process, const IntMap *ignored, int6
     if (now_ns >= process->upkeep_due_ns) {
         process->ended = WaitForSingleObject(process->handle, 0) == WAIT_OBJECT_0;
         mark_ended_threads(process);
-        read_due_names(process, now_ns);
+        process->cores = count_cores(process->handle);
         process->upkeep_due_ns = now_ns + UPKEEP_NS;
     }
 }

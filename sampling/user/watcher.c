@@ -5,27 +5,27 @@
 #include "base/units.h"
 #include "sampling/process/native.h"
 #include "sampling/user/fine_timer.h"
+#include "sampling/user/nudges.h"
 #include "sampling/user/sampler.h"
 
 #include <stdatomic.h>
 
 /* How often processes are looked at, at least. */
 #define UPKEEP_PERIOD_NS (5 * NS_PER_MS)
-/* Late ticks are made up for, but no more than this many. */
-enum { MOST_TICKS_BEHIND = 8 };
 
 struct Watcher {
     Spool *spool;
     UserSampler *sampler;
     Thread *thread;
     HANDLE timer;
+    Nudges *nudges;
     atomic_bool stopping;
     Lock turnstile; /* passed on the way to `lock`, so that a busy sampler cannot starve callers */
     Lock lock;      /* over all that follows */
     VECTOR(WatchedProcess *) processes;
     IntMap ignored_threads;
     bool sampling;
-    int64_t sample_due_ns, sampled_ns;
+    int64_t sample_due_ns, wake_ns;
 };
 
 static void watcher_lock(Watcher *watcher) {
@@ -48,38 +48,30 @@ static void remove_process(Watcher *watcher, size_t index) {
     watcher->processes.count--;
 }
 
-static void update_process(Watcher *watcher, WatchedProcess *process, bool takes_samples) {
-    watched_process_update(process, &watcher->ignored_threads, system_now_ns());
-    if (takes_samples) {
-        user_sampler_visit(watcher->sampler, process, watcher->sample_due_ns);
-    }
-    if (takes_samples || !watcher->sampling) {
-        watched_process_drop_ended(process, &watcher->ignored_threads, system_now_ns());
-    }
-}
-
 /* Returns when the next tick is due. */
 static int64_t tick(Watcher *watcher) {
-    int64_t now_ns = system_now_ns();
-    int64_t period_ns = watcher->sampler ? watcher->sampler->period_ns : 0;
-    bool takes_samples = watcher->sampling && now_ns >= watcher->sample_due_ns - MIN(period_ns, NS_PER_MS);
+    bool takes_samples =
+        watcher->sampling && watcher->sample_due_ns <= MAX(watcher->wake_ns, system_now_ns());
+    for (size_t i = 0; i < watcher->processes.count; i++) {
+        watched_process_update(watcher->processes.items[i], &watcher->ignored_threads, system_now_ns());
+    }
     if (takes_samples) {
-        if (watcher->processes.count > 0) {
-            user_sampler_count_tick(watcher->sampler,
-                                    watcher->sampled_ns ? now_ns - watcher->sampled_ns : period_ns);
-        }
-        watcher->sampled_ns = now_ns;
         watcher->sample_due_ns =
-            MAX(watcher->sample_due_ns + period_ns, now_ns - MOST_TICKS_BEHIND * period_ns);
+            user_sampler_tick(watcher->sampler, watcher->processes.items, watcher->processes.count);
     }
     for (size_t i = watcher->processes.count; i-- > 0;) {
-        update_process(watcher, watcher->processes.items[i], takes_samples);
+        if (takes_samples || !watcher->sampling) {
+            watched_process_drop_ended(watcher->processes.items[i], &watcher->ignored_threads,
+                                       system_now_ns());
+        }
         if (watcher->processes.items[i]->ended) {
             remove_process(watcher, i);
         }
     }
-    int64_t upkeep_due_ns = now_ns + UPKEEP_PERIOD_NS;
-    return watcher->sampling ? MIN(watcher->sample_due_ns, upkeep_due_ns) : upkeep_due_ns;
+    int64_t now_ns = system_now_ns();
+    bool samples_next = watcher->sampling && watcher->sample_due_ns < now_ns + 2 * UPKEEP_PERIOD_NS;
+    watcher->wake_ns = samples_next ? watcher->sample_due_ns : now_ns + UPKEEP_PERIOD_NS;
+    return watcher->wake_ns;
 }
 
 static void run(void *context) {
@@ -90,6 +82,7 @@ static void run(void *context) {
         watcher_lock(watcher);
         int64_t due_ns = tick(watcher);
         watcher_unlock(watcher);
+        nudges_rest_until(watcher->nudges, due_ns);
         fine_timer_sleep_until(watcher->timer, due_ns);
     }
 }
@@ -116,6 +109,7 @@ Watcher *watcher_start(Spool *spool, uint64_t rate_hz, bool keeps_waits, Error *
         watcher_stop(watcher);
         return NULL;
     }
+    watcher->nudges = watcher->sampler ? nudges_start() : NULL;
     watcher->timer = fine_timer_create();
     watcher->thread = watcher->timer ? thread_start(supervise, watcher) : NULL;
     if (!watcher->thread) {
@@ -129,7 +123,6 @@ Watcher *watcher_start(Spool *spool, uint64_t rate_hz, bool keeps_waits, Error *
 void watcher_begin_sampling(Watcher *watcher) {
     watcher_lock(watcher);
     watcher->sampling = watcher->sampler != NULL;
-    watcher->sample_due_ns = system_now_ns();
     watcher_unlock(watcher);
 }
 
@@ -139,6 +132,7 @@ void watcher_stop(Watcher *watcher) {
     }
     watcher->stopping = true;
     thread_join(watcher->thread);
+    nudges_stop(watcher->nudges);
     while (watcher->processes.count > 0) {
         remove_process(watcher, 0);
     }

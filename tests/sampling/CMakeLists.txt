@@ -32,8 +32,8 @@ sonde_test(etw_recording SERIAL SOURCES attribution.c NEEDS sampled sonde_with_e
 sonde_test(hung_hold LIBRARIES sonde_sampling)
 sonde_test(process_calls LIBRARIES sonde_sampling)
 
-sonde_test(sampler_estimates LIBRARIES sonde_sampling)
-foreach(name system_now_ns holder_open holder_snapshot thread_state_query thread_waiting_call snapshot_stack
-             spool_sample spool_wait)
+sonde_test(sampler_estimates SOURCES scheduler_model.c LIBRARIES sonde_sampling)
+foreach(name system_now_ns holder_open holder_stop holder_copy holder_release holder_snapshot thread_state_query
+             thread_cpu_query thread_waiting_call snapshot_stack spool_sample spool_wait)
   target_link_options(test_sampler_estimates PRIVATE LINKER:--wrap=${name})
 endforeach()

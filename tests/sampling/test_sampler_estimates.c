@@ -1,185 +1,163 @@
-/* The user-mode sampler's arithmetic, on threads whose every moment is known and on a clock of the test's
- * own. It runs both where the system tells a thread's state, as Windows does, and where it does not. */
+/* The user-mode sampler's figures beside the truth, on a model of Windows' scheduler and of Wine's clocks. */
+#include "base/memory.h"
 #include "base/units.h"
-#include "sampling/user/sampler.h"
-#include "sampling/user/thread_state.h"
+#include "tests/sampling/scheduler_model.h"
 #include "tests/support/support.h"
 
-#define START_NS NS_PER_SECOND
-#define LENGTH_NS (10 * NS_PER_SECOND)
+#define FOR_EVER_NS (1000 * NS_PER_SECOND)
 
-/* It runs and then waits, over and over. */
-typedef struct {
-    int64_t run_ns, wait_ns;
-    bool shares_our_core; /* so whenever we look, we have just preempted it */
-    int64_t sampled_ns, waited_ns, waits, holds;
-} Actor;
+static Machine machine;
 
-static struct {
-    int64_t now_ns;
-    int64_t most_delay_ns; /* of a tick, as on a machine with no core to spare */
-    bool tells_states;
-    Actor actors[101];
-} world;
-
-static int64_t turn_of(const Actor *actor) {
-    return (world.now_ns - START_NS) / (actor->run_ns + actor->wait_ns);
+static void build(bool is_wine, size_t cores, int64_t seconds) {
+    memset(&machine, 0, sizeof machine);
+    machine.is_wine = is_wine;
+    machine.cores = cores;
+    machine.length_ns = seconds * NS_PER_SECOND;
 }
 
-static bool is_running(const Actor *actor) {
-    return (world.now_ns - START_NS) % (actor->run_ns + actor->wait_ns) < actor->run_ns;
-}
-
-int64_t __wrap_system_now_ns(void);
-__typeof__(holder_open) __wrap_holder_open;
-__typeof__(holder_snapshot) __wrap_holder_snapshot;
-__typeof__(thread_state_query) __wrap_thread_state_query;
-__typeof__(thread_waiting_call) __wrap_thread_waiting_call;
-__typeof__(snapshot_stack) __wrap_snapshot_stack;
-__typeof__(spool_sample) __wrap_spool_sample;
-__typeof__(spool_wait) __wrap_spool_wait;
-
-int64_t __wrap_system_now_ns(void) {
-    return world.now_ns;
-}
-
-bool __wrap_holder_open(Holder *holder, Error *error) {
-    (void)holder;
-    (void)error;
-    return true;
-}
-
-bool __wrap_holder_snapshot(Holder *holder, HANDLE process, HeldThread *thread, Snapshot *snapshot) {
-    (void)holder;
-    (void)process;
-    Actor *actor = &world.actors[thread->tid];
-    *snapshot =
-        (Snapshot){.time_ns = world.now_ns, .frame.rip = is_running(actor), .stack = (const uint8_t *)""};
-    snapshot->frame.registers[UNWIND_RBP] = (uint64_t)turn_of(actor);
-    actor->holds++;
-    world.now_ns += 50 * NS_PER_US;
-    return true;
-}
-
-/* A hold wakes a thread too, to stop it. */
-bool __wrap_thread_state_query(HANDLE thread, ThreadState *state) {
-    if (thread != GetCurrentThread()) {
-        const Actor *actor = thread;
-        ThreadActivity awake = actor->shares_our_core ? THREAD_IS_READY : THREAD_IS_RUNNING;
-        int64_t preemptions = actor->shares_our_core && is_running(actor) ? world.now_ns / NS_PER_US : 0;
-        *state = (ThreadState){is_running(actor) ? awake : THREAD_IS_WAITING,
-                               (uint32_t)(turn_of(actor) + 2 * actor->holds + preemptions), "UserRequest"};
+static void add(size_t count, Actor actor) {
+    for (size_t i = 0; i < count; i++) {
+        machine.actors[machine.count++] = actor;
     }
-    return world.tells_states;
 }
 
-WaitingCall __wrap_thread_waiting_call(CodeMap *code, uint64_t rip, int64_t time_ns) {
-    (void)code;
-    (void)time_ns;
-    return (WaitingCall){rip ? NULL : "UserRequest", false};
+static const Actor *play(void) {
+    model_run(&machine);
+    return machine.actors;
 }
 
-void __wrap_snapshot_stack(const Snapshot *snapshot, CodeMap *code, SpoolSample *sample,
-                           uint64_t *addresses) {
-    (void)code;
-    sample->time_ns = snapshot->time_ns;
-    addresses[sample->depth++] = snapshot->frame.rip;
-}
-
-void __wrap_spool_sample(Spool *spool, const SpoolSample *sample, const uint64_t *addresses) {
-    (void)spool;
-    assert_true(addresses[0]);
-    world.actors[sample->tid].sampled_ns += sample->duration_ns;
-}
-
-void __wrap_spool_wait(Spool *spool, const SpoolSample *wait, const uint64_t *addresses, const char *reason) {
-    (void)spool;
-    assert_true(!addresses[0] && reason);
-    world.actors[wait->tid].waited_ns += wait->duration_ns;
-    world.actors[wait->tid].waits++;
-}
-
-/* The first actor, and `sleepers` more that never wake. */
-static const Actor *play(bool tells_states, Actor first, uint32_t sleepers) {
-    world.now_ns = START_NS;
-    world.tells_states = tells_states;
-    WatchedProcess process = {0};
-    for (uint32_t i = 0; i <= sleepers; i++) {
-        world.actors[i] = i ? (Actor){.wait_ns = 2 * LENGTH_NS} : first;
-        vector_push(&process.threads, (WatchedThread){.held = {.handle = &world.actors[i], .tid = i}});
-    }
-    UserSampler *sampler = user_sampler_open(NULL, 1000, true, NULL);
-    for (int64_t tick_ns = START_NS; tick_ns < START_NS + LENGTH_NS; tick_ns += NS_PER_MS) {
-        tick_ns += (int64_t)(hash_mix((uint64_t)tick_ns, 0) % (uint64_t)(world.most_delay_ns + 1));
-        world.now_ns = MAX(world.now_ns, tick_ns);
-        user_sampler_count_tick(sampler, NS_PER_MS);
-        user_sampler_visit(sampler, &process, tick_ns + NS_PER_MS);
-    }
-    user_sampler_leave(sampler, &process);
-    vector_free(&process.threads);
-    free(sampler);
-    return world.actors;
-}
-
-static void assert_within(int64_t estimate, int64_t truth, int64_t percent) {
-    assert_in_range(estimate, truth - truth * percent / 100, truth + truth * percent / 100);
-}
-
-static void assert_totals_are_right(bool tells_states, Actor first, uint32_t sleepers) {
-    const Actor *actor = play(tells_states, first, sleepers);
-    int64_t turns = LENGTH_NS / (first.run_ns + first.wait_ns);
-    assert_within(actor->sampled_ns, turns * first.run_ns, 8);
-    assert_within(actor->waited_ns, turns * first.wait_ns, 4);
-    assert_within(actor->waits, turns, 4);
-}
+#define assert_within(estimate, truth, percent)                                                              \
+    assert_in_range(estimate, (truth) * (100 - (percent)) / 100, (truth) * (100 + (percent)) / 100)
+#define assert_right(actor, figure, percent)                                                                 \
+    assert_within((actor)->sampled.figure, (actor)->truth.figure, percent)
 
 static void running_and_waiting_add_up_however_they_alternate(void **state) {
     (void)state;
-    for (int tells_states = 0; tells_states <= 1; tells_states++) {
-        assert_totals_are_right(tells_states, (Actor){.run_ns = 313000, .wait_ns = 4700000}, 0);
-        assert_totals_are_right(tells_states, (Actor){.run_ns = 7310000, .wait_ns = 3170000}, 100);
-        assert_totals_are_right(tells_states, (Actor){.run_ns = 20130000, .wait_ns = 229870000}, 100);
-        assert_totals_are_right(tells_states,
-                                (Actor){.run_ns = 5130000, .wait_ns = 9170000, .shares_our_core = true}, 0);
+    const struct {
+        int64_t work_us, wait_us;
+        size_t sleepers, cores;
+    } cases[] = {{313, 4700, 0, 8},  {7310, 3170, 100, 8}, {20130, 229870, 100, 8},
+                 {5130, 9170, 0, 1}, {900, 50000, 0, 8},   {800, 10000, 0, 8}};
+    for (int is_wine = 0; is_wine <= 1; is_wine++) {
+        for (size_t i = 0; i < COUNT_OF(cases); i++) {
+            build(is_wine, cases[i].cores, cases[i].work_us == 900 ? 40 : 10);
+            add(1, (Actor){.work_ns = cases[i].work_us * NS_PER_US, .wait_ns = cases[i].wait_us * NS_PER_US});
+            add(cases[i].sleepers, (Actor){.wait_ns = FOR_EVER_NS});
+            const Actor *actor = play();
+            assert_right(actor, cpu_ns, is_wine ? 10 : 2);
+            assert_right(actor, waited_ns, 5);
+            assert_right(actor, waits, 5);
+        }
+    }
+}
+
+static void work_that_repeats_keeps_its_share_at_any_period(void **state) {
+    (void)state;
+    static const int64_t cycles_us[] = {100, 250, 500, 1000, 2000, 4000, 16000};
+    for (int is_wine = 0; is_wine <= 1; is_wine++) {
+        for (size_t i = 0; i < COUNT_OF(cycles_us); i++) {
+            build(is_wine, 8, 4);
+            add(1, (Actor){.work_ns = FOR_EVER_NS, .cycle_ns = cycles_us[i] * NS_PER_US});
+            const Actor *actor = play();
+            assert_in_range(1000 * actor->sampled.quarter_ns / actor->sampled.cpu_ns, 220, 280);
+            assert_within(actor->samples, 4000, 5);
+        }
+    }
+}
+
+/* The thread wakes on the very interrupts that wake the sampler. */
+static void work_just_after_a_timer_is_not_seen_too_often(void **state) {
+    (void)state;
+    build(false, 8, 10);
+    add(1, (Actor){.work_ns = 50 * NS_PER_US, .wait_ns = 1900 * NS_PER_US});
+    const Actor *actor = play();
+    assert_right(actor, cpu_ns, 3);
+    assert_within(actor->samples, actor->truth.cpu_ns / NS_PER_MS, 40);
+}
+
+static void more_threads_than_cores_get_their_cpu_time_and_the_rest_is_ready_time(void **state) {
+    (void)state;
+    for (int is_wine = 0; is_wine <= 1; is_wine++) {
+        for (size_t threads = 8; threads <= 64; threads *= 2) {
+            build(is_wine, 8, 2);
+            add(threads, (Actor){.work_ns = FOR_EVER_NS});
+            int64_t samples = 0, cpu_ns = 0;
+            for (const Actor *actor = play(); actor < machine.actors + threads; actor++) {
+                assert_right(actor, cpu_ns, is_wine ? 10 : 1);
+                assert_true(llabs(actor->sampled.ready_ns - actor->truth.ready_ns) < machine.length_ns / 25);
+                assert_true(actor->truth.cpu_ns >
+                            8 * machine.length_ns / (int64_t)threads / 2); /* none is starved */
+                samples += actor->samples;
+                cpu_ns += actor->truth.cpu_ns;
+            }
+            assert_true(samples > cpu_ns / NS_PER_MS * (is_wine ? 1 : 3) / 4);
+            assert_true(cpu_ns > 8 * machine.length_ns * 2 / 3);
+        }
+    }
+}
+
+static void brief_threads_add_up(void **state) {
+    (void)state;
+    for (int is_wine = 0; is_wine <= 1; is_wine++) {
+        build(is_wine, 8, 3);
+        for (int64_t i = 1; i <= 400; i++) {
+            add(1, (Actor){.work_ns = 3 * NS_PER_MS, .born_ns = i * 7130 * NS_PER_US});
+        }
+        int64_t sampled_ns = 0;
+        for (const Actor *actor = play(); actor < machine.actors + machine.count; actor++) {
+            sampled_ns += actor->sampled.cpu_ns;
+        }
+        assert_within(sampled_ns, 3 * NS_PER_MS * 400, is_wine ? 6 : 1);
     }
 }
 
 static void waits_that_follow_at_once_are_told_apart(void **state) {
     (void)state;
-    for (int tells_states = 0; tells_states <= 1; tells_states++) {
-        const Actor *actor = play(tells_states, (Actor){.wait_ns = 62500000}, 0);
-        assert_int_equal(actor->waits, 160);
-        assert_within(actor->waited_ns, LENGTH_NS, 2);
+    for (int is_wine = 0; is_wine <= 1; is_wine++) {
+        build(is_wine, 8, 10);
+        add(1, (Actor){.wait_ns = 62500000});
+        const Actor *actor = play();
+        assert_right(actor, waits, 3);
+        assert_right(actor, waited_ns, 2);
     }
 }
 
 static void totals_hold_when_the_sampler_is_late(void **state) {
     (void)state;
-    world.most_delay_ns = 30 * NS_PER_MS;
-    for (int tells_states = 0; tells_states <= 1; tells_states++) {
-        assert_within(play(tells_states, (Actor){.wait_ns = 62500000}, 0)->waited_ns, LENGTH_NS, 2);
-        const Actor *actor = play(tells_states, (Actor){.run_ns = 40000000, .wait_ns = 60000000}, 0);
-        assert_within(actor->sampled_ns, LENGTH_NS * 4 / 10, 6);
-        assert_within(actor->waited_ns, LENGTH_NS * 6 / 10, 6);
+    for (int is_wine = 0; is_wine <= 1; is_wine++) {
+        build(is_wine, 8, 20);
+        machine.most_delay_ns = 30 * NS_PER_MS;
+        add(1, (Actor){.wait_ns = 62500000});
+        add(1, (Actor){.work_ns = 40 * NS_PER_MS, .wait_ns = 60 * NS_PER_MS});
+        const Actor *actors = play();
+        assert_right(&actors[0], waited_ns, 2);
+        assert_right(&actors[1], cpu_ns, 3);
+        assert_right(&actors[1], waited_ns, 6);
     }
-    world.most_delay_ns = 0;
 }
 
 static void idle_threads_are_seldom_held(void **state) {
     (void)state;
-    for (int tells_states = 0; tells_states <= 1; tells_states++) {
-        const Actor *actors = play(tells_states, (Actor){.run_ns = LENGTH_NS * 2}, 100);
-        assert_within(actors[0].holds, 10000, 1);
-        assert_in_range(actors[50].holds, 1, 16);
-        assert_int_equal(actors[50].waits, 1);
-        assert_int_equal(actors[50].sampled_ns, 0);
-        assert_within(actors[50].waited_ns, LENGTH_NS, 1);
+    for (int is_wine = 0; is_wine <= 1; is_wine++) {
+        build(is_wine, 8, 10);
+        add(1, (Actor){.work_ns = FOR_EVER_NS});
+        add(100, (Actor){.wait_ns = FOR_EVER_NS});
+        const Actor *actors = play();
+        assert_within(actors[0].holds, 10000, 3);
+        assert_in_range(actors[50].holds, 1, 20);
+        assert_int_equal(actors[50].sampled.waits, 1);
+        assert_true(actors[50].sampled.cpu_ns <= actors[50].truth.cpu_ns + (is_wine ? NS_PER_MS : 0));
+        assert_right(&actors[50], waited_ns, 1);
     }
 }
 
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(running_and_waiting_add_up_however_they_alternate),
+        cmocka_unit_test(work_that_repeats_keeps_its_share_at_any_period),
+        cmocka_unit_test(work_just_after_a_timer_is_not_seen_too_often),
+        cmocka_unit_test(more_threads_than_cores_get_their_cpu_time_and_the_rest_is_ready_time),
+        cmocka_unit_test(brief_threads_add_up),
         cmocka_unit_test(waits_that_follow_at_once_are_told_apart),
         cmocka_unit_test(idle_threads_are_seldom_held),
         cmocka_unit_test(totals_hold_when_the_sampler_is_late),

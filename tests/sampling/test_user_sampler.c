@@ -21,10 +21,22 @@ static void samples_land_in_the_right_call_and_reach_main(void **state) {
     assert_int_equal(query_integer("t.sonde", "SELECT count(*) FROM meta WHERE value + 0 > 0 AND key IN "
                                               "('sampler.reached_hz', 'sampler.held_ns')"),
                      2);
-    /* Weights add up to the time spent, whatever rate was reached. */
-    assert_in_range(query_integer("t.sonde", "SELECT 100 * (SELECT sum(weight_ns) FROM samples WHERE call_id "
-                                             "NOT NULL) / total_ns FROM probes"),
-                    85, 115);
+    /* CPU time and ready time add up to the time spent, whatever rate was reached. Wine charges a thread for
+     * part of each pause. */
+    assert_in_range(
+        query_integer("t.sonde",
+                      "SELECT 100 * ((SELECT sum(weight_ns) FROM samples WHERE call_id "
+                      "NOT NULL) + (SELECT coalesce(sum(ready_ns), 0) FROM waits WHERE call_id NOT NULL)) / "
+                      "(total_ns - overhead_ns) FROM probes"),
+        85, 125);
+    /* Each sample paused a call for some microseconds at least, and the totals agree with the calls. */
+    assert_int_equal(query_integer("t.sonde", "SELECT count(*) FROM calls c WHERE overhead_ns < 1000 * "
+                                              "(SELECT count(*) FROM samples WHERE call_id = c.id)"),
+                     0);
+    assert_in_range(
+        query_integer("t.sonde",
+                      "SELECT 100 * (SELECT sum(overhead_ns) FROM calls) / overhead_ns FROM probes"),
+        95, 105);
 }
 
 /* Most of these samples fall in the thunk, the moved prolog and the agent. */
@@ -41,6 +53,13 @@ static void samples_inside_a_probe_reach_main(void **state) {
                                 "stack_id FROM frames WHERE function = 'main')",
                                 during)),
         0);
+    assert_string_equal(
+        query_text("t.sonde", "SELECT function FROM samples GROUP BY 1 ORDER BY sum(weight_ns) DESC LIMIT 1"),
+        "[probe overhead]");
+    assert_int_equal(query_integer("t.sonde",
+                                   "SELECT count(*) FROM samples s JOIN frames f USING (stack_id) WHERE "
+                                   "s.function = '[probe overhead]' AND f.function = 'tiny'"),
+                     0);
 }
 
 static void record_naps(const char *nap_ms) {
@@ -51,7 +70,8 @@ static void sleeps_are_blocked_time_inside_their_calls(void **state) {
     (void)state;
     assert_naps_are_blocked(record_naps);
     assert_string_equal(
-        query_text("t.sonde", "SELECT DISTINCT reason, estimated FROM waits WHERE call_id NOT NULL"),
+        query_text("t.sonde",
+                   "SELECT DISTINCT reason, estimated FROM waits WHERE call_id NOT NULL AND duration_ns"),
         "DelayExecution|1");
 }
 

@@ -244,6 +244,7 @@ void contents_free(Contents *contents) {
     int_map_free(&contents->lanes_by_number);
     int_map_free(&contents->rings);
     own_code_free(&contents->own_code);
+    held_stacks_free(&contents->held_stacks);
     layouts_free(&contents->layouts);
     arena_free(&contents->arena);
     blocks_close(&contents->blocks);

@@ -4,9 +4,16 @@
 
 #include "trace/spool/blocks.h"
 #include "trace/spool/clock_map.h"
-#include "trace/spool/own_code.h"
+#include "trace/spool/held_stacks.h"
 #include "trace/spool/records.h"
 #include "trace/store/writer.h"
+
+/* The sampler's pauses in a probe's calls: in its total time, its self time, and the sum of all its
+ * durations. */
+typedef struct {
+    int64_t total_ns, self_ns, sum_ns;
+    uint64_t last_sample; /* that added to the total, which counts recursion once */
+} PausedTime;
 
 typedef struct {
     bool is_known;
@@ -16,6 +23,7 @@ typedef struct {
     uint64_t records; /* in the spool */
     uint64_t kept, passed_over;
     SpoolTotals totals;
+    PausedTime paused;
     uint64_t *histogram; /* NULL while it is empty */
 } ProbeState;
 
@@ -52,6 +60,7 @@ typedef struct {
     uint32_t failed_start_code; /* 0 if the program started */
     uint64_t damaged_blocks;
     OwnCode own_code;
+    HeldStacks held_stacks;
     Layouts layouts;
     VECTOR(ProbeState) probes; /* by id */
     VECTOR(LaneState *) lanes;
@@ -72,6 +81,13 @@ static inline ProbeState *contents_probe(const Contents *contents, uint32_t id) 
 
 static inline int64_t clamp_time(int64_t time_ns) {
     return time_ns < 0 ? 0 : time_ns > CLOCK_LIMIT_NS ? CLOCK_LIMIT_NS : time_ns;
+}
+
+static inline void paused_time_add(PausedTime *paused, int64_t pause_ns, bool is_outermost,
+                                   bool is_innermost) {
+    paused->total_ns = clamp_time(paused->total_ns + (is_outermost ? pause_ns : 0));
+    paused->self_ns = clamp_time(paused->self_ns + (is_innermost ? pause_ns : 0));
+    paused->sum_ns = clamp_time(paused->sum_ns + pause_ns);
 }
 
 /* The trace's time for a time in the spool. */

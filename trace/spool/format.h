@@ -78,11 +78,12 @@ typedef struct {
     uint32_t inlined_sites;
 } SpoolProbe;
 
-/* Sonde's own code in a target. Time spent in it is shown as time in `function`, or, where that is 0
- * (the agent), in the function whose thunk called it. */
+/* Sonde's own code in a target: the thunk or the relocated prologue of a probe, or with a `function` of 0 the
+ * agent. */
 typedef struct {
     uint64_t begin, end, function;
-    uint64_t is_moved; /* the function's own first instructions, which may call out */
+    uint32_t is_moved; /* the function's own first instructions, which may call out */
+    uint32_t probe;
 } SpoolOwnCode;
 
 /* Rings are numbered, since a process id can come twice in one recording. */

@@ -1,6 +1,6 @@
 #include "trace/spool/own_code.h"
 
-#include "base/vector.h"
+#include "trace/store/format.h"
 
 typedef struct {
     VECTOR(SpoolOwnCode) ranges;
@@ -32,14 +32,37 @@ static const SpoolOwnCode *range_holding(const ProcessCode *code, uint64_t addre
     return low && address < code->ranges.items[low - 1].end ? &code->ranges.items[low - 1] : NULL;
 }
 
-size_t own_code_filter(void *context, uint32_t pid, uint64_t *addresses, size_t count) {
-    ProcessCode *code = (ProcessCode *)int_map_get(&((const OwnCode *)context)->by_pid, pid);
-    if (!code) {
-        return count;
-    }
-    if (!code->is_sorted) {
+static const ProcessCode *code_of(const OwnCode *own, uint32_t pid) {
+    ProcessCode *code = (ProcessCode *)int_map_get(&own->by_pid, pid);
+    if (code && !code->is_sorted) {
         vector_sort(&code->ranges, by_begin);
         code->is_sorted = true;
+    }
+    return code;
+}
+
+StackLeaf own_code_probes(OwnCode *own, uint32_t pid, const uint64_t *addresses, size_t count,
+                          ProbeIds *probes) {
+    const ProcessCode *code = code_of(own, pid);
+    StackLeaf leaf = LEAF_IN_PROGRAM;
+    probes->count = 0;
+    for (size_t i = 0; code && i < count; i++) {
+        const SpoolOwnCode *range = range_holding(code, addresses[i]);
+        if (range && !range->function) {
+            leaf = LEAF_IN_AGENT;
+            probes->count = 0; /* probed functions that the agent calls are not recorded */
+        } else if (range && !range->is_moved) {
+            leaf = i == 0 ? LEAF_IN_THUNK : leaf;
+            vector_push(probes, range->probe);
+        }
+    }
+    return leaf;
+}
+
+size_t own_code_filter(void *context, uint32_t pid, uint64_t *addresses, size_t count) {
+    const ProcessCode *code = code_of(context, pid);
+    if (!code) {
+        return count;
     }
     size_t kept = 0;
     bool is_under_agent = false;
@@ -50,9 +73,11 @@ size_t own_code_filter(void *context, uint32_t pid, uint64_t *addresses, size_t 
             addresses[kept++] = addresses[i];
         } else if (is_under_agent) {
             kept = 0; /* all that the agent called goes with it */
-        } else if (kept == 0 || own->is_moved) {
+        } else if (own->is_moved) {
             /* It stands for a return address, even as the leaf, and so is looked up a byte earlier. */
             addresses[kept++] = own->function + 1;
+        } else if (kept == 0) {
+            addresses[kept++] = TRACE_OVERHEAD_ADDRESS;
         }
     }
     /* Agent frames with no thunk above them are installing probes, which is not the program's own time. */

@@ -29,9 +29,12 @@ void spool_module_unload(Spool *spool, uint32_t pid, uint64_t base, int64_t time
 
 typedef struct {
     uint32_t pid, tid;
-    int64_t time_ns;     /* of a sample; the start of a wait */
+    int64_t time_ns;     /* of a sample; of the first look that saw a wait */
     int64_t duration_ns; /* the time it stands for */
-    uint64_t stack_base; /* from the thread's TEB, where a fiber switch changes it */
+    int64_t lead_ns,
+        seen_ns; /* of a wait: how much of it came before that look, and from there to the last */
+    int64_t ready_ns, paused_ns; /* of a sample: how long its thread waited for a core, and for the sampler */
+    uint64_t stack_base;         /* from the thread's TEB, where a fiber switch changes it */
     uint32_t depth;
     uint32_t truncated;
 } SpoolSample;

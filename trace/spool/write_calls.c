@@ -21,7 +21,7 @@ typedef struct {
 
 typedef VECTOR(TimedEvent) TimedEvents;
 
-/* A wait is placed by its middle: an estimated one may begin a little before the call it is in. */
+/* A wait is placed by its middle, since the kernel's clock and the probes' can differ by a little. */
 static const struct {
     const char *table, *time, *stack_base;
 } tables[] = {
@@ -105,6 +105,7 @@ typedef struct {
     VECTOR(KeptCall) open;
     /* Of the lane's latest call. */
     TraceId process, thread;
+    HeldStack *held;
     uint32_t tid;
     int64_t looked_up_ns;
 } LaneWriter;
@@ -121,10 +122,6 @@ typedef struct {
     Captured captured;
     SampledCalls chosen;
 } CallWriter;
-
-static uint64_t stack_key(TraceId process, uint64_t stack_base) {
-    return (uint64_t)process << 40 ^ stack_base >> 8;
-}
 
 static uint64_t next_start(const LaneWriter *lane) {
     return lane->walk.current->record.head.start;
@@ -181,6 +178,7 @@ static void find_thread(CallWriter *calls, LaneWriter *lane, uint32_t tid, int64
     const SpoolLane *facts = &lane->walk.lane->facts;
     lane->process = trace_process_at(calls->writer, facts->pid, time_ns);
     lane->thread = trace_thread_at(calls->writer, lane->process, tid, time_ns);
+    lane->held = held_stacks_find(&calls->contents->held_stacks, lane->process, facts->stack_base);
     lane->tid = tid;
     lane->looked_up_ns = time_ns;
     *int_map_slot(&calls->lane_by_stack, stack_key(lane->process, facts->stack_base)) = (uint64_t)lane;
@@ -203,6 +201,18 @@ static void count_if_late(Contents *contents, const LaneState *lane, ProbeState 
     if (!ring || record->start > ring->facts.ticks) {
         probe_count_call(contents, probe, record);
     }
+}
+
+static TraceId add_call(CallWriter *calls, LaneWriter *lane, ProbeState *probe, uint32_t depth,
+                        TraceCall *call) {
+    if (!lane->held) {
+        return trace_add_call(calls->writer, call);
+    }
+    int64_t paused_ns = held_stack_take_out_pauses(lane->held, depth, call);
+    paused_time_add(&probe->paused, paused_ns, !call->is_recursive, true);
+    TraceId id = trace_add_call(calls->writer, call);
+    held_stack_limit_waits(lane->held, id, call);
+    return id;
 }
 
 static void write_call(CallWriter *calls, LaneWriter *lane, const PlacedRecord *placed) {
@@ -245,8 +255,8 @@ static void write_call(CallWriter *calls, LaneWriter *lane, const PlacedRecord *
     if (placed->record.payload.size) {
         add_captures(calls, lane, placed->record.payload, &call);
     }
-    vector_push(&lane->open,
-                (KeptCall){trace_add_call(calls->writer, &call), record->depth, end - contents->begin_ns});
+    vector_push(&lane->open, (KeptCall){add_call(calls, lane, probe, record->depth, &call), record->depth,
+                                        end - contents->begin_ns});
     probe->kept++;
 }
 
@@ -280,6 +290,7 @@ bool write_calls(Contents *contents, TraceWriter *writer, Error *error) {
         merge_lanes(&calls);
         written = events_store(trace_writer_database(writer), &calls.events, error);
     }
+    held_stacks_write_waits(&contents->held_stacks, writer);
     if (calls.unplaced) {
         trace_add_note(writer, "calls",
                        "%s kernel or script events on threads that run fibers have no call, since they do "

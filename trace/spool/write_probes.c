@@ -87,6 +87,12 @@ static void count_fates(const Contents *contents, const ProbeState *probe, Trace
     row->skipped += rest - row->lost;
 }
 
+static void take_out_pauses(const PausedTime *paused, TraceProbe *row) {
+    row->overhead_ns = MIN(row->overhead_ns + paused->total_ns, row->total_ns);
+    row->self_overhead_ns = MIN(row->self_overhead_ns + paused->self_ns, row->self_ns);
+    row->sum_ns = MAX(row->sum_ns - paused->sum_ns, 0);
+}
+
 static TraceProbe probe_row(const Contents *contents, const ProbeState *probe) {
     const ClockMap *clock = &contents->clock;
     const SpoolTotals *totals = &probe->totals;
@@ -110,6 +116,7 @@ static TraceProbe probe_row(const Contents *contents, const ProbeState *probe) {
         .self_overhead_ns = clock_map_length(clock, MIN(totals->self_overhead, totals->self)),
         .own_overhead_ns = timed ? clock_map_length(clock, totals->own_overhead / timed) : 0,
         .cost_ns = totals->calls ? clock_map_length(clock, totals->cost / totals->calls) : TRACE_UNKNOWN};
+    take_out_pauses(&probe->paused, &row);
     count_fates(contents, probe, &row);
     return row;
 }

@@ -5,12 +5,16 @@
 #include "trace/spool/spool.h"
 
 enum { DEEPEST_SAMPLE = 65536 };
+/* Less than this is within the error of the sampler's own pause. */
+#define SHORTEST_READY_NS (100 * NS_PER_US)
 
 typedef struct {
     Contents *contents;
     TraceWriter *writer;
     KernelTrace *kernel;
     VECTOR(uint64_t) addresses;
+    ProbeIds probes; /* of the calls that are open in that stack */
+    uint64_t pauses;
     ScriptEvent event;
 } Timeline;
 
@@ -65,6 +69,27 @@ static bool is_in_window(const Contents *contents, int64_t from_ns, int64_t to_n
     return to_ns >= contents->window_ns && (!contents->has_end || from_ns <= contents->end_ns);
 }
 
+/* The stack tells which probes' totals the pause is in, whether or not those calls are kept. */
+static void note_pause(Timeline *timeline, TraceId process, uint64_t stack_base, Pause pause) {
+    const ProbeIds *probes = &timeline->probes;
+    if (pause.length_ns == 0 || timeline->contents->lanes.count == 0) {
+        return;
+    }
+    pause.depth = (uint32_t)probes->count;
+    pause.probe = probes->count ? probes->items[0] : 0;
+    held_stacks_add_pause(&timeline->contents->held_stacks, process, stack_base, pause);
+    timeline->pauses++;
+    size_t first = pause.leaf == LEAF_IN_PROGRAM ? 0 : 1;
+    for (size_t i = first; pause.leaf != LEAF_IN_AGENT && i < probes->count; i++) {
+        ProbeState *probe = contents_probe(timeline->contents, probes->items[i]);
+        if (probe) {
+            paused_time_add(&probe->paused, pause.length_ns, probe->paused.last_sample != timeline->pauses,
+                            i == first);
+            probe->paused.last_sample = timeline->pauses;
+        }
+    }
+}
+
 static void write_sample(Timeline *timeline, Block *block) {
     TraceWriter *writer = timeline->writer;
     SpoolSample sample;
@@ -86,17 +111,31 @@ static void write_sample(Timeline *timeline, Block *block) {
     if (depth && !stack) {
         return;
     }
-    if (block->kind == SPOOL_SAMPLE) {
-        trace_add_sample(writer, &(TraceSample){time_ns, length, thread, stack, 0, sample.stack_base});
-    } else {
-        trace_add_wait(writer, &(TraceWait){.start_ns = time_ns,
-                                            .duration_ns = length,
-                                            .ready_ns = TRACE_UNKNOWN,
-                                            .thread = thread,
-                                            .stack = stack,
-                                            .reason = block_string(block),
-                                            .estimated = true,
-                                            .stack_base = sample.stack_base});
+    StackLeaf leaf = own_code_probes(&timeline->contents->own_code, sample.pid, timeline->addresses.items,
+                                     depth, &timeline->probes);
+    TraceWait wait = {.start_ns = time_ns,
+                      .thread = thread,
+                      .stack = stack,
+                      .estimated = true,
+                      .stack_base = sample.stack_base};
+    if (block->kind == SPOOL_WAIT) {
+        wait.start_ns -= clamp_time(sample.lead_ns);
+        wait.duration_ns = length;
+        wait.ready_ns = TRACE_UNKNOWN;
+        wait.reason = block_string(block);
+        held_stacks_add_wait(&timeline->contents->held_stacks, process,
+                             (EstimatedWait){wait, time_ns, time_ns + clamp_time(sample.seen_ns),
+                                             timeline->probes.items, timeline->probes.count,
+                                             sample.truncated});
+        return;
+    }
+    trace_add_sample(writer, &(TraceSample){time_ns, length, thread, stack, 0, sample.stack_base});
+    note_pause(timeline, process, sample.stack_base,
+               (Pause){time_ns, clamp_time(sample.paused_ns), .leaf = leaf});
+    if (sample.ready_ns >= SHORTEST_READY_NS) { /* as the kernel's sampler has it: a wait with no length */
+        wait.ready_ns = clamp_time(sample.ready_ns);
+        wait.reason = "Preempted";
+        trace_add_wait(writer, &wait);
     }
 }
 
@@ -195,6 +234,7 @@ void write_timeline(Contents *contents, TraceWriter *writer, KernelTrace *kernel
         }
     }
     vector_free(&timeline.addresses);
+    vector_free(&timeline.probes);
     script_event_free(&timeline.event);
 }
 

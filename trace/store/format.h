@@ -7,4 +7,8 @@ enum {
     TRACE_FORMAT_VERSION = 2           /* PRAGMA user_version, and `format_version` in meta */
 };
 
+/* A stack's leaf at this address, where no code can be, becomes a frame of this function, with no module. */
+#define TRACE_OVERHEAD_ADDRESS 0xFFFFFFFFFFFFFF00u
+#define TRACE_OVERHEAD_FUNCTION "[probe overhead]"
+
 #endif

@@ -1,5 +1,6 @@
 /* Stacks and what they are made of. Frames and stacks are known by a 64-bit hash and written when first
  * seen, so that memory holds none of their content. */
+#include "trace/store/format.h"
 #include "trace/store/writer_state.h"
 
 enum {
@@ -85,6 +86,12 @@ static void resolve_frame(TraceWriter *writer, CachedFrame *cached, int64_t time
     uint64_t inside = cached->address - cached->is_return;
     cached->holds = (TimeSpan){TRACE_UNKNOWN, TIME_NEVER};
     Frame frame = {.is_return = cached->is_return};
+    if (cached->address == TRACE_OVERHEAD_ADDRESS) {
+        cached->frame =
+            intern_frame(writer, &(Frame){.function = writer_function(writer, 0, TRACE_OVERHEAD_FUNCTION),
+                                          .rva = TRACE_UNKNOWN});
+        return;
+    }
     const CodeRange *range = code_ranges_find(&process->methods, inside, time_ns, &cached->holds);
     if (range) {
         MethodName *method = &writer->methods.items[range->id];

@@ -61,9 +61,10 @@ void made_ring_spool(MadeRing *ring, const char *spool_path) {
                     spool_string(functions[i]), spool_string(NULL), spool_string(NULL));
     }
     for (size_t i = 0; i < COUNT_OF(sample_times); i++) {
-        spool_sample(
-            spool, &(SpoolSample){MADE_PID, MADE_TID, MADE_BEGIN + sample_times[i], 1, MADE_STACK, 1, false},
-            &(uint64_t){0x1000});
+        spool_sample(spool,
+                     &(SpoolSample){MADE_PID, MADE_TID, MADE_BEGIN + sample_times[i], 1,
+                                    .stack_base = MADE_STACK, .depth = 1},
+                     &(uint64_t){0x1000});
     }
     RingReader *reader = ring_reader_open(&ring->header, sizeof *ring, 0, MADE_PID);
     ring_reader_drain(reader, spool_records, spool);

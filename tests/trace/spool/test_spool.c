@@ -4,6 +4,7 @@
 #include "tests/trace/spool/made_ring.h"
 #include "trace/spool/build.h"
 #include "trace/spool/own_code.h"
+#include "trace/store/format.h"
 
 static void calls_get_parents_and_samples_get_calls(void **state) {
     (void)state;
@@ -65,12 +66,14 @@ static void own_frames_leave_stacks(void **state) {
         CALLER = 0x3000
     };
     OwnCode own = {0};
-    own_code_add(&own, 1, (SpoolOwnCode){THUNK, THUNK + 16, FUNCTION, false});
-    own_code_add(&own, 1, (SpoolOwnCode){MOVED, MOVED + 16, FUNCTION, true});
-    own_code_add(&own, 1, (SpoolOwnCode){AGENT, AGENT + 16, 0, false});
+    own_code_add(&own, 1, (SpoolOwnCode){THUNK, THUNK + 16, FUNCTION, false, 1});
+    own_code_add(&own, 1, (SpoolOwnCode){MOVED, MOVED + 16, FUNCTION, true, 1});
+    own_code_add(&own, 1, (SpoolOwnCode){AGENT, AGENT + 16, 0, false, 0});
     uint64_t cases[][2][6] = {
         {{FUNCTION + 9, THUNK, CALLER}, {FUNCTION + 9, CALLER}},
-        {{WINDOWS, AGENT, WINDOWS, AGENT, THUNK, CALLER}, {FUNCTION + 1, CALLER}},
+        {{WINDOWS, AGENT, WINDOWS, AGENT, THUNK, CALLER}, {TRACE_OVERHEAD_ADDRESS, CALLER}},
+        {{THUNK, CALLER}, {TRACE_OVERHEAD_ADDRESS, CALLER}},
+        {{MOVED, THUNK, CALLER}, {FUNCTION + 1, CALLER}},
         {{WINDOWS, MOVED, THUNK, CALLER}, {WINDOWS, FUNCTION + 1, CALLER}},
         {{WINDOWS, AGENT, WINDOWS, CALLER}, {0}},
     };
