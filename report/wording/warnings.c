@@ -111,6 +111,8 @@ bool warn_about_source(Table *table, Scope *scope, const char *source) {
     bool recorded = !source || warn_if_off(table, scope->trace, source);
     bool rests_on_calls =
         !source || strcmp(source, "calls") == 0 || scope->filters->during || scope->filters->call;
+    /* Scripts run on probes, so what a probe misses is missing from their results too. */
+    bool from_scripts = source && (strcmp(source, "aggregates") == 0 || strcmp(source, "events") == 0);
     scope->lacks_source |= !recorded;
     int64_t lost = trace_meta_number(scope->trace, "lost_events", 0);
     if (lost > 0) {
@@ -119,7 +121,7 @@ bool warn_about_source(Table *table, Scope *scope, const char *source) {
     }
     for (Cursor note = trace_select(
              scope->trace, "SELECT text FROM t_note WHERE source IN ('all', coalesce(%Q, source), %Q)",
-             source, rests_on_calls ? "calls" : NULL);
+             source, rests_on_calls || from_scripts ? "calls" : NULL);
          cursor_next(&note);) {
         table_warn(table, "%.*s", STR_ARG(cursor_str(&note, 0)));
     }

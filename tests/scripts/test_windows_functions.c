@@ -25,11 +25,14 @@ static void a_probe_on_a_jump_to_an_import_sees_the_calls_that_go_around_it(void
 static void the_system_call_sees_every_open_and_a_probe_above_it_says_so(void **state) {
     (void)state;
     const char *program = built_target("script_files.exe");
-    Run above = RECORD("-p", "kernelbase!CreateFileW { stack }", "--", program);
+    const char *script =
+        scratch_write("opens.lua", "on_enter('kernelbase!CreateFileW', function() count('opens') end)");
+    Run above = RECORD("-p", "kernelbase!CreateFileW { stack }", "-s", script, "--", program);
     assert_int_equal(calls_beneath("CreateFileW", "open_relative"), 0);
     assert_contains(above.err, "ntdll!NtCreateFile");
     const char *report = SONDE_OK("report", "probes", TRACE, "--json").out;
     assert_contains(json_at(report, "$.warnings"), "CreateFileW can miss calls: on Windows, CreateFileA");
+    assert_contains(SONDE_OK("report", "aggregates", TRACE, "--json").out, "CreateFileW can miss calls");
 
     Run both = RECORD("-p", "kernelbase!CreateFileW", "-p", "ntdll!NtCreateFile { stack }", "--", program);
     assert_int_equal(calls_beneath("NtCreateFile", "open_relative"), 2);
