@@ -177,6 +177,8 @@ static DWORD begin_recording(const AgentStart *start) {
                                           .image_size = agent_image_size(),
                                           .enter_routine = (uint64_t)stub_enter,
                                           .leave_routine = (uint64_t)stub_leave,
+                                          .watch_entry_routine = (uint64_t)stub_watch_entry,
+                                          .watch_exit_routine = (uint64_t)stub_watch_exit,
                                           .unwind_handler = (uint64_t)call_unwind};
     recording.id = recordings_so_far;
     calibrate();

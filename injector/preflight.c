@@ -93,7 +93,7 @@ static void list_sites(const Planning *planning, Table *table) {
             table_integer(table, site->prologue.rva);
             table_text(table, prologue_status_name(site->prologue.status));
             table_integer(table, site->target.inlined_sites);
-            table_text(table, site->prologue.status == PROLOGUE_ACTIVE ? NULL : site->prologue.reason);
+            table_text(table, site->prologue.reason);
         }
     }
     table_title(table, "Dry run: %zu functions would be timed, %zu counted at entry only, and %zu refused",

@@ -70,13 +70,29 @@ static ALWAYS_INLINE void charge(OpenCall *call, Moment moment, uint64_t started
     tally->action_cost += cost;
 }
 
+/* MMX code marks every x87 register as full, and x87 code fills the top one first. */
+static bool x87_is_in_use(void) {
+    enum { CLASS_BITS = 0x4500, CLASS_EMPTY = 0x4100 };
+    uint16_t status = 0;
+    __asm__ volatile("fxam; fnstsw %0" : "=a"(status));
+    return (status & CLASS_BITS) != CLASS_EMPTY;
+}
+
 static void run_scripts(const ActiveCall *active,
                         void (*handler)(const void *binding, const ScriptCall *call)) {
     const Site *site = active->site;
+    uint8_t x87_state[108];
+    bool keeps_x87 = !site->is_compiled && x87_is_in_use(); /* the C runtime's mathematics uses the x87 */
+    if (keeps_x87) {
+        __asm__ volatile("fnsave %0" : "=m"(x87_state));
+    }
     for (size_t i = 0; i < site->action_count; i++) {
         if (site->actions[i].kind == ACTION_SCRIPT) {
             handler(site->actions[i].code, &(ScriptCall){&active->state, carried_slots(active->call, i)});
         }
+    }
+    if (keeps_x87) {
+        __asm__ volatile("frstor %0" : : "m"(x87_state));
     }
 }
 

@@ -1,10 +1,14 @@
 /* A lane's open calls mirror the thunk frames on its stack. Frames can vanish unannounced (a long jump
  * that does not unwind, a deleted fiber, a terminated thread), so every entry and exit checks the top
  * call against the stack pointer, and no decision of a thunk's depends on the lane being right.
+ * A call that is timed at its exits has no frame of ours. It is known by its caller's stack pointer and its
+ * own return address, which are checked in the same way.
+ *
  * stubs.S repeats the usual case of call_enter() and call_leave(): change them together. */
 #include "agent/call/call.h"
 
 #include "agent/call/actions.h"
+#include "agent/call/forward.h"
 #include "agent/call/keep.h"
 #include "agent/call/moved_faults.h"
 #include "agent/call/services.h"
@@ -14,6 +18,7 @@
 
 enum {
     LONGEST_TAIL_CHAIN = 8,
+    ENDS_AT_EXIT = UINT8_MAX, /* as a `tail_depth` */
     FIRST_STACK_ARGUMENT = 0x28,
     HOME_SIZE = 0x20,
 };
@@ -93,7 +98,25 @@ static COLD void finish_top_now(Lane *lane, RecordKind kind) {
     finish_top(lane, kind, clock_ticks(), NULL);
 }
 
+static ALWAYS_INLINE bool ends_at_exit(const OpenCall *call) {
+    return call->tail_depth == ENDS_AT_EXIT;
+}
+
+static void finish_untimed(Lane *lane) {
+    OpenCall *call = lane_top(lane);
+    call->tally->untimed++;
+    call->tally->is_open = call->is_recursive;
+    call->outer->children += call->children;
+    call->outer->children_overhead += call->children_overhead;
+    call->outer->nested_overhead += call->nested_overhead;
+    finish_with_actions(lane, call, RECORD_ENTERED, 0, NULL);
+}
+
 static COLD void finish_vanished(Lane *lane) {
+    if (ends_at_exit(lane_top(lane))) { /* no handler saw an exception pass, so its end is not known */
+        finish_untimed(lane);
+        return;
+    }
     /* A fiber's calls vanish when it is deleted and another gets its stack; a thread's, by a long jump. */
     finish_top_now(lane, lane->is_fiber ? RECORD_UNFINISHED : RECORD_UNWOUND);
 }
@@ -189,11 +212,15 @@ static ALWAYS_INLINE bool frame_is_there(const OpenCall *call) {
     return !call->depth || ((const uint64_t *)call->sp)[-1] == call->thunk_return;
 }
 
+static uint64_t stack_budget(const Lane *lane) {
+    return (lane->stack_base - TEB_FIELD(uint64_t, TEB_STACK_END)) >> STACK_BUDGET_SHIFT;
+}
+
 /* The second half of the budget is for functions that have no open call in it. So the inner calls of a
  * recursion go untimed first, which leaves its total exact, and what it calls at the bottom is still timed.
  */
 static bool has_room_for_frame(const Lane *lane, const OpenCall *top, const Site *site) {
-    uint64_t budget = (lane->stack_base - TEB_FIELD(uint64_t, TEB_STACK_END)) >> STACK_BUDGET_SHIFT;
+    uint64_t budget = stack_budget(lane);
     for (const OpenCall *call = top; call->thunk_bytes > budget / 2; call = call->outer) {
         if (call->site == site) {
             return false;
@@ -206,10 +233,41 @@ static void note_entry(Lane *lane, OpenCall *call, ProbeTally *tally, const Site
                        Registers *registers) {
     call->sp = call->outer->sp;
     open_call(lane, call, tally, site, registers);
-    tally->untimed++;
-    tally->is_open = call->is_recursive;
-    finish_with_actions(lane, call, RECORD_ENTERED, 0, NULL);
+    finish_untimed(lane);
     charge_caller(lane, call->arrival - recording.cost.outer);
+}
+
+/* A function that is open at this very place, with no frame of ours, was left by an exception and is being
+ * called again, or has jumped back to itself. The two look alike, so the earlier call goes untimed. */
+static void drop_repeated_call(Lane *lane, const Site *site, uint64_t sp) {
+    bool is_repeated = false;
+    for (const OpenCall *call = lane_top(lane); call->sp == sp && ends_at_exit(call); call = call->outer) {
+        is_repeated |= call->site == site;
+    }
+    while (is_repeated && lane_top(lane)->sp == sp && ends_at_exit(lane_top(lane))) {
+        finish_untimed(lane);
+    }
+}
+
+static void open_until_exit(Lane *lane, OpenCall *call, ProbeTally *tally, const Site *site,
+                            Registers *registers) {
+    const uint64_t *entry_sp = (const uint64_t *)(registers_thunk_sp(registers) + site->frame_size);
+    call->sp = (uint64_t)(entry_sp + 1);
+    call->thunk_return = *entry_sp;
+    call->thunk_bytes = call->outer->thunk_bytes;
+    call->tail_depth = ENDS_AT_EXIT;
+    open_call(lane, call, tally, site, registers);
+    registers->start = recording.uses_tsc ? &call->start : NULL;
+}
+
+/* Returns the stack that the call needs beyond its thunk's frame, or -1 if it cannot have it. */
+static int64_t prepare_arguments(const Lane *lane, OpenCall *call, const Site *site, Registers *registers) {
+    if (!site->forwards) {
+        return 0;
+    }
+    uint64_t budget = stack_budget(lane), used = call->outer->thunk_bytes + site->frame_size;
+    uint32_t taken = used < budget ? forward_prepare(site, registers, call, budget - used) : 0;
+    return taken ? (int64_t)taken : -1;
 }
 
 static bool enter_frame(Lane *lane, ProbeTally *tally, const Site *site, Registers *registers) {
@@ -221,9 +279,12 @@ static bool enter_frame(Lane *lane, ProbeTally *tally, const Site *site, Registe
     while (on_own_stack && (lane_top(lane)->sp <= entry_sp || !frame_is_there(lane_top(lane)))) {
         finish_vanished(lane);
     }
+    drop_repeated_call(lane, site, entry_sp + 8);
     OpenCall *top = lane_top(lane);
     bool is_tail_call = top->sp == entry_sp + 8;
-    if (is_tail_call && top->tail_depth >= LONGEST_TAIL_CHAIN && !site->is_entry_only) {
+    /* The exits of a function include those of all that it jumps to, and a thunk would bypass them. */
+    bool is_watched = site->is_transparent || (is_tail_call && ends_at_exit(top));
+    if (is_tail_call && top->tail_depth >= LONGEST_TAIL_CHAIN && !is_watched) {
         /* The caller is as good as done, so this call takes over its frame rather than add one. */
         finish_top(lane, RECORD_RETURNED, registers->ticks, NULL);
         charge_caller(lane, clock_ticks() - (top->start - top->arrival));
@@ -237,11 +298,18 @@ static bool enter_frame(Lane *lane, ProbeTally *tally, const Site *site, Registe
         tally->skipped++;
         return false;
     }
-    if (site->is_entry_only || !on_own_stack || !has_room_for_frame(lane, top, site)) {
+    if (is_watched && on_own_stack && !site->is_entry_only) {
+        open_until_exit(lane, call, tally, site, registers);
+        return false;
+    }
+    bool has_room = !is_watched && on_own_stack && has_room_for_frame(lane, top, site);
+    int64_t forwarded = has_room ? prepare_arguments(lane, call, site, registers) : -1;
+    if (forwarded < 0) {
         note_entry(lane, call, tally, site, registers);
         return false;
     }
     open_frame(call, site, thunk_sp, lane->stack_base, is_tail_call ? top->tail_depth + 1 : 0);
+    call->thunk_bytes += (uint32_t)forwarded;
     open_call(lane, call, tally, site, registers);
     return true;
 }
@@ -275,20 +343,24 @@ bool call_enter(const Site *site, Registers *registers) {
     return is_timed;
 }
 
+static ALWAYS_INLINE void leave_top(Lane *lane, RecordKind kind, uint64_t now, const Registers *registers) {
+    const OpenCall *call = lane_top(lane);
+    finish_top(lane, kind, now, registers);
+    call->tally->action_cost += call->outer->depth ? recording.cost.nesting : 0;
+    charge_caller(lane, now - (call->start - call->arrival));
+}
+
 static ALWAYS_INLINE void leave_frame(uint64_t thunk_sp, RecordKind kind, const Registers *registers) {
     Lane *lane = claim(own_lane());
     if (UNLIKELY(!lane)) {
         return;
     }
-    while (UNLIKELY(lane_top(lane)->sp < thunk_sp)) {
+    while (UNLIKELY(lane_top(lane)->sp < thunk_sp ||
+                    (lane_top(lane)->sp == thunk_sp && ends_at_exit(lane_top(lane))))) {
         finish_vanished(lane);
     }
     if (LIKELY(lane_top(lane)->sp == thunk_sp)) {
-        const OpenCall *call = lane_top(lane);
-        uint64_t now = registers && recording.uses_tsc ? registers->ticks : clock_ticks();
-        finish_top(lane, kind, now, registers);
-        call->tally->action_cost += call->outer->depth ? recording.cost.nesting : 0;
-        charge_caller(lane, now - (call->start - call->arrival));
+        leave_top(lane, kind, registers && recording.uses_tsc ? registers->ticks : clock_ticks(), registers);
     }
     lane_set_busy(lane, false);
 }
@@ -297,6 +369,30 @@ bool call_leave(const Site *site, const Registers *registers) {
     if (is_recording(site)) {
         leave_frame(registers_thunk_sp(registers), RECORD_RETURNED, registers);
     }
+    return true;
+}
+
+bool call_exit(const Site *unused, const Registers *registers) {
+    (void)unused;
+    uint64_t sp = registers_thunk_sp(registers) + WATCH_FRAME_SIZE + 8;
+    bool on_own_stack = sp > TEB_FIELD(uint64_t, TEB_STACK_END) && sp <= TEB_FIELD(uint64_t, TEB_STACK_BASE);
+    Lane *lane = recording.id && on_own_stack && lane_find() ? claim(own_lane()) : NULL;
+    if (!lane) {
+        return false;
+    }
+    /* A chain of tail calls ends here all together. */
+    uint64_t now = registers->ticks;
+    for (const OpenCall *top = lane_top(lane);
+         (top->sp < sp || (top->sp == sp && ends_at_exit(top))) && is_recording(top->site);
+         top = lane_top(lane)) {
+        if (top->sp < sp || !frame_is_there(top)) {
+            finish_vanished(lane);
+        } else {
+            leave_top(lane, RECORD_RETURNED, now ? now : clock_ticks(), registers);
+            now = 0;
+        }
+    }
+    lane_set_busy(lane, false);
     return true;
 }
 

@@ -5,6 +5,9 @@
 #define STACK_TO_SPARE 0x6000 /* guard pages, and the agent's own needs */
 /* Thunks' frames may take 1/32 of a stack, so a program that needs 90% of it still runs. */
 #define STACK_BUDGET_SHIFT 5
+#define SMALLEST_FORWARDER 128 /* bytes of arguments; each of the others has room for twice as many */
+#define FORWARDER_COUNT 14
+#define FORWARDER_EXTRA 64 /* its saved registers and its return address */
 #define LANE_BUCKET_BITS 12
 #define LANE_HASH 0x61C88647
 
@@ -20,10 +23,17 @@
 #define SITE_FRAME_SIZE 8
 #define SITE_STACK_SLOTS 10
 #define SITE_ACTION_COUNT 12
-#define SITE_IS_ENTRY_ONLY 13
+#define SITE_FORWARDS 13
 #define SITE_ACTS_AT_LEAVE 14
 #define SITE_WALKS_STACK 15
 #define SITE_THUNK_RETURN 16
+
+#define FORWARDING_BODY 16
+#define FORWARDING_ARGUMENTS 24
+#define FORWARDING_START 32
+#define FORWARDING_RECORDING 40
+#define FORWARDING_SIZE 44
+#define FORWARDING_WRITES_BACK 48
 
 #define LANE_STACK_BASE 0
 #define LANE_TID 8
@@ -96,6 +106,7 @@
 #define SAVED_R11 0x110
 #define SAVED_RBX 0x118
 #define SAVED_SPARE 0x158
+#define SAVED_START 0x168
 #define SAVED_TICKS 0x170
 #define SAVED_THUNK_RETURN 0x178
 #define SAVED_RAX 0x180

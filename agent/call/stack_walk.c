@@ -186,10 +186,8 @@ static ALWAYS_INLINE UnwindRule rule_for(const ActiveCall *active, uint64_t addr
     return rule;
 }
 
-static COLD size_t walk_in_full(const ActiveCall *active, uint64_t entry_sp, uint64_t *addresses, size_t most,
-                                bool *truncated) {
-    const Registers *saved = active->registers;
-    UnwindFrame frame = {*(const uint64_t *)entry_sp,
+static UnwindFrame frame_of_caller(uint64_t entry_sp, const Registers *saved) {
+    return (UnwindFrame){*(const uint64_t *)entry_sp,
                          {[3] = saved->rbx,
                           entry_sp + 8,
                           saved->rbp,
@@ -200,6 +198,26 @@ static COLD size_t walk_in_full(const ActiveCall *active, uint64_t entry_sp, uin
                           saved->r14,
                           saved->r15},
                          true};
+}
+
+uint64_t stack_walk_caller_end(uint64_t entry_sp, const Registers *registers) {
+    ActiveCall bounds; /* too large to clear on every call, and only these two are read */
+    bounds.state.entry_sp = entry_sp;
+    bounds.stack_base = TEB_FIELD(uint64_t, TEB_STACK_BASE);
+    UnwindRule rule = rule_for(&bounds, *(const uint64_t *)entry_sp);
+    if (rule.kind == UNWIND_RULE_FROM_RSP || rule.kind == UNWIND_RULE_FROM_RBP) {
+        return (rule.kind == UNWIND_RULE_FROM_RBP ? registers->rbp : entry_sp + 8) +
+               (uint64_t)rule.return_offset;
+    }
+    UnwindFrame frame = frame_of_caller(entry_sp, registers);
+    UnwindSource source = source_for(&(Walk){.active = &bounds});
+    return rule.kind == UNWIND_RULE_FULL && unwind_step(&source, &frame) ? frame.registers[UNWIND_RSP] - 8
+                                                                         : 0;
+}
+
+static COLD size_t walk_in_full(const ActiveCall *active, uint64_t entry_sp, uint64_t *addresses, size_t most,
+                                bool *truncated) {
+    UnwindFrame frame = frame_of_caller(entry_sp, active->registers);
     UnwindSource source = source_for(&(Walk){.active = active});
     bool complete = false;
     size_t count = unwind_walk(&source, &frame, addresses, (uint32_t)most, &complete);

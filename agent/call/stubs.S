@@ -130,7 +130,7 @@ open_stub stub_enter
     read_clock fence=nop
     save rax, SAVED_TICKS
     mov rax, rcx
-1:  cmp byte ptr [rax + SITE_IS_ENTRY_ONLY], 0
+1:  cmp byte ptr [rax + SITE_FORWARDS], 0
     jne .Lenter_in_c
 
     /* The top call must be a caller whose frame is still there, on a stack with room to spare: thunks
@@ -414,6 +414,44 @@ open_stub stub_leave
     restore rcx, SAVED_SPARE + 8
     hand_over call_leave
     .seh_endproc
+
+/* A transparent probe's routine, which always hands over to C, and keeps the flags as well as the registers. */
+.macro watch name, handler
+begin \name
+    lea rsp, [rsp - FRAME]
+    .seh_stackalloc FRAME
+    .seh_endprologue
+    each_argument save
+    mov rcx, rax
+    lahf
+    seto al
+    save eax, SAVED_SPARE
+    xor eax, eax
+    save rax, SAVED_START
+    cmp [rip + recording + RECORDING_USES_TSC], al
+    je 1f
+    read_clock
+1:  save rax, SAVED_TICKS
+    save r10, SAVED_R10
+    save_for_c
+    save_for_stack_walk
+    lea rdx, [rsp + HOME]
+    lea r8, [rip + \handler]
+    call call_aligned
+    restore_after_c
+    restore rcx, SAVED_START
+    jrcxz 1f
+    read_clock
+    mov [rcx], rax
+1:  restore eax, SAVED_SPARE
+    add al, 127 /* overflows if al is 1 */
+    sahf
+    return
+    .seh_endproc
+.endm
+
+watch stub_watch_entry, call_enter
+watch stub_watch_exit, call_exit
 
 /* Hand-written code may call a leaf with the stack misaligned, which compiled code cannot take.
  * Calls r8(rcx, rdx). */

@@ -21,8 +21,9 @@ struct Registers {
     ActiveCall active; /* the stubs fill in the state's `registers` and `vectors`, so an entry copies none */
     uint64_t r10, r11;
     uint64_t rbx, rbp, rsi, rdi, r12, r13, r14, r15; /* for stack walks */
-    uint64_t spare[3];                               /* the stubs' own */
-    uint64_t ticks; /* the TSC on arrival at the stub; at entry, 0 if it was not read */
+    uint64_t spare[2];                               /* the stubs' own */
+    uint64_t *start; /* where a transparent probe is to store the TSC as it leaves for the function */
+    uint64_t ticks;  /* the TSC on arrival at the stub; at entry, 0 if it was not read */
     uint64_t thunk_return;
     uint64_t rax; /* the thunk's first home slot */
 };
@@ -34,6 +35,9 @@ static inline uint64_t registers_thunk_sp(const Registers *registers) {
 /* Called by thunks, with the Site in rax. */
 void stub_enter(void);
 void stub_leave(void);
+/* Called by transparent probes, the first with the Site in rax. They keep the flags too. */
+void stub_watch_entry(void);
+void stub_watch_exit(void);
 
 /* A function that calls `body` unless that is NULL, and the same behind a thunk for `calibration_site`. */
 void calibration_work(void (*body)(void *context), void *context);

@@ -1,5 +1,8 @@
 /* The C runtime's versions of these may be probed, and may clear the upper vector halves. The compiler
  * calls them on its own, so the agent has its own under the same names. */
+#include "agent/runtime/direction.h"
+#include "agent/runtime/hints.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,11 +13,17 @@ enum { STEP = 16, LONG_COPY = 1024 };
 typedef uint8_t Block __attribute__((vector_size(STEP), aligned(1), may_alias));
 typedef uint64_t Word __attribute__((aligned(1), may_alias));
 
+static NOINLINE void copy_long(void *to, const void *from, size_t size) {
+    bool was_backwards = direction_clear();
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+    direction_restore(was_backwards);
+}
+
 NOT_A_LIBRARY_CALL void *memcpy(void *restrict to, const void *restrict from, size_t size) {
     uint8_t *out = to;
     const uint8_t *in = from;
     if (size >= LONG_COPY) {
-        __asm__ volatile("rep movsb" : "+D"(out), "+S"(in), "+c"(size) : : "memory");
+        copy_long(to, from, size);
         return to;
     }
     /* Most of what is copied was just written a word at a time, and wider loads would wait for it. */

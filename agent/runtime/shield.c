@@ -1,5 +1,6 @@
 #include "agent/runtime/shield.h"
 
+#include "agent/runtime/direction.h"
 #include "agent/runtime/recording.h"
 
 #include <cpuid.h>
@@ -63,6 +64,7 @@ void shield_call(void (*function)(void *context), void *context) {
     uint32_t last_error = TEB_FIELD(uint32_t, TEB_LAST_ERROR);
     uint32_t last_status = TEB_FIELD(uint32_t, TEB_LAST_STATUS);
     uint32_t mxcsr = __builtin_ia32_stmxcsr();
+    bool was_backwards = direction_clear();
     if ((mxcsr & ~(uint32_t)MXCSR_FLAGS) != MXCSR_DEFAULT) {
         __builtin_ia32_ldmxcsr(MXCSR_DEFAULT);
     }
@@ -74,6 +76,7 @@ void shield_call(void (*function)(void *context), void *context) {
     } else {
         call_saving_wide_registers(function, context);
     }
+    direction_restore(was_backwards);
     __builtin_ia32_ldmxcsr(mxcsr);
     TEB_FIELD(uint32_t, TEB_LAST_ERROR) = last_error;
     TEB_FIELD(uint32_t, TEB_LAST_STATUS) = last_status;

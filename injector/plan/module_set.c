@@ -153,6 +153,7 @@ static void release(TargetModule *module) {
     }
     free((void *)module->memory.data);
     int_map_free(&module->probed);
+    int_map_free(&module->patched_exits);
 }
 
 void module_set_remove(ModuleSet *set, uint64_t base) {

@@ -24,7 +24,8 @@ typedef struct {
     uint32_t size;
     bool is_windows_own;
     bool is_planned; /* its probes have been looked for */
-    IntMap probed;   /* the RVAs that have a site */
+    IntMap patched_exits;
+    IntMap probed; /* the RVAs that have a site */
 
     SymbolModule *symbols;
     bool owns_symbols;

@@ -43,7 +43,7 @@ static void describe(ProbeTable *table, const PlannedSite *site) {
         text_printf(&folded, " and %zu more", target->other_name_count - MOST_FOLDED_NAMES);
     }
     Text reason = {0};
-    text_add(&reason, site->prologue.status == PROLOGUE_ACTIVE ? NULL : site->prologue.reason);
+    text_add(&reason, site->prologue.reason);
     if (folded.size) {
         text_printf(&reason, "%sfolded with %s, whose calls are counted too", reason.size ? "; " : "",
                     folded.data);

@@ -1,6 +1,6 @@
 /* Two allocations for each module. The code block, near it and read-only:
  *     pointers to the agent, a jump to its unwind handler, Sites, thunks each with its relocated prologue,
- *     unwind data, the function table
+ *     relocated exits, unwind data, the function table
  * and the plan, anywhere:
  *     Plan, Patches, the two tables of MovedInstructions, the actions' code, Actions */
 #include "injector/plan/upload.h"
@@ -12,11 +12,14 @@
 enum {
     ENTER_POINTER = 0,
     LEAVE_POINTER = 8,
-    HANDLER_POINTER = 16,
-    HANDLER_JUMP = 24,
-    FIRST_SITE = 32,
+    WATCH_ENTRY_POINTER = 16,
+    WATCH_EXIT_POINTER = 24,
+    HANDLER_POINTER = 32,
+    HANDLER_JUMP = 40,
+    FIRST_SITE = 64,
     BYTES_PER_SITE = 2048, /* with BYTES_PER_RELOCATED_BYTE, more than any site takes; only reserved */
-    BYTES_PER_RELOCATED_BYTE = 16,
+    BYTES_PER_RELOCATED_BYTE = 48,
+    BYTES_PER_EXIT = 1024,
     BREAKPOINT = 0xCC,
 };
 
@@ -38,22 +41,32 @@ static void pad(Text *text, size_t alignment, int filler) {
 }
 
 static PatchPiece jump_piece(const TargetModule *module, uint32_t rva, uint64_t to, uint8_t size) {
-    PatchPiece piece = {
-        (uint8_t *)(module->base + rva), size, {size == PROLOGUE_JUMP_SIZE ? 0xE9 : 0xEB}, {0}};
+    PatchPiece piece = {(uint8_t *)(module->base + rva), size, {JUMP_PREFIX}, {0}};
+    size_t opcode = size == PREFIXED_JUMP_SIZE;
+    piece.bytes[opcode] = size >= PROLOGUE_JUMP_SIZE ? 0xE9 : 0xEB;
     uint32_t displacement = (uint32_t)(to - (module->base + rva + size));
-    memcpy(piece.bytes + 1, &displacement, size - 1u);
+    memcpy(piece.bytes + opcode + 1, &displacement, size - opcode - 1);
     memcpy(piece.original, module->memory.data + rva, size);
     return piece;
 }
 
-static Patch patch_for(const PlannedSite *site, uint64_t thunk) {
-    const ProloguePlan *prologue = &site->prologue;
-    PatchPiece full = jump_piece(site->module, prologue->jump_rva, thunk, PROLOGUE_JUMP_SIZE);
-    if (prologue->jump_rva == prologue->rva) {
-        return (Patch){.entry = full, .relocated_size = MAX(prologue->relocated_size, PROLOGUE_JUMP_SIZE)};
+/* A run of relocated instructions, at an entry or at an exit. */
+typedef struct {
+    const TargetModule *module;
+    uint32_t probe;
+    uint32_t rva, jump_rva, size;
+    bool has_prefix;
+} Original;
+
+static Patch patch_for(Original original, uint64_t to) {
+    const TargetModule *module = original.module;
+    PatchPiece full = jump_piece(module, original.jump_rva, to,
+                                 original.has_prefix ? PREFIXED_JUMP_SIZE : PROLOGUE_JUMP_SIZE);
+    if (original.jump_rva == original.rva) {
+        return (Patch){.entry = full, .relocated_size = MAX(original.size, full.size)};
     }
-    return (Patch){jump_piece(site->module, prologue->rva, site->module->base + prologue->jump_rva, 2), full,
-                   prologue->relocated_size, PATCH_PENDING};
+    return (Patch){jump_piece(module, original.rva, module->base + original.jump_rva, 2), full, original.size,
+                   PATCH_PENDING};
 }
 
 static void add_function(Builder *builder, size_t begin, size_t end, size_t unwind) {
@@ -61,14 +74,20 @@ static void add_function(Builder *builder, size_t begin, size_t end, size_t unwi
 }
 
 static Site describe_site(const Builder *builder, const PlannedSite *site) {
-    bool is_entry_only = site->prologue.status == PROLOGUE_ENTRY_ONLY;
-    uint32_t slots = is_entry_only ? 0 : site->prologue.stack_slots;
+    enum { HOME_SLOTS = 4 };
+    const ProloguePlan *prologue = &site->prologue;
     Site described = {.recording = builder->agent->recording,
                       .probe = site->probe,
-                      .frame_size = thunk_frame_size(slots),
-                      .stack_slots = (uint16_t)slots,
+                      .frame_size =
+                          prologue->is_transparent ? WATCH_FRAME_SIZE : thunk_frame_size(&prologue->thunk),
+                      .stack_slots = thunk_stack_slots(&prologue->thunk),
+                      .forwards = prologue->thunk.forwards,
+                      .forwarded_slots = HOME_SLOTS + prologue->thunk.stack_slots,
+                      .writes_back = prologue->thunk.writes_back,
+                      .is_transparent = prologue->is_transparent,
+                      .is_compiled = !prologue->is_transparent && !prologue->thunk.is_careful,
                       .action_count = (uint8_t)site->actions.count,
-                      .is_entry_only = is_entry_only,
+                      .is_entry_only = prologue->status == PROLOGUE_ENTRY_ONLY,
                       .is_hook = !site->is_shown,
                       /* Around a trigger, the ordinary calls are kept for comparison. */
                       .keeps_all = site->keeps_all || (site->has_trigger && !site->has_filter),
@@ -97,47 +116,92 @@ static void add_moved_instructions(Builder *builder, size_t copy) {
     }
 }
 
-static void emit_site(Builder *builder, PlannedSite *planned) {
-    pad(&builder->code, 32, BREAKPOINT);
-    size_t thunk = builder->code.size;
-    size_t relocated = thunk + THUNK_SIZE;
-    uint64_t base = builder->code_address;
-    const char *refusal =
-        prologue_relocate(planned->module->survey, &planned->prologue, base + relocated, &builder->relocated);
-    if (refusal) {
-        site_refuse(planned, refusal);
-        return;
-    }
-    Site site = describe_site(builder, planned);
-    site.thunk_return = base + thunk + THUNK_RETURN_OFFSET;
-    ThunkLinks links = {(uint32_t)(FIRST_SITE + builder->sites.count * sizeof site), ENTER_POINTER,
-                        LEAVE_POINTER, HANDLER_JUMP};
-    thunk_emit(&builder->code, &links, site.frame_size);
+/* Appends builder->relocated, and patches the original to jump to `target` in the block. */
+static void add_copy(Builder *builder, Original original, size_t target) {
+    uint64_t base = builder->code_address, address = original.module->base + original.rva;
+    size_t copy = builder->code.size;
     text_append(&builder->code, text_str(&builder->relocated.code));
-    add_moved_instructions(builder, relocated);
-
-    add_function(builder, thunk, relocated, builder->unwind.size);
-    thunk_emit_unwind(&builder->unwind, &links, site.frame_size);
+    add_moved_instructions(builder, copy);
     for (size_t i = 0; i < builder->relocated.part_count; i++) {
-        add_function(builder, relocated + builder->relocated.parts[i].begin,
-                     relocated + builder->relocated.parts[i].end,
+        add_function(builder, copy + builder->relocated.parts[i].begin,
+                     copy + builder->relocated.parts[i].end,
                      builder->unwind.size + builder->relocated.parts[i].info);
     }
     text_append(&builder->unwind, text_str(&builder->relocated.unwind));
     pad(&builder->unwind, 4, 0);
 
-    vector_push(&builder->sites, site);
-    vector_push(&builder->patches, patch_for(planned, base + thunk));
-    vector_push(&builder->upload.patched, planned);
+    vector_push(&builder->patches, patch_for(original, base + target));
     vector_push(&builder->upload.own_code,
-                (SpoolOwnCode){base + thunk, base + relocated, site.function, false, site.probe});
-    vector_push(&builder->upload.own_code,
-                (SpoolOwnCode){base + relocated, base + builder->code.size, site.function, true, site.probe});
-    if (planned->prologue.jump_rva != planned->prologue.rva) {
-        uint64_t jump = planned->module->base + planned->prologue.jump_rva;
+                (SpoolOwnCode){base + copy, base + builder->code.size, address, true, original.probe});
+    if (original.jump_rva != original.rva) {
+        uint64_t jump = original.module->base + original.jump_rva;
         vector_push(&builder->upload.own_code,
-                    (SpoolOwnCode){jump, jump + 1, site.function, false, site.probe});
+                    (SpoolOwnCode){jump, jump + 1, address, false, original.probe});
     }
+}
+
+static WatchLinks watch_links(const Builder *builder, uint32_t site) {
+    uint64_t base = builder->code_address;
+    return (WatchLinks){base + site, base + WATCH_ENTRY_POINTER, base + WATCH_EXIT_POINTER};
+}
+
+static void emit_exits(Builder *builder, PlannedSite *planned) {
+    WatchLinks links = watch_links(builder, 0);
+    for (size_t i = 0; i < planned->prologue.exit_count; i++) {
+        const ExitPlan *exit = &planned->prologue.exits[i];
+        if (int_map_find(&planned->module->patched_exits, exit->rva)) {
+            continue;
+        }
+        pad(&builder->code, 16, BREAKPOINT);
+        const char *failure =
+            exit_relocate(planned->module->survey, exit, builder->code_address + builder->code.size, &links,
+                          &builder->relocated);
+        if (failure) {
+            planned->prologue.status = PROLOGUE_ENTRY_ONLY;
+            planned->prologue.reason = failure;
+            return;
+        }
+        add_copy(builder,
+                 (Original){planned->module, planned->probe, exit->rva, exit->jump_rva, exit->relocated_size,
+                            exit->has_prefix},
+                 builder->code.size);
+        (void)int_map_slot(&planned->module->patched_exits, exit->rva);
+    }
+}
+
+static void emit_site(Builder *builder, PlannedSite *planned) {
+    const ProloguePlan *prologue = &planned->prologue;
+    emit_exits(builder, planned);
+    pad(&builder->code, 32, BREAKPOINT);
+    uint64_t base = builder->code_address;
+    size_t thunk = builder->code.size;
+    Site site = describe_site(builder, planned);
+    ThunkLinks links = {(uint32_t)(FIRST_SITE + builder->sites.count * sizeof site), ENTER_POINTER,
+                        LEAVE_POINTER, HANDLER_JUMP};
+    if (!prologue->is_transparent) {
+        site.thunk_return = base + thunk_emit(&builder->code, &links, &prologue->thunk);
+    }
+    site.body = base + builder->code.size;
+    WatchLinks watch = watch_links(builder, links.site);
+    const char *refusal = prologue_relocate(planned->module->survey, prologue, site.body,
+                                            prologue->is_transparent ? &watch : NULL, &builder->relocated);
+    if (refusal) {
+        text_truncate(&builder->code, thunk);
+        site_refuse(planned, refusal);
+        return;
+    }
+    if (!prologue->is_transparent) {
+        add_function(builder, thunk, builder->code.size, builder->unwind.size);
+        thunk_emit_unwind(&builder->unwind, &links, &prologue->thunk);
+        vector_push(&builder->upload.own_code,
+                    (SpoolOwnCode){base + thunk, site.body, site.function, false, site.probe});
+    }
+    add_copy(builder,
+             (Original){planned->module, planned->probe, prologue->rva, prologue->jump_rva,
+                        prologue->relocated_size, false},
+             thunk);
+    vector_push(&builder->sites, site);
+    vector_push(&builder->upload.patched, planned);
 }
 
 static void finish_code(Builder *builder) {
@@ -164,6 +228,10 @@ static size_t place_action_code(Builder *builder, ByteSpan code) {
     return entry->value;
 }
 
+static int by_entry(const void *a, const void *b) {
+    return COMPARE(((const Patch *)a)->entry.address, ((const Patch *)b)->entry.address);
+}
+
 static int by_from(const void *a, const void *b) {
     return COMPARE(((const MovedInstruction *)a)->from, ((const MovedInstruction *)b)->from);
 }
@@ -172,6 +240,7 @@ static int by_from(const void *a, const void *b) {
 static size_t lay_out_data(Builder *builder) {
     size_t action_count = 0;
     text_repeat(&builder->data, 0, sizeof(Plan));
+    vector_sort(&builder->patches, by_entry);
     text_bytes(&builder->data, builder->patches.items, builder->patches.count * sizeof(Patch));
     vector_sort(&builder->to_copy, by_from);
     size_t moved_size = builder->to_copy.count * sizeof(MovedInstruction);
@@ -226,6 +295,7 @@ static uint64_t place(Builder *builder, HANDLE process) {
 
 static void build(Builder *builder, HANDLE process, PlannedSite *const *sites, size_t count) {
     const uint64_t pointers[] = {builder->agent->enter_routine, builder->agent->leave_routine,
+                                 builder->agent->watch_entry_routine, builder->agent->watch_exit_routine,
                                  builder->agent->unwind_handler};
     text_bytes(&builder->code, pointers, sizeof pointers);
     thunk_emit_jump(&builder->code, HANDLER_POINTER);
@@ -247,7 +317,8 @@ Upload upload_sites(HANDLE process, const Mailbox *agent, PlannedSite *const *si
     const TargetModule *module = sites[0]->module;
     size_t size = 0;
     for (size_t i = 0; i < count; i++) {
-        size += BYTES_PER_SITE + (size_t)sites[i]->prologue.relocated_size * BYTES_PER_RELOCATED_BYTE;
+        size += BYTES_PER_SITE + (size_t)sites[i]->prologue.relocated_size * BYTES_PER_RELOCATED_BYTE +
+                sites[i]->prologue.exit_count * BYTES_PER_EXIT;
     }
     Builder builder = {
         .agent = agent,
@@ -293,12 +364,18 @@ static const char *patch_failure(uint32_t state) {
     }
 }
 
+/* An exit whose patch did not go in needs nothing: the calls that end there are counted as untimed. */
 void upload_read_outcome(HANDLE process, const Upload *upload) {
-    Patch *patches = NEW_ARRAY(Patch, upload->patched.count);
-    native_read(process, (uint64_t)upload->plan.patches, patches, upload->patched.count * sizeof *patches);
+    size_t count = upload->plan.patch_count;
+    Patch *patches = NEW_ARRAY(Patch, count);
+    native_read(process, (uint64_t)upload->plan.patches, patches, count * sizeof *patches);
     for (size_t i = 0; i < upload->patched.count; i++) {
-        if (patch_failure(patches[i].state)) {
-            site_refuse(upload->patched.items[i], patch_failure(patches[i].state));
+        PlannedSite *site = upload->patched.items[i];
+        Patch key = {.entry.address = (uint8_t *)(site->module->base + site->prologue.rva)};
+        const Patch *patch = bsearch(&key, patches, count, sizeof key, by_entry);
+        const char *failure = patch_failure(patch ? patch->state : PATCH_PENDING);
+        if (failure) {
+            site_refuse(site, failure);
         }
     }
     free(patches);

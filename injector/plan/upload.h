@@ -10,7 +10,7 @@
 typedef struct {
     uint64_t plan_address; /* 0 if no site is left to patch */
     Plan plan;
-    VECTOR(PlannedSite *) patched; /* as plan.patches has them */
+    VECTOR(PlannedSite *) patched;
     VECTOR(SpoolOwnCode) own_code;
 } Upload;
 

@@ -52,7 +52,7 @@ typedef enum {
     PATCH_DENIED
 } PatchState;
 
-enum { PATCH_MOST_BYTES = 5 };
+enum { PATCH_MOST_BYTES = 6 };
 
 typedef struct {
     uint8_t *address;
@@ -96,7 +96,8 @@ typedef struct {
 
     /* Published before the first request. */
     uint32_t service_tid, recording, image_size;
-    uint64_t image_base, enter_routine, leave_routine, unwind_handler;
+    uint64_t image_base, enter_routine, leave_routine, watch_entry_routine, watch_exit_routine,
+        unwind_handler;
 
     Plan *plans;
     void *script_plan; /* with the answer to REQUEST_SCRIPTS; freed like a Plan */

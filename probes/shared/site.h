@@ -25,13 +25,27 @@ enum {
     CALIBRATION_PROBE = 0
 };
 
+/* What the agent leaves at the bottom of the frame of a thunk that forwards (agent/call/forward.h). */
+typedef struct {
+    uint64_t rax;
+    uint64_t forwarder; /* which the thunk calls in place of `body` */
+    uint64_t body;
+    uint64_t arguments; /* the caller's first home slot */
+    uint64_t *start;    /* the call's, to be read again from the TSC once they are copied; or NULL */
+    uint32_t recording, size;
+    bool writes_back;
+} Forwarding;
+
+/* A transparent probe works below this much of the stack under rsp, where hand-written code may keep data. */
+enum { WATCH_SKIPPED_BYTES = 512, WATCH_FRAME_SIZE = WATCH_SKIPPED_BYTES + 8 };
+
 /* It lies beside its thunk and, like the thunk, is never freed; `actions` is, when its recording ends. */
 struct Site {
     uint32_t recording; /* the thunk does nothing in any other */
     uint32_t probe;
     uint16_t frame_size, stack_slots;
     uint8_t action_count;
-    bool is_entry_only;
+    bool forwards;      /* the thunk has the agent copy the arguments */
     bool acts_at_leave; /* some action has work to do when the call ends */
     bool walks_stack;   /* some action captures the stack, or is a script, which may */
     uint64_t thunk_return;
@@ -39,7 +53,13 @@ struct Site {
     uint64_t max_calls;
     const Action *actions;
     uint32_t payload_capacity;
-    uint32_t programs; /* a bit for each action that is a ProbeProgram */
+    uint32_t programs;        /* a bit for each action that is a ProbeProgram */
+    uint64_t body;            /* the relocated instructions */
+    uint32_t forwarded_slots; /* the least that must be copied, with the home slots */
+    bool writes_back;         /* the slots that the function changes */
+    bool is_transparent;      /* no thunk calls the function */
+    bool is_entry_only;       /* nor are its exits watched */
+    bool is_compiled;         /* else its caller may be keeping values in the x87 or MMX registers */
     bool has_script;
     bool is_hook;         /* the agent's own, and not shown as a call */
     bool keeps_all;       /* some probe on it has no condition */

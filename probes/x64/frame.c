@@ -125,6 +125,10 @@ void frame_shrink_to(FrameState *frame, int32_t depth) {
     memmove(frame->slots, frame->slots + dropped, 2U * frame->slot_count);
 }
 
+void frame_of_size(FrameState *frame, uint16_t size) {
+    *frame = (FrameState){.slots = {OP_ALLOCATE_LARGE << 8, size / 8}, .slot_count = size ? 2 : 0};
+}
+
 bool frame_saves(const FrameState *frame, unsigned number) {
     for (unsigned i = 0; i < frame->slot_count; i += slots_taken(frame->slots[i])) {
         unsigned operation = operation_of(frame->slots[i]);

@@ -26,6 +26,9 @@ void frame_at(const CodeImage *image, uint32_t rva, FrameState *frame);
 /* Drops the codes that an epilog has undone once only `depth` bytes lie below the return address. */
 void frame_shrink_to(FrameState *frame, int32_t depth);
 
+/* A frame that is `size` bytes and nothing else, as a transparent probe makes at an entry or a `ret`. */
+void frame_of_size(FrameState *frame, uint16_t size);
+
 /* Whether it keeps the register of this machine number on the stack. */
 bool frame_saves(const FrameState *frame, unsigned number);
 bool frame_equal(const FrameState *a, const FrameState *b);

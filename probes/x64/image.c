@@ -180,3 +180,32 @@ bool instruction_is_implausible(const Instruction *instruction) {
            info->meta.category == ZYDIS_CATEGORY_IOSTRINGOP ||
            info->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
 }
+
+bool instruction_may_fault(const CodeImage *image, const Instruction *instruction) {
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    size_t count = image_decode_operands(image, instruction, operands);
+    for (size_t i = 0; i < count; i++) {
+        if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY && operands[i].mem.type != ZYDIS_MEMOP_TYPE_AGEN &&
+            operands[i].mem.base != ZYDIS_REGISTER_RSP && instruction->info.mnemonic != ZYDIS_MNEMONIC_NOP) {
+            return true;
+        }
+    }
+    switch (instruction->info.meta.category) {
+    case ZYDIS_CATEGORY_BINARY:
+        return instruction->info.mnemonic == ZYDIS_MNEMONIC_DIV ||
+               instruction->info.mnemonic == ZYDIS_MNEMONIC_IDIV;
+    case ZYDIS_CATEGORY_COND_BR:
+    case ZYDIS_CATEGORY_UNCOND_BR:
+    case ZYDIS_CATEGORY_RET:
+    case ZYDIS_CATEGORY_PUSH:
+    case ZYDIS_CATEGORY_POP:
+    case ZYDIS_CATEGORY_DATAXFER:
+    case ZYDIS_CATEGORY_LOGICAL:
+    case ZYDIS_CATEGORY_SHIFT:
+    case ZYDIS_CATEGORY_NOP:
+    case ZYDIS_CATEGORY_WIDENOP:
+        return false;
+    default:
+        return instruction->info.mnemonic != ZYDIS_MNEMONIC_LEA;
+    }
+}

@@ -65,6 +65,7 @@ size_t image_decode_operands(const CodeImage *image, const Instruction *instruct
 /* Of a relative jump or call, and of a RIP-relative operand. */
 bool instruction_branch_target(const Instruction *instruction, uint32_t *rva);
 bool instruction_memory_target(const Instruction *instruction, uint32_t *rva);
+bool instruction_may_fault(const CodeImage *image, const Instruction *instruction);
 /* Valid, but what zeros, text and tables decode to rather than anything a program runs. */
 bool instruction_is_implausible(const Instruction *instruction);
 

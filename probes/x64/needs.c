@@ -1,144 +1,37 @@
+/* The burden of proof is on the function. A compiler's debug record proves that it keeps the ABI, unless its
+ * code shows otherwise. Without one, the walk must have seen all of it and found nothing to doubt. Even then,
+ * no analysis can tell a result in a flag or a home slot from a leftover, so its thunk is a careful one. */
 #include "probes/x64/needs.h"
 
 #include "base/memory.h"
-
-/* Functions whose name says that they are unlike others, whatever their code shows. */
-
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-/* A star may stand at either end of a name, or at both. */
-static const struct {
-    NameVerdict verdict;
-    const char *const *names;
-} GROUPS[] = {
-    {{PROLOGUE_REFUSED, "it is a compiler helper with a calling convention of its own"},
-     NAMES("__chkstk*", "___chkstk*", "_chkstk", "_alloca_probe*", "__alloca", "__security_check_cookie*",
-           "__security_push_cookie", "__security_pop_cookie", "_guard_check_icall*", "_guard_dispatch_icall*",
-           "__guard_check_icall*", "__guard_dispatch_icall*", "_guard_xfg_*", "__guard_xfg_*", "__guard_ss_*",
-           "__guard_retpoline_*", "__castguard_*", "LdrpValidateUserCallTarget*",
-           "LdrpDispatchUserCallTarget*", "LdrpHandleInvalidUserCallTarget", "_RTC_CheckEsp", "__NLG_*",
-           "_NLG_*", "_CallSettingFrame*", "__tailMerge_*", "__imp_load_*", "__llvm_retpoline_*",
-           "__x86_indirect_thunk*", "_penter", "_pexit", "__fentry__", "_mcount",
-           "__wine_syscall_dispatcher*", "__wine_unix_call_dispatcher*")},
-    {{PROLOGUE_REFUSED, KERNEL_ENTERS_REASON},
-     NAMES("KiUser*", "KiRaiseUserExceptionDispatcher", "LdrInitializeThunk", "RtlUserThreadStart",
-           "RtlUserFiberStart", "DbgUiRemoteBreakin")},
-    {{PROLOGUE_REFUSED, "debuggers rely on its exact bytes"}, NAMES("DbgBreakPoint", "DbgUserBreakPoint")},
-    {{PROLOGUE_REFUSED, FUNCLET_REASON},
-     NAMES("*?catch$*", "*?dtor$*", "*?fin$*", "*?filt$*", "*'::catch$*", "*'::dtor$*", "*'::fin$*",
-           "*'::filt$*", "*$catch$*", "*$dtor$*", "*$fin$*", "*$filt$*")},
-    {{PROLOGUE_REFUSED, "it is the cold part of another function, which is the one to probe"},
-     NAMES("*.cold", "*[clone .cold]")},
-    {{PROLOGUE_ENTRY_ONLY, "it can return twice"},
-     NAMES("setjmp", "_setjmp", "_setjmpex", "_setjmp3", "__intrinsic_setjmp", "__intrinsic_setjmpex",
-           "sigsetjmp", "getcontext", "RtlCloneUserProcess")},
-    {{PROLOGUE_ENTRY_ONLY, "it records its caller's frame"},
-     NAMES("RtlCaptureContext", "RtlCaptureContext2", "RtlpCaptureContext", "RtlCaptureStackBackTrace",
-           "CaptureStackBackTrace", "RtlWalkFrameChain", "RtlGetCallersAddress", "RtlRaiseException",
-           "_Unwind_Backtrace", "capture_previous_context", "capture_current_context")},
-    {{PROLOGUE_ENTRY_ONLY, "it leaves by loading another context, and not by returning"},
-     NAMES("longjmp", "_longjmp", "__longjmp_internal", "RtlRestoreContext", "RtlGuardRestoreContext",
-           "RtlUnwind", "RtlUnwindEx", "_local_unwind", "NtContinue", "ZwContinue", "NtContinueEx",
-           "ZwContinueEx", "NtCallbackReturn", "ZwCallbackReturn", "NtRaiseException", "ZwRaiseException",
-           "RcConsolidateFrames", "RcFrameConsolidation")},
-};
-
-static bool matches(const char *pattern, Str name, bool has_marks) {
-    if (pattern[0] != '*' ? pattern[0] != name.data[0] : !has_marks) {
-        return false;
-    }
-    Str text = str_from(pattern);
-    bool open_start = pattern[0] == '*', open_end = pattern[text.size - 1] == '*';
-    text = str_slice(text, open_start, text.size - open_end);
-    if (open_start) {
-        return open_end ? str_contains(name, text) : str_ends_with(name, text);
-    }
-    return open_end ? str_starts_with(name, text) : str_equal(name, text);
-}
-
-/* PROLOGUE_ACTIVE for any name that is not special. */
-static NameVerdict name_verdict(Str name) {
-    bool has_marks = name.size && (memchr(name.data, '$', name.size) || memchr(name.data, '.', name.size));
-    for (size_t i = 0; name.size && i < COUNT_OF(GROUPS); i++) {
-        for (const char *const *pattern = GROUPS[i].names; *pattern; pattern++) {
-            if (matches(*pattern, name, has_marks)) {
-                return GROUPS[i].verdict;
-            }
-        }
-    }
-    return (NameVerdict){PROLOGUE_ACTIVE, NULL};
-}
+#include "symbols/compiled.h"
 
 enum {
     REGISTER_SLOTS = 4,
     FIRST_STACK_ARGUMENT = 0x28,
-    HOME_SLOT_OF_R9 = 1 << 3,
-    SLOTS_IF_UNKNOWN = 32,
+    SLOTS_IF_UNSEEN = 32, /* more than any system call takes */
     MOST_TAIL_CALLEES = 512,
+    CALLEE_LEVELS = 3,
 };
 
-/* The needs of one function, leaving out those of the functions that it jumps to. */
+/* The needs of one function, leaving out those of the functions that it jumps to and calls. */
 struct OwnNeeds {
     CallNeeds needs;
-    bool fixed_arguments; /* its type says so */
+    const char *doubt;    /* as in StackUse */
+    bool is_compiled;     /* its debug information says so */
+    bool fixed_arguments; /* and its type says so */
+    bool reads_callers_frame;
     uint32_t rva;
-    uint32_t first_tail_call, tail_call_count;
+    uint32_t first_tail_call, tail_call_count, first_call, call_count;
     uint32_t last_search;
+    /* How far above its return address it uses the stack, with so many levels of callees; -1 until asked. */
+    int32_t reach[CALLEE_LEVELS];
 };
 
-NameVerdict names_verdict_at(const CodeImage *image, uint32_t rva) {
-    StringList names = {0};
-    NameVerdict verdict = {PROLOGUE_ACTIVE, NULL};
-    SymbolFunction symbol;
-    if (!symbol_function_at(image->module, rva, &symbol) || symbol.origin != SYMBOL_FROM_PDB) {
-        symbol_names_at(image->module, rva, &names);
-    } else if (symbol.rva == rva) { /* only ordinary code is folded, and finding it reads the whole PDB */
-        vector_push(&names, symbol.name);
-    }
-    for (size_t i = 0; i < names.count; i++) {
-        NameVerdict next = name_verdict(str_from(names.items[i]));
-        verdict = next.status > verdict.status ? next : verdict;
-    }
-    vector_free(&names);
-    return verdict;
-}
-
-static Str text_at(const CodeImage *image, uint64_t rva) {
-    ByteReader reader = br_at(image->bytes, rva);
-    return br_cstring(&reader);
-}
-
-/* The loader overwrites the pointers, so their names come from the lookup table beside them. */
-static void read_imports(NeedsTable *table, const CodeImage *image) {
-    enum { HINT_SIZE = 2, MOST_IMPORTS = 1 << 20 };
-    ByteReader dlls = br_at(image->bytes, image->pe.directories[PE_DIRECTORY_IMPORT].rva);
-    for (uint32_t total = 0; dlls.pos && total < MOST_IMPORTS; total++) {
-        uint32_t lookup_rva = br_u32(&dlls);
-        br_skip(&dlls, 12);
-        uint32_t pointer = br_u32(&dlls);
-        if (!pointer) {
-            break;
-        }
-        ByteReader lookup = br_at(image->bytes, lookup_rva);
-        for (uint64_t entry; lookup_rva && (entry = br_u64(&lookup)) && ++total < MOST_IMPORTS;
-             pointer += 8) {
-            if (entry < image->bytes.size &&
-                name_verdict(text_at(image, entry + HINT_SIZE)).status != PROLOGUE_ACTIVE) {
-                *int_map_slot(&table->special_imports, pointer) = entry + HINT_SIZE;
-            }
-        }
-    }
-    table->imports_read = true;
-}
-
 static const char *import_must_jump(NeedsTable *table, const CodeImage *image, const Walk *walk) {
-    if (walk->tail_imports.count && !table->imports_read) {
-        read_imports(table, image);
-    }
     for (size_t i = 0; i < walk->tail_imports.count; i++) {
-        uint64_t name_rva = int_map_get(&table->special_imports, walk->tail_imports.items[i]);
-        if (name_rva) {
-            Str name = text_at(image, name_rva);
+        Str name = special_import_at(&table->special_imports, image, walk->tail_imports.items[i]);
+        if (name.size) {
             return arena_printf(&table->reasons, "it jumps to %.*s: %s", STR_ARG(name),
                                 name_verdict(name).reason);
         }
@@ -146,6 +39,7 @@ static const char *import_must_jump(NeedsTable *table, const CodeImage *image, c
     return NULL;
 }
 
+/* Fills in the signature if there is one, and returns whether it is a compiler's own record. */
 static bool find_signature(NeedsTable *table, const CodeImage *image, uint32_t rva,
                            SymbolSignature *signature) {
     SymbolFunction symbol;
@@ -156,29 +50,37 @@ static bool find_signature(NeedsTable *table, const CodeImage *image, uint32_t r
     if (!table->types) {
         table->types = type_table_new();
     }
-    return symbol_signature(image->module, table->types, &symbol, signature);
+    return symbol_signature(image->module, table->types, &symbol, signature) && !signature->approximate &&
+           symbol_is_compiled(image->module, &symbol);
+}
+
+static uint32_t slots_touched(const StackUse *use) {
+    return (uint32_t)MAX(use->highest - FIRST_STACK_ARGUMENT + 7, 0) / 8;
 }
 
 /* The optimiser may pass an internal function more than its signature says, so the code counts as well. */
-static uint32_t slots_needed(const CodeImage *image, const Walk *walk, bool typed,
-                             SymbolSignature signature) {
+static ThunkNeeds thunk_needs(const CodeImage *image, const Walk *walk, const SymbolSignature *signature,
+                              bool is_compiled) {
     const StackUse *use = &walk->use;
-    bool exact = typed && !signature.approximate;
-    uint32_t touched = (uint32_t)MAX(use->highest - FIRST_STACK_ARGUMENT + 7, 0) / 8;
-    uint32_t slots =
-        MAX(touched, MAX(signature.slot_count + signature.approximate, REGISTER_SLOTS) - REGISTER_SLOTS);
-    bool like_va_start = use->takes_address && ((use->home_written & HOME_SLOT_OF_R9) || touched);
-    if ((typed && signature.variadic) || (!typed && like_va_start)) {
-        return MAX(slots, THUNK_MOST_SLOTS);
+    uint32_t declared = MAX(signature->slot_count + signature->approximate, REGISTER_SLOTS) - REGISTER_SLOTS;
+    ThunkNeeds needs = {.stack_slots = MAX(slots_touched(use), declared), .forwards = signature->variadic};
+    bool unseen = use->hands_on || (is_compiled && use->jumps_away);
+    if (!is_compiled) {
+        FrameState frame;
+        frame_at(image, walk->entry, &frame);
+        unseen |= frame.has_handler; /* the walk does not see the code that runs after a catch */
+        needs.is_careful = true;
+        needs.is_leaf = !use->hands_on && !use->jumps_away && !frame.described;
+        needs.writes_back = use->takes_address || use->writes_arguments;
+        needs.forwards |= needs.writes_back || use->jumps_away;
+        needs.home_used = use->home_read | use->home_written;
+        needs.home_written = use->home_written;
     }
-    FrameState frame;
-    frame_at(image, walk->entry, &frame);
-    /* The walk does not see the code that runs after an exception is caught. */
-    bool unseen = !exact && (use->takes_address || frame.has_handler);
-    return use->hands_on || unseen ? MAX(slots, SLOTS_IF_UNKNOWN) : slots;
+    needs.stack_slots = MAX(needs.stack_slots, unseen ? SLOTS_IF_UNSEEN : 0);
+    return needs;
 }
 
-/* System V passes arguments where Windows has its home slots, which a thunk does not copy. MSVC reads
+/* System V passes arguments where Windows has its home slots. MSVC reads
  * unwritten home slots too, as the values of uninitialised variables, but it saves rdi or rsi, which System V
  * never does. */
 static bool has_other_convention(const CodeImage *image, const Walk *walk) {
@@ -191,29 +93,78 @@ static bool has_other_convention(const CodeImage *image, const Walk *walk) {
     return !frame_saves(&frame, RSI) && !frame_saves(&frame, RDI);
 }
 
-static size_t record_walk(NeedsTable *table, const CodeImage *image, const Walk *walk) {
-    NameVerdict verdict = names_verdict_at(image, walk->entry);
-    OwnNeeds own = {.rva = walk->entry,
-                    .first_tail_call = (uint32_t)table->tail_calls.count,
-                    .tail_call_count = (uint32_t)walk->tail_calls.count};
-    SymbolSignature signature = {0};
-    bool typed = find_signature(table, image, walk->entry, &signature);
-    own.fixed_arguments = typed && !signature.variadic;
-    own.needs.stack_slots = slots_needed(image, walk, typed, signature);
-    own.needs.must_jump = verdict.status == PROLOGUE_ENTRY_ONLY ? verdict.reason : walk->use.must_jump;
-    if (!own.needs.must_jump && has_other_convention(image, walk)) {
-        own.needs.must_jump = "it takes arguments by a calling convention other than Windows' own";
+/* The walk follows only the first path to each instruction, which stands for all if they agree. */
+static bool paths_disagree(Walk *walk) {
+    walk_sort_steps(walk);
+    for (size_t i = 0; i < walk->branches.count; i++) {
+        Transfer branch = walk->branches.items[i];
+        const Step *step = walk_find_step(walk, branch.target);
+        if (step && step->depth != branch.depth && step->depth != FRAME_DEPTH_UNKNOWN &&
+            branch.depth != FRAME_DEPTH_UNKNOWN) {
+            return true;
+        }
     }
-    if (!own.needs.must_jump) {
-        own.needs.must_jump = import_must_jump(table, image, walk);
+    return false;
+}
+
+static const char *doubt_about(const CodeImage *image, Walk *walk) {
+    const StackUse *use = &walk->use;
+    FrameState frame;
+    frame_at(image, walk->entry, &frame);
+    if (use->enters_kernel && !frame.slot_count && !use->takes_address && !use->writes_arguments &&
+        !walk->calls.count) {
+        return NULL; /* a system call's stub; Wine's calls its dispatcher with no frame */
     }
+    if (use->doubt) {
+        return use->doubt;
+    }
+    if ((use->takes_address || use->writes_arguments) && !frame.described) {
+        return "it may keep results in its caller's stack";
+    }
+    if (slots_touched(use) > THUNK_MOST_SLOTS) {
+        return "it reaches far into its caller's stack";
+    }
+    return paths_disagree(walk) ? "its paths meet with different amounts on the stack" : NULL;
+}
+
+static void record_transfers(NeedsTable *table, const Walk *walk, OwnNeeds *own) {
+    own->first_tail_call = (uint32_t)table->tail_calls.count;
+    own->tail_call_count = (uint32_t)walk->tail_calls.count;
     for (size_t i = 0; i < walk->tail_calls.count; i++) {
         vector_push(&table->tail_calls, walk->tail_calls.items[i]);
+    }
+    own->first_call = (uint32_t)table->calls.count;
+    own->call_count = own->is_compiled ? 0 : (uint32_t)walk->calls.count;
+    for (size_t i = 0; i < own->call_count; i++) {
+        vector_push(&table->calls, walk->calls.items[i]);
+    }
+}
+
+static size_t record_walk(NeedsTable *table, const CodeImage *image, Walk *walk) {
+    const StackUse *use = &walk->use;
+    OwnNeeds own = {.rva = walk->entry, .reads_callers_frame = use->reads_callers_frame};
+    memset(own.reach, -1, sizeof own.reach);
+    own.reach[0] = use->highest;
+    SymbolSignature signature = {0};
+    own.is_compiled = find_signature(table, image, walk->entry, &signature);
+    own.fixed_arguments = own.is_compiled && !signature.variadic;
+    own.doubt = own.is_compiled ? NULL : doubt_about(image, walk);
+    record_transfers(table, walk, &own);
+
+    NameVerdict verdict = names_verdict_at(image, walk->entry);
+    const char *by_name =
+        verdict.status == PROLOGUE_ENTRY_ONLY ? verdict.reason : import_must_jump(table, image, walk);
+    own.needs =
+        (CallNeeds){by_name ? by_name : use->must_jump, thunk_needs(image, walk, &signature, own.is_compiled),
+                    by_name || use->leaves_oddly || use->jumps_away, use->below};
+    if (!own.needs.must_jump && has_other_convention(image, walk)) {
+        own.needs.must_jump = "it takes arguments by a calling convention other than Windows' own";
     }
     vector_push(&table->functions, own);
     return *int_map_slot(&table->by_rva, walk->entry) = table->functions.count;
 }
 
+/* Good until the next call. */
 static OwnNeeds *own_needs(NeedsTable *table, const CodeImage *image, Walk *walk, uint32_t rva) {
     size_t number = int_map_get(&table->by_rva, rva);
     if (!number) {
@@ -225,50 +176,118 @@ static OwnNeeds *own_needs(NeedsTable *table, const CodeImage *image, Walk *walk
     return &table->functions.items[number - 1];
 }
 
-static const char *inherited_reason(NeedsTable *table, const CodeImage *image, const OwnNeeds *callee) {
-    SymbolFunction symbol;
-    if (symbol_function_at(image->module, callee->rva, &symbol) && symbol.name) {
-        return arena_printf(&table->reasons, "it jumps to %s: %s", symbol.name, callee->needs.must_jump);
+static int32_t reach_of(NeedsTable *table, const CodeImage *image, Walk *walk, uint32_t rva, int level) {
+    OwnNeeds own = *own_needs(table, image, walk, rva);
+    if (own.reach[level] >= 0) {
+        return own.reach[level];
     }
-    return arena_printf(&table->reasons, "it jumps to +0x%X: %s", callee->rva, callee->needs.must_jump);
+    int64_t reach = own.reach[0];
+    for (uint32_t i = 0; i < own.tail_call_count; i++) {
+        int64_t further =
+            reach_of(table, image, walk, table->tail_calls.items[own.first_tail_call + i], level - 1);
+        reach = MAX(reach, further);
+    }
+    for (uint32_t i = 0; i < own.call_count; i++) {
+        Transfer call = table->calls.items[own.first_call + i];
+        int64_t further =
+            (int64_t)reach_of(table, image, walk, call.target, level - 1) - MAX(call.depth, 0) - 8;
+        reach = MAX(reach, further);
+    }
+    return own_needs(table, image, walk, rva)->reach[level] = (int32_t)reach;
+}
+
+static const char *about(NeedsTable *table, const CodeImage *image, const char *verb, uint32_t rva,
+                         const char *reason) {
+    SymbolFunction symbol;
+    if (symbol_function_at(image->module, rva, &symbol) && symbol.name && symbol.rva == rva) {
+        return arena_printf(&table->reasons, "it %s %s: %s", verb, symbol.name, reason);
+    }
+    return arena_printf(&table->reasons, "it %s +0x%X: %s", verb, rva, reason);
+}
+
+static const char *doubt_about_callees(NeedsTable *table, const CodeImage *image, Walk *walk,
+                                       const OwnNeeds *own) {
+    for (uint32_t i = 0; i < own->call_count; i++) {
+        Transfer call = table->calls.items[own->first_call + i];
+        /* A call that is made before the frame is there is the stack probe, or has been doubted already. */
+        bool has_frame = call.depth >= FIRST_STACK_ARGUMENT;
+        if (has_frame && (reach_of(table, image, walk, call.target, CALLEE_LEVELS - 1) > call.depth + 8 ||
+                          own_needs(table, image, walk, call.target)->reads_callers_frame)) {
+            return about(table, image, "calls", call.target, "that looks beyond its caller's frame");
+        }
+    }
+    return NULL;
+}
+
+static void add_thunk_needs(ThunkNeeds *all, ThunkNeeds more, const OwnNeeds *root) {
+    if (root->fixed_arguments) { /* a compiler's jump can pass on no more than the jumper was given */
+        all->stack_slots = MAX(all->stack_slots, MAX(more.stack_slots, more.forwards ? SLOTS_IF_UNSEEN : 0));
+        return;
+    }
+    all->stack_slots = MAX(all->stack_slots, more.stack_slots);
+    all->forwards |= more.forwards;
+    all->writes_back |= more.writes_back;
+    all->is_leaf &= more.is_leaf;
+    all->home_used |= more.home_used;
+    all->home_written |= more.home_written;
+}
+
+static void add_body(NeedsTable *table, const CodeImage *image, Walk *walk, const OwnNeeds *root,
+                     const OwnNeeds *own, CallNeeds *needs) {
+    add_thunk_needs(&needs->thunk, own->needs.thunk, root);
+    needs->hides_exits |= own->needs.hides_exits;
+    needs->below = MAX(needs->below, own->needs.below);
+    if (needs->must_jump) {
+        return;
+    }
+    const char *reason = own->needs.must_jump;
+    if (!reason && !root->is_compiled) { /* what a compiler jumps to was declared to keep the ABI */
+        reason = own->doubt ? own->doubt : doubt_about_callees(table, image, walk, own);
+    }
+    needs->must_jump =
+        reason && own->rva != root->rva ? about(table, image, "jumps to", own->rva, reason) : reason;
+}
+
+static void note_body(NeedsTable *table, const CodeImage *image, Walk *walk, uint32_t rva) {
+    OwnNeeds *own = own_needs(table, image, walk, rva);
+    if (own->last_search != table->searches) {
+        own->last_search = table->searches;
+        vector_push(&table->bodies, rva);
+    }
 }
 
 CallNeeds needs_of(NeedsTable *table, const CodeImage *image, Walk *walk) {
-    uint32_t entry = walk->entry, search = ++table->searches;
-    OwnNeeds root = *own_needs(table, image, walk, entry);
-    CallNeeds needs = root.needs;
-    VECTOR(uint32_t) pending = {0};
-    vector_push(&pending, entry);
-    for (size_t visited = 0; pending.count && visited < MOST_TAIL_CALLEES;) {
-        OwnNeeds *own = own_needs(table, image, walk, pending.items[--pending.count]);
-        if (own->last_search == search) {
-            continue;
-        }
-        own->last_search = search;
-        visited++;
-        /* A jump can pass a variadic function no more than the jumper itself was given. */
-        bool bounded = root.fixed_arguments && own->needs.stack_slots == THUNK_MOST_SLOTS;
-        needs.stack_slots = MAX(needs.stack_slots, bounded ? SLOTS_IF_UNKNOWN : own->needs.stack_slots);
-        if (own->needs.must_jump && !needs.must_jump) {
-            needs.must_jump = inherited_reason(table, image, own);
-        }
-        for (uint32_t i = 0; i < own->tail_call_count; i++) {
-            vector_push(&pending, table->tail_calls.items[own->first_tail_call + i]);
+    OwnNeeds root = *own_needs(table, image, walk, walk->entry);
+    CallNeeds needs = {.thunk = root.needs.thunk};
+    table->searches++;
+    table->bodies.count = 0;
+    note_body(table, image, walk, root.rva);
+    for (size_t i = 0; i < MIN(table->bodies.count, MOST_TAIL_CALLEES); i++) {
+        OwnNeeds own = *own_needs(table, image, walk, table->bodies.items[i]);
+        add_body(table, image, walk, &root, &own, &needs);
+        for (uint32_t j = 0; j < own.tail_call_count; j++) {
+            note_body(table, image, walk, table->tail_calls.items[own.first_tail_call + j]);
         }
     }
-    needs.stack_slots = MAX(needs.stack_slots, pending.count ? SLOTS_IF_UNKNOWN : 0);
-    vector_free(&pending);
-    if (needs.stack_slots > THUNK_MOST_SLOTS && !needs.must_jump) {
-        needs.must_jump = "it uses more than 128 stack arguments, which is the most that a probe copies";
+    if (table->bodies.count > MOST_TAIL_CALLEES) {
+        needs.hides_exits = true;
+        needs.thunk.stack_slots = MAX(needs.thunk.stack_slots, SLOTS_IF_UNSEEN);
+        if (!needs.must_jump && !root.is_compiled) {
+            needs.must_jump = "it may jump to more functions than can be checked";
+        }
     }
+    needs.thunk.forwards |= needs.thunk.stack_slots > THUNK_MOST_SLOTS;
+    needs.thunk.is_careful |= needs.thunk.forwards;
     return needs;
 }
 
 void needs_free(NeedsTable *table) {
+    vector_free(&table->bodies);
     int_map_free(&table->by_rva);
-    int_map_free(&table->special_imports);
+    int_map_free(&table->special_imports.names);
     vector_free(&table->functions);
     vector_free(&table->tail_calls);
+    vector_free(&table->calls);
     arena_free(&table->reasons);
     if (table->types) {
         type_table_free(table->types);

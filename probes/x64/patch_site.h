@@ -8,7 +8,8 @@
 
 typedef struct {
     uint32_t jump_rva, relocated_size;
-    Step *steps; /* those to relocate, in order */
+    bool has_prefix; /* as in an ExitPlan */
+    Step *steps;     /* those to relocate, in order */
     size_t step_count;
 } PatchSite;
 
@@ -16,6 +17,7 @@ typedef struct {
 typedef struct {
     ReferenceIndex references;
     IntMap taken; /* every byte that an earlier site overwrites or relocates */
+    IntMap exits; /* from a `ret` to the PatchSite that relocates it (exit_site.h) */
     Arena steps;
 } SiteChooser;
 
@@ -23,11 +25,8 @@ typedef struct {
 const char *site_choose(SiteChooser *chooser, const CodeImage *image, const Walk *walk, PatchSite *site);
 void site_chooser_free(SiteChooser *chooser);
 
-/* Whether `rva` is mid-instruction, or the instruction before it goes on to it. */
-bool site_is_run_into(const CodeImage *image, uint32_t rva);
-
 /* The relocated code of a site, as prologue_relocate() describes it. */
 const char *site_relocate(const CodeImage *image, const PatchSite *site, uint64_t address,
-                          RelocatedPrologue *relocated);
+                          const WatchLinks *links, bool is_entry, RelocatedPrologue *relocated);
 
 #endif

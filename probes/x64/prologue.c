@@ -7,16 +7,16 @@
  * notice either:
  *
  * 1. Is it a function? Follow an incremental link's jump, then refuse data, the middle of a function, a
- *    fragment, an exception funclet, and code that the kernel enters or that reads its caller's flags
- *    (here).
+ *    fragment, an exception funclet, and code that the kernel enters (here).
  * 2. What can it run? Follow every branch from its first byte, tracking the stack pointer (walk.c,
  *    stack.c).
  * 3. Which bytes can be overwritten? Five at its start, or two that jump to five in padding nearby
  *    (patch_site.c). The rest of the module is searched for references to them (references.c).
- * 4. Can a thunk call it? The thunk must copy every stack argument that it reads, or that a function which
- *    it tail-calls reads. If it uses its return address or its caller's frame, no copy will do: the thunk
- *    then jumps to it, and the probe is "entry-only", with a count and arguments but no time (needs.c).
- * 5. Once the copy's address is known, write the copy and its unwind data (relocate.c, frame.c).
+ * 4. Is it shown that a thunk can call it (needs.c)? If not, the probe is transparent: the copy itself tells
+ *    the agent of the call, and leaves the stack, the registers and the flags as they were.
+ * 5. A transparent probe is timed if every `ret` that can end the call takes a patch too (exit_site.c).
+ *    Otherwise it is "entry-only", with a count and arguments but no time.
+ * 6. Once the copy's address is known, write the copy and its unwind data (relocate.c, frame.c).
  *
  * What holds for every plan that is not refused:
  *
@@ -31,12 +31,12 @@
  *   are cached so that asking again gives the same answer.
  *
  * A jump from elsewhere to an address that is computed at run time cannot be found. Where the code is
- * unclear, the analysis copies more arguments, or settles for entry-only, or refuses, and always gives the
- * reason. */
+ * unclear, the analysis settles for a transparent probe, or refuses, and always gives the reason. */
 #include "probes/x64/prologue.h"
 
+#include "probes/x64/exit_site.h"
 #include "probes/x64/needs.h"
-#include "probes/x64/patch_site.h"
+#include "probes/x64/padding.h"
 
 enum { OPCODE_JUMP = 0xE9, OPCODE_BREAKPOINT = 0xCC };
 
@@ -52,6 +52,7 @@ struct PrologueSurvey {
     NeedsTable needs;
     IntMap by_rva; /* to an index in `planned`, counted from 1 */
     VECTOR(Planned) planned;
+    Arena arena;
 };
 
 const char *prologue_status_name(PrologueStatus status) {
@@ -75,6 +76,7 @@ void prologue_survey_close(PrologueSurvey *survey) {
     needs_free(&survey->needs);
     int_map_free(&survey->by_rva);
     vector_free(&survey->planned);
+    arena_free(&survey->arena);
     free(survey);
 }
 
@@ -158,12 +160,6 @@ static const char *why_not_walkable(const CodeImage *image, uint32_t rva, const 
     if (!image_decode(image, rva, &first)) {
         return "it does not begin with an x64 instruction";
     }
-    if (first.info.cpu_flags &&
-        (first.info.cpu_flags->tested & (ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF)) &&
-        first.info.meta.category != ZYDIS_CATEGORY_PUSH &&
-        first.info.meta.category != ZYDIS_CATEGORY_STRINGOP) {
-        return "it expects its caller's flags, which a probe does not keep";
-    }
     return NULL;
 }
 
@@ -216,17 +212,70 @@ static const char *choose_site(PrologueSurvey *survey, uint32_t rva, PatchSite *
     return site_choose(&survey->sites, image, &survey->walk, site);
 }
 
+static bool watches_a_return(const PatchSite *site) {
+    for (size_t i = 0; i < site->step_count; i++) {
+        if (site->steps[i].flags & STEP_WATCHED) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* For the function whose needs were just found. */
+static bool plan_exits(PrologueSurvey *survey, Planned *planned) {
+    ExitSites sites = {0};
+    PatchSite entry = planned->site;
+    entry.steps = ARENA_ARRAY(&survey->arena, Step, entry.step_count);
+    memcpy(entry.steps, planned->site.steps, entry.step_count * sizeof(Step));
+    bool covered = true;
+    for (size_t i = 0; covered && i < survey->needs.bodies.count; i++) {
+        walk_function(&survey->walk, &survey->image, survey->needs.bodies.items[i]);
+        covered = exit_sites_choose(&survey->sites, &survey->image, &survey->walk, &entry, &sites);
+    }
+    covered &= sites.count || watches_a_return(&entry);
+    if (covered) {
+        ExitPlan *exits = ARENA_ARRAY(&survey->arena, ExitPlan, sites.count);
+        for (size_t i = 0; i < sites.count; i++) {
+            const PatchSite *site = sites.items[i];
+            exits[i] = (ExitPlan){site->steps[0].rva, site->jump_rva, site->relocated_size,
+                                  site->steps[site->step_count - 1].rva, site->has_prefix};
+        }
+        planned->site = entry;
+        planned->plan.exits = exits;
+        planned->plan.exit_count = sites.count;
+    }
+    vector_free(&sites);
+    return covered;
+}
+
+static void plan_probe(PrologueSurvey *survey, Planned *planned) {
+    ProloguePlan *plan = &planned->plan;
+    CallNeeds needs = needs_of(&survey->needs, &survey->image, &survey->walk);
+    plan->is_transparent = needs.must_jump != NULL;
+    if (!plan->is_transparent) {
+        plan->status = PROLOGUE_ACTIVE;
+        plan->thunk = needs.thunk;
+    } else if (needs.below > WATCH_SKIPPED_BYTES) {
+        plan->reason = "it keeps data further below the stack pointer than a probe leaves alone";
+    } else if (needs.hides_exits) {
+        plan->status = PROLOGUE_ENTRY_ONLY;
+        plan->reason = needs.must_jump;
+    } else if (plan_exits(survey, planned)) {
+        plan->status = PROLOGUE_ACTIVE;
+        plan->reason = arena_printf(&survey->arena, "timed at its exits, since %s", needs.must_jump);
+    } else {
+        plan->status = PROLOGUE_ENTRY_ONLY;
+        plan->reason = arena_printf(&survey->arena, "%s, and its exits cannot be patched", needs.must_jump);
+    }
+    plan->jump_rva = planned->site.jump_rva;
+    plan->relocated_size = planned->site.relocated_size;
+}
+
 static Planned plan_function(PrologueSurvey *survey, uint32_t rva) {
     Planned planned = {.plan = {.status = PROLOGUE_REFUSED, .rva = rva, .jump_rva = rva}};
-    ProloguePlan *plan = &planned.plan;
-    plan->reason = choose_site(survey, rva, &planned.site);
-    if (!plan->reason) {
-        CallNeeds needs = needs_of(&survey->needs, &survey->image, &survey->walk);
-        plan->status = needs.must_jump ? PROLOGUE_ENTRY_ONLY : PROLOGUE_ACTIVE;
-        plan->reason = needs.must_jump;
-        plan->stack_slots = needs.must_jump ? 0 : needs.stack_slots;
-        plan->jump_rva = planned.site.jump_rva;
-        plan->relocated_size = planned.site.relocated_size;
+    planned.plan.reason = choose_site(survey, rva, &planned.site);
+    if (!planned.plan.reason) {
+        plan_probe(survey, &planned);
     }
     return planned;
 }
@@ -242,10 +291,17 @@ ProloguePlan prologue_plan(PrologueSurvey *survey, uint32_t rva) {
 }
 
 const char *prologue_relocate(PrologueSurvey *survey, const ProloguePlan *plan, uint64_t address,
-                              RelocatedPrologue *relocated) {
+                              const WatchLinks *links, RelocatedPrologue *relocated) {
     uint64_t number = int_map_get(&survey->by_rva, plan->rva);
     if (!number || plan->status == PROLOGUE_REFUSED) {
         return plan->reason;
     }
-    return site_relocate(&survey->image, &survey->planned.items[number - 1].site, address, relocated);
+    return site_relocate(&survey->image, &survey->planned.items[number - 1].site, address, links, true,
+                         relocated);
+}
+
+const char *exit_relocate(PrologueSurvey *survey, const ExitPlan *exit, uint64_t address,
+                          const WatchLinks *links, RelocatedPrologue *relocated) {
+    const PatchSite *site = (const PatchSite *)(uintptr_t)int_map_get(&survey->sites.exits, exit->return_rva);
+    return site_relocate(&survey->image, site, address, links, false, relocated);
 }

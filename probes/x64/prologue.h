@@ -4,25 +4,32 @@
 #define PROBES_X64_PROLOGUE_H
 
 #include "base/byte_reader.h"
-#include "base/text.h"
 #include "base/vector.h"
+#include "probes/x64/thunk.h"
 
 typedef struct SymbolModule SymbolModule;
 
 typedef enum {
-    PROLOGUE_ACTIVE,     /* can be called from a thunk, and so timed */
-    PROLOGUE_ENTRY_ONLY, /* must be jumped to: it is counted and its arguments are read */
+    PROLOGUE_ACTIVE,     /* timed, by a thunk that calls it or at its exits */
+    PROLOGUE_ENTRY_ONLY, /* only counted, and its arguments read */
     PROLOGUE_REFUSED
 } PrologueStatus;
 
 /* "active", "entry-only" or "refused". */
 const char *prologue_status_name(PrologueStatus status);
 
-enum { PROLOGUE_JUMP_SIZE = 5, THUNK_MOST_SLOTS = 128 };
+enum { PROLOGUE_JUMP_SIZE = 5, PREFIXED_JUMP_SIZE = 6, JUMP_PREFIX = 0x2E };
+
+/* The patch before one `ret`. The members mean what they do in a ProloguePlan. */
+typedef struct {
+    uint32_t rva, jump_rva, relocated_size;
+    uint32_t return_rva;
+    bool has_prefix; /* the jump is made with a frame in place, and so must not look like an epilog */
+} ExitPlan;
 
 typedef struct {
     PrologueStatus status;
-    const char *reason; /* unless active; lives as long as the survey */
+    const char *reason; /* unless a thunk calls it; lives as long as the survey */
     uint32_t rva;       /* of the code itself, after following any incremental-link jump */
     /* Where the five-byte jump to the thunk goes. When that is not `rva`, it is in padding nearby,
      * and a two-byte jump at `rva` leads to it. */
@@ -30,7 +37,11 @@ typedef struct {
     /* Bytes from `rva` whose instructions run from the copy instead. They may be a whole loop, so no
      * thread may be stopped in any of them while the jump goes in. */
     uint32_t relocated_size;
-    uint32_t stack_slots; /* stack arguments, past the four home slots, that a thunk must copy */
+    /* No thunk calls it: the copy of its first instructions tells the agent, and leaves all as it was. */
+    bool is_transparent;
+    ThunkNeeds thunk;      /* otherwise */
+    const ExitPlan *exits; /* the patches that time a transparent probe; functions may share one */
+    size_t exit_count;
 } ProloguePlan;
 
 /* What is known about one module's code: who branches where, and which padding is taken. */
@@ -61,9 +72,17 @@ typedef struct {
     VECTOR(InstructionOrigin) origins;
 } RelocatedPrologue;
 
+/* What the calls to the agent in a transparent probe's code refer to. The pointers hold its routines. */
+typedef struct {
+    uint64_t site, entry_pointer, exit_pointer;
+} WatchLinks;
+
 /* Fills `relocated` (whose buffers may be reused from call to call) with code that will run at `address`.
- * Returns NULL, or why it cannot: an operand would be out of reach from there. */
+ * Without `links` it has no calls to the agent. Returns NULL, or why it cannot: an operand would be out of
+ * reach from there. */
 const char *prologue_relocate(PrologueSurvey *survey, const ProloguePlan *plan, uint64_t address,
-                              RelocatedPrologue *relocated);
+                              const WatchLinks *links, RelocatedPrologue *relocated);
+const char *exit_relocate(PrologueSurvey *survey, const ExitPlan *exit, uint64_t address,
+                          const WatchLinks *links, RelocatedPrologue *relocated);
 
 #endif

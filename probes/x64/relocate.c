@@ -7,7 +7,7 @@
  * prefix, which the processor ignores and no epilog has. */
 #include "probes/x64/patch_site.h"
 
-enum { PREFIX_CS = 0x2E, OPCODE_CALL = 0xE8, OPCODE_JUMP = 0xE9, OPCODE_SHORT_JUMP = 0xEB };
+enum { OPCODE_CALL = 0xE8, OPCODE_JUMP = 0xE9, OPCODE_SHORT_JUMP = 0xEB };
 
 static const char OUT_OF_REACH[] = "there is no free memory within 2 GB of what its first instructions use";
 
@@ -20,6 +20,7 @@ typedef struct {
     const CodeImage *image;
     const PatchSite *site;
     uint64_t address;
+    const WatchLinks *links;
     RelocatedPrologue *relocated;
     FrameState frame;              /* of the last part, or empty if leaf code has followed it */
     uint16_t offsets[WALK_WINDOW]; /* in the new code, by distance from the entry */
@@ -59,26 +60,31 @@ static void close_part(Relocator *relocator) {
     }
 }
 
-/* Says that the code from here on has the frame of the original at `rva`. */
-static void describe(Relocator *relocator, uint32_t rva, int32_t depth) {
+/* Says that the code from here on has this frame. */
+static void describe_as(Relocator *relocator, const FrameState *frame) {
     RelocatedPrologue *relocated = relocator->relocated;
-    FrameState frame;
-    frame_at(relocator->image, rva, &frame);
-    frame_shrink_to(&frame, depth);
-    if (frame_equal(&frame, &relocator->frame)) {
+    if (frame_equal(frame, &relocator->frame)) {
         return;
     }
-    if (frame.slot_count && relocated->part_count == PROLOGUE_MOST_PARTS) {
+    if (frame->slot_count && relocated->part_count == PROLOGUE_MOST_PARTS) {
         relocator->failure = "the frame changes too often in the code that would have to move";
         return;
     }
     close_part(relocator);
-    relocator->frame = frame;
-    if (frame.slot_count) {
+    relocator->frame = *frame;
+    if (frame->slot_count) {
         relocated->parts[relocated->part_count].begin = (uint32_t)relocated->code.size;
         relocated->parts[relocated->part_count++].info = (uint32_t)relocated->unwind.size;
-        frame_write(&frame, &relocated->unwind);
+        frame_write(frame, &relocated->unwind);
     }
+}
+
+/* Says that it has the frame of the original at `rva`. */
+static void describe(Relocator *relocator, uint32_t rva, int32_t depth) {
+    FrameState frame;
+    frame_at(relocator->image, rva, &frame);
+    frame_shrink_to(&frame, depth);
+    describe_as(relocator, &frame);
 }
 
 typedef struct {
@@ -109,7 +115,7 @@ static void emit_jump(Relocator *relocator, Target target) {
         return;
     }
     if (framed) {
-        emit_byte(relocator, PREFIX_CS);
+        emit_byte(relocator, JUMP_PREFIX);
     }
     emit_byte(relocator, OPCODE_JUMP);
     emit_displacement(relocator, target);
@@ -131,7 +137,7 @@ static void emit_short_only_branch(Relocator *relocator, const Instruction *inst
     bool framed = relocator->frame.slot_count > 0;
     emit_byte(relocator, 2U + framed);
     if (framed) {
-        emit_byte(relocator, PREFIX_CS);
+        emit_byte(relocator, JUMP_PREFIX);
     }
     emit_byte(relocator, OPCODE_SHORT_JUMP);
     emit_byte(relocator, 0);
@@ -174,11 +180,38 @@ static void emit_copy(Relocator *relocator, const Step *step, const Instruction 
     }
 }
 
+static void emit_move_of_rsp(Relocator *relocator, int32_t change, uint16_t frame_size) {
+    text_append(&relocator->relocated->code, STR("\x48\x8D\xA4\x24")); /* lea rsp, [rsp + change] */
+    text_bytes(&relocator->relocated->code, &change, sizeof change);
+    FrameState frame;
+    frame_of_size(&frame, frame_size);
+    describe_as(relocator, &frame);
+}
+
+/* A transparent probe's call to the agent, for a place where the function has no frame. No instruction here
+ * changes a flag, and the agent's routine restores all the rest. Its frame is laid out as a thunk's is. */
+static void emit_watch(Relocator *relocator, uint64_t pointer, uint64_t site) {
+    Text *code = &relocator->relocated->code;
+    describe_as(relocator, &(FrameState){0});
+    emit_move_of_rsp(relocator, -WATCH_FRAME_SIZE, WATCH_FRAME_SIZE);
+    text_append(code, STR("\x48\x89\x04\x24")); /* mov [rsp], rax */
+    if (site) {
+        text_append(code, STR("\x48\x8D\x05")); /* lea rax, [site] */
+        emit_displacement(relocator, (Target){site, false});
+    }
+    text_append(code, STR("\xFF\x15")); /* call [pointer] */
+    emit_displacement(relocator, (Target){pointer, false});
+    emit_move_of_rsp(relocator, WATCH_FRAME_SIZE, 0);
+}
+
 static void emit_step(Relocator *relocator, const Step *step, const Step *next) {
     Instruction instruction;
     (void)image_decode(relocator->image, step->rva, &instruction);
-    describe(relocator, step->rva, step->depth);
+    describe(relocator, step->rva, step->flags & STEP_RETURNS ? 0 : step->depth);
     relocator->offsets[step->rva - entry_of(relocator)] = (uint16_t)relocator->relocated->code.size;
+    if ((step->flags & STEP_WATCHED) && relocator->links) {
+        emit_watch(relocator, relocator->links->exit_pointer, 0);
+    }
     vector_push(&relocator->relocated->origins,
                 (InstructionOrigin){(uint32_t)relocator->relocated->code.size, step->rva});
     if (instruction.info.raw.imm[0].is_relative) {
@@ -198,12 +231,16 @@ static void emit_step(Relocator *relocator, const Step *step, const Step *next) 
 }
 
 const char *site_relocate(const CodeImage *image, const PatchSite *site, uint64_t address,
-                          RelocatedPrologue *relocated) {
-    Relocator relocator = {.image = image, .site = site, .address = address, .relocated = relocated};
+                          const WatchLinks *links, bool is_entry, RelocatedPrologue *relocated) {
+    Relocator relocator = {
+        .image = image, .site = site, .address = address, .links = links, .relocated = relocated};
     text_truncate(&relocated->code, 0);
     text_truncate(&relocated->unwind, 0);
     relocated->part_count = 0;
     relocated->origins.count = 0;
+    if (links && is_entry) {
+        emit_watch(&relocator, links->entry_pointer, links->site);
+    }
     for (size_t i = 0; i < site->step_count; i++) {
         emit_step(&relocator, &site->steps[i], i + 1 < site->step_count ? &site->steps[i + 1] : NULL);
     }

@@ -14,11 +14,30 @@
  *         ret
  *     pass:
  *         add  rsp, FRAME
- *     relocated:                       the function's first instructions follow at once (prologue.h) */
+ *     relocated:                       the function's first instructions follow at once (prologue.h)
+ *
+ * A *careful* thunk is for code that no compiler vouches for. It also keeps the flags in both directions and
+ * the stack's alignment up to 64 bytes, and copies the home slots that the function uses in and out. */
 #ifndef PROBES_X64_THUNK_H
 #define PROBES_X64_THUNK_H
 
 #include "base/text.h"
+#include "probes/shared/site.h"
+
+enum { THUNK_MOST_SLOTS = 128 };
+
+/* What a function needs of a thunk that calls it. */
+typedef struct {
+    uint32_t stack_slots; /* stack arguments, past the four home slots */
+    bool is_careful;
+    /* The rest are for a careful thunk only. */
+    bool is_leaf; /* it leaves the stack under rsp alone, so its caller may keep data there */
+    uint8_t home_used, home_written; /* a bit for each home slot */
+    /* It may use more arguments than `stack_slots`, so the agent copies all that the caller can have passed
+     * (agent/call/forward.h). */
+    bool forwards;
+    bool writes_back; /* and afterwards copies back those that have changed */
+} ThunkNeeds;
 
 /* Offsets within one block of code, which is also the base of its function table. */
 typedef struct {
@@ -27,13 +46,16 @@ typedef struct {
     uint32_t unwind_handler;               /* code */
 } ThunkLinks;
 
-enum { THUNK_SIZE = 63, THUNK_RETURN_OFFSET = 31 };
+/* The stack arguments that are copied into the thunk's own frame. */
+static inline uint16_t thunk_stack_slots(const ThunkNeeds *needs) {
+    return needs->forwards ? 0 : (uint16_t)needs->stack_slots;
+}
 
-uint16_t thunk_frame_size(uint32_t stack_slots);
-/* Appends THUNK_SIZE bytes to the block. */
-void thunk_emit(Text *block, const ThunkLinks *links, uint16_t frame_size);
+uint16_t thunk_frame_size(const ThunkNeeds *needs);
+/* Appends the thunk to the block, and returns the offset to which the function returns. */
+size_t thunk_emit(Text *block, const ThunkLinks *links, const ThunkNeeds *needs);
 /* Appends the thunk's UNWIND_INFO; the block's size must be a multiple of 4. */
-void thunk_emit_unwind(Text *block, const ThunkLinks *links, uint16_t frame_size);
+void thunk_emit_unwind(Text *block, const ThunkLinks *links, const ThunkNeeds *needs);
 /* Appends a jump through the pointer at an offset of the block. */
 void thunk_emit_jump(Text *block, uint32_t pointer);
 

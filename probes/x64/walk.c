@@ -5,6 +5,8 @@
 
 enum { MOST_INSTRUCTIONS = 1 << 18, MOST_CASES = 1 << 14, MOST_CASE_DISTANCE = 1 << 20 };
 
+static const char UNSEEN_JUMP[] = "it jumps to an address that is worked out as it runs";
+
 /* What the instructions so far say about a switch that may come. MSVC's tables hold RVAs, and are named by
  * a displacement from the image's base. Clang's and GCC's hold distances from the table, loaded by lea. */
 typedef struct {
@@ -14,6 +16,7 @@ typedef struct {
     uint32_t index_table;     /* MSVC's bytes that choose among a table's entries; they follow the table */
     uint32_t compared, cases; /* from a comparison with a constant, and the branch on it; else 0 */
     uint32_t jump;            /* the indirect jump itself */
+    bool is_declared_tail_call;
 } SwitchClues;
 
 struct Path {
@@ -83,16 +86,21 @@ static bool follow_branch(Walk *walk, const CodeImage *image, const Path *path, 
     bool frameless = stack_depth(&path->stack) == 0;
     if (!image_is_code(image, target)) { /* another tool's hook, or a direct jump to an import */
         note_optimised_import(walk, image, source);
-        walk->use.hands_on = true;
+        walk->use.jumps_away = true;
         return false;
     }
     if (target == walk->entry && path->stack.had_frame) {
+        if (!frameless) {
+            stack_doubt(&walk->use, "it jumps to its own start with its frame in place");
+        }
         return false;
     }
     if (frameless && !range_has(walk->extent, target) && starts_function(image, target)) {
+        stack_note_handover(&path->stack, &walk->use);
         vector_push(&walk->tail_calls, target);
         return false;
     }
+    vector_push(&walk->branches, (Transfer){source, target, stack_depth(&path->stack)});
     if (target - walk->entry < WALK_WINDOW) {
         vector_push(&walk->edges, (Edge){source, target});
     }
@@ -104,10 +112,21 @@ static void push_path(Walk *walk, const Path *from, uint32_t rva) {
     vector_last(&walk->paths)->rva = rva;
 }
 
-static void note_indirect_jump(Walk *walk, const Instruction *instruction, Path *path) {
+/* Compilers mark an indirect tail call with REX.W, as the unwinder requires, and an import is in another
+ * module. Either way the target keeps the ABI. Any other jump may lead to code that knows this frame. */
+static bool is_declared_tail_call(const CodeImage *image, const Instruction *instruction) {
+    PeRange imports = image->pe.directories[PE_DIRECTORY_IAT];
+    uint32_t pointer;
+    return instruction->info.raw.rex.W ||
+           (instruction_memory_target(instruction, &pointer) && pointer - imports.rva < imports.size);
+}
+
+static void note_indirect_jump(Walk *walk, const CodeImage *image, const Instruction *instruction,
+                               Path *path) {
     uint32_t pointer;
     if (instruction->info.raw.modrm.mod == 3 && path->clues.table) {
         path->clues.jump = instruction->rva;
+        path->clues.is_declared_tail_call = is_declared_tail_call(image, instruction);
         if (path->clues.cases || path->clues.holds_rvas) {
             vector_push(&walk->switches, *path);
         } else {
@@ -115,7 +134,11 @@ static void note_indirect_jump(Walk *walk, const Instruction *instruction, Path 
         }
         return;
     }
-    walk->use.hands_on = true;
+    walk->use.jumps_away = true;
+    stack_note_handover(&path->stack, &walk->use);
+    if (stack_depth(&path->stack) != 0 || !is_declared_tail_call(image, instruction)) {
+        stack_doubt(&walk->use, UNSEEN_JUMP);
+    }
     if (instruction_memory_target(instruction, &pointer)) {
         vector_push(&walk->tail_imports, pointer);
     }
@@ -136,6 +159,11 @@ static uint8_t follow_flow(Walk *walk, const CodeImage *image, const Instruction
     if (category == ZYDIS_CATEGORY_CALL) {
         path->clues.cases = 0;
         flags = STEP_CALLS;
+        if (instruction_branch_target(instruction, &target) && image_is_code(image, target)) {
+            vector_push(&walk->calls, (Transfer){instruction->rva, target, -path->stack.offsets[UNWIND_RSP]});
+        }
+    } else if (category == ZYDIS_CATEGORY_RET) {
+        flags |= STEP_RETURNS;
     } else if (instruction_branch_target(instruction, &target)) {
         path->clues.table = 0;
         path->clues.holds_rvas = false;
@@ -145,7 +173,7 @@ static uint8_t follow_flow(Walk *walk, const CodeImage *image, const Instruction
         }
     } else if (instruction->info.mnemonic == ZYDIS_MNEMONIC_JMP) {
         flags |= STEP_INDIRECT_JUMP;
-        note_indirect_jump(walk, instruction, path);
+        note_indirect_jump(walk, image, instruction, path);
     } else if (is_trap(&instruction->info)) {
         flags = STEP_ENDS;
         if (range_has(walk->extent, path->rva)) { /* a breakpoint can be continued from */
@@ -168,7 +196,11 @@ static bool falls_through(Walk *walk, const CodeImage *image, const Path *path, 
     if (symbol_function_at(image->module, path->rva, &next) && next.name && next.rva == path->rva &&
         next.kind != SYMBOL_FRAGMENT) {
         if (frameless) {
+            stack_note_handover(&path->stack, &walk->use);
             vector_push(&walk->tail_calls, path->rva);
+        } else if (!frame.described) {
+            stack_doubt(&walk->use, "it runs on into another function with its frame in place");
+            walk->use.jumps_away = true;
         }
         return false;
     }
@@ -183,6 +215,8 @@ static void walk_path(Walk *walk, const CodeImage *image, Path path, bool guesse
         if (!image_decode(image, path.rva, &instruction) || walk->marked.count > MOST_INSTRUCTIONS) {
             walk->met_data |= !guessed && walk->marked.count <= MOST_INSTRUCTIONS;
             walk->use.hands_on = true;
+            walk->use.leaves_oddly = true;
+            stack_doubt(&walk->use, "not all of its code can be read");
             return;
         }
         walk->met_data |= !guessed && instruction_is_implausible(&instruction);
@@ -193,12 +227,16 @@ static void walk_path(Walk *walk, const CodeImage *image, Path path, bool guesse
         path.rva += step.length;
         step.depth_after = stack_depth(&path.stack);
         step.flags = follow_flow(walk, image, &instruction, &path);
+        vector_push(&walk->all_steps, step);
         if (step.rva - walk->entry < WALK_WINDOW && !guessed) {
             walk->steps[step.rva - walk->entry] = step;
             walk->steps_used = MAX(walk->steps_used, step.rva - walk->entry + 1);
         }
         if ((step.flags & STEP_ENDS) || (path.rva >= limit && !falls_through(walk, image, &path, &limit))) {
             return;
+        }
+        if (path.rva < image->bytes.size && was_seen(walk, path.rva)) {
+            vector_push(&walk->branches, (Transfer){step.rva, path.rva, step.depth_after});
         }
     }
 }
@@ -242,7 +280,12 @@ static void read_switch(Walk *walk, const CodeImage *image, Path path) {
             vector_last(&walk->paths)->clues.holds_rvas = false;
         }
     }
-    walk->use.hands_on |= count == 0;
+    if (count == 0) {
+        walk->use.jumps_away = true;
+        if (stack_depth(&path.stack) != 0 || !clues.is_declared_tail_call) {
+            stack_doubt(&walk->use, UNSEEN_JUMP);
+        }
+    }
 }
 
 static void walk_paths(Walk *walk, const CodeImage *image, bool guessed) {
@@ -257,26 +300,54 @@ static void walk_paths(Walk *walk, const CodeImage *image, bool guessed) {
     walk->switches.count = 0;
 }
 
-/* What follows a trap, or a table of unknown length, may be any bytes at all. It therefore adds to the
- * arguments that may be used and to the cases of a switch, and to nothing else. */
-static void walk_guesses(Walk *walk, const CodeImage *image) {
+/* A table of unknown length may seem to lead to any bytes at all. What is found there is no fact, but it
+ * is enough to cast doubt on the function. */
+static void walk_open_switches(Walk *walk, const CodeImage *image) {
     const char *must_jump = walk->use.must_jump;
-    uint8_t home_read = walk->use.home_read;
-    size_t edges = walk->edges.count, tail_calls = walk->tail_calls.count;
-    while (walk->guesses.count || walk->open_switches.count) {
+    size_t tail_calls = walk->tail_calls.count;
+    while (walk->open_switches.count) {
         while (walk->open_switches.count) {
             vector_push(&walk->switches, *vector_last(&walk->open_switches));
             walk->open_switches.count--;
         }
-        if (walk->guesses.count) {
-            walk_path(walk, image, walk->guesses.items[--walk->guesses.count], true);
-        }
         walk_paths(walk, image, true);
     }
+    stack_doubt(&walk->use, walk->use.must_jump);
     walk->use.must_jump = must_jump;
-    walk->use.home_read = home_read;
-    walk->use.hands_on |= walk->tail_calls.count > tail_calls;
+    if (walk->tail_calls.count > tail_calls) {
+        stack_doubt(&walk->use, UNSEEN_JUMP);
+        walk->use.jumps_away = true;
+    }
     walk->tail_calls.count = tail_calls;
+}
+
+/* What follows a trap is seldom code, so it adds to the arguments that may be used and to nothing else. */
+static void walk_past_traps(Walk *walk, const CodeImage *image) {
+    StackUse before = walk->use;
+    size_t tail_calls = walk->tail_calls.count, steps = walk->all_steps.count, calls = walk->calls.count;
+    size_t branches = walk->branches.count;
+    while (walk->guesses.count) {
+        walk_path(walk, image, walk->guesses.items[--walk->guesses.count], true);
+        walk_paths(walk, image, true);
+        walk_open_switches(walk, image);
+    }
+    before.highest = walk->use.highest;
+    before.home_written = walk->use.home_written;
+    before.hands_on |= walk->use.hands_on || walk->use.takes_address > before.takes_address ||
+                       walk->use.jumps_away > before.jumps_away || walk->tail_calls.count > tail_calls;
+    walk->use = before;
+    walk->tail_calls.count = tail_calls;
+    walk->all_steps.count = steps;
+    walk->calls.count = calls;
+    for (size_t i = branches; i < walk->branches.count; i++) {
+        walk->branches.items[i].depth = FRAME_DEPTH_UNKNOWN;
+    }
+}
+
+static void walk_guesses(Walk *walk, const CodeImage *image) {
+    size_t edges = walk->edges.count;
+    walk_open_switches(walk, image);
+    walk_past_traps(walk, image);
     for (size_t i = edges; i < walk->edges.count; i++) {
         if (walk_step_at(walk, walk->edges.items[i].source)) {
             walk->edges.items[edges++] = walk->edges.items[i];
@@ -294,7 +365,7 @@ static void reset(Walk *walk, const CodeImage *image, uint32_t entry) {
     }
     memset(walk->steps, 0, walk->steps_used * sizeof(Step));
     walk->marked.count = walk->edges.count = walk->tail_calls.count = walk->tail_imports.count = 0;
-    walk->steps_used = 0;
+    walk->all_steps.count = walk->branches.count = walk->calls.count = walk->steps_used = 0;
     walk->met_data = false;
     walk->entry = entry;
 }
@@ -310,7 +381,24 @@ void walk_function(Walk *walk, const CodeImage *image, uint32_t entry) {
     walk_guesses(walk, image);
 }
 
+static int by_rva(const void *a, const void *b) {
+    return COMPARE(((const Step *)a)->rva, ((const Step *)b)->rva);
+}
+
+void walk_sort_steps(Walk *walk) {
+    vector_sort(&walk->all_steps, by_rva);
+}
+
+const Step *walk_find_step(const Walk *walk, uint32_t rva) {
+    return walk->all_steps.count ? bsearch(&(Step){.rva = rva}, walk->all_steps.items, walk->all_steps.count,
+                                           sizeof(Step), by_rva)
+                                 : NULL;
+}
+
 void walk_free(Walk *walk) {
+    vector_free(&walk->all_steps);
+    vector_free(&walk->branches);
+    vector_free(&walk->calls);
     vector_free(&walk->edges);
     vector_free(&walk->tail_calls);
     vector_free(&walk->tail_imports);

@@ -10,6 +10,8 @@ enum {
     STEP_ENDS = 2,  /* the next instruction does not follow from it */
     STEP_LOOPS = 4, /* it branches to the entry, and not as a tail call */
     STEP_INDIRECT_JUMP = 8,
+    STEP_RETURNS = 16,
+    STEP_WATCHED = 32, /* its copy is to tell the agent of the return; the walk never sets this */
     /* Only this much of a function can be relocated. */
     WALK_WINDOW = 2048,
 };
@@ -25,6 +27,12 @@ typedef struct {
     uint32_t source, target;
 } Edge;
 
+/* Any branch that stays in the function, or a direct call. */
+typedef struct {
+    uint32_t source, target;
+    int32_t depth; /* of the stack at the source; for a call, the least that it can be */
+} Transfer;
+
 typedef struct Path Path;
 
 /* A zeroed Walk is ready, and serves for any number of functions of one image. */
@@ -32,6 +40,8 @@ typedef struct {
     uint32_t entry;
     Step steps[WALK_WINDOW]; /* by distance from the entry */
     VECTOR(Edge) edges;
+    VECTOR(Step) all_steps; /* wherever they lie; see walk_sort_steps() */
+    VECTOR(Transfer) branches, calls;
     VECTOR(uint32_t) tail_calls;   /* the functions that it jumps to */
     VECTOR(uint32_t) tail_imports; /* the pointers that it jumps through */
     StackUse use;
@@ -47,6 +57,9 @@ typedef struct {
 } Walk;
 
 void walk_function(Walk *walk, const CodeImage *image, uint32_t entry);
+/* Puts `all_steps` in order of address, which walk_find_step() needs. */
+void walk_sort_steps(Walk *walk);
+const Step *walk_find_step(const Walk *walk, uint32_t rva);
 void walk_free(Walk *walk);
 
 /* NULL unless an instruction of the function begins at `rva`, inside the window. */

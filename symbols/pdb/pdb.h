@@ -259,6 +259,9 @@ uint32_t pdb_inlining_functions(SymbolSource *source, Str name, SymbolFunctionLi
 SymbolFrame pdb_function_source(SymbolSource *source, const SymbolFunction *function);
 size_t pdb_frames_at(SymbolSource *source, uint32_t rva, SymbolFrame frames[SYMBOL_MOST_FRAMES]);
 
+/* compiled.c */
+bool pdb_is_compiled(SymbolSource *source, const SymbolFunction *function);
+
 /* parameters.c */
 void pdb_describe_parameters(SymbolSource *source, TypeTable *types, const SymbolFunction *function,
                              SymbolSignature *signature, SymbolParameter *parameters);

@@ -100,6 +100,7 @@ static const DebugInfoOperations debug_info = {
     .frames_at = pdb_frames_at,
     .function_type = pdb_function_type,
     .inlinee_type = pdb_inlinee_type,
+    .is_compiled = pdb_is_compiled,
     .describe_parameters = pdb_describe_parameters,
     .find_constant = pdb_find_constant,
     .find_type = pdb_find_type,

@@ -176,6 +176,7 @@ uint32_t pdb_type_of_procedure(Pdb *pdb, uint32_t unit, uint32_t record) {
 }
 
 PdbCompiler pdb_unit_compiler(Pdb *pdb, uint32_t unit) {
+    enum { LANGUAGE_MASM = 3, LANGUAGE_LINKER = 7 };
     const PdbUnit *entry = pdb_unit(pdb, unit);
     uint32_t offset = sizeof(uint32_t);
     for (int i = 0; entry && i < 2 && offset < entry->symbols_size; i++) {
@@ -184,7 +185,9 @@ PdbCompiler pdb_unit_compiler(Pdb *pdb, uint32_t unit) {
         if (record.kind == S_COMPILE3) {
             uint32_t flags = br_u32(&record.body);
             br_skip(&record.body, 18);
-            return (PdbCompiler){.is_llvm = str_contains(br_cstring(&record.body), STR("clang")),
+            return (PdbCompiler){.is_compiler =
+                                     (uint8_t)flags != LANGUAGE_MASM && (uint8_t)flags != LANGUAGE_LINKER,
+                                 .is_llvm = str_contains(br_cstring(&record.body), STR("clang")),
                                  .at_link_time = flags & COMPILED_AT_LINK_TIME};
         }
     }

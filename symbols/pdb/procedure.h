@@ -39,6 +39,7 @@ uint32_t pdb_type_of_id(Pdb *pdb, uint32_t id);
 uint32_t pdb_type_of_procedure(Pdb *pdb, uint32_t unit, uint32_t record);
 
 typedef struct {
+    bool is_compiler; /* and not an assembler or the linker */
     bool is_llvm;
     bool at_link_time; /* MSVC's /GL: the optimiser saw the whole module */
 } PdbCompiler;

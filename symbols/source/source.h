@@ -43,6 +43,7 @@ typedef struct {
     /* The last frame has no function if only a label could name it. */
     size_t (*frames_at)(SymbolSource *source, uint32_t rva, SymbolFrame frames[SYMBOL_MOST_FRAMES]);
 
+    bool (*is_compiled)(SymbolSource *source, const SymbolFunction *function);
     TypeId (*function_type)(SymbolSource *source, TypeTable *types, const SymbolFunction *function);
     TypeId (*inlinee_type)(SymbolSource *source, TypeTable *types, uint32_t inlinee);
     /* Names the parameters, which the ABI has placed already, moves any that the optimiser has moved, and

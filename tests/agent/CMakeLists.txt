@@ -4,7 +4,7 @@ endif()
 
 sonde_test_target(harm_state targets/state.c targets/registers.S)
 sonde_test_target(harm_exceptions targets/exceptions.cpp)
-sonde_test_target(harm_exits targets/exits.c)
+sonde_test_target(harm_exits targets/exits.c targets/watched.S)
 target_compile_options(harm_exits PRIVATE -fms-extensions)
 sonde_test_target(harm_fibers targets/fibers.c)
 sonde_test_target(harm_stacks targets/stacks.c targets/stepping.S)

@@ -31,6 +31,22 @@ static void structured_exceptions_unwind_through_probes(void **state) {
                                   "passer|unwound|catcher|1000\nthrower|unwound|passer|1000");
 }
 
+static void a_call_timed_at_its_exit_has_its_time_and_result_or_neither(void **state) {
+    (void)state;
+    record_unharmed(WORDS("-p", "watched_* { result=(int)ret }", "-p", "ordinary_call", "-p", "nap"),
+                    EXITS("watched"));
+    assert_query(
+        "SELECT function, calls, untimed FROM probes WHERE reason LIKE 'timed at its exits%' ORDER BY 1",
+        "watched_call|4|1\nwatched_jump|1|0");
+    assert_query("SELECT p.function, p.fields ->> 'result', p.duration_ns >= c.duration_ns, c.function "
+                 "FROM calls p JOIN calls c ON c.parent_id = p.id WHERE c.outcome = 'returned' ORDER BY p.id",
+                 "watched_call|1000|1|nap\nwatched_call|1001|1|nap\nwatched_call|1003|1|nap\n"
+                 "watched_jump|1007|1|ordinary_call\nordinary_call|NULL|1|nap");
+    assert_query("SELECT duration_ns, fields ->> 'result' FROM calls WHERE function = 'watched_call' AND "
+                 "outcome <> 'returned'",
+                 "NULL|NULL");
+}
+
 static void check_long_jumps(const char *scenario, const char *lander) {
     Run result = record_unharmed(WORDS("--lossless", "--max-calls", "1000000", "-p", "jump_first", "-p",
                                        "jump_second", "-p", "jump_third", "-p", lander, "-p", "afterwards"),
@@ -115,7 +131,7 @@ static void calls_follow_their_fibers(void **state) {
 static void check_single_steps(const char *probe) {
     Run result = record_unharmed(WORDS("--sample", "off", "-p", probe), STACKS("single-step"));
     assert_contains(result.out, "\n0 broken");
-    assert_query("SELECT sum(calls) FROM probes WHERE status = 'active'", "14");
+    assert_query("SELECT sum(calls) FROM probes WHERE status = 'active'", "22");
     Text steps = {0};
     assert_true(file_read_text(scratch_path("generated-steps.txt"), &steps, NULL));
     assert_true(strtol(text_cstr(&steps), NULL, 10) >= 7 * 8);
@@ -150,6 +166,7 @@ int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cpp_exceptions_unwind_through_probes),
         cmocka_unit_test(structured_exceptions_unwind_through_probes),
+        cmocka_unit_test(a_call_timed_at_its_exit_has_its_time_and_result_or_neither),
         cmocka_unit_test(longjmp_passes_over_probes),
         cmocka_unit_test(a_long_jump_that_unwinds_nothing_passes_too),
         cmocka_unit_test(a_tail_call_ends_both_calls_with_one_result),

@@ -14,15 +14,19 @@ static void every_shape_runs_as_before_and_counts_exactly(void **state) {
         "shape_linked|20\nshape_reads_return|20\nshape_reads_seventh|20\nshape_self_tail_call|50\n"
         "shape_wrapped|20");
     assert_query("SELECT function FROM probes WHERE status <> 'refused' AND calls = 0 ORDER BY 1",
-                 "shape_jumps_to_import\nshape_optimised_import\nshape_other_convention\n"
+                 "shape_exit_walled_in\nshape_expects_flags\nshape_jumps_to_import\n"
+                 "shape_optimised_import\nshape_other_convention\n"
                  "shape_reads_callers_frame\nshape_returns_rsp\nshape_stores_rsp\n"
                  "shape_switches_stack\nshape_system_call");
     assert_query("SELECT function FROM probes WHERE status = 'refused' ORDER BY 1",
-                 "shape_cold_part\nshape_entered_at_1\nshape_expects_flags\nshape_guarded_call_walled_in\n"
+                 "shape_cold_part\nshape_entered_at_1\nshape_guarded_call_walled_in\n"
                  "shape_loop_with_call_walled_in\nshape_own_address_walled_in\nshape_table_in_code\n"
                  "shape_tiny_walled_in");
     assert_query("SELECT count(*) FROM probes WHERE status <> 'active' AND coalesce(reason, '') = ''", "0");
-    assert_string_equal(probe_state("shape_reads_return_framed"), "entry-only|10");
+    assert_string_equal(probe_state("shape_reads_return_framed"), "active|10");
+    assert_string_equal(probe_state("shape_unmarked_jump"), "entry-only|10");
+    assert_query(
+        "SELECT count(*) FROM calls WHERE outcome <> 'returned' AND function <> 'shape_unmarked_jump'", "0");
 }
 
 static void a_wrapper_does_not_count_direct_calls_of_what_it_wraps(void **state) {

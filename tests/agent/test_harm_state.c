@@ -75,6 +75,7 @@ static void long_argument_lists_arrive_whole(void **state) {
     record_unharmed(WORDS("-p", "weigh_all { count, ret }", "-p", "weigh_twelve { l, ret }"),
                     STATE("many-arguments"));
     assert_query("SELECT fields FROM calls ORDER BY start_ns",
+                 "{\"count\":600,\"ret\":72180100}\n{\"count\":6,\"ret\":91}\n{\"count\":6,\"ret\":null}\n"
                  "{\"count\":30,\"ret\":9455}\n{\"count\":90,\"ret\":247065}\n{\"count\":3,\"ret\":14}\n"
                  "{\"l\":12,\"ret\":650}");
 }

@@ -55,6 +55,28 @@ static void structured(void) {
     printf("sum %u, finalised %d, load %d\n", sum, finalised, guarded_load((const int *)(intptr_t)zero));
 }
 
+int watched_call(int (*callee)(int), int argument);
+int watched_jump(int (*callee)(int), int argument);
+
+PROBED int nap(int round) {
+    if (round == 2) {
+        RaiseException(0xE0001234, 0, 0, NULL);
+    }
+    Sleep(20);
+    return round;
+}
+
+static void watched(void) {
+    for (volatile int round = 0; round < 4; round++) {
+        __try {
+            printf("%d\n", watched_call(nap, round));
+        } __except (EXCEPTION_EXECUTE_HANDLER) {
+            puts("caught");
+        }
+    }
+    printf("%d\n", watched_jump(nap, 7));
+}
+
 static jmp_buf landing;
 static void *bare_landing[5];
 
@@ -198,13 +220,10 @@ static void thread_exits(void) {
 }
 
 int main(int count, char **arguments) {
-    const Scenario scenarios[] = {{"structured", structured},
-                                  {"long-jumps", long_jumps},
-                                  {"bare-long-jumps", bare_long_jumps},
-                                  {"tail-call", tail_call},
-                                  {"mutual-tail-calls", mutual_tail_calls},
-                                  {"recursion", recursion},
-                                  {"crash-when-deep", crash_when_deep},
+    const Scenario scenarios[] = {{"structured", structured},    {"watched", watched},
+                                  {"long-jumps", long_jumps},    {"bare-long-jumps", bare_long_jumps},
+                                  {"tail-call", tail_call},      {"mutual-tail-calls", mutual_tail_calls},
+                                  {"recursion", recursion},      {"crash-when-deep", crash_when_deep},
                                   {"thread-exits", thread_exits}};
     return RUN_SCENARIO(scenarios, count, arguments);
 }

@@ -5,7 +5,8 @@
 
 typedef int Inner(void);
 typedef int Stepped(Inner *inner);
-Stepped stepped_pushes, stepped_frame_pointer, stepped_early_branch, stepped_relocated_call;
+Stepped stepped_pushes, stepped_frame_pointer, stepped_early_branch, stepped_relocated_call, stepped_watched,
+    stepped_forwarded;
 int call_stepping(Stepped *callee, Inner *inner, bool trap);
 extern const char stepping_return[];
 extern uint64_t stepping_rsp;
@@ -65,10 +66,10 @@ PROBED int stepped_leaf(void) {
 }
 
 static void single_step(void) {
-    Stepped *const callees[] = {stepped_pushes, stepped_frame_pointer, stepped_early_branch,
-                                stepped_relocated_call};
+    Stepped *const callees[] = {stepped_pushes,         stepped_frame_pointer, stepped_early_branch,
+                                stepped_relocated_call, stepped_watched,       stepped_forwarded};
     AddVectoredExceptionHandler(TRUE, on_step);
-    for (size_t i = 0; i < 4; i++) {
+    for (size_t i = 0; i < ARRAYSIZE(callees); i++) {
         /* A thread's first call sets things up through the system, which is not ours to step through. */
         printf("%d\n", call_stepping(callees[i], stepped_leaf, false));
         printf("%d\n", call_stepping(callees[i], stepped_leaf, true));

@@ -124,7 +124,20 @@ static DWORD WINAPI weigh_at_stack_base(void *unused) {
     return (DWORD)weigh_all(3, one, 2, 3.0);
 }
 
+#define THREE_HUNDRED(n)                                                                                     \
+    THIRTY(n), THIRTY((n) + 30), THIRTY((n) + 60), THIRTY((n) + 90), THIRTY((n) + 120), THIRTY((n) + 150),   \
+        THIRTY((n) + 180), THIRTY((n) + 210), THIRTY((n) + 240), THIRTY((n) + 270)
+
+/* Its frame is known only by its frame pointer, and may be more than a probe has room to copy. */
+PROBED int64_t weigh_below_buffer(size_t size) {
+    volatile char *buffer = __builtin_alloca(size);
+    buffer[0] = 1;
+    return weigh_all(6, SIX(buffer[0])) + buffer[0];
+}
+
 static void many_arguments(void) {
+    printf("%lld\n", weigh_all(600, THREE_HUNDRED(one), THREE_HUNDRED(301)));
+    printf("%lld %lld\n", weigh_below_buffer(one * 9000U), weigh_below_buffer(one * 500000U));
     printf("%lld\n", weigh_all(30, THIRTY(one)));
     printf("%lld\n", weigh_all(90, THIRTY(one), THIRTY(31), THIRTY(61)));
     printf("%lu\n", join_thread(start_thread(weigh_at_stack_base, NULL)));

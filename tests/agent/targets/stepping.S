@@ -70,6 +70,28 @@ framed stepped_early_branch
     pop rdi
     ret
     .seh_endproc
+
+/* It reads its return address, so it is timed at its exit. */
+framed stepped_watched
+    save rbx
+    allocate 0x20
+    mov rbx, [rsp + 0x28]
+    call rcx
+    nop
+    add rsp, 0x20
+    pop rbx
+    ret
+    .seh_endproc
+
+/* It hands on the address of a home slot, so the agent copies all of its caller's frame. */
+framed stepped_forwarded
+    allocate 0x28
+    lea rdx, [rsp + 0x38]
+    call rcx
+    nop
+    add rsp, 0x28
+    ret
+    .seh_endproc
     wall
 
 packed stepped_relocated_call

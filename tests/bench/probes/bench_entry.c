@@ -40,7 +40,7 @@ static double plan_ms(SymbolSearch *search, const char *path, ByteSpan memory, c
     PrologueSurvey *survey = prologue_survey_open(module, memory, base);
     for (size_t i = 0; i < functions->count; i++) {
         ProloguePlan plan = prologue_plan(survey, functions->items[i].rva);
-        (void)prologue_relocate(survey, &plan, base - (1 << 20), &relocated);
+        (void)prologue_relocate(survey, &plan, base - (1 << 20), NULL, &relocated);
     }
     prologue_survey_close(survey);
     double elapsed = ms_since(start);

@@ -1,6 +1,11 @@
 if(WIN32)
   sonde_test_target(prologue_shapes shapes_main.c shapes.S)
   set(shapes prologue_shapes)
+  # Another seed draws other functions: cmake -DSONDE_CONVENTIONS_SEED=N build/windows
+  set(SONDE_CONVENTIONS_SEED 14 CACHE STRING "The seed of the functions in conventions.S")
+  sonde_test_target(conventions conventions_main.c conventions.S)
+  target_compile_definitions(conventions PRIVATE SEED=${SONDE_CONVENTIONS_SEED})
+  sonde_test(private_conventions SOURCES ../../agent/harm.c NEEDS conventions)
 endif()
 sonde_test(prologue_shapes SOURCES relocation_check.c LIBRARIES sonde_probes NEEDS ${shapes})
 sonde_test(prologue_python SOURCES relocation_check.c LIBRARIES sonde_probes)

@@ -210,7 +210,7 @@ static void check_pair(Check *check, uint64_t original_address, uint64_t copy_ad
 
 size_t check_relocation(const Subject *subject, const ProloguePlan *plan, uint64_t address) {
     Check check = {.subject = subject, .plan = plan, .address = address};
-    const char *failure = prologue_relocate(subject->survey, plan, address, &check.relocated);
+    const char *failure = prologue_relocate(subject->survey, plan, address, NULL, &check.relocated);
     if (failure) {
         fail_msg("function 0x%X did not move: %s", plan->rva, failure);
     }

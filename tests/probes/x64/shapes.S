@@ -190,7 +190,7 @@ leaf shape_rip_vector
     movd eax, xmm0
     ret
 leaf shape_rip_jump
-    jmp qword ptr [rip + pointer_to_double]
+    rex64 jmp qword ptr [rip + pointer_to_double]
 
 /* Branches and calls among the relocated instructions. */
 
@@ -297,8 +297,12 @@ packed shape_hot_patched
     lea eax, [rcx + 1]
     ret
 
-/* Arguments on the stack. */
+/* Arguments in a flag, and on the stack. */
 
+leaf shape_expects_flags
+    setc al
+    movzx eax, al
+    ret
 leaf shape_reads_seventh
     mov rax, [rsp + 0x38]
     ret
@@ -365,6 +369,44 @@ leaf shape_optimised_import
 leaf shape_jumps_to_import
     jmp qword ptr [rip + __imp_RtlCaptureContext]
 
+leaf shape_unmarked_jump
+    jmp qword ptr [rip + pointer_to_double]
+leaf shape_realigns
+    mov rax, rsp
+    and rsp, -32
+    sub rsp, 32
+    mov [rsp], rax
+    lea eax, [rcx + 3]
+    mov rsp, [rsp]
+    ret
+leaf shape_jumps_to_realigner
+    inc ecx
+    jmp shape_realigns
+leaf shape_uses_red_zone
+    mov [rsp - 8], rcx
+    mov rax, [rsp - 8]
+    ret
+framed shape_calls_peeker
+    allocate 0x28
+    call neighbour_peeks
+    inc eax
+    add rsp, 0x28
+    ret
+    .seh_endproc
+leaf neighbour_peeks
+    mov rax, [rsp + 8 + 0x28 + 0x28]
+    ret
+leaf shape_exit_walled_in
+    mov rax, [rsp]
+    test ecx, ecx
+    jz 1f
+    .rept 48
+    xor rax, rax
+    .endr
+1:  ret
+packed neighbour_wall_5
+    wall
+
 /* What is no function. */
 
 framed shape_cold_part
@@ -382,10 +424,6 @@ before_unnamed:
     mov eax, 1
     add eax, ecx
     add eax, edx
-    ret
-leaf shape_expects_flags
-    setc al
-    movzx eax, al
     ret
 leaf shape_table_in_code
     .fill 32, 1, 0

@@ -54,6 +54,10 @@ typedef int64_t Shape(int64_t, int64_t, int64_t, int64_t, int64_t, int64_t, int6
     X(shape_reads_seventh, 0)                                                                                \
     X(shape_reads_by_copy, 0)                                                                                \
     X(shape_jumps_to_seventh, 0)                                                                             \
+    X(shape_jumps_to_realigner, 25)                                                                          \
+    X(shape_uses_red_zone, 26)                                                                               \
+    X(shape_calls_peeker, 0)                                                                                 \
+    X(shape_unmarked_jump, 27)                                                                               \
     X(shape_like_variadic, 3)
 
 #define DECLARE(name, first) Shape name;
@@ -74,6 +78,10 @@ KEEP int64_t typed_with_seven(int a, int b, int c, int d, int e, int unused_f, i
 
 KEEP int64_t typed_with_two(int a, int b) {
     return a * 1000 + b;
+}
+
+__attribute__((naked, noinline)) int64_t typed_naked(int a) {
+    __asm__("leal 1000(%ecx), %eax; ret");
 }
 
 KEEP int64_t typed_variadic(int count, ...) {
@@ -98,7 +106,7 @@ int main(int count, char **arguments) {
         const char *base = (const char *)&__ImageBase;
         printf("return addresses %lld %lld %lld\n", shape_reads_return() - base,
                shape_reads_return_framed() - base, shape_jumps_to_reader() - base);
-        printf("typed %lld %lld %lld\n", typed_with_seven(count, 2, 3, 4, 5, 6, 7),
+        printf("typed %lld %lld %lld %lld\n", typed_naked(count), typed_with_seven(count, 2, 3, 4, 5, 6, 7),
                typed_with_two(count, round), typed_variadic(6, count, 2, 3, 4, 5, 6));
     }
     printf("neighbour intact %d\n", memcmp((const void *)neighbour_tiny, "\x89\xD0\xC3", 3) == 0);

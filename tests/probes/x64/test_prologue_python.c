@@ -7,8 +7,14 @@ enum { SEED = 20240402, REACH = 1 << 30 };
 
 typedef struct {
     size_t functions, by_status[PROLOGUE_REFUSED + 1];
-    uint32_t *owners; /* for each byte that a patch overwrites, the function's RVA */
+    uint32_t *owners;       /* for each byte that a patch overwrites, the RVA at which the patch is entered */
+    IntMap relocated_sizes; /* by that RVA */
 } Census;
+
+static void census_free(Census *census) {
+    free(census->owners);
+    int_map_free(&census->relocated_sizes);
+}
 
 static void claim(Census *census, const ProloguePlan *plan, uint32_t begin, uint32_t size) {
     for (uint32_t rva = begin; rva < begin + size; rva++) {
@@ -28,7 +34,7 @@ static Census relocate_everything(const Subject *subject) {
             census.functions++;
             census.by_status[plan.status]++;
         }
-        assert_true((plan.reason == NULL) == (plan.status == PROLOGUE_ACTIVE));
+        assert_true((plan.reason == NULL) == (plan.status == PROLOGUE_ACTIVE && !plan.is_transparent));
         if (plan.status == PROLOGUE_REFUSED) {
             continue;
         }
@@ -36,6 +42,12 @@ static Census relocate_everything(const Subject *subject) {
         check_relocation(subject, &plan, i % 2 ? subject->base + distance : subject->base - distance);
         claim(&census, &plan, plan.rva, 2);
         claim(&census, &plan, plan.jump_rva, PROLOGUE_JUMP_SIZE);
+        for (const ExitPlan *exit = plan.exits; exit && exit < plan.exits + plan.exit_count; exit++) {
+            claim(&census, &(ProloguePlan){.rva = exit->rva}, exit->rva, 2);
+            claim(&census, &(ProloguePlan){.rva = exit->rva}, exit->jump_rva, PROLOGUE_JUMP_SIZE);
+            *int_map_slot(&census.relocated_sizes, exit->rva) = exit->relocated_size;
+        }
+        *int_map_slot(&census.relocated_sizes, plan.rva) = plan.relocated_size;
         assert_true(plan.jump_rva == plan.rva || plan.jump_rva - (plan.rva + 2) + 128 < 256);
     }
     return census;
@@ -52,7 +64,7 @@ static void check_branches_in(const Subject *subject, const Census *census, uint
         }
         uint64_t target = branch_target(&decoded);
         uint32_t owner = target < subject->bytes.size ? census->owners[target] : 0;
-        if (owner && target != owner && rva - owner >= prologue_plan(subject->survey, owner).relocated_size) {
+        if (owner && target != owner && rva - owner >= int_map_get(&census->relocated_sizes, owner)) {
             fail_msg("0x%X branches into the patch of 0x%X", rva, owner);
         }
     }
@@ -89,7 +101,7 @@ static void every_prologue_of_python_means_the_same_when_relocated(void **state)
     assert_true(census.by_status[PROLOGUE_ACTIVE] * 100 >= census.functions * 99);
     assert_in_range(census.by_status[PROLOGUE_ENTRY_ONLY], 0, 6);
     assert_in_range(census.by_status[PROLOGUE_REFUSED], 0, 10);
-    free(census.owners);
+    census_free(&census);
     subject_close(&subject);
 }
 
@@ -120,12 +132,11 @@ static void the_c_runtime_is_relocated_without_a_pdb(void **state) {
                      PROLOGUE_ENTRY_ONLY);
     assert_int_equal(prologue_plan(subject.survey, subject_rva(&subject, "longjmp")).status,
                      PROLOGUE_ENTRY_ONLY);
-    assert_true(
-        prologue_plan(subject.survey, subject_rva(&subject, "__stdio_common_vsnprintf_s")).stack_slots >= 3);
-    assert_true(prologue_plan(subject.survey, subject_rva(&subject, "_wsplitpath_s")).stack_slots >= 5);
-    assert_int_equal(prologue_plan(subject.survey, subject_rva(&subject, "_spawnl")).stack_slots,
-                     THUNK_MOST_SLOTS);
-    free(census.owners);
+    assert_true(prologue_plan(subject.survey, subject_rva(&subject, "__stdio_common_vsnprintf_s"))
+                    .thunk.stack_slots >= 3);
+    assert_true(prologue_plan(subject.survey, subject_rva(&subject, "_wsplitpath_s")).thunk.stack_slots >= 5);
+    assert_true(prologue_plan(subject.survey, subject_rva(&subject, "_spawnl")).thunk.forwards);
+    census_free(&census);
     subject_close(&subject);
 }
 
@@ -140,9 +151,10 @@ static void damaged_code_gets_a_plan_or_a_reason(void **state) {
     RelocatedPrologue relocated = {0};
     for (size_t i = 0; i < functions->count; i++) {
         ProloguePlan plan = prologue_plan(subject.survey, functions->items[i].rva);
-        const char *failure = prologue_relocate(subject.survey, &plan, subject.base + REACH, &relocated);
+        const char *failure =
+            prologue_relocate(subject.survey, &plan, subject.base + REACH, NULL, &relocated);
         assert_true(failure || (plan.status != PROLOGUE_REFUSED && relocated.code.size > 0));
-        assert_in_range(plan.stack_slots, 0, THUNK_MOST_SLOTS);
+        assert_in_range(thunk_stack_slots(&plan.thunk), 0, THUNK_MOST_SLOTS);
     }
     text_free(&relocated.code);
     text_free(&relocated.unwind);

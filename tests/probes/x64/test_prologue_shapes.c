@@ -54,8 +54,25 @@ static void expect_entry_only(const Subject *subject, const char *name, const ch
     assert_contains(plan_with_status(subject, name, PROLOGUE_ENTRY_ONLY).reason, reason);
 }
 
+static void expect_timed_at_exits(const Subject *subject, const char *name, const char *reason) {
+    ProloguePlan plan = plan_with_status(subject, name, PROLOGUE_ACTIVE);
+    assert_true(plan.is_transparent);
+    assert_contains(plan.reason, "timed at its exits");
+    assert_contains(plan.reason, reason);
+}
+
+static ThunkNeeds thunk_of(const Subject *subject, const char *name) {
+    ProloguePlan plan = plan_with_status(subject, name, PROLOGUE_ACTIVE);
+    if (plan.is_transparent) {
+        fail_msg("%s is %s", name, plan.reason);
+    }
+    return plan.thunk;
+}
+
 static uint32_t slots_of(const Subject *subject, const char *name) {
-    return plan_with_status(subject, name, PROLOGUE_ACTIVE).stack_slots;
+    ThunkNeeds thunk = thunk_of(subject, name);
+    assert_false(thunk.forwards);
+    return thunk.stack_slots;
 }
 
 static void short_functions_use_padding_and_never_a_neighbour(void **state) {
@@ -88,14 +105,14 @@ static void rip_relative_operands_keep_their_targets(void **state) {
     expect_in_place(*state, "shape_rip_store", 10);
     expect_in_place(*state, "shape_rip_lea", 7);
     expect_in_place(*state, "shape_rip_vector", 9);
-    expect_in_place(*state, "shape_rip_jump", 6);
+    expect_in_place(*state, "shape_rip_jump", 7);
 }
 
 static void an_operand_out_of_reach_is_refused(void **state) {
     const Subject *subject = *state;
     ProloguePlan plan = plan_with_status(subject, "shape_rip_store", PROLOGUE_ACTIVE);
     RelocatedPrologue relocated = {0};
-    assert_contains(prologue_relocate(subject->survey, &plan, subject->base + (3ULL << 30), &relocated),
+    assert_contains(prologue_relocate(subject->survey, &plan, subject->base + (3ULL << 30), NULL, &relocated),
                     "2 GB");
     text_free(&relocated.code);
     text_free(&relocated.unwind);
@@ -138,7 +155,7 @@ static void another_tools_hook_is_kept(void **state) {
     plan = prologue_plan(subject->survey, rva);
     assert_int_equal(plan.status, PROLOGUE_ACTIVE);
     RelocatedPrologue relocated = {0};
-    assert_null(prologue_relocate(subject->survey, &plan, subject->base + (1 << 30), &relocated));
+    assert_null(prologue_relocate(subject->survey, &plan, subject->base + (1 << 30), NULL, &relocated));
     uint64_t hook = subject->base + rva + sizeof far_below - 0x7F000000;
     assert_int_equal(relocated.code.size, 14);
     assert_memory_equal(relocated.code.data, "\xFF\x25\0\0\0\0", 6);
@@ -151,35 +168,48 @@ static void another_tools_hook_is_kept(void **state) {
 static void stack_arguments_are_counted_from_code_and_types(void **state) {
     assert_int_equal(slots_of(*state, "typed_with_two"), 0);
     assert_int_equal(slots_of(*state, "typed_with_seven"), 3);
-    assert_int_equal(slots_of(*state, "typed_variadic"), THUNK_MOST_SLOTS);
+    assert_true(thunk_of(*state, "typed_variadic").forwards);
     assert_int_equal(slots_of(*state, "shape_wrapped"), 0);
     assert_int_equal(slots_of(*state, "shape_large_frame"), 1);
     assert_int_equal(slots_of(*state, "shape_frame_pointer"), 2);
     assert_int_equal(slots_of(*state, "shape_reads_by_copy"), 2);
     assert_int_equal(slots_of(*state, "shape_reads_seventh"), 3);
     assert_int_equal(slots_of(*state, "shape_jumps_to_seventh"), 3);
-    assert_int_equal(slots_of(*state, "shape_like_variadic"), THUNK_MOST_SLOTS);
-    assert_int_equal(slots_of(*state, "shape_rip_jump"), 32);
+    assert_true(thunk_of(*state, "shape_rip_jump").forwards);
     assert_int_equal(slots_of(*state, "shape_system_call"), 32);
 }
 
-static void what_depends_on_its_caller_is_entry_only(void **state) {
-    expect_entry_only(*state, "shape_reads_return", "return address");
-    expect_entry_only(*state, "shape_reads_return_framed", "return address");
-    expect_entry_only(*state, "shape_jumps_to_reader", "jumps to shape_reads_return");
-    expect_entry_only(*state, "shape_returns_rsp", "stack pointer");
-    expect_entry_only(*state, "shape_stores_rsp", "stack pointer");
-    expect_entry_only(*state, "shape_reads_callers_frame", "caller's frame");
+static void only_a_compilers_record_spares_a_thunk_its_care(void **state) {
+    assert_false(thunk_of(*state, "typed_with_two").is_careful);
+    assert_true(thunk_of(*state, "typed_naked").is_careful);
+    assert_true(thunk_of(*state, "shape_expects_flags").is_careful);
+}
+
+static void what_a_thunk_cannot_call_is_timed_at_its_exits(void **state) {
+    expect_timed_at_exits(*state, "shape_reads_return", "return address");
+    expect_timed_at_exits(*state, "shape_reads_return_framed", "return address");
+    expect_timed_at_exits(*state, "shape_returns_rsp", "stack pointer");
+    expect_timed_at_exits(*state, "shape_stores_rsp", "stack pointer");
+    expect_timed_at_exits(*state, "shape_reads_callers_frame", "caller's frame");
+    expect_timed_at_exits(*state, "shape_other_convention", "calling convention");
+    expect_timed_at_exits(*state, "shape_like_variadic", "caller's stack");
+    expect_timed_at_exits(*state, "shape_realigns", "realigns its stack");
+    expect_timed_at_exits(*state, "shape_jumps_to_realigner", "jumps to shape_realigns");
+    expect_timed_at_exits(*state, "shape_uses_red_zone", "below the stack pointer");
+    expect_timed_at_exits(*state, "shape_calls_peeker", "calls neighbour_peeks");
+}
+
+static void what_hides_its_exits_is_entry_only(void **state) {
     expect_entry_only(*state, "shape_switches_stack", "another stack");
     expect_entry_only(*state, "shape_jumps_to_import", "RtlCaptureContext");
     expect_entry_only(*state, "shape_optimised_import", "RtlCaptureContext");
-    expect_entry_only(*state, "shape_other_convention", "calling convention");
+    expect_entry_only(*state, "shape_unmarked_jump", "worked out as it runs");
+    expect_entry_only(*state, "shape_exit_walled_in", "exits cannot be patched");
 }
 
 static void what_is_no_function_is_refused(void **state) {
     const Subject *subject = *state;
     expect_refused(subject, "shape_cold_part", "fragment");
-    expect_refused(subject, "shape_expects_flags", "flags");
     expect_refused(subject, "shape_table_in_code", "data");
     expect_refused(subject, "___chkstk_ms", "compiler helper");
     assert_contains(prologue_plan(subject->survey, subject_rva(subject, "shape_call") + 4).reason,
@@ -210,7 +240,9 @@ int main(int count, char **arguments) {
         SHAPE_TEST(a_link_table_is_followed_but_a_wrapper_is_not),
         SHAPE_TEST(another_tools_hook_is_kept),
         SHAPE_TEST(stack_arguments_are_counted_from_code_and_types),
-        SHAPE_TEST(what_depends_on_its_caller_is_entry_only),
+        SHAPE_TEST(only_a_compilers_record_spares_a_thunk_its_care),
+        SHAPE_TEST(what_a_thunk_cannot_call_is_timed_at_its_exits),
+        SHAPE_TEST(what_hides_its_exits_is_entry_only),
         SHAPE_TEST(what_is_no_function_is_refused),
         SHAPE_TEST(a_bare_address_must_be_where_a_function_can_begin),
     };
