@@ -59,19 +59,35 @@ static bool is_ascii(Str text) {
 }
 
 static bool matches_name_or_stem(Str pattern, Str name) {
-    return wildcard_match_nocase(pattern, name) || wildcard_match_nocase(pattern, path_stem(name));
+    return wildcard_match_nocase(pattern, name) ||
+           wildcard_match_nocase(pattern, str_slice(name, 0, name.size - path_extension(name).size));
+}
+
+void path_append_comparable(Text *out, Str path) {
+    size_t start = out->size;
+    utf8_lower(out, path);
+    for (size_t i = start; i < out->size; i++) {
+        if (out->data[i] == '\\') {
+            out->data[i] = '/';
+        }
+    }
 }
 
 bool path_name_matches(Str pattern, Str name) {
-    if (is_ascii(pattern) && is_ascii(name)) { /* nearly always, and it needs no copies */
+    bool has_folder = path_name(pattern).size < pattern.size;
+    name = has_folder ? name : path_name(name);
+    if (!has_folder && is_ascii(pattern) && is_ascii(name)) { /* nearly always, and it needs no copies */
         return matches_name_or_stem(pattern, name);
     }
-    Text lower_pattern = {0};
-    Text lower_name = {0};
-    utf8_lower(&lower_pattern, pattern);
-    utf8_lower(&lower_name, name);
-    bool matches = matches_name_or_stem(text_str(&lower_pattern), text_str(&lower_name));
-    text_free(&lower_pattern);
-    text_free(&lower_name);
+    Text plain_pattern = {0};
+    Text plain_name = {0};
+    path_append_comparable(&plain_pattern, pattern);
+    path_append_comparable(&plain_name, name);
+    bool matches = false;
+    for (Str end = text_str(&plain_name); end.size && !matches; str_next(&end, '/')) {
+        matches = matches_name_or_stem(text_str(&plain_pattern), end);
+    }
+    text_free(&plain_pattern);
+    text_free(&plain_name);
     return matches;
 }

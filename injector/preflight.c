@@ -37,7 +37,7 @@ static const char *describe_absent_module(const RequestedProbe *requested, Modul
     Str wanted = requested->spec->module;
     Suggestions nearest = suggest_for(wanted);
     for (size_t i = 0; i < set->modules.count; i++) {
-        if (probe_module_matches(wanted, str_from(set->modules.items[i]->name))) {
+        if (probe_module_matches(wanted, str_from(set->modules.items[i]->path))) {
             return NULL;
         }
         suggest_offer(&nearest, path_stem(str_from(set->modules.items[i]->name)));

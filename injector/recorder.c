@@ -258,6 +258,9 @@ static void write_ending(Recorder *recorder, int64_t end_ns) {
         const char *unseen = requested->spec->module.size
                                  ? "its module was never loaded, or has no such function"
                                  : "no module that was loaded has such a function";
+        if (!requested->has_matched && requested->miss) {
+            recorder_warn(recorder, "calls", "%s", requested->miss);
+        }
         if (!requested->has_matched && !requested->is_optional) {
             probe_table_add_unmatched(&recorder->probes, requested,
                                       requested->failure        ? requested->failure

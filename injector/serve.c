@@ -1,3 +1,4 @@
+#include "base/console.h"
 #include "base/system.h"
 #include "injector/process/remote_memory.h"
 #include "injector/recorder_state.h"
@@ -111,6 +112,9 @@ static void send_probes(Recorder *recorder, Target *target, bool is_strict) {
     }
     for (size_t i = 0; i < planning->warnings.count; i++) {
         recorder_warn(recorder, "calls", "%s", planning->warnings.items[i]);
+    }
+    for (size_t i = 0; i < planning->notices.count; i++) {
+        console_say("%s", planning->notices.items[i]);
     }
     agent_link_answer(&target->link, planning->sites.count ? upload_planning(recorder, target) : 0, 0, 0);
 }

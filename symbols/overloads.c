@@ -66,6 +66,12 @@ static bool has_labelled_overload(SymbolModule *module, TypeTable *types, const 
     return entry && entry->value == SEVERAL_SPELLINGS;
 }
 
+/* The thunk of an incremental link goes by the name of the function that it leads to. */
+static bool function_behind(SymbolModule *module, uint32_t rva, SymbolFunction *function) {
+    return symbol_function_at(module, rva, function) &&
+           (function->kind != SYMBOL_THUNK || symbol_function_at(module, function->entry_rva, function));
+}
+
 bool symbol_frame_parameters(SymbolModule *module, TypeTable *types, uint32_t rva, const SymbolFrame *frame,
                              Text *out) {
     size_t start = out->size;
@@ -74,7 +80,7 @@ bool symbol_frame_parameters(SymbolModule *module, TypeTable *types, uint32_t rv
     if (frame->inlinee) {
         append_parameters(module, types,
                           debug_info(module)->inlinee_type(module->debug, types, frame->inlinee), out);
-    } else if (!symbol_function_at(module, rva, &function)) {
+    } else if (!function_behind(module, rva, &function)) {
         return false;
     } else if (function.origin == SYMBOL_FROM_PDB) {
         append_parameters(module, types, debug_info(module)->function_type(module->debug, types, &function),

@@ -64,7 +64,7 @@ static TargetModule *add_module(ModuleSet *set, const char *path, uint64_t base,
 
 static TargetModule *module_named(const ModuleSet *set, Str name) {
     for (size_t i = 0; i < set->modules.count; i++) {
-        if (probe_module_matches(name, str_from(set->modules.items[i]->name))) {
+        if (probe_module_matches(name, str_from(set->modules.items[i]->path))) {
             return set->modules.items[i];
         }
     }

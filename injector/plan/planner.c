@@ -128,9 +128,10 @@ static bool plan_targets(Planner *planner, const RequestedProbe *requested, cons
     return true;
 }
 
-/* Sets `must_match` if the requested probe is wrong should none of these modules have its function. */
+/* Sets `must_match` if the requested probe is wrong should none of these modules have its function, and
+ * `missed_in` to the path of the module that it names, if that merely lacks it. */
 static bool find_targets(Planner *planner, const RequestedProbe *requested, size_t module_count,
-                         ProbeTargetList *targets, bool *must_match, Error *error) {
+                         ProbeTargetList *targets, bool *must_match, const char **missed_in, Error *error) {
     const ProbeSpec *spec = requested->spec;
     ProbeMisses misses = probe_misses_for(spec);
     bool has_failed = false;
@@ -140,11 +141,12 @@ static bool find_targets(Planner *planner, const RequestedProbe *requested, size
     for (size_t i = 0; i < module_count; i++) {
         TargetModule *module = planner->set->modules.items[i];
         ProbeModule found;
-        if (!module->is_planned && probe_applies_to(spec, str_from(module->name), module->is_windows_own) &&
+        if (!module->is_planned && probe_applies_to(spec, str_from(module->path), module->is_windows_own) &&
             module_for_probes(planner->set, module, &found)) {
             has_failed |= probe_resolve(spec, &found, &planner->finder, &planner->planning->arena, targets,
                                         &misses, error) == PROBE_FAILED;
             *must_match |= names_one_module;
+            *missed_in = names_one_module && !has_failed ? module->path : NULL;
         }
     }
     if (has_failed && targets->count) {
@@ -161,10 +163,24 @@ static bool find_targets(Planner *planner, const RequestedProbe *requested, size
     return targets->count > 0;
 }
 
+/* Another module of the same name may have the function, so only the recording's end shows a mistake. */
+static void note_miss(Planner *planner, RequestedProbe *requested, const char *path, const Error *error) {
+    if (!requested->has_matched && !requested->miss) {
+        requested->miss = arena_cstr(&planner->requested_probes->arena, error->message);
+        vector_push(
+            &planner->planning->notices,
+            arena_printf(&planner->planning->arena,
+                         "%s lacks `%.*s`, which will be probed if another module of that name has it.", path,
+                         STR_ARG(requested->spec->function)));
+    }
+}
+
 static bool plan_requested(Planner *planner, RequestedProbe *requested, size_t module_count, Error *error) {
     ProbeTargetList targets = {0};
     bool must_match = false;
-    bool has_targets = find_targets(planner, requested, module_count, &targets, &must_match, error);
+    const char *missed_in = NULL;
+    bool has_targets =
+        find_targets(planner, requested, module_count, &targets, &must_match, &missed_in, error);
     bool is_sound = has_targets ? plan_targets(planner, requested, &targets, error)
                                 : !must_match || requested->is_optional;
     vector_free(&targets);
@@ -178,7 +194,9 @@ static bool plan_requested(Planner *planner, RequestedProbe *requested, size_t m
     if (planner->flags & PLAN_STRICT) {
         return false;
     }
-    if (!requested->failure) {
+    if (missed_in && !has_targets) {
+        note_miss(planner, requested, missed_in, error);
+    } else if (!requested->failure) {
         warn(planner->planning, error->message);
     }
     requested->failure =
@@ -228,6 +246,7 @@ void planning_free(Planning *planning) {
     }
     vector_free(&planning->sites);
     vector_free(&planning->warnings);
+    vector_free(&planning->notices);
     int_map_free(&planning->by_address);
     arena_free(&planning->arena);
 }

@@ -31,6 +31,7 @@ typedef struct {
     VECTOR(PlannedSite *) sites; /* by module, then address */
     IntMap by_address;
     StringList warnings;
+    StringList notices; /* for the console only: they may not hold by the end */
 } Planning;
 
 typedef enum {

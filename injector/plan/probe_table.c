@@ -48,7 +48,8 @@ static void describe(ProbeTable *table, const PlannedSite *site) {
         text_printf(&reason, "%sfolded with %s, whose calls are counted too", reason.size ? "; " : "",
                     folded.data);
     }
-    SPOOL_BLOCK(table->spool, SPOOL_PROBE, SPOOL_PART(probe), spool_string(known->module),
+    SPOOL_BLOCK(table->spool, SPOOL_PROBE, SPOOL_PART(probe),
+                spool_string(site->module ? site->module->path : known->module),
                 spool_string(known->function), spool_string(reason.data), spool_string(folded.data));
     text_free(&reason);
     text_free(&folded);
@@ -67,7 +68,7 @@ static uint32_t layout_id(ProbeTable *table, ByteSpan layout) {
 
 static void number_site(ProbeTable *table, PlannedSite *site, uint64_t max_calls, Text *key) {
     text_truncate(key, 0);
-    text_add(key, site->module->name);
+    utf8_lower(key, str_from(site->module->path));
     text_char(key, '!');
     text_add(key, site->target.name);
     text_bytes(key, &site->prologue.rva, sizeof site->prologue.rva);

@@ -13,6 +13,7 @@ typedef struct {
     bool is_optional;
     bool has_matched;
     const char *failure; /* the latest reason why it did not, if one is known */
+    const char *miss;    /* the whole error from the first module that it names and that lacks its function */
 } RequestedProbe;
 
 typedef struct {

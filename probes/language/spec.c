@@ -248,8 +248,17 @@ bool probe_parse_lines(Arena *arena, Str text, ProbeSpecList *specs, Error *erro
     return ok;
 }
 
+/* Folders in the pattern choose among modules of one name, if the module's own folder is known. */
 bool probe_module_matches(Str pattern, Str name) {
-    return path_name_matches(path_name(pattern), path_name(name));
+    size_t start = pattern.size - path_name(pattern).size;
+    if (path_name(name).size < name.size) {
+        size_t dots = 0; /* as in .\app.exe */
+        while (dots < start && strchr("./\\", pattern.data[dots])) {
+            dots++;
+        }
+        start = dots;
+    }
+    return path_name_matches(str_slice(pattern, start, pattern.size), name);
 }
 
 bool probe_applies_to(const ProbeSpec *spec, Str name, bool is_windows_own) {

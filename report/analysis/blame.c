@@ -75,7 +75,7 @@ static uint32_t depth_of_caller(const CatalogStack *stack, const char *callee) {
         depth++;
     }
     const CatalogFrame *frame = stack->frames[depth];
-    bool is_callee = callee && (!frame->is_return || strcmp(frame->function->label, callee) == 0);
+    bool is_callee = callee && (!frame->is_return || catalog_function_is(frame->function, callee));
     return is_callee && depth + 1 < stack->depth ? depth + 1 : 0;
 }
 

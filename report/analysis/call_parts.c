@@ -25,7 +25,7 @@ static CallPart *add_part(CallParts *parts, PartKind kind, const char *name, int
 }
 
 static bool is_probed(const CallParts *parts, const CatalogFrame *frame) {
-    return strcmp(frame->function->label, parts->probe->function) == 0;
+    return catalog_function_is(frame->function, parts->probe->function);
 }
 
 /* How many frames lie within the probed function. Where a stack does not show it, for want of symbols

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/vector.h"
 #include "report/analysis/idle.h"
+#include "report/analysis/namesakes.h"
 
 #include <inttypes.h>
 
@@ -18,12 +19,13 @@ typedef struct {
 struct Catalog {
     Trace *trace;
     Arena arena;
-    Lookup processes, threads, modules, functions, files, frames, stacks;
+    Lookup processes, threads, modules, functions, files, frames, stacks, probe_modules;
     bool knows_waiting_probes;
     IntMap waiting_probes; /* the ids of those on Windows' functions that only wait */
     Cursor call;
     IntMap first_threads; /* from a process's id */
     StrMap functions_by_name;
+    Namesakes namesakes;
     VECTOR(const CatalogFrame *) stack_being_read;
     const CatalogFrame *no_stack;
     uint32_t module_count, function_count, stack_count;
@@ -125,6 +127,24 @@ static bool module_is_system(const char *name, const char *path) {
            (!is_program && wildcard_match_any(path, paths, COUNT_OF(paths)));
 }
 
+/* A 32-bit process has two of some of Windows' own DLLs, which mean the same to a reader. */
+const char *catalog_module_label(Catalog *catalog, const char *name, const char *path) {
+    const char *label = path && !module_is_system(name, path)
+                            ? namesakes_label(&catalog->namesakes, catalog->trace, path)
+                            : NULL;
+    return label ? label : name;
+}
+
+static const void *make_probe_module(Catalog *catalog, int64_t id, const Cursor *row) {
+    (void)id;
+    return catalog_module_label(catalog, text_or(catalog, row, 0, ""), row ? cursor_text(row, 1) : NULL);
+}
+
+const char *catalog_probe_module(Catalog *catalog, int64_t id) {
+    return look_up(catalog, &catalog->probe_modules, "SELECT module, module_path FROM t_probe",
+                   make_probe_module, id);
+}
+
 static const void *make_module(Catalog *catalog, int64_t id, const Cursor *row) {
     if (!row) {
         return NULL;
@@ -138,6 +158,7 @@ static const void *make_module(Catalog *catalog, int64_t id, const Cursor *row) 
                               .version = text_or(catalog, row, 3, NULL),
                               .symbols_note = text_or(catalog, row, 4, NULL)};
     module->is_system = module_is_system(module->name, module->path);
+    module->label = catalog_module_label(catalog, module->name, module->path);
     return module;
 }
 
@@ -146,18 +167,24 @@ static const CatalogModule *find_module(Catalog *catalog, int64_t id) {
                    "SELECT name, symbols, path, version, symbols_note FROM t_module", make_module, id);
 }
 
-static const CatalogFunction *intern_function(Catalog *catalog, const CatalogModule *module, Str label,
-                                              bool named) {
+/* `wanted` lacks its index and hints, and its strings need not last. */
+static const CatalogFunction *intern_function(Catalog *catalog, CatalogFunction wanted) {
     Text key = {0};
-    text_add(&key, module ? module->name : "");
+    text_add(&key, catalog_module_name(&wanted));
     text_char(&key, '\0');
-    text_append(&key, label);
+    size_t label_at = key.size;
+    text_add(&key, wanted.label);
     StrMapEntry *entry = str_map_slot(&catalog->functions_by_name, text_str(&key));
     if (!entry->value) {
         CatalogFunction *function = ARENA_NEW(&catalog->arena, CatalogFunction);
-        const char *kept = entry->key.data + key.size - label.size;
-        *function = (CatalogFunction){catalog->function_count++, module, named ? kept : NULL, kept,
-                                      named ? wait_hints_of(kept) : 0};
+        *function = (CatalogFunction){
+            .index = catalog->function_count++, .module = wanted.module, .label = entry->key.data + label_at};
+        if (wanted.name) {
+            function->name =
+                wanted.name == wanted.label ? function->label : arena_cstr(&catalog->arena, wanted.name);
+            function->parameters = wanted.parameters ? arena_cstr(&catalog->arena, wanted.parameters) : NULL;
+            function->wait_hints = wait_hints_of(function->name);
+        }
         entry->value = (uintptr_t)function;
     }
     text_free(&key);
@@ -169,7 +196,22 @@ static const void *make_function(Catalog *catalog, int64_t id, const Cursor *row
     if (!row || cursor_is_null(row, 1)) {
         return NULL;
     }
-    return intern_function(catalog, find_module(catalog, cursor_integer(row, 0)), cursor_str(row, 1), true);
+    CatalogFunction function = {.module = find_module(catalog, cursor_integer(row, 0)),
+                                .name = cursor_str(row, 1).data,
+                                .parameters = cursor_text(row, 2)};
+    function.label = function.parameters && cursor_integer(row, 3)
+                         ? arena_printf(&catalog->arena, "%s%s", function.name, function.parameters)
+                         : function.name;
+    return intern_function(catalog, function);
+}
+
+bool catalog_function_is(const CatalogFunction *function, const char *probed) {
+    Str name = str_from(function->name ? function->name : function->label), rest = str_from(probed);
+    if (!str_starts_with(rest, name)) {
+        return false;
+    }
+    rest = str_slice(rest, name.size, rest.size);
+    return !rest.size || str_equal(rest, str_from(function->parameters));
 }
 
 static const void *make_file(Catalog *catalog, int64_t id, const Cursor *row) {
@@ -185,17 +227,21 @@ static const void *make_frame(Catalog *catalog, int64_t id, const Cursor *row) {
         frame->rva = (uint64_t)cursor_integer(row, 1);
         frame->is_return = cursor_integer(row, 2);
         frame->inlined = cursor_integer(row, 3);
-        frame->function = look_up(catalog, &catalog->functions, "SELECT module_id, name FROM t_function",
+        frame->function = look_up(catalog, &catalog->functions,
+                                  "SELECT module_id, name, parameters, overloaded FROM t_function "
+                                  "LEFT JOIN t_parameters ON function_id = id",
                                   make_function, cursor_integer(row, 4));
         frame->file =
             look_up(catalog, &catalog->files, "SELECT path FROM t_file", make_file, cursor_integer(row, 5));
         frame->line = (uint32_t)cursor_integer(row, 6);
     }
     if (!frame->function) {
+        uint64_t start = row && !cursor_is_null(row, 7) ? (uint64_t)cursor_integer(row, 7) : frame->rva;
         const char *label =
-            arena_printf(&catalog->arena, "%s%s0x%" PRIX64, frame->module ? frame->module->name : "",
-                         frame->module ? "+" : "", frame->rva);
-        frame->function = intern_function(catalog, frame->module, str_from(label), false);
+            arena_printf(&catalog->arena, "%s%s0x%" PRIX64, frame->module ? frame->module->label : "",
+                         frame->module ? "+" : "", start);
+        frame->function =
+            intern_function(catalog, (CatalogFunction){.module = frame->module, .label = label});
     }
     return frame;
 }
@@ -203,7 +249,7 @@ static const void *make_frame(Catalog *catalog, int64_t id, const Cursor *row) {
 static const CatalogFrame *no_stack_frame(Catalog *catalog) {
     if (!catalog->no_stack) {
         CatalogFrame *frame = ARENA_NEW(&catalog->arena, CatalogFrame);
-        frame->function = intern_function(catalog, NULL, STR("(no stack)"), false);
+        frame->function = intern_function(catalog, (CatalogFunction){.label = "(no stack)"});
         catalog->no_stack = frame;
     }
     return catalog->no_stack;
@@ -212,7 +258,8 @@ static const CatalogFrame *no_stack_frame(Catalog *catalog) {
 /* The list is a JSON array of ids, so every run of digits in it is one. False if it is too long. */
 static bool read_frames(Catalog *catalog, Str list) {
     static const char query[] =
-        "SELECT module_id, rva, is_return, inlined, function_id, file_id, line FROM t_frame";
+        "SELECT module_id, rva, is_return, inlined, function_id, file_id, line, entry_rva FROM t_frame "
+        "LEFT JOIN t_unnamed_frame ON frame_id = id";
     for (size_t at = 0; at < list.size; at++) {
         uint64_t id = 0;
         size_t start = at;
@@ -265,7 +312,7 @@ void catalog_free(Catalog *catalog) {
         return;
     }
     Lookup *lookups[] = {&catalog->processes, &catalog->threads, &catalog->modules, &catalog->functions,
-                         &catalog->files,     &catalog->frames,  &catalog->stacks};
+                         &catalog->files,     &catalog->frames,  &catalog->stacks,  &catalog->probe_modules};
     for (size_t i = 0; i < COUNT_OF(lookups); i++) {
         cursor_close(&lookups[i]->row);
         int_map_free(&lookups[i]->made);
@@ -274,6 +321,7 @@ void catalog_free(Catalog *catalog) {
     int_map_free(&catalog->waiting_probes);
     cursor_close(&catalog->call);
     str_map_free(&catalog->functions_by_name);
+    namesakes_free(&catalog->namesakes);
     vector_free(&catalog->stack_being_read);
     arena_free(&catalog->arena);
     free(catalog);

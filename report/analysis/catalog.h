@@ -21,16 +21,18 @@ typedef struct {
     uint32_t index;
     int64_t id;
     const char *name, *symbols;                /* never NULL */
+    const char *label;                         /* the name, after enough folders to tell it from a namesake */
     const char *path, *version, *symbols_note; /* or NULL */
     bool is_system;                            /* part of Windows, or a C or C++ runtime */
 } CatalogModule;
 
-/* Each address without a name is a function of its own. */
+/* Code without a name is one function as far as its unwind data reaches; without any, each address is one. */
 typedef struct {
     uint32_t index;
     const CatalogModule *module; /* NULL outside any module */
     const char *name;            /* or NULL */
-    const char *label;           /* the name, else module+0xRVA */
+    const char *label;           /* the name, with the parameters of an overload; else module+0xRVA */
+    const char *parameters;      /* "(int, char *)", or NULL */
     uint8_t wait_hints;          /* what its name says about a wait inside it, for idle.h */
 } CatalogFunction;
 
@@ -42,6 +44,13 @@ typedef struct {
     uint32_t line;
     bool inlined, is_return;
 } CatalogFrame;
+
+/* How a function appears in the frames that a row sums up. */
+typedef enum { FRAMES_CALLED = 1, FRAMES_INLINED = 2 } FrameKinds;
+
+static inline unsigned catalog_frame_kind(const CatalogFrame *frame) {
+    return frame->inlined ? FRAMES_INLINED : FRAMES_CALLED;
+}
 
 /* A row without a stack has a stack of one frame, labelled "(no stack)". */
 typedef struct {
@@ -66,9 +75,15 @@ const CatalogStack *catalog_stack(Catalog *catalog, int64_t id);
 /* False for no call, and for a call of Sleep or the like that is inside no other kind of call. Scripts probe
  * those, and it says nothing about whether the thread had anything to do. */
 bool catalog_call_is_work(Catalog *catalog, int64_t id);
+/* A CatalogModule's label, for a module that is known by its name and its path, which may be NULL. */
+const char *catalog_module_label(Catalog *catalog, const char *name, const char *path);
+/* The same for a probe's module, by the probe's id. Never NULL. */
+const char *catalog_probe_module(Catalog *catalog, int64_t id);
+/* Whether this is the function that a probe has that name for, with or without its parameters. */
+bool catalog_function_is(const CatalogFunction *function, const char *probed);
 
 static inline const char *catalog_module_name(const CatalogFunction *function) {
-    return function->module ? function->module->name : NULL;
+    return function->module ? function->module->label : NULL;
 }
 
 #endif

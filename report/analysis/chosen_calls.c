@@ -79,7 +79,8 @@ static bool find_probes(Scope *scope, ChosenCalls *chosen, const CallFilter *fil
                                    ", unmatched FROM t_probe");
          cursor_next(&row);) {
         suggest_offer(&near, cursor_str(&row, FUNCTION));
-        if (call_filter_names(filter, cursor_str(&row, MODULE), cursor_str(&row, FUNCTION))) {
+        Str module = str_from(catalog_probe_module(scope->catalog, cursor_integer(&row, 0)));
+        if (call_filter_names(filter, module, cursor_str(&row, FUNCTION))) {
             any_named = true;
             is_supported &=
                 !cursor_integer(&row, IS_ACTIVE) || add_probe(scope, chosen, filter, &row, probes);

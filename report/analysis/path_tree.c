@@ -32,6 +32,7 @@ void path_tree_add(PathTree *tree, const ProfileEntry *entry, uint32_t first, ui
         }
         node = (uint32_t)*child;
         count_entry(&tree->nodes.items[node], entry);
+        tree->nodes.items[node].frame_kinds |= catalog_frame_kind(entry->stack->frames[depth]);
         tree->nodes.items[node].exclusive += depth == 0 ? entry->weight : 0;
     }
 }

@@ -9,6 +9,7 @@
 typedef struct {
     const CatalogFunction *function; /* NULL for the root */
     const CatalogFrame *frame;       /* one of those merged here */
+    unsigned frame_kinds;            /* their FrameKinds */
     uint32_t first_child, next_sibling;
     int64_t inclusive, exclusive, count;
     const ProfileEntry *last_entry;

@@ -21,7 +21,6 @@ static const char *copy_text(ProbeSet *set, const Cursor *row, int column) {
 
 static ProbeTimes read_probe(ProbeSet *set, const Cursor *row) {
     ProbeTimes probe = {.id = cursor_integer(row, 0),
-                        .module = arena_str(&set->arena, cursor_str(row, 1)),
                         .function = arena_str(&set->arena, cursor_str(row, 2)),
                         .status = arena_str(&set->arena, cursor_str(row, 3)),
                         .reason = copy_text(set, row, 4),
@@ -146,8 +145,10 @@ ProbeSet probe_set_load(Scope *scope) {
                            "overhead_ns, self_ns, self_overhead_ns, min_ns, max_ns, untimed, " SQL_KEEPING
                            ", sum_ns FROM t_probe");
          cursor_next(&row);) {
-        if (scope_keeps_name(scope, cursor_text(&row, 1), cursor_text(&row, 2))) {
+        const char *module = catalog_probe_module(scope->catalog, cursor_integer(&row, 0));
+        if (scope_keeps_name(scope, module, cursor_text(&row, 2))) {
             vector_push(&set.probes, read_probe(&set, &row));
+            vector_last(&set.probes)->module = arena_cstr(&set.arena, module);
         }
     }
     if (set.from_kept_calls) {

@@ -3,9 +3,9 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/units.h"
-#include "report/analysis/brackets.h"
 #include "report/analysis/call_weights.h"
 #include "report/analysis/chosen_calls.h"
+#include "report/analysis/function_pattern.h"
 
 #include <sqlite3.h>
 
@@ -55,45 +55,21 @@ static bool passes(const StringList *patterns, bool (*matches)(const char *, con
     return patterns->count == 0;
 }
 
-/* A pattern without template arguments stands for every instance. */
-static bool matches_any_instance(const char *pattern, const char *function) {
-    bool matches = matches_any_case(pattern, function);
-    if (!matches && function && strchr(function, '<')) {
-        Text bare = {0};
-        brackets_drop_templates(&bare, str_from(function));
-        matches = matches_any_case(pattern, text_cstr(&bare));
-        text_free(&bare);
-    }
-    return matches;
-}
-
-/* As in a probe, a function may be given as MODULE!FUNCTION. */
-static bool matches_function(const char *pattern, const char *module, const char *function) {
-    const char *mark = strchr(pattern, '!');
-    if (matches_any_instance(pattern, function)) {
-        return true;
-    }
-    if (!mark || !matches_any_instance(mark + 1, function)) {
-        return false;
-    }
-    Text module_pattern = {0};
-    text_bytes(&module_pattern, pattern, (size_t)(mark - pattern));
-    bool matches = matches_file_name(text_cstr(&module_pattern), module);
-    text_free(&module_pattern);
-    return matches;
-}
-
 bool scope_keeps_module(const Scope *scope, const char *module) {
     return passes(&scope->filters->modules, matches_file_name, module, -1);
 }
 
-bool scope_keeps_name(const Scope *scope, const char *module, const char *function) {
+static bool keeps_name(const Scope *scope, FunctionName function) {
     const StringList *functions = &scope->filters->functions;
     bool matches = functions->count == 0;
     for (size_t i = 0; i < functions->count && !matches; i++) {
-        matches = matches_function(functions->items[i], module, function);
+        matches = function_pattern_matches(scope->trace, functions->items[i], function);
     }
-    return matches && scope_keeps_module(scope, module);
+    return matches && scope_keeps_module(scope, function.module);
+}
+
+bool scope_keeps_name(const Scope *scope, const char *module, const char *function) {
+    return keeps_name(scope, (FunctionName){module, function, NULL});
 }
 
 bool scope_keeps_function(Scope *scope, const CatalogFunction *function) {
@@ -102,7 +78,9 @@ bool scope_keeps_function(Scope *scope, const CatalogFunction *function) {
     }
     uint64_t *verdict = int_map_slot(&scope->state->functions, function->index);
     if (*verdict == UNDECIDED) {
-        *verdict = scope_keeps_name(scope, catalog_module_name(function), function->label) ? KEPT : DROPPED;
+        FunctionName name = {catalog_module_name(function), function->name ? function->name : function->label,
+                             function->parameters};
+        *verdict = keeps_name(scope, name) ? KEPT : DROPPED;
     }
     return *verdict == KEPT;
 }

@@ -110,6 +110,7 @@ static void count_frames(Tally *tally, const Counted *counted) {
     count_exclusive(row_of_frame(tally, stack->frames[0]), counted);
     for (uint32_t i = 0; i < stack->depth; i++) {
         TallyRow *row = row_of_frame(tally, stack->frames[i]);
+        row->frame_kinds |= catalog_frame_kind(stack->frames[i]);
         if (count_inclusive(tally, row, counted, stack->depth - 1 - i) && i > 0 && !counted->entry.idle) {
             vote_for_callee(row, stack->frames[i - 1]->function, counted->entry.weight);
         }

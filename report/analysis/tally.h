@@ -21,6 +21,7 @@ typedef struct {
     int64_t samples;                 /* behind `exclusive` */
     int64_t wait_ns, idle_ns;        /* inclusive */
     int64_t first_ns, last_ns;
+    unsigned frame_kinds; /* FrameKinds */
     uint32_t threads;
     uint32_t depth; /* the fewest frames seen between it and the root */
     uint32_t order; /* in which rows were first met */

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "report/analysis/tally.h"
 #include "report/views/view.h"
+#include "report/wording/stack_words.h"
 #include "report/wording/warnings.h"
 
 enum { MOST_DISPATCHERS = 8 };
@@ -44,7 +45,7 @@ static void add_key_columns(Table *table, TallyGroup group) {
 
 static void add_keys(Table *table, TallyGroup group, const TallyRow *row) {
     table_text(table, group == BY_FUNCTION ? row->function->label : NULL);
-    table_text_or(table, row->module ? row->module->name : NULL, group == BY_MODULE ? "(no module)" : "-");
+    table_text_or(table, row->module ? row->module->label : NULL, group == BY_MODULE ? "(no module)" : "-");
     if (group == BY_PROCESS || group == BY_THREAD) {
         table_text(table, row->thread->process->name);
         table_integer(table, row->thread->process->pid);
@@ -73,6 +74,9 @@ static void add_columns(Table *table, const Top *top) {
     table_column(table, "depth", NULL, COLUMN_COUNT);
     table_column(table, "version", NULL, COLUMN_PLAIN);
     add_key_columns(table, top->tally.group);
+    if (top->tally.group == BY_FUNCTION) {
+        table_inlined_columns(table);
+    }
     table_spare(table, "exclusive_ns");
     table_spare(table, "inclusive_ns");
 }
@@ -91,12 +95,15 @@ static void add_row(Table *table, const Top *top, const TallyRow *row) {
     table_integer(table, row->depth);
     table_text(table, row->module ? row->module->version : NULL);
     add_keys(table, top->tally.group, row);
+    if (top->tally.group == BY_FUNCTION) {
+        table_inlined(table, row->frame_kinds);
+    }
 }
 
 /* --module and --function choose stacks. Of what those hold, only what was asked for is listed. */
 static bool is_listed(Report *report, TallyGroup group, const TallyRow *row) {
     if (group == BY_MODULE) {
-        return scope_keeps_module(report->scope, row->module ? row->module->name : NULL);
+        return scope_keeps_module(report->scope, row->module ? row->module->label : NULL);
     }
     return group != BY_FUNCTION || scope_keeps_function(report->scope, row->function);
 }
@@ -150,7 +157,7 @@ static void suggest_next(Report *report, const Top *top, const TallyRow *first) 
                              report_quote(report, first->function->label), report_profile_flags(report));
         report_next_function(report, first->frame);
     } else if (group == BY_MODULE && first->module) {
-        report_next_in_scope(report, "top", "--module %s", report_quote(report, first->module->name));
+        report_next_in_scope(report, "top", "--module %s", report_quote(report, first->module->label));
     } else if (group == BY_PROCESS || group == BY_THREAD) {
         report_next_in_scope(
             report, "top", "--%s %lld", tally_groups[group],

@@ -3,6 +3,7 @@
 #include "report/analysis/blame.h"
 #include "report/analysis/outline.h"
 #include "report/views/view.h"
+#include "report/wording/stack_words.h"
 
 typedef enum { WHOLE_TREE, CALLERS, CALLEES } Direction;
 
@@ -69,6 +70,7 @@ static void add_columns(const Tree *tree) {
     table_column(table, "function", NULL, COLUMN_FUNCTION);
     table_column(table, "", "Function", COLUMN_FUNCTION);
     table_column(table, "module", "Module", COLUMN_PLAIN);
+    table_inlined_columns(table);
 }
 
 static void add_rows(const Tree *tree, const Outline *outline) {
@@ -89,6 +91,7 @@ static void add_rows(const Tree *tree, const Outline *outline) {
         table_text(table, row->node->function->label);
         table_text(table, arena_printf(&report->arena, "%s%s", row->lines, row->node->function->label));
         table_text(table, catalog_module_name(row->node->function));
+        table_inlined(table, row->node->frame_kinds);
     }
 }
 

@@ -13,12 +13,26 @@ static bool matches_thread(Scope *scope, const Cursor *row) {
     return scope_keeps_thread(scope, cursor_integer(row, 1));
 }
 
-static bool matches_module(Scope *scope, const Cursor *row) {
-    return scope_keeps_module(scope, cursor_text(row, 0));
+/* The module's name and path are in two columns from `column` on. */
+static const char *module_label(Scope *scope, const Cursor *row, int column) {
+    const char *name = cursor_text(row, column);
+    return name ? catalog_module_label(scope->catalog, name, cursor_text(row, column + 1)) : NULL;
 }
 
+static bool matches_module(Scope *scope, const Cursor *row) {
+    return scope_keeps_module(scope, module_label(scope, row, 0));
+}
+
+/* The last column is the offset of a function that has no name. */
 static bool matches_function(Scope *scope, const Cursor *row) {
-    return scope_keeps_name(scope, cursor_text(row, 1), cursor_text(row, 0));
+    const char *module = module_label(scope, row, 1);
+    Text name = {0};
+    if (module && !cursor_is_null(row, 3)) {
+        text_printf(&name, "%s+0x%llX", module, (long long)cursor_integer(row, 3));
+    }
+    bool matches = scope_keeps_name(scope, module, name.size ? name.data : cursor_text(row, 0));
+    text_free(&name);
+    return matches;
 }
 
 /* The query's first column is the name to suggest. False if it warned. */
@@ -43,9 +57,12 @@ static bool check(Table *table, Scope *scope, const char *what, const StringList
 
 void warn_about_filters(Table *table, Scope *scope) {
     static const char functions[] =
-        "SELECT f.name, m.name FROM t_function f LEFT JOIN t_module m ON m.id = f.module_id "
-        "UNION ALL SELECT function, module FROM t_probe "
-        "UNION ALL SELECT format('%s0x%X', m.name || '+', rva), m.name FROM t_frame f "
+        "SELECT f.name, m.name, m.path, NULL FROM t_function f LEFT JOIN t_module m ON m.id = f.module_id "
+        "UNION ALL SELECT function, module, module_path, NULL FROM t_probe "
+        "UNION ALL SELECT f.name || parameters, m.name, m.path, NULL FROM t_parameters "
+        "JOIN t_function f ON f.id = function_id LEFT JOIN t_module m ON m.id = f.module_id "
+        "UNION ALL SELECT format('%s0x%X', m.name || '+', coalesce(entry_rva, rva)), m.name, m.path, "
+        "coalesce(entry_rva, rva) FROM t_frame f LEFT JOIN t_unnamed_frame ON frame_id = f.id "
         "LEFT JOIN t_module m ON m.id = f.module_id WHERE function_id IS NULL";
     const Filters *filters = scope->filters;
     if (check(table, scope, "process", &filters->processes, "SELECT name, id FROM t_process",
@@ -54,7 +71,8 @@ void warn_about_filters(Table *table, Scope *scope) {
               matches_thread);
     }
     if (check(table, scope, "module", &filters->modules,
-              "SELECT name FROM t_module UNION ALL SELECT module FROM t_probe", matches_module)) {
+              "SELECT name, path FROM t_module UNION ALL SELECT module, module_path FROM t_probe",
+              matches_module)) {
         check(table, scope, "function", &filters->functions, functions, matches_function);
     }
     int64_t duration_ns = trace_duration_ns(scope->trace);

@@ -31,3 +31,17 @@ void table_group_caller(Table *table, Catalog *catalog, const CallGroup *group) 
     table_text(table, caller.data);
     text_free(&caller);
 }
+
+void table_inlined_columns(Table *table) {
+    table_column(table, "inlined", NULL, COLUMN_JSON);
+    table_column(table, "", NULL, COLUMN_PLAIN);
+}
+
+void table_inlined(Table *table, unsigned frame_kinds) {
+    bool is_inlined = frame_kinds & FRAMES_INLINED;
+    table_json(table, str_from(is_inlined ? "true" : "false"));
+    table_text(table, !is_inlined ? "" : frame_kinds & FRAMES_CALLED ? "partly inlined" : "inlined");
+    if (is_inlined) {
+        table_heading(table, "", "Note");
+    }
+}

@@ -13,4 +13,9 @@ void append_stack(Text *out, const CatalogStack *stack);
  */
 void table_group_caller(Table *table, Catalog *catalog, const CallGroup *group);
 
+/* Says whether a row's function was inlined: true or false for programs, and for people a note, whose column
+ * appears once a row has one. `frame_kinds` is a set of FrameKinds. */
+void table_inlined_columns(Table *table);
+void table_inlined(Table *table, unsigned frame_kinds);
+
 #endif

@@ -27,6 +27,7 @@ void trace_add_probe(TraceWriter *writer, const TraceProbe *probe) {
     row_number(row, probe->unmatched);
     row_number(row, probe->sum_ns ? probe->sum_ns : TRACE_UNKNOWN);
     row_number(row, probe->untimed);
+    row_text(row, probe->module && strpbrk(probe->module, "/\\") ? probe->module : NULL);
     row_end(row);
 }
 

@@ -20,11 +20,15 @@ CREATE TABLE t_module(id INTEGER PRIMARY KEY, name, path, size, timestamp, check
 CREATE TABLE t_load(process_id, module_id INTEGER, base, load_ns, unload_ns);
 
 CREATE TABLE t_function(id INTEGER PRIMARY KEY, module_id, name);
+-- parameters is "(int, char *)". overloaded: its module has another function of that name, with other types.
+CREATE TABLE t_parameters(function_id INTEGER PRIMARY KEY, parameters, overloaded);
 CREATE TABLE t_file(id INTEGER PRIMARY KEY, path);
 -- One row with inlined = 0 for each distinct address, and one with inlined = 1 for each function
 -- inlined there. rva is the whole address when module_id is null. A return address (is_return) is
 -- looked up one byte earlier.
 CREATE TABLE t_frame(id INTEGER PRIMARY KEY, module_id, rva, is_return, inlined, function_id, file_id, line);
+-- Where the function starts, by its unwind data, for a frame that has no name.
+CREATE TABLE t_unnamed_frame(frame_id INTEGER PRIMARY KEY, entry_rva);
 -- frames is a JSON array of t_frame ids, leaf first. truncated: the root is missing.
 CREATE TABLE t_stack(id INTEGER PRIMARY KEY, leaf_id, frames, truncated);
 
@@ -35,7 +39,8 @@ CREATE TABLE t_stack(id INTEGER PRIMARY KEY, leaf_id, frames, truncated);
 -- whereas total_ns leaves out recursive calls: those made inside another call of the same probe.
 CREATE TABLE t_probe(id INTEGER PRIMARY KEY, module, function, rva, status, reason, calls, total_ns, self_ns,
                      min_ns, max_ns, histogram, kept, skipped, lost, inlined_sites, folded_with,
-                     overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns, unmatched, sum_ns, untimed);
+                     overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns, unmatched, sum_ns, untimed,
+                     module_path);
 -- In order of start. outcome: 0 returned, 1 unwound, 2 unfinished. weight is how many calls the row stands for.
 -- callees_ns is the time of the probed calls directly inside it, kept or not, without their overhead.
 CREATE TABLE t_call(id INTEGER PRIMARY KEY, probe_id, thread_id, start_ns, duration_ns, overhead_ns, outcome,
@@ -83,10 +88,11 @@ FROM t_module m LEFT JOIN t_load l ON l.module_id = m.id LEFT JOIN t_process p O
 
 CREATE VIEW frames AS
 SELECT s.id AS stack_id, j.key AS depth, m.name AS module, n.name AS function, source.path AS file, f.line,
-       f.inlined, f.rva
+       f.inlined, f.rva, a.parameters, u.entry_rva
 FROM t_stack s CROSS JOIN json_each(s.frames) j CROSS JOIN t_frame f ON f.id = j.value
 LEFT JOIN t_module m ON m.id = f.module_id LEFT JOIN t_function n ON n.id = f.function_id
-LEFT JOIN t_file source ON source.id = f.file_id;
+LEFT JOIN t_file source ON source.id = f.file_id LEFT JOIN t_parameters a ON a.function_id = f.function_id
+LEFT JOIN t_unnamed_frame u ON u.frame_id = f.id AND f.function_id IS NULL;
 
 CREATE VIEW stacks AS SELECT id AS stack_id, json_array_length(frames) AS depth, truncated FROM t_stack;
 

@@ -10,20 +10,37 @@ typedef struct {
     uint32_t rva; /* inside the instruction to look up */
     bool has_name;
     uint32_t first_frame, frame_count;
+    uint32_t entry_rva; /* of its function, if that has unwind data but no name; else 0 */
 } Address;
+
+typedef struct {
+    const char *name, *parameters; /* the second is empty if they are not known */
+    bool is_overloaded;
+    int64_t id; /* 0 until it has a row */
+} Function;
+
+typedef struct {
+    size_t function; /* its place among the module's, counted from 1; 0 if it has no name */
+    const char *file;
+    uint32_t line;
+} Frame;
 
 typedef struct {
     int64_t id;
     ModuleIdentity identity;
     VECTOR(Address) addresses;
-    VECTOR(SymbolFrame) frames;
-    StrMap functions, files; /* they own the frames' strings; a function's value is its row's id */
+    VECTOR(Frame) frames;
+    VECTOR(Function) functions;
+    StrMap function_places; /* by function_key(); it owns the functions' strings */
+    StrMap files;
     bool had_partial_pdb, has_pdb, has_names;
     Text problem;
 } ModuleJob;
 
 typedef enum {
     ADD_FUNCTION,
+    SET_PARAMETERS,
+    SET_ENTRY,
     ADD_FILE,
     ADD_FRAME,
     SET_FRAME,
@@ -34,6 +51,8 @@ typedef enum {
 
 static const char *const statement_texts[STATEMENT_COUNT] = {
     [ADD_FUNCTION] = "INSERT INTO t_function(module_id, name) VALUES(?, ?)",
+    [SET_PARAMETERS] = "INSERT OR REPLACE INTO t_parameters VALUES(?, ?, ?)",
+    [SET_ENTRY] = "INSERT OR REPLACE INTO t_unnamed_frame VALUES(?, ?)",
     [ADD_FILE] = "INSERT INTO t_file(path) VALUES(?)",
     [ADD_FRAME] = ("INSERT INTO t_frame(module_id, rva, is_return, inlined, function_id, file_id, line) "
                    "SELECT module_id, rva, is_return, 1, ?2, ?3, ?4 FROM t_frame WHERE id = ?1"),
@@ -147,6 +166,77 @@ static const char *kept_string(StrMap *strings, const char *text) {
     return text && *text ? str_map_slot(strings, str_from(text))->key.data : NULL;
 }
 
+static void function_key(Text *key, Str name, Str parameters) {
+    text_truncate(key, 0);
+    text_append(key, name);
+    text_char(key, '\0');
+    text_append(key, parameters);
+}
+
+/* The state of one module's look-up. */
+typedef struct {
+    ModuleJob *job;
+    SymbolModule *module;
+    TypeTable *types;
+    IntMap places; /* by the address of a frame's name, which the module keeps apart for each function */
+    Text key;
+} Lookup;
+
+static size_t place_of_function(Lookup *lookup, uint32_t rva, const SymbolFrame *frame) {
+    if (!frame->function || !*frame->function) {
+        return 0;
+    }
+    uint64_t *place = int_map_slot(&lookup->places, (uintptr_t)frame->function);
+    if (!*place) {
+        ModuleJob *job = lookup->job;
+        function_key(&lookup->key, str_from(frame->function), STR(""));
+        bool is_overloaded = symbol_frame_parameters(lookup->module, lookup->types, rva, frame, &lookup->key);
+        StrMapEntry *entry = str_map_slot(&job->function_places, text_str(&lookup->key));
+        if (!entry->value) {
+            const char *name = entry->key.data;
+            vector_push(&job->functions, (Function){name, name + strlen(name) + 1, is_overloaded, 0});
+            entry->value = job->functions.count;
+        }
+        *place = entry->value;
+    }
+    return (size_t)*place;
+}
+
+static void look_up_address(Lookup *lookup, Address *address) {
+    ModuleJob *job = lookup->job;
+    SymbolFrame frames[SYMBOL_MOST_FRAMES];
+    size_t count =
+        job->has_pdb || !address->has_name ? symbol_frames_at(lookup->module, address->rva, frames) : 0;
+    address->first_frame = (uint32_t)job->frames.count;
+    address->frame_count =
+        count && (frames[count - 1].function || frames[count - 1].file) ? (uint32_t)count : 0;
+    job->has_names |= address->has_name || address->frame_count;
+    for (size_t depth = 0; depth < address->frame_count; depth++) {
+        vector_push(&job->frames, (Frame){place_of_function(lookup, address->rva, &frames[depth]),
+                                          kept_string(&job->files, frames[depth].file), frames[depth].line});
+    }
+    SymbolFunction unnamed;
+    if (count && !frames[count - 1].function && symbol_function_at(lookup->module, address->rva, &unnamed)) {
+        address->entry_rva = unnamed.entry_rva;
+    }
+}
+
+/* The module cannot tell of overloads that exist only inlined, but they show here. */
+static void mark_overloads(ModuleJob *job) {
+    StrMap firsts = {0}; /* from a name to the first function of it whose parameters are known */
+    for (Function *function = job->functions.items; function < job->functions.items + job->functions.count;
+         function++) {
+        uint64_t *first =
+            *function->parameters ? &str_map_slot(&firsts, str_from(function->name))->value : NULL;
+        if (first && *first) {
+            function->is_overloaded = ((Function *)*first)->is_overloaded = true;
+        } else if (first) {
+            *first = (uintptr_t)function;
+        }
+    }
+    str_map_free(&firsts);
+}
+
 static void look_up_module(void *context, size_t index) {
     Symbolizer *pass = context;
     ModuleJob *job = &pass->jobs.items[index];
@@ -154,62 +244,78 @@ static void look_up_module(void *context, size_t index) {
         return;
     }
     console_progress("reading symbols for %s", job->identity.path);
-    SymbolModule *module = symbol_module_find(pass->search, &job->identity);
-    job->has_pdb = symbol_module_has_pdb(module);
+    Lookup lookup = {
+        .job = job, .module = symbol_module_find(pass->search, &job->identity), .types = type_table_new()};
+    job->has_pdb = symbol_module_has_pdb(lookup.module);
     for (size_t i = 0; i < job->addresses.count; i++) {
-        Address *address = &job->addresses.items[i];
-        SymbolFrame frames[SYMBOL_MOST_FRAMES];
-        size_t count =
-            job->has_pdb || !address->has_name ? symbol_frames_at(module, address->rva, frames) : 0;
-        address->first_frame = (uint32_t)job->frames.count;
-        address->frame_count =
-            count && (frames[count - 1].function || frames[count - 1].file) ? (uint32_t)count : 0;
-        job->has_names |= address->has_name || address->frame_count;
-        for (size_t depth = 0; depth < address->frame_count; depth++) {
-            vector_push(&job->frames,
-                        (SymbolFrame){kept_string(&job->functions, frames[depth].function),
-                                      kept_string(&job->files, frames[depth].file), frames[depth].line, 0});
-        }
+        look_up_address(&lookup, &job->addresses.items[i]);
     }
-    text_append(&job->problem, str_from(symbol_module_problem(module)));
-    symbol_module_close(module);
+    if (job->functions.count) {
+        mark_overloads(job);
+    }
+    text_append(&job->problem, str_from(symbol_module_problem(lookup.module)));
+    text_free(&lookup.key);
+    int_map_free(&lookup.places);
+    type_table_free(lookup.types);
+    symbol_module_close(lookup.module);
 }
 
 static void read_known_names(Symbolizer *pass) {
-    sqlite3_stmt *row = prepare(pass, "SELECT module_id, id, name FROM t_function");
+    Text key = {0};
+    sqlite3_stmt *row = prepare(pass, "SELECT module_id, id, name, parameters FROM t_function "
+                                      "LEFT JOIN t_parameters ON function_id = id");
     while (next_row(pass, row)) {
         ModuleJob *job = job_of(pass, row);
-        StrMapEntry *function = job ? str_map_find(&job->functions, column_str(row, 2)) : NULL;
-        if (function) {
-            function->value = (uint64_t)sqlite3_column_int64(row, 1);
+        function_key(&key, column_str(row, 2), column_str(row, 3));
+        const StrMapEntry *place = job ? str_map_find(&job->function_places, text_str(&key)) : NULL;
+        if (place) {
+            job->functions.items[place->value - 1].id = sqlite3_column_int64(row, 1);
         }
     }
+    text_free(&key);
     row = prepare(pass, "SELECT id, path FROM t_file");
     while (next_row(pass, row)) {
         str_map_slot(&pass->file_ids, column_str(row, 1))->value = (uint64_t)sqlite3_column_int64(row, 0);
     }
 }
 
-/* The text is the statement's last parameter. */
-static int64_t row_for(Symbolizer *pass, StrMap *ids, const char *text, sqlite3_stmt *insert) {
-    StrMapEntry *entry = text ? str_map_slot(ids, str_from(text)) : NULL;
+static int64_t file_id(Symbolizer *pass, const char *path) {
+    StrMapEntry *entry = path ? str_map_slot(&pass->file_ids, str_from(path)) : NULL;
     if (entry && !entry->value) {
-        sqlite3_bind_text(insert, sqlite3_bind_parameter_count(insert), text, -1, SQLITE_STATIC);
-        entry->value = (uint64_t)execute(pass, insert);
+        sqlite3_bind_text(pass->statements[ADD_FILE], 1, path, -1, SQLITE_STATIC);
+        entry->value = (uint64_t)execute(pass, pass->statements[ADD_FILE]);
     }
     return entry ? (int64_t)entry->value : 0;
 }
 
+static void write_function(Symbolizer *pass, const ModuleJob *job, Function *function) {
+    sqlite3_stmt *add = pass->statements[ADD_FUNCTION], *describe = pass->statements[SET_PARAMETERS];
+    if (!function->id) {
+        sqlite3_bind_int64(add, 1, job->id);
+        sqlite3_bind_text(add, 2, function->name, -1, SQLITE_STATIC);
+        function->id = execute(pass, add);
+    }
+    if (*function->parameters) {
+        sqlite3_bind_int64(describe, 1, function->id);
+        sqlite3_bind_text(describe, 2, function->parameters, -1, SQLITE_STATIC);
+        sqlite3_bind_int(describe, 3, function->is_overloaded);
+        execute(pass, describe);
+    }
+}
+
 static void write_address(Symbolizer *pass, ModuleJob *job, const Address *address) {
+    if (address->entry_rva) {
+        sqlite3_bind_int64(pass->statements[SET_ENTRY], 1, address->id);
+        sqlite3_bind_int64(pass->statements[SET_ENTRY], 2, address->entry_rva);
+        execute(pass, pass->statements[SET_ENTRY]);
+    }
     for (uint32_t depth = 0; depth < address->frame_count; depth++) {
-        SymbolFrame frame = job->frames.items[address->first_frame + depth];
+        Frame frame = job->frames.items[address->first_frame + depth];
         bool is_inlined = depth + 1 < address->frame_count;
         sqlite3_stmt *statement = pass->statements[is_inlined ? ADD_FRAME : SET_FRAME];
         sqlite3_bind_int64(statement, 1, address->id);
-        bind_unless_zero(statement, 2,
-                         row_for(pass, &job->functions, frame.function, pass->statements[ADD_FUNCTION]));
-        bind_unless_zero(statement, 3,
-                         row_for(pass, &pass->file_ids, frame.file, pass->statements[ADD_FILE]));
+        bind_unless_zero(statement, 2, frame.function ? job->functions.items[frame.function - 1].id : 0);
+        bind_unless_zero(statement, 3, file_id(pass, frame.file));
         bind_unless_zero(statement, 4, frame.line);
         uint64_t id = (uint64_t)execute(pass, statement);
         if (is_inlined && depth == 0) {
@@ -222,7 +328,9 @@ static void write_module(Symbolizer *pass, ModuleJob *job) {
     if (job->had_partial_pdb && !job->has_pdb) {
         return;
     }
-    sqlite3_bind_int64(pass->statements[ADD_FUNCTION], 1, job->id);
+    for (size_t i = 0; i < job->functions.count; i++) {
+        write_function(pass, job, &job->functions.items[i]);
+    }
     for (size_t i = 0; i < job->addresses.count; i++) {
         write_address(pass, job, &job->addresses.items[i]);
     }
@@ -298,7 +406,8 @@ static void free_symbolizer(Symbolizer *pass) {
         ModuleJob *job = &pass->jobs.items[i];
         vector_free(&job->addresses);
         vector_free(&job->frames);
-        str_map_free(&job->functions);
+        vector_free(&job->functions);
+        str_map_free(&job->function_places);
         str_map_free(&job->files);
         text_free(&job->problem);
     }

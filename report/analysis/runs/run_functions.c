@@ -34,7 +34,7 @@ static size_t figure_for(FigureSums *sums, FigureKind kind, const CatalogFunctio
         vector_push(&sums->run->figures,
                     (Figure){.kind = kind,
                              .module = arena_str(arena, str_from(catalog_module_name(function))),
-                             .function = function->name ? arena_cstr(arena, function->name) : "(no symbols)",
+                             .function = function->name ? arena_cstr(arena, function->label) : "(no symbols)",
                              .depth = UINT32_MAX});
         vector_push(&sums->counted, (Counted){.last_entry = SIZE_MAX});
         *place = sums->run->figures.count;

@@ -122,7 +122,7 @@ static void add_busiest(Report *report, const Profile *cpu, TallyGroup group) {
             const TallyRow *row = &tally.rows.items[i];
             table_percent(section, row->exclusive, cpu->weight);
             table_integer(section, row->exclusive);
-            const char *module = row->module ? row->module->name : NULL;
+            const char *module = row->module ? row->module->label : NULL;
             table_text_or(section, by_process ? row->thread->process->name : module, "(no module)");
             table_known(section, by_process, row->thread->process->pid);
         }
