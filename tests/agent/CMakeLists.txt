@@ -41,6 +41,7 @@ sonde_test(protect)
 sonde_test(harm_runtimes SOURCES harm.c NEEDS harm_runtime)
 sonde_test(harm_attach SOURCES harm.c NEEDS harm_server harm_loader harm_plugin harm_other_plugin)
 sonde_test(harm_python SOURCES harm.c)
+sonde_test_on_microsofts_runtime(harm_python)
 
 # stubs.S handles the usual call itself only when the clock is the TSC. With the performance counter every call
 # goes through call.c, as test_harm_paths.c shows, so the harm tests run once with each clock. The two
