@@ -6,6 +6,7 @@
 #include "report/views/view.h"
 #ifdef _WIN32
 #include "cli/commands/doctor/workload.h"
+#include "sampling/kernel/session_guard.h"
 #include "sampling/user/resume_guard.h"
 #endif
 
@@ -76,13 +77,13 @@ static int help_on_command(Invocation *invocation) {
 }
 
 static int dispatch(Invocation *invocation) {
-    Suggestions near = suggest_for(str_from(invocation->command));
+    Suggestions nearest = suggest_for(str_from(invocation->command));
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(invocation->command, commands[i].name) == 0) {
             return asks_for_help(&invocation->words) ? help_on_command(invocation)
                                                      : commands[i].run(invocation);
         }
-        suggest_offer(&near, str_from(commands[i].name));
+        suggest_offer(&nearest, str_from(commands[i].name));
     }
     if (is_view(invocation->command)) {
         error_usage(&invocation->error, "`%s` is a view of `report`: sonde report %s TRACE",
@@ -90,7 +91,7 @@ static int dispatch(Invocation *invocation) {
         return command_failed(invocation);
     }
     error_usage(&invocation->error, "no command `%s`%s\nSee: sonde help", invocation->command,
-                suggest_phrase(&near));
+                suggest_phrase(&nearest));
     return command_failed(invocation);
 }
 
@@ -100,6 +101,9 @@ int main(int count, char **given) {
 #ifdef _WIN32
     if (count == 3 && strcmp(words[1], RESUME_GUARD_FLAG) == 0) {
         return resume_guard_serve(words[2]);
+    }
+    if (count == 3 && strcmp(words[1], SESSION_GUARD_FLAG) == 0) {
+        return session_guard_serve(words[2]);
     }
     if (count == 3 && strcmp(words[1], WORKLOAD_FLAG) == 0) {
         return run_workload(words[2]);

@@ -112,6 +112,8 @@ static bool try_kernel(Observer *observer, const ObserverOptions *options, EtwRe
             "sampling from user mode (threads pause briefly, waits are estimates, no kernel frames); %s",
             why.message);
         *sampler = SAMPLER_USER;
+        /* Perhaps only the timer is at fault, and the kernel's other events can still be had. */
+        return try_kernel(observer, options, request, sampler, spool, error);
     }
     warn_of_kernel_only_options(&request, &why, spool);
     return true;
@@ -135,8 +137,9 @@ Observer *observer_open(const ObserverOptions *options, Spool *spool, Error *err
     if (parse_sampler(options->sample, &sampler, error) &&
         make_request(options, &observer->arena, &request, error) &&
         try_kernel(observer, options, request, &sampler, spool, error)) {
+        bool has_waits = request.events.waits && (sampler == SAMPLER_USER || observer->session);
         observer->watcher =
-            watcher_start(spool, sampler == SAMPLER_USER ? request.rate_hz : 0, request.events.waits, error);
+            watcher_start(spool, sampler == SAMPLER_USER ? request.rate_hz : 0, has_waits, error);
     }
     if (!observer->watcher) {
         observer_close(observer, NULL);
@@ -161,9 +164,9 @@ bool observer_close(Observer *observer, Error *error) {
     if (!observer) {
         return true;
     }
-    /* The session first: a closing console leaves only seconds. */
-    bool whole = etw_session_close(observer->session, error);
+    /* The watcher first, so that the kernel's log covers its last look at the blocked threads. */
     watcher_stop(observer->watcher);
+    bool whole = etw_session_close(observer->session, error);
     arena_free(&observer->arena);
     free(observer);
     return whole;

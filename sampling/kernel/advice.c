@@ -29,7 +29,8 @@ static const struct {
     {ERROR_SHARING_VIOLATION, "another program has the .etl open. Close it, or choose another name with -o."},
     {ERROR_NOT_ENOUGH_MEMORY, MEMORY},
     {ERROR_OUTOFMEMORY, MEMORY},
-    {ERROR_BUSY, "another tool is using the CPU's counters. Close it and try again."},
+    {ERROR_BUSY, "another profiler, or an antivirus's real-time protection, holds the CPU's timer or "
+                 "counters. Close other profilers and try again."},
     {ERROR_WMI_ALREADY_ENABLED, "another session has it already. Close other profilers and try again."},
     {ERROR_WMI_INSTANCE_NOT_FOUND,
      "something else has stopped the session. Close other profilers and try again."},

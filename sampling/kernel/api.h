@@ -40,6 +40,7 @@ enum {
     ETW_BRANCH_FILTER = 20,
     ETW_BRANCH_EVENTS = 21,
     ETW_COUNTER_COUNT = 22,
+    ETW_STACK_CACHING = 24,
     ETW_COUNTER_OWNERS = 25,
 };
 
@@ -49,6 +50,12 @@ enum { ETW_TIMER_SOURCE = 0, ETW_NAME_CAPACITY = 1024, ETW_GROUP_MASK_WORDS = 8 
 typedef struct {
     uint32_t source, interval;
 } EtwInterval;
+
+/* TRACE_STACK_CACHING_INFO. Sizes of 0 leave the choice to Windows. */
+typedef struct {
+    uint8_t enabled, padding[3];
+    uint32_t cache_size, bucket_count;
+} EtwStackCaching;
 
 /* CLASSIC_EVENT_ID */
 typedef struct {

@@ -58,6 +58,7 @@ static ULONG try_start(const EtwApi *api, const EtwLogFile *file, const wchar_t 
     Block block;
     EVENT_TRACE_PROPERTIES *properties = fresh_block(&block);
     properties->Wnode.ClientContext = CLOCK_PERFORMANCE_COUNTER;
+    properties->EnableFlags = EVENT_TRACE_FLAG_NO_SYSCONFIG;
     properties->BufferSize = BUFFER_KILOBYTES;
     properties->MinimumBuffers = MAX(LEAST_BUFFERS, BUFFERS_PER_CPU * system_cpu_count());
     properties->MaximumBuffers = 2 * properties->MinimumBuffers;

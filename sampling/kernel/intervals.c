@@ -17,19 +17,24 @@ bool etw_may_sample(const EtwApi *api, Error *error) {
 
 bool etw_interval_change(const EtwApi *api, EtwIntervals *changed, EtwInterval *interval, Error *error) {
     EtwInterval before = {.source = interval->source};
-    if (!etw_interval_get(api, &before, error) ||
-        !etw_check(error, "set the sampling interval",
-                   api->set(0, ETW_INTERVAL, interval, sizeof *interval))) {
+    if (!etw_interval_get(api, &before, error)) {
         return false;
     }
-    changed->saved[changed->count++] = before;
+    /* Noted before the change and forgotten after its undoing, for a guard that reads them at any moment. */
+    changed->saved[changed->count] = before;
+    changed->count++;
+    if (!etw_check(error, "set the sampling interval",
+                   api->set(0, ETW_INTERVAL, interval, sizeof *interval))) {
+        changed->count--;
+        return false;
+    }
     return etw_interval_get(api, interval, error);
 }
 
 bool etw_intervals_restore(const EtwApi *api, EtwIntervals *changed, Error *error) {
     bool restored = true;
-    while (changed->count > 0) {
-        EtwInterval *saved = &changed->saved[--changed->count];
+    for (; changed->count > 0; changed->count--) {
+        EtwInterval *saved = &changed->saved[changed->count - 1];
         ULONG result = ERROR_GEN_FAILURE;
         for (int attempt = 0; attempt < RESTORE_ATTEMPTS && result != ERROR_SUCCESS; attempt++) {
             result = api->set(0, ETW_INTERVAL, saved, sizeof *saved);

@@ -36,17 +36,19 @@ static void turn_on(EtwKernelEvents *kernel, uint32_t flags, const GUID *group, 
 
 EtwKernelEvents etw_kernel_events(const EtwEvents *events, EtwKernelSampling sampling) {
     EtwKernelEvents kernel = {0};
-    kernel.idle.words[0] = EVENT_TRACE_FLAG_PROCESS | EVENT_TRACE_FLAG_THREAD | EVENT_TRACE_FLAG_IMAGE_LOAD |
+    /* Without NO_SYSCONFIG, stopping takes an inventory of the hardware, which lasts seconds. */
+    kernel.idle.words[0] = EVENT_TRACE_FLAG_NO_SYSCONFIG | EVENT_TRACE_FLAG_PROCESS |
+                           EVENT_TRACE_FLAG_THREAD | EVENT_TRACE_FLAG_IMAGE_LOAD |
                            (events->files || events->disk || events->memory ? FILE_NAME_FLAGS : 0);
     kernel.all = kernel.idle;
-    if (sampling.timer_samples) {
-        turn_on(&kernel, EVENT_TRACE_FLAG_PROFILE, &perf_info, (const uint8_t[]){TIMER_SAMPLE, 0});
-    }
     if (sampling.counter_samples) {
         kernel.all.words[COUNTER_SAMPLE_WORD] |= COUNTER_SAMPLE_BIT;
         turn_on(&kernel, 0, &perf_info, (const uint8_t[]){COUNTER_SAMPLE, 0});
     }
     kernel.trial = kernel.all;
+    if (sampling.timer_samples) {
+        turn_on(&kernel, EVENT_TRACE_FLAG_PROFILE, &perf_info, (const uint8_t[]){TIMER_SAMPLE, 0});
+    }
     if (sampling.switch_counters) {
         kernel.all.words[0] |= EVENT_TRACE_FLAG_CSWITCH;
     }

@@ -12,7 +12,7 @@ typedef struct {
  * on from the session's start to its stop. */
 typedef struct {
     EtwGroupMask idle;  /* only those, which name what other events refer to */
-    EtwGroupMask trial; /* and the samples, which Windows may refuse; switches would leave waits open */
+    EtwGroupMask trial; /* and the samples of counters, which Windows may refuse */
     EtwGroupMask all;
     size_t stack_count;
     EtwEventId stacks[16];

@@ -46,7 +46,7 @@ bool etw_log_has_samples(const EtwLogFile *file, Error *error) {
     if (file_info(file->path).size == 0 || !etl_file_open(file->path, &log, NULL)) {
         return error_set(error,
                          "the kernel session left no readable log. Security software may have blocked it, or "
-                         "the disk is full. Record with --sample user.");
+                         "the disk is full.");
     }
     EtlWalk *walk = etl_walk_start(&log, 1);
     const EtlRecord *record;
@@ -59,6 +59,6 @@ bool etw_log_has_samples(const EtwLogFile *file, Error *error) {
     return found ||
            error_set(error,
                      "the kernel session ran and gave no samples, so something else holds the profiling "
-                     "timer: often VTune's driver or an antivirus, until the next restart. Close such "
-                     "tools and run `sonde doctor --self-test`, or record with --sample user.");
+                     "timer: often VTune's driver or an antivirus's real-time protection, until the next "
+                     "restart. Some virtual machines have no such timer.");
 }

@@ -10,10 +10,10 @@
 #include "sampling/kernel/kernel_events.h"
 #include "sampling/kernel/log.h"
 #include "sampling/kernel/memory_latency.h"
+#include "sampling/kernel/session_guard.h"
+#include "sampling/kernel/timer_trial.h"
 #include "sampling/process/native.h"
 #include "trace/store/counter_aliases.h"
-
-#include <stdatomic.h>
 
 enum { BRANCH_FILTER_KERNEL = 1, BRANCH_FILTER_RETURNS = 1 << 5, BRANCH_FILTER_FAR = 1 << 8 };
 enum { COUNTER_SAMPLE_HOOK = 0x0F2F };
@@ -42,7 +42,8 @@ struct EtwSession {
     EtwLogFile file;
     HANDLE claim;
     TRACEHANDLE handle;
-    EtwIntervals intervals;
+    Guard *guard;
+    EtwIntervals *intervals; /* in the guard's notes */
     EtwKernelSampling sampling;
     EtwKernelEvents kernel;
     bool made_folder, running, begun;
@@ -80,18 +81,24 @@ static bool find_counters(EtwSession *session, Error *error) {
     return counters->count == 0 || etw_counters_resolve(&sources, counters, error);
 }
 
-/* Holding the claim makes a session of our name an orphan. Its recorder had no chance to put the timer back,
- * so that gets Windows' own setting. */
+static bool start_guard(EtwSession *session, Error *error) {
+    session->guard = session_guard_start(session->claim, error);
+    session->intervals = session->guard ? guard_notes(session->guard) : NULL;
+    return session->guard != NULL;
+}
+
+/* Holding the claim makes a session of our name an orphan, whose guard was killed too. Nobody put the timer
+ * back, so that gets Windows' own setting. */
 static bool remove_orphan(EtwSession *session, Error *error) {
     EtwEnding ending;
     if (!etw_is_running(session->api)) {
         return true;
     }
     console_say("stopping the kernel session that an earlier recording left running");
-    session->intervals.saved[session->intervals.count++] =
+    session->intervals->saved[session->intervals->count++] =
         (EtwInterval){ETW_TIMER_SOURCE, ETW_USUAL_TIMER_INTERVAL};
     return etw_stop(session->api, &ending, error) &&
-           etw_intervals_restore(session->api, &session->intervals, error);
+           etw_intervals_restore(session->api, session->intervals, error);
 }
 
 static bool set_timer(EtwSession *session, Error *error) {
@@ -99,7 +106,7 @@ static bool set_timer(EtwSession *session, Error *error) {
         return true;
     }
     EtwInterval timer = {ETW_TIMER_SOURCE, (uint32_t)(ETW_TIMER_UNITS_PER_SECOND / session->request.rate_hz)};
-    session->sampling.timer_samples = etw_interval_change(session->api, &session->intervals, &timer, error);
+    session->sampling.timer_samples = etw_interval_change(session->api, session->intervals, &timer, error);
     session->timer_interval = MAX(timer.interval, 1);
     return session->sampling.timer_samples;
 }
@@ -129,7 +136,7 @@ static void choose_sampled_counters(EtwSession *session) {
     for (size_t i = 0; chosen && i < counters->count; i++) {
         EtwInterval interval = {counters->items[i].source, counters->items[i].interval};
         chosen =
-            interval.interval == 0 || etw_interval_change(session->api, &session->intervals, &interval, &why);
+            interval.interval == 0 || etw_interval_change(session->api, session->intervals, &interval, &why);
     }
     session->sampling.counter_samples = chosen;
     if (!chosen) {
@@ -171,22 +178,36 @@ static void record_branches(EtwSession *session) {
     }
 }
 
+static bool make_folder(EtwSession *session, Error *error) {
+    folder_remove(session->request.folder);
+    session->made_folder = folder_create_private(session->request.folder, error);
+    return session->made_folder;
+}
+
+static bool try_timer(const EtwSession *session, Error *error) {
+    return session->request.rate_hz == 0 ||
+           etw_try_timer(session->api, session->request.folder, session->intervals, error);
+}
+
 static bool start(EtwSession *session, Error *error) {
-    const EtwRequest *request = &session->request;
-    folder_remove(request->folder);
-    session->made_folder = folder_create_private(request->folder, error);
-    session->file = etw_log_plan(&session->arena, request->folder, request->last_ns);
-    session->running =
-        session->made_folder && etw_start(session->api, &session->file, &session->handle, error);
+    session->file = etw_log_plan(&session->arena, session->request.folder, session->request.last_ns);
+    session->running = etw_start(session->api, &session->file, &session->handle, error);
     return session->running;
+}
+
+/* A stack that Windows has seen before is then logged as a short key. Before Windows 10 21H2 this is refused,
+ * and the log is only larger. */
+static void cache_stacks(const EtwSession *session) {
+    EtwStackCaching caching = {.enabled = true};
+    session->api->set(session->handle, ETW_STACK_CACHING, &caching, sizeof caching);
 }
 
 static ULONG set_mask(const EtwSession *session, EtwGroupMask mask) {
     return session->api->set(session->handle, ETW_GROUP_MASK, &mask, sizeof mask);
 }
 
-/* Samples are turned on once here to learn, while there is still another sampler to choose, whether Windows
- * grants them. */
+/* Samples of counters are turned on once here, to learn before the program starts whether Windows grants
+ * them. */
 static bool choose_events(EtwSession *session, Error *error) {
     count_at_switches(session);
     EtwKernelEvents kernel = etw_kernel_events(&session->request.events, session->sampling);
@@ -198,6 +219,7 @@ static bool choose_events(EtwSession *session, Error *error) {
         !etw_check(error, "turn on the kernel's events", set_mask(session, kernel.trial))) {
         return false;
     }
+    cache_stacks(session);
     record_branches(session);
     return etw_check(error, "pause the kernel's events", set_mask(session, kernel.idle));
 }
@@ -245,24 +267,14 @@ static bool shut_down(EtwSession *session, EtwEnding *ending, Error *error) {
     if (session->begun) {
         set_mask(session, session->kernel.idle); /* if this fails, the stop says why */
     }
-    bool restored = etw_intervals_restore(session->api, &session->intervals, error);
+    bool restored = !session->guard || etw_intervals_restore(session->api, session->intervals, error);
     if (session->begun && session->request.events.dotnet) {
         enable_provider(session, &dotnet_rundown, false); /* names the methods compiled before the start */
     }
     bool stopped = !session->running || etw_stop(session->api, ending, error);
+    guard_stop(session->guard);
     native_close(session->claim);
     return stopped && restored;
-}
-
-static EtwSession *_Atomic open_session;
-
-/* Running out of memory ends the program from wherever that happens. */
-static void shut_down_at_exit(void) {
-    EtwSession *session = atomic_exchange(&open_session, NULL);
-    if (session) {
-        etw_intervals_restore(session->api, &session->intervals, NULL);
-        etw_stop(session->api, &(EtwEnding){0}, NULL);
-    }
 }
 
 static void free_session(EtwSession *session) {
@@ -274,14 +286,14 @@ EtwSession *etw_session_open(const EtwApi *api, const EtwRequest *request, Spool
     EtwSession *session = NEW(EtwSession);
     *session = (EtwSession){.api = api, .spool = spool, .request = *request};
     bool ready = etw_may_sample(api, error) && etw_claim(api, &session->claim, error) &&
-                 remove_orphan(session, error) && find_counters(session, error) && set_timer(session, error);
+                 start_guard(session, error) && remove_orphan(session, error) &&
+                 make_folder(session, error) && try_timer(session, error) && find_counters(session, error) &&
+                 set_timer(session, error);
     if (ready) {
         choose_sampled_counters(session);
     }
     if (ready && start(session, error) && choose_events(session, error) &&
         etw_events_resolve(api, &session->request.events, error)) {
-        open_session = session;
-        atexit(shut_down_at_exit);
         describe(session);
         return session;
     }
@@ -351,7 +363,6 @@ bool etw_session_close(EtwSession *session, Error *error) {
     int64_t ended_ns = system_now_ns();
     EtwEnding ending = {0};
     bool whole = shut_down(session, &ending, error);
-    open_session = NULL;
     report_losses(session, &ending);
     if (session->begun) {
         measure_memory(session);
@@ -359,7 +370,8 @@ bool etw_session_close(EtwSession *session, Error *error) {
         whole = whole && (!session->request.kept_path ||
                           etw_log_keep(&session->file, session->request.kept_path, error));
         whole =
-            whole && (!must_have_samples(session, ended_ns) || etw_log_has_samples(&session->file, error));
+            whole && (!must_have_samples(session, ended_ns) || etw_log_has_samples(&session->file, error) ||
+                      error_append(error, " Record with --sample user."));
     } else {
         folder_remove(session->request.folder);
     }

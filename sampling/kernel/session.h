@@ -1,6 +1,6 @@
 /* session.h: one recording's kernel session, from nothing to an .etl and back to the machine as it was.
- * What it asks of Windows, in order: the profile privilege, the intervals, the session, stacks, counters,
- * and only then the events, so that none comes before its stack hook. */
+ * What it asks of Windows, in order: the profile privilege, a trial of the timer, the intervals, the session,
+ * stacks, counters, and only then the events, so that none comes before its stack hook. */
 #ifndef SAMPLING_KERNEL_SESSION_H
 #define SAMPLING_KERNEL_SESSION_H
 

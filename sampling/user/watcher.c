@@ -4,6 +4,7 @@
 #include "base/thread.h"
 #include "base/units.h"
 #include "sampling/process/native.h"
+#include "sampling/user/blocked_stacks.h"
 #include "sampling/user/fine_timer.h"
 #include "sampling/user/nudges.h"
 #include "sampling/user/sampler.h"
@@ -16,6 +17,7 @@
 struct Watcher {
     Spool *spool;
     UserSampler *sampler;
+    BlockedStacks *blocked; /* in place of the sampler, when the kernel logs waits */
     Thread *thread;
     HANDLE timer;
     Nudges *nudges;
@@ -24,7 +26,7 @@ struct Watcher {
     Lock lock;      /* over all that follows */
     VECTOR(WatchedProcess *) processes;
     IntMap ignored_threads;
-    bool sampling;
+    bool begun, sampling;
     int64_t sample_due_ns, wake_ns;
 };
 
@@ -48,6 +50,12 @@ static void remove_process(Watcher *watcher, size_t index) {
     watcher->processes.count--;
 }
 
+static void visit_blocked(Watcher *watcher, bool is_last) {
+    for (size_t i = 0; watcher->blocked && watcher->begun && i < watcher->processes.count; i++) {
+        blocked_stacks_visit(watcher->blocked, watcher->processes.items[i], is_last);
+    }
+}
+
 /* Returns when the next tick is due. */
 static int64_t tick(Watcher *watcher) {
     bool takes_samples =
@@ -59,6 +67,7 @@ static int64_t tick(Watcher *watcher) {
         watcher->sample_due_ns =
             user_sampler_tick(watcher->sampler, watcher->processes.items, watcher->processes.count);
     }
+    visit_blocked(watcher, false);
     for (size_t i = watcher->processes.count; i-- > 0;) {
         if (takes_samples || !watcher->sampling) {
             watched_process_drop_ended(watcher->processes.items[i], &watcher->ignored_threads,
@@ -85,6 +94,9 @@ static void run(void *context) {
         nudges_rest_until(watcher->nudges, due_ns);
         fine_timer_sleep_until(watcher->timer, due_ns);
     }
+    watcher_lock(watcher);
+    visit_blocked(watcher, true);
+    watcher_unlock(watcher);
 }
 
 static void recover(void *context) {
@@ -93,9 +105,12 @@ static void recover(void *context) {
 
 static void supervise(void *context) {
     Watcher *watcher = context;
-    if (!watcher->sampler) {
+    Holder *holder = watcher->sampler   ? &watcher->sampler->holder
+                     : watcher->blocked ? blocked_stacks_holder(watcher->blocked)
+                                        : NULL;
+    if (!holder) {
         run(watcher);
-    } else if (!holder_supervise(&watcher->sampler->holder, (HoldingLoop){run, recover, watcher})) {
+    } else if (!holder_supervise(holder, (HoldingLoop){run, recover, watcher})) {
         spool_note(watcher->spool, "all",
                    "Sampling ended early, since Windows would start no thread for it.");
     }
@@ -110,6 +125,7 @@ Watcher *watcher_start(Spool *spool, uint64_t rate_hz, bool keeps_waits, Error *
         return NULL;
     }
     watcher->nudges = watcher->sampler ? nudges_start() : NULL;
+    watcher->blocked = !rate_hz && keeps_waits ? blocked_stacks_new(spool) : NULL;
     watcher->timer = fine_timer_create();
     watcher->thread = watcher->timer ? thread_start(supervise, watcher) : NULL;
     if (!watcher->thread) {
@@ -122,6 +138,7 @@ Watcher *watcher_start(Spool *spool, uint64_t rate_hz, bool keeps_waits, Error *
 
 void watcher_begin_sampling(Watcher *watcher) {
     watcher_lock(watcher);
+    watcher->begun = true;
     watcher->sampling = watcher->sampler != NULL;
     watcher_unlock(watcher);
 }
@@ -137,6 +154,7 @@ void watcher_stop(Watcher *watcher) {
         remove_process(watcher, 0);
     }
     user_sampler_close(watcher->sampler);
+    blocked_stacks_free(watcher->blocked);
     vector_free(&watcher->processes);
     int_map_free(&watcher->ignored_threads);
     native_close(watcher->timer);
@@ -144,8 +162,8 @@ void watcher_stop(Watcher *watcher) {
 }
 
 void watcher_add_process(Watcher *watcher, HANDLE handle) {
-    WatchedProcess *process =
-        watched_process_open(handle, watcher->sampler ? holder_thread_access() : 0, watcher->spool);
+    WatchedProcess *process = watched_process_open(
+        handle, watcher->sampler || watcher->blocked ? holder_thread_access() : 0, watcher->spool);
     if (process->threads.count == 0 && watcher->sampler && WaitForSingleObject(handle, 0) == WAIT_TIMEOUT) {
         spool_note(watcher->spool, "samples",
                    "Windows lets Sonde open no thread of process %u. Try an elevated prompt.", process->pid);

@@ -6,7 +6,8 @@
 
 typedef struct Watcher Watcher;
 
-/* With a `rate_hz` of 0 it only follows threads and modules. */
+/* With a `rate_hz` of 0 it follows threads and modules, and `keeps_waits` means that the kernel logs the
+ * waits. */
 Watcher *watcher_start(Spool *spool, uint64_t rate_hz, bool keeps_waits, Error *error);
 void watcher_begin_sampling(Watcher *watcher);
 /* Accepts NULL. */

@@ -8,7 +8,7 @@ enum { SESSION_HANDLE = 0x17, COUNTERS = 4, MOST_SYSTEM_LOGGERS = 8, COUNTER_SAM
 enum { LEAST_TIMER_INTERVAL = 1221, MOST_TIMER_INTERVAL = 1000000, LEAST_INTERVAL = 4096 };
 enum { INJECTED_ERROR = ERROR_NO_SYSTEM_RESOURCES };
 
-EtwMachine etw_machine;
+EtwMachine *etw_mock_machine;
 const GUID registered_provider = {0x11223344, 0x5566, 0x7788, {1, 2, 3, 4, 5, 6, 7, 8}};
 
 static const char *const source_names[SOURCE_LIMIT] = {
@@ -23,11 +23,21 @@ const char *etw_mock_source_name(uint32_t source) {
                : NULL;
 }
 
-__attribute__((constructor)) void etw_mock_reset(void) {
+void etw_mock_reset(void) {
     mock_log_stop();
     etw_machine = (EtwMachine){0};
     for (size_t i = 0; i < SOURCE_LIMIT; i++) {
         etw_machine.intervals[i] = i == ETW_TIMER_SOURCE ? 20000 : 65536;
+    }
+}
+
+__attribute__((constructor)) static void find_machine(void) {
+    static EtwMachine own;
+    const char *name = getenv(ETW_MOCK_VARIABLE);
+    etw_mock_machine =
+        name ? MapViewOfFile(OpenFileMappingA(FILE_MAP_WRITE, FALSE, name), FILE_MAP_WRITE, 0, 0, 0) : &own;
+    if (!name) {
+        etw_mock_reset();
     }
 }
 
@@ -114,7 +124,8 @@ static ULONG check_settings(const EVENT_TRACE_PROPERTIES *block, const wchar_t *
         block->MaximumFileSize == 0) {
         return refuse(ERROR_INVALID_PARAMETER, "sizes out of range, or a file without a limit");
     }
-    if (block->Wnode.ClientContext != 1 || block->EnableFlags != 0) {
+    if (block->Wnode.ClientContext != 1 ||
+        (block->EnableFlags & ~(ULONG)EVENT_TRACE_FLAG_NO_SYSCONFIG) != 0) {
         return refuse(ERROR_INVALID_PARAMETER,
                       "not the performance counter, or events before their stack hooks");
     }
@@ -140,7 +151,7 @@ static ULONG start(TRACEHANDLE *handle, const wchar_t *name, EVENT_TRACE_PROPERT
     if (result != ERROR_SUCCESS) {
         return result;
     }
-    etw_machine.session = (MockSession){.log_mode = block->LogFileMode};
+    etw_machine.session = (MockSession){.mask = {block->EnableFlags}, .log_mode = block->LogFileMode};
     if (!mock_log_start(path)) {
         return ERROR_PATH_NOT_FOUND;
     }
@@ -166,6 +177,7 @@ static ULONG control(TRACEHANDLE handle, const wchar_t *name, EVENT_TRACE_PROPER
     mock_log_stop();
     etw_machine.session.running = false;
     etw_machine.session.file_rundowns += (etw_machine.session.mask[0] & EVENT_TRACE_FLAG_DISK_FILE_IO) != 0;
+    etw_machine.inventories += !(etw_machine.session.mask[0] & EVENT_TRACE_FLAG_NO_SYSCONFIG);
     etw_machine.timer_at_stop = etw_machine.intervals[ETW_TIMER_SOURCE];
     return ERROR_MORE_DATA; /* which means that it did stop */
 }
@@ -229,6 +241,10 @@ static ULONG set_mask(MockSession *session, const uint32_t *mask, ULONG size) {
         (counters && etw_machine.sampled_source_count == 0)) {
         return refuse(ERROR_INVALID_PARAMETER, "samples before their stack hook or their sources");
     }
+    if (timer && etw_machine.timer_is_busy) {
+        return ERROR_BUSY;
+    }
+    mock_log_interrupt();
     session->file_rundowns += (session->mask[0] & ~mask[0] & EVENT_TRACE_FLAG_DISK_FILE_IO) != 0;
     session->flags_ever |= mask[0];
     memcpy(session->mask, mask, size);
@@ -286,6 +302,14 @@ static ULONG set_branches(MockSession *session, int kind, const uint32_t *data, 
     return refuse(ERROR_INVALID_PARAMETER, "a filter, and then the hook id of a sample");
 }
 
+static ULONG set_caching(MockSession *session, const uint8_t *data, ULONG size) {
+    if (etw_machine.no_stack_caching) {
+        return ERROR_NOT_SUPPORTED;
+    }
+    session->caches_stacks = size == 12 && data[0];
+    return size == 12 ? ERROR_SUCCESS : refuse(ERROR_BAD_LENGTH, "a flag, a size and a number of buckets");
+}
+
 static ULONG set(TRACEHANDLE handle, int kind, void *data, ULONG size) {
     MockSession *session = &etw_machine.session;
     if (is_injected()) {
@@ -302,6 +326,8 @@ static ULONG set(TRACEHANDLE handle, int kind, void *data, ULONG size) {
         return set_stacks(session, data, size);
     case ETW_GROUP_MASK:
         return set_mask(session, data, size);
+    case ETW_STACK_CACHING:
+        return set_caching(session, data, size);
     case ETW_COUNTED_SOURCES:
     case ETW_COUNTED_EVENTS:
         return set_counting(session, kind, data, size);

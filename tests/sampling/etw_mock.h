@@ -23,14 +23,16 @@ typedef struct {
     uint32_t counted_sources[8];
     size_t stack_count, counted_source_count, counted_event_count;
     uint32_t branch_filter, branch_hook;
-    bool has_branch_filter;
+    bool has_branch_filter, caches_stacks;
     EnabledProvider providers[64];
     size_t provider_count;
 } MockSession;
 
 typedef struct {
     /* What kind of machine it is. */
-    bool not_administrator, no_counters, no_branch_records, pretends, timer_is_dead;
+    bool not_administrator, no_counters, no_branch_records, pretends;
+    bool timer_is_dead, timer_is_busy; /* it fails to start with no error, or with ERROR_BUSY */
+    bool no_stack_caching;
     bool other_samples_counters;
     unsigned other_loggers, taken_counters, lost_events;
     /* The call with this number, from 1, fails and does nothing. */
@@ -38,6 +40,7 @@ typedef struct {
 
     /* Its state. */
     unsigned calls;
+    unsigned inventories; /* of the hardware, at a stop; each takes seconds */
     uint32_t timer_at_stop;
     bool privilege_enabled;
     uint32_t intervals[SOURCE_LIMIT], sampled_sources[8];
@@ -46,7 +49,10 @@ typedef struct {
     const char *fault;
 } EtwMachine;
 
-extern EtwMachine etw_machine;
+/* If this variable is set, it names a section that holds the machine, for several processes to share. */
+#define ETW_MOCK_VARIABLE "SONDE_ETW_MOCK"
+extern EtwMachine *etw_mock_machine;
+#define etw_machine (*etw_mock_machine)
 extern const GUID registered_provider; /* named Example-Registered */
 
 /* A machine that has just started, but for a timer that someone has set to 2 ms. */
@@ -56,6 +62,8 @@ const char *etw_mock_source_name(uint32_t source);
 
 /* etw_mock_log.c: the kernel's part, which writes the .etl. */
 bool mock_log_start(const wchar_t *path);
+/* A real timer fires however busy the machine is, while the mock's thread may get no CPU. */
+void mock_log_interrupt(void);
 void mock_log_stop(void);
 
 #endif

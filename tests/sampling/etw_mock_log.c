@@ -22,6 +22,12 @@
 #define KERNEL_CODE UINT64_C(0xFFFFF80000001000)
 enum { THREAD_EVENTS = 0x3d6fa8d1, COUNTER_SAMPLE_BIT = 0x400, CPUS = 16 };
 
+typedef struct {
+    uint64_t key;
+    uint64_t *addresses;
+    size_t depth;
+} CachedStack;
+
 static struct {
     Lock lock;
     Thread *thread;
@@ -34,6 +40,7 @@ static struct {
     IntMap logged; /* thread ids and module bases */
     unsigned cpu;  /* each thread has its own; 0 is idle */
     bool logged_settings;
+    VECTOR(CachedStack) cache;
 } kernel;
 
 static uint64_t counter_at(int64_t time_ns) {
@@ -58,12 +65,40 @@ static void log_new_images(void) {
     }
 }
 
+/* With caching on, a stack is logged as a key, which is defined only when the cache is emptied. */
+static void log_stack(uint64_t owner_time, const SpoolSample *owner, const uint64_t *addresses,
+                      size_t depth) {
+    if (!etw_machine.session.caches_stacks) {
+        build_stack(kernel.etl, owner_time, owner->pid, owner->tid, addresses, depth);
+        return;
+    }
+    uint64_t key = hash_bytes(addresses, depth * sizeof *addresses);
+    if (is_new(key)) {
+        vector_push(&kernel.cache,
+                    (CachedStack){key, memory_copy(addresses, depth * sizeof *addresses), depth});
+    }
+    build_stack_key(kernel.etl, owner_time, owner->pid, owner->tid, key, addresses[0] >= KERNEL_CODE);
+}
+
+static void empty_stack_cache(void) {
+    build_at(kernel.etl, counter_at(system_now_ns()) + 100, 0, 0, 0);
+    for (CachedStack *stack = kernel.cache.items; stack < kernel.cache.items + kernel.cache.count; stack++) {
+        build_stack_definition(kernel.etl, stack->key, stack->addresses, stack->depth);
+        int_map_remove(&kernel.logged, stack->key);
+        free(stack->addresses);
+    }
+    vector_free(&kernel.cache);
+}
+
+/* The user half is logged on the way back to user mode; `addresses` is NULL for a thread that never returns.
+ */
 static void log_split_stack(const SpoolSample *sample, const uint64_t *addresses) {
     uint64_t owner_time = build_time(kernel.etl);
-    build_stack(kernel.etl, owner_time, sample->pid, sample->tid, (uint64_t[]){KERNEL_CODE + 16, KERNEL_CODE},
-                2);
+    log_stack(owner_time, sample, (uint64_t[]){KERNEL_CODE + 16, KERNEL_CODE}, 2);
     build_at(kernel.etl, owner_time + 1, kernel.cpu, sample->pid, sample->tid);
-    build_stack(kernel.etl, owner_time, sample->pid, sample->tid, addresses, sample->depth);
+    if (addresses) {
+        log_stack(owner_time, sample, addresses, sample->depth);
+    }
 }
 
 static void log_samples(const SpoolSample *sample, const uint64_t *addresses) {
@@ -73,13 +108,12 @@ static void log_samples(const SpoolSample *sample, const uint64_t *addresses) {
     if (mask[0] & EVENT_TRACE_FLAG_PROFILE && !etw_machine.timer_is_dead) {
         build_sample(kernel.etl, sample->tid, in_kernel ? KERNEL_CODE + 16 : addresses[0], 0);
         in_kernel ? log_split_stack(sample, addresses)
-                  : build_stack(kernel.etl, build_time(kernel.etl), sample->pid, sample->tid, addresses,
-                                sample->depth);
+                  : log_stack(build_time(kernel.etl), sample, addresses, sample->depth);
     }
     for (size_t i = 0; mask[1] & COUNTER_SAMPLE_BIT && i < etw_machine.sampled_source_count; i++) {
         build_at(kernel.etl, build_time(kernel.etl) + 1, kernel.cpu, sample->pid, sample->tid);
         build_counter_sample(kernel.etl, sample->tid, addresses[0], (uint16_t)etw_machine.sampled_sources[i]);
-        build_stack(kernel.etl, build_time(kernel.etl), sample->pid, sample->tid, addresses, sample->depth);
+        log_stack(build_time(kernel.etl), sample, addresses, sample->depth);
     }
 }
 
@@ -95,13 +129,13 @@ static void log_switch(uint32_t new_tid, uint32_t old_tid) {
 }
 
 /* The switch that ends a wait has the stack where it waited. */
-static void log_wake(OpenWait *wait) {
+static void log_wake(OpenWait *wait, bool to_die) {
     if (wait->fingerprint) {
         build_at(kernel.etl, build_time(kernel.etl), kernel.cpu, 0, 0);
         build_ready(kernel.etl, wait->row.tid, BUILD_IN_DPC);
         log_switch(wait->row.tid, 0);
         if (etw_mock_has_stack(THREAD_EVENTS, 36)) {
-            log_split_stack(&wait->row, wait->addresses);
+            log_split_stack(&wait->row, to_die ? NULL : wait->addresses);
         }
     }
     wait->fingerprint = 0;
@@ -112,7 +146,7 @@ static void log_switches(OpenWait *wait, const SpoolSample *sample, const uint64
     if (!(etw_machine.session.mask[0] & EVENT_TRACE_FLAG_CSWITCH) || waits_on == wait->fingerprint) {
         return;
     }
-    log_wake(wait);
+    log_wake(wait, false);
     build_at(kernel.etl, build_time(kernel.etl) + 1, kernel.cpu, sample->pid, sample->tid);
     if (waits_on) {
         log_switch(0, sample->tid);
@@ -129,7 +163,7 @@ static void log_thread(WatchedProcess *process, WatchedThread *thread) {
     Snapshot snapshot;
     if (!holder_snapshot(&kernel.holder, process->handle, &thread->held, &snapshot)) {
         build_at(kernel.etl, counter_at(system_now_ns()), kernel.cpu, 0, 0);
-        log_wake(&thread->history.wait); /* it has woken to end */
+        log_wake(&thread->history.wait, true);
         return;
     }
     snapshot_stack(&snapshot, &process->code, &sample, addresses);
@@ -163,6 +197,19 @@ static void log_settings(const MockSession *session) {
     }
 }
 
+static void log_idle_sample(void) {
+    if (etw_machine.session.mask[0] & EVENT_TRACE_FLAG_PROFILE && !etw_machine.timer_is_dead) {
+        build_at(kernel.etl, counter_at(system_now_ns()), 0, 0, 0);
+        build_sample(kernel.etl, 0, KERNEL_CODE, 0);
+    }
+}
+
+void mock_log_interrupt(void) {
+    lock_acquire(&kernel.lock);
+    log_idle_sample();
+    lock_release(&kernel.lock);
+}
+
 static void log_tick(void) {
     const MockSession *session = &etw_machine.session;
     build_at(kernel.etl, counter_at(system_now_ns()), 0, 0, 0);
@@ -171,9 +218,7 @@ static void log_tick(void) {
         log_settings(session);
         kernel.logged_settings = true;
     }
-    if (session->mask[0] & EVENT_TRACE_FLAG_PROFILE && !etw_machine.timer_is_dead) {
-        build_sample(kernel.etl, 0, KERNEL_CODE, 0); /* an idle CPU */
-    }
+    log_idle_sample();
     if (kernel.process) {
         watched_process_update(kernel.process, &(IntMap){0}, system_now_ns());
         /* Each look is slow on a busy machine, and the tests' work is on the first thread. */
@@ -230,6 +275,7 @@ void mock_log_stop(void) {
     thread_join(kernel.thread);
     kernel.thread = NULL;
     log_tick();
+    empty_stack_cache();
     build_lost(kernel.etl, etw_machine.lost_events, 0);
     build_finish(kernel.etl);
     if (kernel.process) {

@@ -137,6 +137,11 @@ __declspec(dllexport) KEEP int main(int count, char **words) {
         descend(atoi(words[2]));
     } else if (strcmp(mode, "threads") == 0) {
         run_threads();
+    } else if (strcmp(mode, "stuck") == 0) {
+        start_sleepers(2);
+        nap_ms = 500;
+        nap();
+        Sleep(60000);
     } else if (strcmp(mode, "fiber") == 0) {
         SwitchToFiber(CreateFiber(0, fiber_body, ConvertThreadToFiber(NULL)));
     } else if (strcmp(mode, "plugins") == 0) {

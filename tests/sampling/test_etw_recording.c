@@ -1,7 +1,9 @@
 /* Whole recordings through the kernel's path: Sonde's command line, linked with the ETW mock. */
 #include "base/file.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "tests/sampling/attribution.h"
+#include "tests/sampling/etw_mock.h"
 
 static const char *mocked_sonde;
 
@@ -84,12 +86,52 @@ static void the_whole_machine_and_counters_are_recorded_when_asked(void **state)
     assert_contains(SONDE_OK("report", "counters", "t.sonde").out, "Memory wait");
 }
 
+static void a_deadlock_has_its_stacks_when_the_recording_ends_first(void **state) {
+    (void)state;
+    RECORD("--stop-on", "sampled!nap", "--kill", SAMPLED, "stuck");
+    assert_int_equal(query_integer("t.sonde",
+                                   "SELECT count(DISTINCT tid) FROM waits JOIN frames f USING (stack_id) "
+                                   "WHERE f.function = 'sleep_for_ever'"),
+                     2);
+}
+
+static void the_guard_of_a_killed_recorder_restores_the_machine(void **state) {
+    (void)state;
+    const char *name = formatted("sonde-mock-machine-%u", system_process_id());
+    HANDLE section =
+        CreateFileMappingA(INVALID_HANDLE_VALUE, NULL, PAGE_READWRITE, 0, sizeof(EtwMachine), name);
+    volatile EtwMachine *machine = MapViewOfFile(section, FILE_MAP_WRITE, 0, 0, 0);
+    machine->intervals[ETW_TIMER_SOURCE] = 20000;
+    machine->intervals[SOURCE_LLC_MISSES] = 65536;
+    SetEnvironmentVariableA(ETW_MOCK_VARIABLE, name);
+    Process *recorder = run_start(WORDS(mocked_sonde, "record", "-o", "killed.sonde", "--system", "--rate",
+                                        "4000", "--pmc", "llc-misses:5000"),
+                                  NULL);
+    SetEnvironmentVariableA(ETW_MOCK_VARIABLE, NULL);
+    assert_true(process_await_output(recorder, STR("recording; "), 60000));
+    assert_true(machine->session.running);
+    assert_int_equal(machine->intervals[ETW_TIMER_SOURCE], 2500);
+    assert_int_equal(machine->intervals[SOURCE_LLC_MISSES], 5000);
+
+    HANDLE process = OpenProcess(PROCESS_TERMINATE, FALSE, process_id(recorder));
+    assert_true(TerminateProcess(process, 1));
+    CloseHandle(process);
+    for (int i = 0; i < 6000 && machine->session.running; i++) {
+        system_sleep_ms(10);
+    }
+    assert_false(machine->session.running);
+    assert_int_equal(machine->intervals[ETW_TIMER_SOURCE], 20000);
+    assert_int_equal(machine->intervals[SOURCE_LLC_MISSES], 65536);
+    run_finish(recorder);
+    CloseHandle(section);
+}
+
 static void doctor_lists_the_sources_and_tries_the_kernel(void **state) {
     (void)state;
     const char *checks = expect_status(MOCKED("doctor", "--json"), 0).out;
     assert_contains(checks, "a kernel session starts");
     assert_string_equal(json_at(checks, "$.sources.rows[5].alias"), "llc-misses");
-    assert_lacks(expect_status(MOCKED("doctor", "--self-test", "ETW sampler", "counters"), 0).out,
+    assert_lacks(expect_status(MOCKED("doctor", "--self-test", "ETW sampler", "deadlock", "counters"), 0).out,
                  "not on this machine");
 }
 
@@ -98,6 +140,8 @@ int main(int count, char **arguments) {
         cmocka_unit_test_setup(kernel_samples_land_in_the_right_call, set_up),
         cmocka_unit_test_setup(context_switches_give_blocked_time_inside_calls, set_up),
         cmocka_unit_test_setup(the_whole_machine_and_counters_are_recorded_when_asked, set_up),
+        cmocka_unit_test_setup(a_deadlock_has_its_stacks_when_the_recording_ends_first, set_up),
+        cmocka_unit_test_setup(the_guard_of_a_killed_recorder_restores_the_machine, set_up),
         cmocka_unit_test_setup(doctor_lists_the_sources_and_tries_the_kernel, set_up),
     };
     return RUN_TESTS(tests, count, arguments);

@@ -3,12 +3,11 @@
 #include "base/memory.h"
 #include "base/system.h"
 #include "sampling/kernel/control.h"
+#include "sampling/kernel/session_guard.h"
 #include "sampling/observer.h"
 #include "tests/sampling/etw_mock.h"
 #include "tests/support/support.h"
 #include "trace/spool/writer.h"
-
-#include <stdio.h>
 
 static Spool *spool;
 static Error error;
@@ -79,10 +78,10 @@ static void a_session_gets_what_was_asked_and_leaves_nothing(void **state) {
     const MockSession *session = &etw_machine.session;
     Observer *observer = OPEN(EVERYTHING);
     assert_non_null(observer);
-    assert_int_equal(session->mask[0], 0x307);
-    assert_int_equal(session->flags_ever, 0x01000307);
+    assert_int_equal(session->mask[0], 0x10000307);
+    assert_int_equal(session->flags_ever, 0x10000307);
     observer_begin(observer);
-    assert_int_equal(session->mask[0], 0x07006F1F);
+    assert_int_equal(session->mask[0], 0x17006F1F);
     assert_int_equal(session->mask[1], 0x400);
     assert_int_equal(etw_machine.intervals[ETW_TIMER_SOURCE], 2500);
     assert_int_equal(etw_machine.intervals[SOURCE_LLC_MISSES], 10000);
@@ -94,6 +93,8 @@ static void a_session_gets_what_was_asked_and_leaves_nothing(void **state) {
                 etw_mock_has_stack(0x3d6fa8d4, 12) && etw_mock_has_stack(0x3d6fa8d3, 32));
     assert_true(observer_close(observer, &error));
     assert_int_equal(session->file_rundowns, 1);
+    assert_int_equal(etw_machine.inventories, 0);
+    assert_true(session->caches_stacks);
     assert_int_equal(etw_machine.timer_at_stop, 20000);
     assert_int_equal(session->provider_count, 3);
     assert_memory_equal(&session->providers[0].guid, &registered_provider, sizeof(GUID));
@@ -124,25 +125,6 @@ static void a_failure_at_any_call_leaves_nothing_and_is_never_silent(void **stat
     assert_in_range(refusals, 10, calls - 10);
     assert_contains(spooled(), "Not all was recorded: cannot sample hardware counters");
     assert_contains(spooled(), "Not all was recorded: cannot turn on the events of dotnet");
-}
-
-static void tell_state(void) {
-    printf("running %d, timer %u\n", etw_machine.session.running, etw_machine.intervals[ETW_TIMER_SOURCE]);
-}
-
-/* In a process of its own, in the test's folder. */
-static void run_out_of_memory(void) {
-    atexit(tell_state);
-    observer_begin(observer_open(&(ObserverOptions){.sample = "etw", .trace_path = "exit.sonde"},
-                                 spool_create("exit.spool", 0, NULL), &error));
-    tell_state();
-    free(memory_new(SIZE_MAX / 2, 1));
-}
-
-static void running_out_of_memory_leaves_nothing(void **state) {
-    (void)state;
-    Run ended = expect_status(run(WORDS(system_program_path(&(Arena){0}), "--run-out-of-memory")), 1);
-    assert_string_equal(ended.out, "running 1, timer 10000\nrunning 0, timer 20000\n");
 }
 
 static void an_orphan_is_stopped_and_a_live_recording_is_not(void **state) {
@@ -179,12 +161,40 @@ static void refusals_become_advice(void **state) {
     assert_machine_is_untouched(20000);
 }
 
+static void a_timer_that_will_not_start_is_found_out_before_the_program_runs(void **state) {
+    (void)state;
+    for (int says_so = 0; says_so < 2; says_so++) {
+        etw_machine.timer_is_busy = says_so;
+        etw_machine.timer_is_dead = !says_so;
+        assert_null(OPEN(0));
+        assert_contains(error.message, "real-time protection");
+        assert_machine_is_untouched(20000);
+
+        Observer *observer = OPEN(.sample = "auto", .events = "files");
+        assert_true(record(observer));
+        assert_int_equal(etw_machine.session.flags_ever &
+                             (EVENT_TRACE_FLAG_FILE_IO | EVENT_TRACE_FLAG_CSWITCH | EVENT_TRACE_FLAG_PROFILE),
+                         EVENT_TRACE_FLAG_FILE_IO);
+        assert_machine_is_untouched(20000);
+    }
+    assert_contains(spooled(), "sampler user ");
+    assert_lacks(spooled(), "sampler etw ");
+    assert_lacks(spooled(), "had no effect");
+}
+
+static void a_windows_without_stack_caching_records_all_the_same(void **state) {
+    (void)state;
+    etw_machine.no_stack_caching = true;
+    assert_true(record(OPEN(0)));
+    assert_lacks(spooled(), "Not all was recorded");
+}
+
 static void no_samples_is_an_error_and_losses_are_told(void **state) {
     (void)state;
-    etw_machine.timer_is_dead = true;
     etw_machine.lost_events = 1234;
     Observer *observer = OPEN(0);
     assert_non_null(observer);
+    etw_machine.timer_is_dead = true;
     observer_begin(observer);
     system_sleep_ms(30);
     assert_false(observer_close(observer, &error));
@@ -265,13 +275,14 @@ static void providers_go_by_guid_or_by_the_hash_of_their_name(void **state) {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(int count, char **arguments) {
-    if (count > 1 && strcmp(arguments[1], "--run-out-of-memory") == 0) {
-        run_out_of_memory();
+    if (count == 3 && strcmp(arguments[1], SESSION_GUARD_FLAG) == 0) {
+        return session_guard_serve(arguments[2]);
     }
     const struct CMUnitTest tests[] = {
         TEST(a_session_gets_what_was_asked_and_leaves_nothing),
         TEST(a_failure_at_any_call_leaves_nothing_and_is_never_silent),
-        TEST(running_out_of_memory_leaves_nothing),
+        TEST(a_timer_that_will_not_start_is_found_out_before_the_program_runs),
+        TEST(a_windows_without_stack_caching_records_all_the_same),
         TEST(an_orphan_is_stopped_and_a_live_recording_is_not),
         TEST(refusals_become_advice),
         TEST(no_samples_is_an_error_and_losses_are_told),

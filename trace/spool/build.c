@@ -93,6 +93,8 @@ static void write_kernel_trace(Contents *contents, TraceWriter *writer, const Ke
                                 .pid_count = kernel->facts.whole_machine ? 0 : kernel->pids.count,
                                 .own_threads = kernel->own_threads.items,
                                 .own_thread_count = kernel->own_threads.count,
+                                .holds = kernel->holds.items,
+                                .hold_count = kernel->holds.count,
                                 .from_ns = MAX(contents->window_ns - contents->begin_ns, 0),
                                 .to_ns = contents->has_end ? contents->end_ns - contents->begin_ns : 0};
     Error error;
@@ -122,6 +124,7 @@ static TraceWriter *write_rows(Contents *contents, const char *trace_path, const
     }
     vector_free(&kernel.pids);
     vector_free(&kernel.own_threads);
+    vector_free(&kernel.holds);
     if (!write_calls(contents, writer, error)) {
         trace_writer_ok(writer, error); /* an earlier failure, if there was one, is the cause */
         trace_writer_abandon(writer);

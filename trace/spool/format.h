@@ -30,6 +30,7 @@ typedef enum {
     SPOOL_SAMPLE,        /* SpoolSample, addresses */
     SPOOL_WAIT,          /* SpoolSample, addresses, reason */
     SPOOL_ETL,           /* SpoolEtl, path */
+    SPOOL_HOLD,          /* as SPOOL_WAIT */
     SPOOL_PROBE,         /* SpoolProbe, module, function, reason, folded names; the last one counts */
     SPOOL_LAYOUT,        /* SpoolCounted (id, size), the bytes that name a program's captures */
     SPOOL_OWN_CODE,      /* SpoolCounted (pid, count), SpoolOwnCode each */

@@ -11,6 +11,7 @@ typedef struct {
     SpoolEtl facts;
     VECTOR(uint32_t) pids;
     VECTOR(EtlThreadAt) own_threads;
+    VECTOR(EtlHold) holds;
 } KernelTrace;
 
 /* Everything but calls and totals: facts, lifetimes, samples, waits and scripts' events. */

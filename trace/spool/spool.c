@@ -67,6 +67,11 @@ void spool_wait(Spool *spool, const SpoolSample *wait, const uint64_t *addresses
                 spool_string(reason));
 }
 
+void spool_hold(Spool *spool, const SpoolSample *hold, const uint64_t *addresses, const char *reason) {
+    SPOOL_BLOCK(spool, SPOOL_HOLD, SPOOL_PART(*hold), span_of(addresses, hold->depth * sizeof *addresses),
+                spool_string(reason));
+}
+
 void spool_etl(Spool *spool, const char *path, bool whole_machine) {
     SpoolEtl etl = {whole_machine};
     SPOOL_BLOCK(spool, SPOOL_ETL, SPOOL_PART(etl), spool_string(path));

@@ -42,6 +42,8 @@ typedef struct {
 void spool_sample(Spool *spool, const SpoolSample *sample, const uint64_t *addresses);
 /* A wait as the user-mode sampler estimates it. */
 void spool_wait(Spool *spool, const SpoolSample *wait, const uint64_t *addresses, const char *reason);
+/* A blocked thread was held for this time, beside a kernel session, to take the stack of its wait. */
+void spool_hold(Spool *spool, const SpoolSample *hold, const uint64_t *addresses, const char *reason);
 
 /* Names an .etl of this recording, to be merged into the trace. It is in the folder that has the trace's
  * name and this extension, which is deleted with the spool if the merge succeeds. */

@@ -139,6 +139,26 @@ static void write_sample(Timeline *timeline, Block *block) {
     }
 }
 
+static void keep_hold(Timeline *timeline, Block *block) {
+    Contents *contents = timeline->contents;
+    SpoolSample held;
+    br_copy(&block->body, &held, sizeof held);
+    if (held.depth > br_left(&block->body) / sizeof(uint64_t)) {
+        return;
+    }
+    uint64_t *addresses = ARENA_ARRAY(&contents->arena, uint64_t, held.depth);
+    br_copy(&block->body, addresses, held.depth * sizeof *addresses);
+    const char *reason = block_string(block);
+    int64_t from_ns = contents_time(contents, clamp_time(held.time_ns));
+    if (reason) {
+        vector_push(&timeline->kernel->holds, (EtlHold){held.tid,
+                                                        from_ns,
+                                                        from_ns + clamp_time(held.duration_ns),
+                                                        arena_cstr(&contents->arena, reason),
+                                                        {addresses, held.depth, held.truncated}});
+    }
+}
+
 static void write_events(Timeline *timeline, Block *block) {
     TraceWriter *writer = timeline->writer;
     ScriptEvent *event = &timeline->event;
@@ -208,6 +228,9 @@ static void write_fact_or_life(Timeline *timeline, Block *block) {
     case SPOOL_MODULE_LOAD:
     case SPOOL_MODULE_UNLOAD:
         write_module(timeline, block);
+        break;
+    case SPOOL_HOLD:
+        keep_hold(timeline, block);
         break;
     case SPOOL_ETL:
         br_copy(&block->body, &timeline->kernel->facts, sizeof timeline->kernel->facts);

@@ -6,7 +6,8 @@
 #include "cli/commands/doctor/doctor.h"
 #include "probes/shared/protocol.h"
 #include "sampling/kernel/control.h"
-#include "sampling/kernel/intervals.h"
+#include "sampling/kernel/session_guard.h"
+#include "sampling/kernel/timer_trial.h"
 #include "sampling/process/native.h"
 #include "trace/store/counter_aliases.h"
 
@@ -61,11 +62,9 @@ static bool kernel_session_is_granted(const char *folder, Error *why) {
         return true;
     }
     Arena arena = {0};
-    EtwLogFile file = {path_join(&arena, str_from(file_absolute_path(&arena, folder)), STR("trial.etl")), 64,
-                       false};
-    TRACEHANDLE session;
-    bool granted = etw_start(api, &file, &session, why) && etw_stop(api, &(EtwEnding){0}, why);
-    file_remove(file.path);
+    Guard *guard = session_guard_start(claim, why);
+    bool granted = guard && etw_try_timer(api, file_absolute_path(&arena, folder), guard_notes(guard), why);
+    guard_stop(guard);
     arena_free(&arena);
     CloseHandle(claim);
     return granted;
@@ -78,7 +77,8 @@ static void check_kernel_sampling(Checkup *checkup, const EtwApi *api) {
     if (folder && kernel_session_is_granted(folder, &why) && etw_interval_get(api, &timer, &why)) {
         checkup_add(
             checkup, "ETW", CHECK_OK,
-            arena_printf(checkup->arena, "a kernel session starts; the machine's timer is at %s",
+            arena_printf(checkup->arena,
+                         "a kernel session starts and gives samples; the machine's timer is at %s",
                          format_duration(timer.interval * (NS_PER_SECOND / ETW_TIMER_UNITS_PER_SECOND)).text),
             NULL);
     } else {

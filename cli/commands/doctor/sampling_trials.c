@@ -17,6 +17,15 @@
 const Trial sampling_trials[] = {
     {.name = "user-mode sampler", .need = NEEDS_WINDOWS, SPIN_AND_NAP("user")},
     {.name = "ETW sampler", .need = NEEDS_KERNEL, SPIN_AND_NAP("etw")},
+    {.name = "deadlock",
+     .need = NEEDS_KERNEL,
+     .words = {"record", "--sample", "etw"},
+     .workload = "deadlock",
+     .is_sampled = true,
+     .question = "SELECT count(DISTINCT tid) || ' deadlocked threads name their function' FROM waits "
+                 "WHERE duration_ns > 3e8 AND stack_id IN "
+                 "(SELECT stack_id FROM frames WHERE function = 'self_test_lock_both')",
+     .answer = "2 deadlocked threads name their function"},
     {.name = "counters",
      .need = NEEDS_COUNTERS,
      .words = {"record", "--sample", "etw", "--pmc", "llc-misses"},

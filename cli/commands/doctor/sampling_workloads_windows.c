@@ -3,13 +3,18 @@
 #include "base/system.h"
 #include "cli/commands/doctor/workload.h"
 
+#include <windows.h>
+
 enum { NAP_COUNT = 3, NAP_MS = 150, SPIN_TURNS = 200000000, FAR_MEMORY_SIZE = 256 << 20 };
+enum { DEADLOCK_MS = 800 };
 
 static volatile uint64_t sink;
 
 PROBED void self_test_spin(int turns);
 PROBED void self_test_nap(void);
 PROBED void self_test_spin_and_nap(void);
+PROBED DWORD WINAPI self_test_lock_both(void *order);
+PROBED void self_test_deadlock(void);
 PROBED void self_test_miss(void);
 
 /* Work rather than time, so that a busy machine takes as many samples. */
@@ -30,6 +35,28 @@ void self_test_spin_and_nap(void) {
     for (int i = 0; i < NAP_COUNT; i++) {
         self_test_nap();
     }
+}
+
+static HANDLE locks[2], has_first_lock[2];
+
+DWORD WINAPI self_test_lock_both(void *order) {
+    size_t first = (size_t)order;
+    WaitForSingleObject(locks[first], INFINITE);
+    SignalObjectAndWait(has_first_lock[first], has_first_lock[!first], INFINITE, FALSE);
+    return WaitForSingleObject(locks[!first], INFINITE);
+}
+
+/* The two threads are woken only to die with the process. */
+void self_test_deadlock(void) {
+    for (size_t i = 0; i < 2; i++) {
+        locks[i] = CreateMutexW(NULL, FALSE, NULL);
+        has_first_lock[i] = CreateEventW(NULL, TRUE, FALSE, NULL);
+    }
+    for (size_t i = 0; i < 2; i++) {
+        CreateThread(NULL, 0, self_test_lock_both, (void *)i, 0, NULL);
+    }
+    WaitForMultipleObjects(2, has_first_lock, TRUE, INFINITE);
+    system_sleep_ms(DEADLOCK_MS);
 }
 
 /* Wanders over more memory than a cache holds. */

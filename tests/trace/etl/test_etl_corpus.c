@@ -120,6 +120,15 @@ static void the_four_files_of_a_visual_studio_session_merge(void **state) {
     assert_true(query_integer(trace, "SELECT count(*) FROM modules WHERE pdb_guid IS NOT NULL") > 1000);
 }
 
+/* psapi.dll is unloaded with a larger size than it was loaded with. */
+static void an_unload_of_another_size_is_no_second_module(void **state) {
+    (void)state;
+    import("filtrace-etw.etl");
+    assert_string_equal(query_text(trace, "SELECT max(copies) FROM (SELECT count(*) AS copies FROM modules "
+                                          "WHERE module = 'psapi.dll' GROUP BY pid)"),
+                        "1");
+}
+
 static void self_describing_fields_agree_with_perfview(void **state) {
     (void)state;
     import("primitive-types.etl");
@@ -138,6 +147,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(a_dotnet_trace_agrees_with_perfview),
         cmocka_unit_test(a_windows_7_trace_takes_names_from_the_pdbs_in_its_zip),
         cmocka_unit_test(the_four_files_of_a_visual_studio_session_merge),
+        cmocka_unit_test(an_unload_of_another_size_is_no_second_module),
         cmocka_unit_test(self_describing_fields_agree_with_perfview),
     };
     return RUN_TESTS(tests, count, arguments);

@@ -283,12 +283,58 @@ static void a_live_recording_merges_on_its_own_clock(void **state) {
                 "3\nthe caller's");
 }
 
+/* Windows wakes a held thread to stop it, and again to let it back into its wait. */
+static void log_hold(EtlBuilder *etl, uint64_t tick, uint32_t tid) {
+    enum { SUSPENDED = 5 };
+    for (uint64_t step = 0; step < 2; step++) {
+        build_at(etl, tick + 10 * step, 0, OTHER, OTHER_MAIN);
+        build_ready(etl, tid, 0);
+        build_at(etl, tick + 10 * step + 1, 1, 0, 0);
+        build_switch(etl, tid, 0, BUILD_STATE_READY, 0, NULL, 0);
+        build_at(etl, tick + 10 * step + 2, 1, APP, tid);
+        build_switch(etl, 0, tid, BUILD_STATE_WAITING, step ? BUILD_WAIT_USER_REQUEST : SUSPENDED, NULL, 0);
+    }
+}
+
+static void holds_give_stacks_to_waits_that_never_return_and_do_not_split_them(void **state) {
+    (void)state;
+    enum { ZERO = 1000 };
+    EtlBuilder *etl = start(NULL);
+    /* MAIN blocks, and is woken to die. WORKER was blocked before the start, and stays so. */
+    build_at(etl, ZERO + 1000, 1, APP, MAIN);
+    build_switch(etl, 0, MAIN, BUILD_STATE_WAITING, BUILD_WAIT_USER_REQUEST, NULL, 0);
+    log_hold(etl, ZERO + 2000, MAIN);
+    log_hold(etl, ZERO + 3000, WORKER);
+    build_at(etl, ZERO + 5000, 0, OTHER, OTHER_MAIN);
+    build_ready(etl, MAIN, 0);
+    build_at(etl, ZERO + 5010, 1, 0, 0);
+    build_switch(etl, MAIN, 0, BUILD_STATE_READY, 0, NULL, 0);
+    build_stack(etl, ZERO + 5010, APP, MAIN, &(uint64_t){sample_kernel_base(etl) + 1}, 1);
+    build_at(etl, ZERO + 6000, 1, APP, MAIN);
+    build_thread(etl, BUILD_END, APP, MAIN, NULL);
+    build_finish(etl);
+
+    const EtlHold holds[] = {{WORKER, 299900, 301100, "UserRequest", {&(uint64_t){APP_BASE + 20}, 1, true}},
+                             {MAIN, 199900, 201100, "UserRequest", {&(uint64_t){APP_BASE + 10}, 1, false}}};
+    Error error;
+    TraceWriter *writer = trace_writer_open(scratch_path("t.sonde"), &error);
+    EtlImportOptions options = {
+        .zero_ns = INT64_C(100) * ZERO, .holds = holds, .hold_count = COUNT_OF(holds)};
+    assert_true(etl_import(writer, WORDS(scratch_path("t.etl")), 1, &options, NULL, &error));
+    assert_true(trace_writer_finish(writer, NULL, &error));
+    assert_rows("SELECT tid, start_ns, duration_ns, reason, waker_tid, " FRAMES(
+                    "stack_id") ", truncated FROM waits x JOIN stacks USING (stack_id) ORDER BY tid",
+                "104|100000|400000|UserRequest|204|nt.exe+1 app.exe+10|0\n"
+                "108|0|600000|UserRequest|NULL|app.exe+20|1");
+}
+
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(samples_get_whole_stacks_and_recorded_weights),
         cmocka_unit_test(a_late_user_half_outlasts_the_queue_and_deep_stacks_are_marked),
         cmocka_unit_test(stack_definitions_past_the_memory_limit_go_through_a_file),
         cmocka_unit_test(waits_say_where_why_and_who_woke_them),
+        cmocka_unit_test(holds_give_stacks_to_waits_that_never_return_and_do_not_split_them),
         cmocka_unit_test(file_operations_have_paths_sizes_and_results),
         cmocka_unit_test(the_kernel_file_provider_counts_only_without_classic_events),
         cmocka_unit_test(disk_and_memory_events_become_rows),

@@ -180,8 +180,10 @@ bool survey_image(Importer *importer, const EtlRecord *record) {
     take_identity(code, &image, &added.identity);
     uint64_t *known = int_map_slot(&code->known_images, place_key(added.event.process, image.base));
     ImageEvent *last = *known ? &code->images.items[*known - 1] : NULL;
-    if (last && last->identity.size == added.identity.size && added.event.phase != ETL_BEGINS &&
-        is_same_file(last->path, added.path)) {
+    /* An unload can give a larger size than its load did. */
+    bool fits = last && (last->identity.size == added.identity.size || added.event.phase == ETL_ENDS);
+    if (fits && added.event.phase != ETL_BEGINS && is_same_file(last->path, added.path)) {
+        added.identity.size = last->identity.size;
         last->identity =
             added.identity.pdb_path && !last->identity.pdb_path ? added.identity : last->identity;
         last->path = added.path.size > last->path.size ? added.path : last->path;

@@ -148,6 +148,7 @@ static bool survey(Importer *importer, Error *error) {
         return false;
     }
     import_load_code(importer);
+    import_index_holds(importer);
     return later_seal(&importer->stack_keys, error) && wait_import_start(importer, error) &&
            io_import_start(importer, error);
 }
@@ -190,6 +191,7 @@ static void free_importer(Importer *importer) {
     later_free(&importer->stack_keys);
     provider_counts_free(&importer->providers);
     dos_paths_free(&importer->paths);
+    vector_free(&importer->holds);
     vector_free(&importer->threads);
     vector_free(&importer->processes);
     text_free(&importer->text);

@@ -12,6 +12,20 @@ typedef struct {
     int64_t time_ns;
 } EtlThreadAt;
 
+typedef struct {
+    const uint64_t *addresses; /* leaf first */
+    size_t depth;
+    bool truncated;
+} EtlUserStack;
+
+/* The recorder stopped a blocked thread for this time, to take its stack. */
+typedef struct {
+    uint32_t tid;
+    int64_t from_ns, to_ns;
+    const char *reason; /* of the wait */
+    EtlUserStack stack;
+} EtlHold;
+
 /* Zeroed options import everything as a trace of its own, which starts where the files do. */
 typedef struct {
     /* Not 0: the files belong to a live recording, whose time zero this is on the performance counter.
@@ -24,6 +38,8 @@ typedef struct {
     /* Sonde's threads inside the programs, whose events are left out. */
     const EtlThreadAt *own_threads;
     size_t own_thread_count;
+    const EtlHold *holds;
+    size_t hold_count;
     /* In the trace's time; a `to_ns` of 0 sets no end. */
     int64_t from_ns, to_ns;
     /* May be NULL. `done` runs from 0 to 1. */

@@ -24,12 +24,20 @@ typedef struct {
     int64_t left_ns, ready_ns;
     TraceId waker;
     Ticket waker_stack;
+    bool has_switched;
+    bool woken_by_hold; /* the wait goes on if the thread falls straight back into it */
+    int64_t resumed_ns; /* when it then got a CPU */
 } ImportThread;
 
 typedef struct {
     bool kept;
     bool ended;
 } ImportProcess;
+
+typedef struct {
+    TraceId thread;
+    const EtlHold *hold;
+} ThreadHold;
 
 typedef struct CodeSurvey CodeSurvey;
 typedef struct SampleImport SampleImport;
@@ -53,6 +61,7 @@ typedef struct {
     VECTOR(ImportThread) threads;    /* by TraceId */
     VECTOR(ImportProcess) processes; /* by TraceId */
     bool keeps_all;
+    VECTOR(ThreadHold) holds; /* by thread, then time */
 
     DosPaths paths;
     ProviderCounts providers;
@@ -118,6 +127,11 @@ RecordHandler survey_interval, convert_interval, convert_sample, convert_counter
     convert_last_branches;
 void sample_import_finish(Importer *importer);
 void sample_import_free(SampleImport *samples);
+
+/* holds.c */
+void import_index_holds(Importer *importer);
+/* The thread's last hold that began by that time, or NULL. */
+const EtlHold *import_last_hold(const Importer *importer, TraceId thread, int64_t time_ns);
 
 /* waits.c */
 WaitImport *wait_import_new(void);

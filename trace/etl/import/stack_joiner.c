@@ -62,6 +62,11 @@ static bool is_at_limit(size_t count) {
 /* Closes a ticket with its kernel half, if it has one, and then `rest`. */
 static void settle(StackJoiner *joiner, OpenTicket *ticket, const uint64_t *rest, size_t rest_count) {
     const StackRequest *request = &ticket->request;
+    const EtlUserStack *spare = rest_count ? NULL : request->spare;
+    if (spare) {
+        rest = spare->addresses;
+        rest_count = spare->depth;
+    }
     size_t logged = ticket->kernel_count + rest_count;
     uint64_t first = ticket->kernel_count ? ticket->kernel[0] : rest_count ? rest[0] : 0;
     joiner->whole.count = 0;
@@ -69,7 +74,7 @@ static void settle(StackJoiner *joiner, OpenTicket *ticket, const uint64_t *rest
     append_frames(joiner, ticket->kernel, ticket->kernel_count);
     append_frames(joiner, rest, rest_count);
     bool lacks_user_half = ticket->kernel_count && !rest_count && !request->kernel_only;
-    bool at_limit = is_at_limit(rest_count) || is_at_limit(logged);
+    bool at_limit = spare ? spare->truncated : is_at_limit(rest_count) || is_at_limit(logged);
     joiner->samples_without_stack += !logged && request->leaf;
     unsigned flags = (!logged || lacks_user_half || at_limit ? TRACE_STACK_TRUNCATED : 0u) |
                      (request->leaf ? 0u : TRACE_STACK_ALL_RETURNS);

@@ -8,7 +8,7 @@
 
 #include "base/byte_reader.h"
 #include "base/vector.h"
-#include "trace/store/writer.h"
+#include "trace/etl/import/import.h"
 
 typedef uint32_t Ticket; /* 0: none, which stands for no stack */
 
@@ -16,8 +16,9 @@ typedef struct {
     uint32_t thread_key; /* a small number for the thread, which both halves of a stack carry */
     TraceId process;
     int64_t time_ns;
-    uint64_t leaf;    /* a sample's own address; else 0 */
-    bool kernel_only; /* there is no user half, or it is of no use */
+    uint64_t leaf;             /* a sample's own address; else 0 */
+    bool kernel_only;          /* there is no user half, or it is of no use */
+    const EtlUserStack *spare; /* stands in if no user half is logged; may be NULL */
 } StackRequest;
 
 typedef struct OpenTicket OpenTicket;

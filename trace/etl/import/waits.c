@@ -1,6 +1,11 @@
 /* Context switches and ready events. A wait runs from the switch that takes a thread off its CPU to the
  * ready event that wakes it; it then waits for a CPU until the switch that brings it back, whose stack is
- * where it waited. Switches may also carry each CPU's running hardware counts. */
+ * where it waited. Switches may also carry each CPU's running hardware counts.
+ *
+ * A thread that never comes back logs no stack, and one that is woken to die logs only the kernel's half. The
+ * recorder makes up for that by holding long-blocked threads. A hold wakes its thread for a moment, which
+ * must not end the wait. */
+#include "base/units.h"
 #include "trace/etl/import/importer.h"
 #include "trace/etl/read/payloads.h"
 #include "trace/store/wait_reasons.h"
@@ -47,6 +52,8 @@ static bool switch_batch_next(SwitchBatch *batch, EtlSwitch *change) {
 }
 
 enum { MOST_COUNTERS = 7 };
+/* A thread that a hold has woken is back in its wait within microseconds. */
+#define LONGEST_HELD_RUN_NS NS_PER_MS
 
 typedef struct {
     uint32_t running_tid;
@@ -118,9 +125,32 @@ static void forget_wait(Importer *importer, ImportThread *thread) {
     joiner_cancel(&importer->joiner, thread->waker_stack);
     thread->wait_reason = NULL;
     thread->waker = thread->waker_stack = 0;
+    thread->woken_by_hold = false;
 }
 
-/* `record` is the switch that ends it; NULL if there is none, and so no stack. */
+static Ticket wait_ticket(Importer *importer, const ImportThread *thread, uint32_t tid, int64_t time_ns,
+                          const EtlRecord *record) {
+    const EtlHold *hold = import_last_hold(importer, thread->id, time_ns);
+    if (!hold || hold->from_ns < thread->left_ns) {
+        return record ? import_ticket(importer, thread, tid, record) : 0;
+    }
+    StackRequest request = {.thread_key = import_thread_key(thread, hold->tid, 0),
+                            .process = thread->process,
+                            .time_ns = time_ns,
+                            .spare = &hold->stack};
+    return joiner_request(&importer->joiner, &request);
+}
+
+/* A thread that is found blocked, and has never been switched, has been blocked all along. */
+static void assume_wait(const Importer *importer, ImportThread *thread, const EtlHold *hold) {
+    if (hold && !thread->has_switched && !thread->wait_reason) {
+        thread->wait_reason = hold->reason;
+        thread->left_ns = MIN(importer->from_ns, hold->from_ns);
+        thread->ready_ns = TRACE_UNKNOWN;
+    }
+}
+
+/* `record` is the switch that ends it; NULL if there is none. */
 static void end_wait(Importer *importer, ImportThread *thread, uint32_t tid, int64_t time_ns,
                      const EtlRecord *record) {
     int64_t start_ns = MAX(thread->left_ns, importer->from_ns);
@@ -129,7 +159,7 @@ static void end_wait(Importer *importer, ImportThread *thread, uint32_t tid, int
         bool saw_ready = thread->ready_ns != TRACE_UNKNOWN;
         int64_t ready_ns = saw_ready ? MIN(MAX(thread->ready_ns, start_ns), end_ns) : end_ns;
         Row row = {.kind = ROW_WAIT, .waker_stack = thread->waker_stack};
-        row.stack = record ? import_ticket(importer, thread, tid, record) : 0;
+        row.stack = wait_ticket(importer, thread, tid, time_ns, record);
         row.wait = (TraceWait){.start_ns = start_ns,
                                .duration_ns = ready_ns - start_ns,
                                .ready_ns = saw_ready ? end_ns - ready_ns : TRACE_UNKNOWN,
@@ -142,20 +172,36 @@ static void end_wait(Importer *importer, ImportThread *thread, uint32_t tid, int
     forget_wait(importer, thread);
 }
 
+static void switch_out(Importer *importer, ImportThread *thread, const EtlSwitch *change, int64_t time_ns) {
+    bool blocks = change->old_state == ETL_STATE_WAITING;
+    bool ends = change->old_state == ETL_STATE_ENDED;
+    thread->has_switched = true;
+    if (thread->woken_by_hold && !ends && time_ns - thread->resumed_ns < LONGEST_HELD_RUN_NS) {
+        thread->woken_by_hold = !blocks;
+        return;
+    }
+    if (thread->woken_by_hold) {
+        end_wait(importer, thread, change->old_tid, thread->resumed_ns, NULL);
+    }
+    forget_wait(importer, thread);
+    thread->wait_reason = ends ? NULL : blocks ? wait_reason_name(change->wait_reason) : "Preempted";
+    thread->left_ns = time_ns;
+    thread->ready_ns = blocks ? TRACE_UNKNOWN : time_ns;
+}
+
 static void apply_switch(Importer *importer, const EtlSwitch *change, int64_t time_ns,
                          const EtlRecord *record) {
     ImportThread *thread = change->old_tid ? import_thread(importer, change->old_tid, time_ns) : NULL;
     if (thread && import_keeps_thread(importer, thread)) {
-        forget_wait(importer, thread);
-        bool blocks = change->old_state == ETL_STATE_WAITING;
-        const char *reason = blocks ? wait_reason_name(change->wait_reason) : "Preempted";
-        thread->wait_reason = change->old_state == ETL_STATE_ENDED ? NULL : reason;
-        thread->left_ns = time_ns;
-        thread->ready_ns = blocks ? TRACE_UNKNOWN : time_ns;
+        switch_out(importer, thread, change, time_ns);
     }
     if (change->new_tid) {
-        end_wait(importer, import_thread(importer, change->new_tid, time_ns), change->new_tid, time_ns,
-                 record);
+        thread = import_thread(importer, change->new_tid, time_ns);
+        thread->has_switched = true;
+        thread->resumed_ns = time_ns;
+        if (!thread->woken_by_hold) {
+            end_wait(importer, thread, change->new_tid, time_ns, record);
+        }
     }
 }
 
@@ -177,8 +223,16 @@ bool convert_ready(Importer *importer, const EtlRecord *record) {
     if (!etl_read_ready(record, &ready)) {
         return false;
     }
-    const ImportThread *woken = import_thread(importer, ready.tid, record->time_ns);
+    ImportThread *woken = import_thread(importer, ready.tid, record->time_ns);
+    const EtlHold *hold = import_last_hold(importer, woken->id, record->time_ns);
+    hold = hold && record->time_ns <= hold->to_ns ? hold : NULL;
+    assume_wait(importer, woken, hold);
     if (!woken->wait_reason || woken->ready_ns != TRACE_UNKNOWN) {
+        return true;
+    }
+    if (hold) {
+        woken->woken_by_hold = true;
+        woken->resumed_ns = record->time_ns;
         return true;
     }
     TraceId woken_id = woken->id;
@@ -255,8 +309,13 @@ void wait_import_finish(Importer *importer) {
     wait_import_catch_up(importer, INT64_MAX);
     for (size_t i = 1; i < importer->threads.count; i++) {
         ImportThread *thread = &importer->threads.items[i];
-        if (!thread->ended) {
-            end_wait(importer, thread, 0, importer->last_ns, NULL);
+        const EtlHold *hold = import_last_hold(importer, thread->id, INT64_MAX);
+        int64_t last_ns = hold ? MAX(importer->last_ns, hold->to_ns) : importer->last_ns;
+        if (thread->woken_by_hold) {
+            end_wait(importer, thread, 0, thread->resumed_ns, NULL);
+        } else if (!thread->ended) {
+            assume_wait(importer, thread, hold);
+            end_wait(importer, thread, 0, last_ns, NULL);
         }
     }
 }
