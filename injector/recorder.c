@@ -54,12 +54,8 @@ static bool start_program(Recorder *recorder) {
     recorder->program = launch_find_program(&recorder->arena, options->program.items[0], recorder->error);
     if (!recorder->program || !check_probes(recorder, NULL) || !open_outputs(recorder) ||
         !launch_suspended(recorder->program, launch_command_line(&recorder->arena, &options->program),
-                          &started, recorder->error)) {
+                          options->elevated, &started, recorder->error)) {
         return false;
-    }
-    if (process_is_elevated(started.hProcess)) {
-        console_say("the program runs as an administrator, as Sonde does. To avoid that, start it yourself "
-                    "and use --name.");
     }
     children_watch(&recorder->children, started.hProcess, true);
     bool added = target_add(recorder, native_duplicate(started.hProcess, GetCurrentProcess()),
@@ -100,8 +96,10 @@ static bool attach(Recorder *recorder) {
         CloseHandle(process);
         return false;
     }
-    const char *no_rights =
-        is_limited ? "cannot be opened with Sonde's rights. Run Sonde from an elevated prompt." : NULL;
+    const char *no_rights = is_limited
+                                ? arena_printf(&recorder->arena, "cannot be opened with Sonde's rights. %s",
+                                               process_access_advice())
+                                : NULL;
     if (is_limited && !observer_uses_kernel(recorder->observer)) {
         CloseHandle(process);
         return error_set(recorder->error, "process %u %s", pid,

@@ -46,6 +46,7 @@ static bool parse(Invocation *invocation, RecordCommand *command) {
         {"force", 0, OPTION_FLAG, &observer->force},
         {"label", 0, OPTION_LIST, &options->labels},
         {"children", 0, OPTION_FLAG, &options->children},
+        {"elevated", 0, OPTION_FLAG, &options->elevated},
         {"lossless", 0, OPTION_FLAG, &options->lossless},
         {"ring-size", 0, OPTION_SIZE, &options->ring_size},
         {"max-calls", 0, OPTION_NUMBER, &options->max_calls},
@@ -91,6 +92,10 @@ static bool check_target(const RecordCommand *command, Error *error) {
     if (options->pid > UINT32_MAX) {
         return error_usage(error, "%llu is not a process id. `tasklist` shows the running ones.",
                            options->pid);
+    }
+    if (options->elevated && !options->program.count) {
+        return error_usage(
+            error, "--elevated sets the rights of a program that Sonde starts, so it needs -- PROGRAM.");
     }
     return !options->wait || options->name ||
            error_usage(error, "--wait waits for a process to start, so it needs --name EXE.");

@@ -12,7 +12,7 @@ typedef struct {
     StringList program;
     uint64_t pid;
     const char *name;
-    bool wait, children;
+    bool wait, children, elevated;
 
     StringList probes; /* each the text of one or more probes */
     StringList scripts, settings;

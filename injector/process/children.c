@@ -1,5 +1,6 @@
 #include "injector/process/children.h"
 
+#include "injector/process/ctrl_c.h"
 #include "injector/process/processes.h"
 #include "sampling/process/native.h"
 
@@ -97,6 +98,7 @@ static int commonest_first(const void *a, const void *b) {
 void children_finish(ChildWatch *watch, Text *names) {
     children_poll(watch);
     if (watch->listener) {
+        ctrl_c_restore(watch->job, watch->root_pid);
         PostQueuedCompletionStatus(watch->port, STOP_LISTENING, 0, NULL);
         thread_join(watch->listener);
     }

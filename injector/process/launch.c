@@ -1,10 +1,15 @@
 #include "injector/process/launch.h"
 
+#include "base/console.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/utf.h"
+#include "injector/process/ordinary_rights.h"
+#include "injector/process/processes.h"
 #include "injector/process/protections.h"
+#include "sampling/process/native.h"
+#include "sampling/process/privileges.h"
 #include "symbols/pe/pe.h"
 
 enum { NEEDS_ELEVATION = 740, LONGEST_PATH = 32768, CLR_32_BIT_REQUIRED = 2 };
@@ -38,12 +43,22 @@ static bool runs_on_any_cpu(const PeImage *image) {
     return image->directories[PE_DIRECTORY_CLR].size && !(br_u32(&header) & CLR_32_BIT_REQUIRED);
 }
 
+/* Such a file cannot be read, only run. */
+static bool is_store_alias(const char *path) {
+    wchar_t *wide = file_wide_path(path);
+    HANDLE file = CreateFileW(wide, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
+                              NULL, OPEN_EXISTING, 0, NULL);
+    bool is_alias = file == INVALID_HANDLE_VALUE && GetLastError() == ERROR_CANT_ACCESS_FILE;
+    native_close(file == INVALID_HANDLE_VALUE ? NULL : file);
+    free(wide);
+    return is_alias;
+}
+
 static bool check_program(const char *path, Error *error) {
     ByteSpan bytes;
     PeImage image;
     if (!file_map(path, &bytes, error)) {
-        /* A Store app's alias cannot be read, only run; the process itself is asked later. */
-        return GetLastError() == ERROR_CANT_ACCESS_FILE;
+        return is_store_alias(path); /* the process itself is asked later */
     }
     bool is_program =
         (pe_open(&image, bytes, PE_LAYOUT_FILE, NULL) && !image.is_dll) ||
@@ -100,8 +115,9 @@ const char *launch_command_line(Arena *arena, const StringList *words) {
     return line;
 }
 
-bool launch_suspended(const char *path, const char *command_line, PROCESS_INFORMATION *process,
-                      Error *error) {
+/* With Sonde's own token if `token` is NULL. Returns a Win32 error code. */
+static DWORD create_suspended(HANDLE token, const char *path, const char *command_line,
+                              PROCESS_INFORMATION *process) {
     wchar_t *program = utf16_from_utf8(str_from(path));
     wchar_t *line = utf16_from_utf8(str_from(command_line));
     STARTUPINFOW startup = {.cb = sizeof startup,
@@ -113,18 +129,51 @@ bool launch_suspended(const char *path, const char *command_line, PROCESS_INFORM
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
         SetHandleInformation(streams[i], HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
     }
-    /* In a group of its own, it does not hear the Ctrl+C that ends the recording. */
-    bool started = CreateProcessW(program, line, NULL, NULL, TRUE,
-                                  CREATE_SUSPENDED | CREATE_NEW_PROCESS_GROUP, NULL, NULL, &startup, process);
-    if (!started && GetLastError() == NEEDS_ELEVATION) {
-        error_set(error,
-                  "%s needs administrator rights, and Sonde does not elevate itself. Run it from an elevated "
-                  "prompt.",
-                  path);
-    } else if (!started) {
-        error_system(error, "cannot start %s", path);
-    }
+    /* In a group of its own, it does not hear the Ctrl+C that ends the recording: see ctrl_c.h. */
+    const DWORD flags = CREATE_SUSPENDED | CREATE_NEW_PROCESS_GROUP;
+    privileges_switch(false);
+    bool started =
+        token ? CreateProcessAsUserW(token, program, line, NULL, NULL, TRUE, flags, NULL, NULL, &startup,
+                                     process)
+              : CreateProcessW(program, line, NULL, NULL, TRUE, flags, NULL, NULL, &startup, process);
+    DWORD result = started ? ERROR_SUCCESS : GetLastError();
+    privileges_switch(true);
     free(line);
     free(program);
-    return started;
+    return result;
+}
+
+static void tell_rights(Rights own, bool keeps_elevation) {
+    if (own == RIGHTS_ELEVATED && !keeps_elevation) {
+        console_say(
+            "the program runs with this account's ordinary rights; --elevated gives it an administrator's.");
+    } else if (own == RIGHTS_ALWAYS_ADMIN && !keeps_elevation) {
+        console_say(
+            "the program runs as an administrator, since this account has no ordinary rights to give it.");
+    } else if (own == RIGHTS_ORDINARY && keeps_elevation) {
+        console_say(
+            "--elevated has no effect: this prompt is not elevated, and Sonde does not elevate itself.");
+    }
+}
+
+bool launch_suspended(const char *path, const char *command_line, bool keeps_elevation,
+                      PROCESS_INFORMATION *process, Error *error) {
+    Rights own = process_own_rights();
+    bool lowers = own == RIGHTS_ELEVATED && !keeps_elevation;
+    HANDLE token = lowers ? ordinary_token() : NULL;
+    DWORD result = lowers && !token ? GetLastError() : create_suspended(token, path, command_line, process);
+    native_close(token);
+    if (result == NEEDS_ELEVATION) {
+        return error_set(
+            error, "%s requires administrator rights. %s", path,
+            lowers ? "Add --elevated to start it with those of this prompt."
+                   : "Sonde does not elevate itself: run it from an elevated prompt, with --elevated.");
+    }
+    if (result != ERROR_SUCCESS) {
+        SetLastError(result);
+        error_system(error, "cannot start %s%s", path, lowers ? " with ordinary rights" : "");
+        return lowers && error_append(error, "\n--elevated starts it with the rights of this prompt.");
+    }
+    tell_rights(own, keeps_elevation);
+    return true;
 }

@@ -14,6 +14,8 @@ bool launch_is_batch_file(const char *path);
 
 /* `words` are the last ones of Sonde's own command line, which is passed on as it was typed. */
 const char *launch_command_line(Arena *arena, const StringList *words);
-bool launch_suspended(const char *path, const char *command_line, PROCESS_INFORMATION *process, Error *error);
+/* From an elevated prompt it gets ordinary rights, unless it `keeps_elevation`. Says which it got. */
+bool launch_suspended(const char *path, const char *command_line, bool keeps_elevation,
+                      PROCESS_INFORMATION *process, Error *error);
 
 #endif

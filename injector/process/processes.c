@@ -7,11 +7,13 @@
 #include "probes/language/spec.h"
 #include "sampling/process/modules.h"
 #include "sampling/process/native.h"
+#include "sampling/process/privileges.h"
 
 #include <tlhelp32.h>
 #include <winternl.h>
 
 enum { LONGEST_PATH = 32768, POLL_MS = 20 };
+#define DEBUG_PRIVILEGE L"SeDebugPrivilege"
 #define WATCH_RIGHTS (PROCESS_QUERY_LIMITED_INFORMATION | SYNCHRONIZE)
 #define PROBE_RIGHTS                                                                                         \
     (WATCH_RIGHTS | PROCESS_QUERY_INFORMATION | PROCESS_VM_READ | PROCESS_VM_WRITE | PROCESS_VM_OPERATION |  \
@@ -93,13 +95,16 @@ uint32_t process_find(const char *name, HANDLE give_up, Error *error) {
 HANDLE process_open(uint32_t pid, bool *is_limited, Error *error) {
     HANDLE process = OpenProcess(PROBE_RIGHTS, FALSE, pid);
     bool is_denied = !process && GetLastError() == ERROR_ACCESS_DENIED;
+    /* It stays on, since the process's threads are opened as they come. */
+    if (is_denied && privilege_enable(DEBUG_PRIVILEGE) == ERROR_SUCCESS) {
+        console_say("using the administrator's debug privilege to open process %u.", pid);
+        process = OpenProcess(PROBE_RIGHTS, FALSE, pid);
+        is_denied = !process;
+    }
     *is_limited = is_denied;
     process = is_denied ? OpenProcess(WATCH_RIGHTS, FALSE, pid) : process;
     if (!process && is_denied) {
-        error_set(error,
-                  "Windows denies access to process %u: it is another user's, or elevated. Run Sonde from an "
-                  "elevated prompt.",
-                  pid);
+        error_set(error, "Windows denies access to process %u. %s", pid, process_access_advice());
     } else if (!process || WaitForSingleObject(process, 0) == WAIT_OBJECT_0) {
         error_set(error, "no process has the id %u. `tasklist` shows the running ones, or use --name EXE.",
                   pid);
@@ -161,13 +166,29 @@ ProcessFacts process_facts(HANDLE process, Arena *arena) {
     return facts;
 }
 
-bool process_is_elevated(HANDLE process) {
+Rights process_own_rights(void) {
     HANDLE token = NULL;
     TOKEN_ELEVATION_TYPE type = TokenElevationTypeDefault;
+    TOKEN_ELEVATION elevation = {0};
     DWORD size = 0;
-    if (OpenProcessToken(process, TOKEN_QUERY, &token)) {
+    /* Wine calls every process elevated, and none can do more than its Unix user. */
+    if (!native()->wine_version && OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &token)) {
         GetTokenInformation(token, TokenElevationType, &type, sizeof type, &size);
+        GetTokenInformation(token, TokenElevation, &elevation, sizeof elevation, &size);
         CloseHandle(token);
     }
-    return type == TokenElevationTypeFull && !native()->wine_version;
+    return type == TokenElevationTypeFull ? RIGHTS_ELEVATED
+           : elevation.TokenIsElevated    ? RIGHTS_ALWAYS_ADMIN
+                                          : RIGHTS_ORDINARY;
+}
+
+const char *process_access_advice(void) {
+    return privilege_enable(DEBUG_PRIVILEGE) == ERROR_SUCCESS
+               ? "Windows or security software protects it even from administrators. --system samples it "
+                 "with the "
+                 "rest of the machine."
+           : process_own_rights() == RIGHTS_ORDINARY
+               ? "It is another user's, or elevated. Run Sonde from an elevated prompt."
+               : "This account lacks the right \"Debug programs\". Run Sonde as the user who runs the "
+                 "process.";
 }

@@ -21,7 +21,8 @@ void processes_list(Arena *arena, ProcessList *list);
  * lists them. With `give_up`, waits for it to start or for that event. 0 on failure. */
 uint32_t process_find(const char *name, HANDLE give_up, Error *error);
 
-/* With the rights to probe it; failing that, and with `is_limited` set, only to watch it. */
+/* With the rights to probe it; failing that, and with `is_limited` set, only to watch it. Enables the debug
+ * privilege if that is what it takes, and says so. */
 HANDLE process_open(uint32_t pid, bool *is_limited, Error *error);
 
 /* Gives a process that has only just started a moment to load its DLLs. */
@@ -33,6 +34,16 @@ typedef struct {
 } ProcessFacts;
 
 ProcessFacts process_facts(HANDLE process, Arena *arena);
-bool process_is_elevated(HANDLE process);
+
+typedef enum {
+    RIGHTS_ORDINARY,
+    RIGHTS_ELEVATED,     /* an administrator's, who also has ordinary ones */
+    RIGHTS_ALWAYS_ADMIN, /* the account has no others: a service, or User Account Control is off */
+} Rights;
+
+/* Sonde's own. */
+Rights process_own_rights(void);
+/* What to do about a process that cannot be opened, as a sentence. */
+const char *process_access_advice(void);
 
 #endif

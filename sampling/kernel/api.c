@@ -1,20 +1,10 @@
 #include "sampling/kernel/api.h"
 
 #include "sampling/process/native.h"
+#include "sampling/process/privileges.h"
 
 static ULONG enable_profile_privilege(void) {
-    HANDLE token;
-    TOKEN_PRIVILEGES wanted = {.PrivilegeCount = 1, .Privileges = {{.Attributes = SE_PRIVILEGE_ENABLED}}};
-    if (!LookupPrivilegeValueW(NULL, L"SeSystemProfilePrivilege", &wanted.Privileges[0].Luid) ||
-        !OpenProcessToken(GetCurrentProcess(), TOKEN_ADJUST_PRIVILEGES, &token)) {
-        return GetLastError();
-    }
-    /* AdjustTokenPrivileges() succeeds even when it grants nothing: only the last error tells. */
-    SetLastError(ERROR_SUCCESS);
-    AdjustTokenPrivileges(token, FALSE, &wanted, 0, NULL, NULL);
-    ULONG result = GetLastError();
-    CloseHandle(token);
-    return result;
+    return privilege_enable(L"SeSystemProfilePrivilege");
 }
 
 static ULONG create_mutex(const wchar_t *name, HANDLE *mutex) {

@@ -40,11 +40,14 @@ Holder *blocked_stacks_holder(BlockedStacks *stacks) {
 
 /* Only when it is needed, since it may start a process. */
 static bool open_holder(BlockedStacks *stacks) {
-    Error why = {0};
-    if (!stacks->has_tried_holder && !(stacks->has_holder = holder_open(&stacks->holder, &why))) {
-        spool_note(stacks->spool, "waits", "Threads that stayed blocked have no stacks: %s", why.message);
+    if (!stacks->has_tried_holder) {
+        Error why = {0};
+        stacks->has_tried_holder = true;
+        stacks->has_holder = holder_open(&stacks->holder, &why);
+        if (!stacks->has_holder) {
+            spool_note(stacks->spool, "waits", "Threads that stayed blocked have no stacks: %s", why.message);
+        }
     }
-    stacks->has_tried_holder = true;
     return stacks->has_holder;
 }
 

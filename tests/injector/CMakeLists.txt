@@ -15,6 +15,9 @@ sonde_test(record LIBRARIES sonde_symbols NEEDS subject subject_plugin subject_r
 sonde_test(kept_calls NEEDS phased)
 sonde_test(record_control NEEDS subject subject_plugin)
 sonde_test(record_interrupted NEEDS subject)
+sonde_test_target(launched launched.c)
+sonde_test(launch LIBRARIES sonde_injector NEEDS launched)
+target_link_options(test_launch PRIVATE LINKER:--wrap=process_own_rights)
 sonde_test(protections LIBRARIES sonde_injector)
 
 sonde_test_target(missing_dll SHARED needs_missing_dll.c)

@@ -20,14 +20,15 @@ target_link_options(sonde_etw_mock PUBLIC LINKER:--wrap=observer_add_process LIN
 
 sonde_test(etw_session LIBRARIES sonde_etw_mock)
 
-add_executable(sonde_with_etw_mock $<TARGET_OBJECTS:sonde>)
+add_executable(sonde_with_etw_mock $<TARGET_OBJECTS:sonde> elevated_prompt.c)
+target_link_options(sonde_with_etw_mock PRIVATE LINKER:--wrap=process_own_rights)
 get_target_property(sonde_libraries sonde LINK_LIBRARIES)
 target_link_libraries(sonde_with_etw_mock PRIVATE sonde_etw_mock ${sonde_libraries})
 set_target_properties(sonde_with_etw_mock PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/targets)
 
 sonde_test(user_sampler SERIAL SOURCES attribution.c LIBRARIES sonde_turns sonde_sampling
            NEEDS sampled_plugin1 sampled_plugin2)
-sonde_test(etw_recording SERIAL SOURCES attribution.c NEEDS sampled sonde_with_etw_mock)
+sonde_test(etw_recording SERIAL SOURCES attribution.c NEEDS sampled launched sonde_with_etw_mock)
 
 sonde_test(hung_hold LIBRARIES sonde_sampling)
 sonde_test(process_calls LIBRARIES sonde_sampling)

@@ -126,13 +126,39 @@ static void the_guard_of_a_killed_recorder_restores_the_machine(void **state) {
     CloseHandle(section);
 }
 
+static Run record_rights(const char *flag) {
+    SetEnvironmentVariableA("LAUNCHED", "kept");
+    Run recording = expect_status(
+        run_finish(run_start(WORDS(mocked_sonde, "record", "--force", "-o", "t.sonde", "--sample", "off",
+                                   flag, "-p", "tell_rights", "--", built_target("launched.exe")),
+                             "typed")),
+        0);
+    assert_contains(recording.out, "input typed, variable kept, folder test_etw_recording\n");
+    assert_contains(recording.err, "to standard error");
+    assert_string_equal(query_text("t.sonde", "SELECT function, outcome FROM calls"), "tell_rights|returned");
+    return recording;
+}
+
+static void the_program_gets_ordinary_rights_and_all_else_that_it_had(void **state) {
+    (void)state;
+    Run lowered = record_rights("--children");
+    assert_contains(lowered.out, "administrator 0, profile absent, traverse on, opens itself 1");
+    assert_contains(lowered.err, "ordinary rights; --elevated");
+    Run kept = record_rights("--elevated");
+    assert_contains(kept.out, "administrator 1, profile off");
+    assert_lacks(kept.err, "ordinary rights");
+}
+
 static void doctor_lists_the_sources_and_tries_the_kernel(void **state) {
     (void)state;
     const char *checks = expect_status(MOCKED("doctor", "--json"), 0).out;
     assert_contains(checks, "a kernel session starts");
     assert_string_equal(json_at(checks, "$.sources.rows[5].alias"), "llc-misses");
-    assert_lacks(expect_status(MOCKED("doctor", "--self-test", "ETW sampler", "deadlock", "counters"), 0).out,
-                 "not on this machine");
+    assert_lacks(
+        expect_status(
+            MOCKED("doctor", "--self-test", "ordinary rights", "ETW sampler", "deadlock", "counters"), 0)
+            .out,
+        "not on this machine");
 }
 
 int main(int count, char **arguments) {
@@ -142,6 +168,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test_setup(the_whole_machine_and_counters_are_recorded_when_asked, set_up),
         cmocka_unit_test_setup(a_deadlock_has_its_stacks_when_the_recording_ends_first, set_up),
         cmocka_unit_test_setup(the_guard_of_a_killed_recorder_restores_the_machine, set_up),
+        cmocka_unit_test_setup(the_program_gets_ordinary_rights_and_all_else_that_it_had, set_up),
         cmocka_unit_test_setup(doctor_lists_the_sources_and_tries_the_kernel, set_up),
     };
     return RUN_TESTS(tests, count, arguments);

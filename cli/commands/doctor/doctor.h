@@ -21,8 +21,7 @@ void check_machine(Checkup *checkup);
 /* Runs the tests that `names` match, or all if there is no name. False only if it cannot be run at all. */
 bool run_self_test(Checkup *checkup, const StringList *names, Error *error);
 
-/* Each includes those before it. */
-typedef enum { NEEDS_NOTHING, NEEDS_WINDOWS, NEEDS_KERNEL, NEEDS_COUNTERS, NEED_COUNT } Need;
+typedef enum { NEEDS_NOTHING, NEEDS_WINDOWS, NEEDS_ELEVATION, NEEDS_KERNEL, NEEDS_COUNTERS, NEED_COUNT } Need;
 /* Found out by trying, with files in `folder`. */
 bool machine_has(Need need, const char *folder, Error *why);
 /* A new temporary folder; NULL on failure. */

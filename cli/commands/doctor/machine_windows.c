@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "base/units.h"
 #include "cli/commands/doctor/doctor.h"
+#include "injector/process/processes.h"
 #include "probes/shared/protocol.h"
 #include "sampling/kernel/control.h"
 #include "sampling/kernel/session_guard.h"
@@ -129,6 +130,10 @@ static bool counts_cache_misses(Error *why) {
 }
 
 bool machine_has(Need need, const char *folder, Error *why) {
+    if (need == NEEDS_ELEVATION) {
+        return process_own_rights() == RIGHTS_ELEVATED ||
+               error_set(why, "it takes an elevated prompt, of an account that also has ordinary rights.");
+    }
     return (need < NEEDS_KERNEL || kernel_session_is_granted(folder, why)) &&
            (need < NEEDS_COUNTERS || counts_cache_misses(why));
 }

@@ -49,4 +49,11 @@ const Trial probe_trials[] = {
      .question = ITEMS_QUESTION,
      .answer = ITEMS_ANSWER,
      .protection = "shadow_stacks"},
+    {.name = "ordinary rights",
+     .need = NEEDS_ELEVATION,
+     .words = {"record", "--sample", "off", "-p", "self_test_is_administrator { answer=(int)ret }"},
+     .workload = "rights",
+     .question =
+         "SELECT 'the program is ' || iif(fields->>'answer', 'an', 'no') || ' administrator' FROM calls",
+     .answer = "the program is no administrator"},
     {0}};

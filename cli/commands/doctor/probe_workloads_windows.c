@@ -15,6 +15,8 @@ static volatile uint64_t sink;
 PROBED int self_test_item(int number, const char *parity);
 PROBED void self_test_items(void);
 PROBED void self_test_shadow_stacks(void);
+PROBED int self_test_is_administrator(void);
+PROBED void self_test_rights(void);
 
 int self_test_item(int number, const char *parity) {
     sink += (uint64_t)parity[0];
@@ -51,4 +53,15 @@ void self_test_shadow_stacks(void) {
     }
     free(command);
     arena_free(&arena);
+}
+
+int self_test_is_administrator(void) {
+    DWORD group[SECURITY_MAX_SID_SIZE / sizeof(DWORD)];
+    BOOL is_member = TRUE;
+    return !CreateWellKnownSid(WinBuiltinAdministratorsSid, NULL, group, &(DWORD){sizeof group}) ||
+           !CheckTokenMembership(NULL, group, &is_member) || is_member;
+}
+
+void self_test_rights(void) {
+    sink = (uint64_t)self_test_is_administrator();
 }
