@@ -28,6 +28,7 @@ static void the_self_test_passes_on_every_path_that_this_machine_has(void **stat
         assert_contains(rows, formatted("%.*s script," ON_WINDOWS, STR_ARG(script.name)));
     }
     assert_contains(rows, "user-mode sampler," ON_WINDOWS);
+    assert_contains(rows, "user-mode CPU total," ON_WINDOWS);
     assert_contains(rows, "ETW sampler,");
     assert_contains(rows, "counters,");
 }

@@ -14,9 +14,21 @@
         "FROM samples s LEFT JOIN calls c ON c.id = s.call_id WHERE s.function = 'self_test_spin'",          \
     .answer = "samples in the right call; 3 naps blocked"
 
+#define CROWD(sampler)                                                                                       \
+    .words = {"record", "--sample", sampler, "-p", "self_test_was_charged { ns=(int64_t)arg0 }"},            \
+    .workload = "crowd", .is_sampled = true,                                                                 \
+    .question =                                                                                              \
+        "SELECT iif(percent BETWEEN 75 AND 125, 'within 25', percent) || '% of the CPU time charged' "       \
+        "FROM (SELECT CAST(100.0 * total(weight_ns) / (SELECT fields->>'ns' FROM calls) AS INTEGER) AS "     \
+        "percent "                                                                                           \
+        "FROM samples WHERE function = 'self_test_spin')",                                                   \
+    .answer = "within 25% of the CPU time charged"
+
 const Trial sampling_trials[] = {
     {.name = "user-mode sampler", .need = NEEDS_WINDOWS, SPIN_AND_NAP("user")},
+    {.name = "user-mode CPU total", .need = NEEDS_WINDOWS, CROWD("user")},
     {.name = "ETW sampler", .need = NEEDS_KERNEL, SPIN_AND_NAP("etw")},
+    {.name = "ETW CPU total", .need = NEEDS_KERNEL, CROWD("etw")},
     {.name = "deadlock",
      .need = NEEDS_KERNEL,
      .words = {"record", "--sample", "etw"},
