@@ -113,7 +113,12 @@ static bool try_kernel(Observer *observer, const ObserverOptions *options, EtwRe
             why.message);
         *sampler = SAMPLER_USER;
         /* Perhaps only the timer is at fault, and the kernel's other events can still be had. */
-        return try_kernel(observer, options, request, sampler, spool, error);
+        bool is_settled = try_kernel(observer, options, request, sampler, spool, error);
+        if (observer->session && options->system) {
+            spool_note(spool, "all", "Only the program has samples and waits, despite --system: %s",
+                       why.message);
+        }
+        return is_settled;
     }
     warn_of_kernel_only_options(&request, &why, spool);
     return true;

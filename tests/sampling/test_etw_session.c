@@ -170,7 +170,7 @@ static void a_timer_that_will_not_start_is_found_out_before_the_program_runs(voi
         assert_contains(error.message, "real-time protection");
         assert_machine_is_untouched(20000);
 
-        Observer *observer = OPEN(.sample = "auto", .events = "files");
+        Observer *observer = OPEN(.sample = "auto", .events = "files", .system = true);
         assert_true(record(observer));
         assert_int_equal(etw_machine.session.flags_ever &
                              (EVENT_TRACE_FLAG_FILE_IO | EVENT_TRACE_FLAG_CSWITCH | EVENT_TRACE_FLAG_PROFILE),
@@ -178,6 +178,7 @@ static void a_timer_that_will_not_start_is_found_out_before_the_program_runs(voi
         assert_machine_is_untouched(20000);
     }
     assert_contains(spooled(), "sampler user ");
+    assert_contains(spooled(), "Only the program has samples");
     assert_lacks(spooled(), "sampler etw ");
     assert_lacks(spooled(), "had no effect");
 }
