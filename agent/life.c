@@ -137,6 +137,7 @@ static void publish_service_thread(DWORD tid) {
 
 static LONG on_exception(EXCEPTION_POINTERS *exception) {
     moved_fault_show_original(exception);
+    request_thread_name(exception->ExceptionRecord);
     return script_host_exception(exception);
 }
 

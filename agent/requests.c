@@ -159,6 +159,24 @@ void request_child(uint32_t pid, uint32_t tid) {
     ReleaseSRWLockExclusive(&lock);
 }
 
+void request_thread_name(const EXCEPTION_RECORD *exception) {
+    uint32_t tid = exception_named_thread(exception, TEB_FIELD(uint32_t, TEB_THREAD_ID));
+    DWORD last_error = TEB_FIELD(uint32_t, TEB_LAST_ERROR);
+    Lane *lane = tid && recording.id ? calls_suspend() : NULL;
+    if (!lane) {
+        return;
+    }
+    AcquireSRWLockExclusive(&lock);
+    if (is_open) {
+        mailbox()->tid = tid;
+        mailbox()->name_address = exception->ExceptionInformation[1];
+        ask(REQUEST_THREAD_NAME, ANSWER_TIMEOUT_MS);
+    }
+    ReleaseSRWLockExclusive(&lock);
+    lane_set_busy(lane, false);
+    TEB_FIELD(uint32_t, TEB_LAST_ERROR) = last_error;
+}
+
 void requests_stop(void) {
     AcquireSRWLockExclusive(&lock);
     is_open = false;

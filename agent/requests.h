@@ -8,6 +8,8 @@
 /* Watches for DLLs from now on, starts the scripts and installs the first probes. */
 bool requests_start(void);
 void request_child(uint32_t pid, uint32_t tid);
+/* Passes on the name, if the exception gives a thread one. */
+void request_thread_name(const EXCEPTION_RECORD *exception);
 /* Takes every patch out and stops watching for DLLs. */
 void requests_stop(void);
 /* Tells the recorder that the probes are out. It waits for no answer, since the recorder may be gone. */

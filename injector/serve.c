@@ -4,6 +4,7 @@
 #include "injector/recorder_state.h"
 #include "sampling/process/calls.h"
 #include "sampling/process/native.h"
+#include "sampling/user/raised_name.h"
 
 static void fail(Recorder *recorder, const Error *error) {
     *recorder->error = *error;
@@ -161,6 +162,15 @@ static void follow_child(Recorder *recorder, const Target *parent, uint32_t pid,
     native_close(thread);
 }
 
+static void name_thread(Recorder *recorder, const Target *target, const Mailbox *request) {
+    Text name = {0};
+    if (raised_name_read(target->process, request->name_address, &name)) {
+        spool_thread_name(recorder->spool, target->facts.pid, request->tid, system_now_ns(),
+                          text_cstr(&name));
+    }
+    text_free(&name);
+}
+
 void serve_agent(Recorder *recorder, Target *target) {
     Mailbox request;
     Error error;
@@ -202,6 +212,9 @@ void serve_agent(Recorder *recorder, Target *target) {
         if (recorder->options->children) {
             follow_child(recorder, target, request.pid, request.tid);
         }
+        break;
+    case REQUEST_THREAD_NAME:
+        name_thread(recorder, target, &request);
         break;
     case REQUEST_DETACHED:
         target->agent_state = AGENT_DETACHED;

@@ -40,9 +40,20 @@ typedef enum {
     REQUEST_MODULE,    /* probes for a DLL whose code has not run yet */
     REQUEST_INSTALLED, /* the last answer's patches now hold their outcome */
     REQUEST_UNLOADED,
-    REQUEST_CHILD, /* a process that has been created and has not run yet */
+    REQUEST_CHILD,       /* a process that has been created and has not run yet */
+    REQUEST_THREAD_NAME, /* a thread has been named by an exception */
     REQUEST_DETACHED
 } RequestKind;
+
+/* Programs tell debuggers a thread's name by raising this exception, whose second parameter is the name's
+ * address. Returns the thread that it names, or 0 for any other exception. */
+static inline uint32_t exception_named_thread(const EXCEPTION_RECORD *record, uint32_t raising_tid) {
+    enum { SET_THREAD_NAME = 0x406D1388, NAME_TYPE = 0x1000, FEWEST_PARAMETERS = 3 };
+    uint32_t tid = (uint32_t)record->ExceptionInformation[2];
+    bool names = record->ExceptionCode == SET_THREAD_NAME && record->NumberParameters >= FEWEST_PARAMETERS &&
+                 (uint32_t)record->ExceptionInformation[0] == NAME_TYPE;
+    return !names ? 0 : tid == UINT32_MAX ? raising_tid : tid;
+}
 
 typedef enum {
     PATCH_PENDING,
@@ -90,7 +101,8 @@ typedef struct {
     _Atomic uint32_t asked, answered; /* the number of the latest request, and of the latest answer */
 
     uint32_t kind;
-    uint32_t pid, tid; /* the child's */
+    uint32_t pid, tid; /* the child's, or the named thread's */
+    uint64_t name_address;
     uint64_t module_base;
     uint64_t pause_ns;
 

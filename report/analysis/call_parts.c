@@ -65,10 +65,14 @@ static CallChain heaviest_chain(const PathTree *tree, const PathNode *callee) {
  */
 static int64_t add_profile(CallParts *parts, Scope *scope, PartKind kind, int64_t room_ns) {
     Profile profile = profile_load(scope, kind == PART_CPU ? PROFILE_CPU : PROFILE_WAITS, NULL);
-    double scale = profile.weight > room_ns ? (double)room_ns / (double)profile.weight : 1;
+    int64_t weight = profile.weight - profile_probe_overhead(&profile); /* which the wall time is without */
+    double scale = weight > room_ns ? (double)room_ns / (double)weight : 1;
     PathTree tree = {0};
     for (size_t i = 0; i < profile.entries.count; i++) {
         const ProfileEntry *entry = &profile.entries.items[i];
+        if (entry->weight == 0 || stack_is_probe_overhead(entry->stack)) {
+            continue;
+        }
         uint32_t length = frames_within(parts, entry->stack);
         if (length) {
             path_tree_add(&tree, entry, length - 1, length, false);
@@ -87,7 +91,7 @@ static int64_t add_profile(CallParts *parts, Scope *scope, PartKind kind, int64_
             ->chain = heaviest_chain(&tree, callee);
     }
     parts->samples += kind == PART_CPU ? profile.count : 0;
-    int64_t used_ns = MIN(profile.weight, room_ns);
+    int64_t used_ns = MIN(weight, room_ns);
     path_tree_free(&tree);
     profile_free(&profile);
     return used_ns;
@@ -127,7 +131,17 @@ void call_parts_measure(CallParts *parts, Scope *scope, const ProbeSet *probes) 
     int64_t left_ns = parts->wall_ns - add_profile(parts, scope, PART_WAIT, parts->wall_ns);
     int64_t ready_ns = trace_select_integer(
         scope->trace, "SELECT total(ready_ns) FROM t_wait WHERE in_scope(thread_id, start_ns, 0)");
-    ready_ns = MIN(amount_within_bounds(ready_ns), left_ns);
+    ready_ns = amount_within_bounds(ready_ns);
+    parts->is_estimated =
+        trace_select_integer(scope->trace, "SELECT EXISTS(SELECT 1 FROM t_wait WHERE estimated)");
+    if (parts->is_estimated &&
+        ready_ns) { /* it comes with the samples, and reaches outside the call as they do */
+        double cpu_ns = (double)trace_select_integer(
+            scope->trace, "SELECT total(weight_ns) FROM t_sample WHERE in_scope(thread_id, time_ns, 0)");
+        ready_ns = MIN(ready_ns,
+                       (int64_t)((double)left_ns * (double)ready_ns / ((double)ready_ns + MAX(cpu_ns, 0))));
+    }
+    ready_ns = MIN(ready_ns, left_ns);
     if (ready_ns) {
         add_part(parts, PART_READY, "", ready_ns, 0);
     }

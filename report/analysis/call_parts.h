@@ -39,6 +39,7 @@ typedef struct {
     VECTOR(CallPart) parts;
     IntMap places;
     int64_t samples;
+    bool is_estimated; /* its waits and ready time are */
     Arena arena;
 } CallParts;
 

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "report/analysis/idle.h"
 #include "trace/store/counter_aliases.h"
+#include "trace/store/format.h"
 
 const char *profile_source(ProfileKind kind) {
     return kind == PROFILE_CPU ? "samples" : kind == PROFILE_WAITS ? "waits" : "counters";
@@ -46,8 +47,59 @@ bool profile_clip_wait(Scope *scope, ProfileEvent *wait) {
            scope_keeps_thread(scope, wait->thread_id) && scope_keeps_stack(scope, wait->stack_id);
 }
 
+/* A sample stands for the time since the one before, which can be longer than the call or the range that it
+ * fell in. Cutting each sample to fit would leave too little of many short calls, whose few samples stand for
+ * all of them. So a thread's samples are scaled down together, to the time that the scope has left beside its
+ * waits. */
+typedef struct {
+    IntMap sampled_ns, room_ns; /* by thread */
+} SampleRoom;
+
+static void add_to_sum(IntMap *sums, int64_t thread_id, int64_t amount) {
+    amount_add((int64_t *)int_map_slot(sums, (uint64_t)thread_id), amount);
+}
+
+static SampleRoom measure_room(Scope *scope) {
+    SampleRoom room = {0};
+    bool calls_stand_for_more = scope->kept_calls < scope->counted_calls;
+    if (calls_stand_for_more ||
+        scope_overlap(scope, 0, 0, TRACE_LARGEST_AMOUNT, 0) > TRACE_LARGEST_AMOUNT / 2) {
+        return room;
+    }
+    for (Cursor row = select_events(scope->trace, PROFILE_CPU, NULL); cursor_next(&row);) {
+        if (cursor_integer(&row, 2) &&
+            scope_keeps_time(scope, cursor_integer(&row, 2), cursor_amount(&row, 0))) {
+            add_to_sum(&room.sampled_ns, cursor_integer(&row, 2), cursor_amount(&row, 1));
+        }
+    }
+    IntMap waited_ns = {0};
+    for (Cursor row = select_events(scope->trace, PROFILE_WAITS, NULL); cursor_next(&row);) {
+        int64_t thread_id = cursor_integer(&row, 2);
+        add_to_sum(&waited_ns, thread_id,
+                   scope_overlap(scope, thread_id, cursor_amount(&row, 0), cursor_amount(&row, 1), 0));
+    }
+    for (size_t i = 0; i < room.sampled_ns.capacity; i++) {
+        uint64_t thread_id = room.sampled_ns.entries[i].key;
+        if (room.sampled_ns.entries[i].used) {
+            int64_t length_ns = scope_overlap(scope, (int64_t)thread_id, 0, TRACE_LARGEST_AMOUNT, 0);
+            add_to_sum(&room.room_ns, (int64_t)thread_id,
+                       MAX(length_ns - (int64_t)int_map_get(&waited_ns, thread_id), 0));
+        }
+    }
+    int_map_free(&waited_ns);
+    return room;
+}
+
+static int64_t fitted_weight(const SampleRoom *room, const ProfileEvent *sample) {
+    uint64_t sampled_ns = int_map_get(&room->sampled_ns, (uint64_t)sample->thread_id);
+    uint64_t room_ns = int_map_get(&room->room_ns, (uint64_t)sample->thread_id);
+    return sampled_ns > room_ns ? (int64_t)((double)sample->weight * (double)room_ns / (double)sampled_ns)
+                                : sample->weight;
+}
+
 void profile_each(Scope *scope, ProfileKind kind, const char *counter, ProfileVisitor *visit, void *context) {
     bool is_whole = scope_is_whole(scope);
+    SampleRoom room = kind == PROFILE_CPU ? measure_room(scope) : (SampleRoom){0};
     for (Cursor row = select_events(scope->trace, kind, counter); cursor_next(&row);) {
         ProfileEvent event = {.time_ns = cursor_amount(&row, 0),
                               .weight = cursor_amount(&row, 1),
@@ -57,7 +109,7 @@ void profile_each(Scope *scope, ProfileKind kind, const char *counter, ProfileVi
                               .reason = kind == PROFILE_WAITS ? cursor_text(&row, 5) : NULL};
         event.duration_ns = kind == PROFILE_WAITS ? event.weight : 0;
         if (kind != PROFILE_WAITS && !is_whole) {
-            event.weight = weighted(event.weight,
+            event.weight = weighted(fitted_weight(&room, &event),
                                     scope_weight(scope, event.thread_id, event.time_ns, 0, event.stack_id));
         }
         if (kind == PROFILE_WAITS
@@ -66,6 +118,8 @@ void profile_each(Scope *scope, ProfileKind kind, const char *counter, ProfileVi
             visit(context, &event);
         }
     }
+    int_map_free(&room.sampled_ns);
+    int_map_free(&room.room_ns);
 }
 
 enum { BATCH = 256 };
@@ -163,6 +217,19 @@ Profile profile_load(Scope *scope, ProfileKind kind, const char *counter) {
     add_batch(&builder);
     free(builder.places);
     return builder.profile;
+}
+
+int64_t profile_probe_overhead(const Profile *profile) {
+    int64_t weight = 0;
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        weight +=
+            stack_is_probe_overhead(profile->entries.items[i].stack) ? profile->entries.items[i].weight : 0;
+    }
+    return weight;
+}
+
+bool stack_is_probe_overhead(const CatalogStack *stack) {
+    return strcmp(stack->frames[0]->function->label, TRACE_OVERHEAD_FUNCTION) == 0;
 }
 
 void profile_drop_idle(Profile *profile) {

@@ -32,6 +32,9 @@ typedef struct {
 /* `counter` is the name for PROFILE_COUNTER, else NULL. Ask trace_ok() afterwards. */
 Profile profile_load(Scope *scope, ProfileKind kind, const char *counter);
 void profile_drop_idle(Profile *profile);
+/* Whether a sample fell in Sonde's own code, and the weight of those that did. */
+bool stack_is_probe_overhead(const CatalogStack *stack);
+int64_t profile_probe_overhead(const Profile *profile);
 void profile_free(Profile *profile);
 /* "samples", "waits" or "counters". */
 const char *profile_source(ProfileKind kind);

@@ -105,7 +105,7 @@ static void take_sample(void *context, const ProfileEvent *event) {
     int64_t before_ns = MIN(event->weight, event->time_ns);
     ThreadActivity *thread = thread_for(loader, event->thread_id, event->time_ns - before_ns, before_ns);
     const CatalogStack *stack = catalog_stack(loader->export->scope->catalog, event->stack_id);
-    vector_push(&thread->samples, (ActivitySample){event->time_ns, event->weight, 1, stack});
+    vector_push(&thread->samples, (ActivitySample){event->time_ns, event->weight, 1, stack, 0});
     amount_add(&thread->cpu_ns, event->weight);
     amount_add(&loader->cpu_ns, event->weight);
     loader->samples++;
@@ -206,7 +206,7 @@ static void thin_samples(ThreadActivity *thread, size_t step) {
     for (size_t first = 0; first < thread->samples.count; first += step) {
         size_t count = MIN(step, thread->samples.count - first);
         ActivitySample merged = {samples[first + count - 1].time_ns, 0, (int64_t)count,
-                                 samples[first + hash_mix(first, step) % count].stack};
+                                 samples[first + hash_mix(first, step) % count].stack, 0};
         for (size_t i = 0; i < count; i++) {
             amount_add(&merged.weight_ns, samples[first + i].weight_ns);
         }
@@ -225,6 +225,21 @@ static void order_samples(Loader *loader, size_t limit) {
     if (step > 1) {
         table_warn(loader->export->remarks,
                    "On the time axis, one sample stands for each %zu. Use filters, or --limit 0.", step);
+    }
+}
+
+/* Both lists are in order of time. */
+static void keep_samples_in_calls(ThreadActivity *thread) {
+    ActivitySample *sample = thread->samples.items;
+    for (size_t i = 0, next = 0; i < thread->marks.count; i++) {
+        const Mark *mark = &thread->marks.items[i];
+        while (next < thread->samples.count && sample[next].time_ns <= mark->start_ns) {
+            next++;
+        }
+        if (mark->kind == MARK_CALL && next < thread->samples.count &&
+            sample[next].time_ns <= mark_end(mark)) {
+            sample[next].floor_ns = mark->start_ns;
+        }
     }
 }
 
@@ -259,6 +274,9 @@ Activity activity_load(Export *export, bool calls_only) {
     give_to_threads(&loader, &loader.waits, "waits");
     give_to_threads(&loader, &loader.marks,
                     loader.marks.offered > loader.calls ? "calls and events" : "calls");
+    for (size_t i = 0; i < loader.activity.threads.count; i++) {
+        keep_samples_in_calls(&loader.activity.threads.items[i]);
+    }
     vector_sort(&loader.activity.threads, compare_threads);
     export_count(export, loader.samples, "sample", loader.cpu_ns);
     export_count(export, loader.waits.offered, "wait", loader.waits.offered_ns);

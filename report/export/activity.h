@@ -7,10 +7,12 @@
 #include "report/export/export.h"
 #include "report/export/string_table.h"
 
-/* It stands for the `weight_ns` before its time. */
+/* It stands for the `weight_ns` before its time, but is drawn from no earlier than `floor_ns`: the start of
+ * the call that it fell in. */
 typedef struct {
     int64_t time_ns, weight_ns, count;
     const CatalogStack *stack;
+    int64_t floor_ns;
 } ActivitySample;
 
 typedef enum { MARK_WAIT, MARK_CALL, MARK_EVENT, MARK_FILE, MARK_DISK, MARK_EXCEPTION } MarkKind;

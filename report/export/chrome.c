@@ -131,8 +131,8 @@ static void put_chart(Chrome *file, const ThreadActivity *thread) {
                  wait->duration_ns, NULL);
         }
         if (sample) {
-            int64_t start_ns =
-                MAX(sample->time_ns - sample->weight_ns, MIN(file->drawn_until_ns, sample->time_ns));
+            int64_t start_ns = MAX(MAX(sample->time_ns - sample->weight_ns, sample->floor_ns),
+                                   MIN(file->drawn_until_ns, sample->time_ns));
             draw(file, call_tree_stack(&file->tree, 0, sample->stack), start_ns, sample->time_ns - start_ns,
                  sample);
         }

@@ -81,6 +81,8 @@ static void put_summary(HtmlPage *page) {
     Arena arena = {0};
     put_printable(out, "title", export_title(page->export, &arena));
     arena_free(&arena);
+    json_put_integer(out, "waitsAreEstimated",
+                     trace_select_integer(trace, "SELECT EXISTS(SELECT 1 FROM t_wait WHERE estimated)"));
     json_open(out, "facts", '[');
     put_fact(out, "Command", trace_meta(trace, "command_line"));
     put_fact(out, "Started", trace_meta(trace, "start_time"));
@@ -169,6 +171,7 @@ static void put_threads(HtmlPage *page) {
         }
         text_char(out, ']');
         JSON_PUT_COLUMN(out, "weight", &thread->samples, weight_ns);
+        JSON_PUT_COLUMN(out, "count", &thread->samples, count);
         next_node = put_nodes(page, next_node, thread->samples.count);
         open_marks(out, "waits", &thread->waits);
         next_node = put_nodes(page, next_node, thread->waits.count);

@@ -7,7 +7,7 @@ typedef enum { OF_PROCESS, OF_THREAD, OF_MODULE } Owner;
 
 /* The time of each process, thread or module, by its id. */
 typedef struct {
-    IntMap cpu_ns, wait_ns, idle_ns;
+    IntMap cpu_ns, wait_ns, idle_ns, ready_ns;
     bool has_samples, has_waits;
 } Usage;
 
@@ -30,17 +30,30 @@ static void add_profile(Usage *usage, Scope *scope, ProfileKind kind, Owner owne
     profile_free(&profile);
 }
 
+static void add_ready_time(Usage *usage, Scope *scope, Owner owner) {
+    for (Cursor row =
+             trace_select(scope->trace, "SELECT thread_id, total(ready_ns) FROM t_wait WHERE ready_ns AND "
+                                        "in_scope(thread_id, start_ns, stack_id) GROUP BY 1");
+         cursor_next(&row);) {
+        const CatalogThread *thread = catalog_thread(scope->catalog, cursor_integer(&row, 0));
+        *int_map_slot(&usage->ready_ns, (uint64_t)(owner == OF_THREAD ? thread->id : thread->process->id)) +=
+            (uint64_t)cursor_amount(&row, 1);
+    }
+}
+
 static Usage start_inventory(Report *report, Owner owner) {
     Usage usage = {.has_samples = trace_has_source(report->trace, "samples"),
                    .has_waits = owner != OF_MODULE && trace_has_source(report->trace, "waits")};
     add_profile(&usage, report->scope, PROFILE_CPU, owner);
     if (usage.has_waits) {
         add_profile(&usage, report->scope, PROFILE_WAITS, owner);
+        add_ready_time(&usage, report->scope, owner);
     }
     table_column(report->table, "cpu_ns", usage.has_samples ? "CPU" : NULL, COLUMN_NS);
     if (owner != OF_MODULE) {
         table_column(report->table, "wait_ns", usage.has_waits ? "Wait" : NULL, COLUMN_NS);
         table_column(report->table, "idle_ns", usage.has_waits ? "Idle" : NULL, COLUMN_NS);
+        table_column(report->table, "ready_ns", usage.ready_ns.count ? "Ready" : NULL, COLUMN_NS);
     }
     return usage;
 }
@@ -60,6 +73,7 @@ static void add_row(Report *report, const Usage *usage, Owner owner, const Curso
     if (owner != OF_MODULE) {
         table_known(report->table, usage->has_waits, (int64_t)int_map_get(&usage->wait_ns, id));
         table_known(report->table, usage->has_waits, (int64_t)int_map_get(&usage->idle_ns, id));
+        table_known(report->table, usage->has_waits, (int64_t)int_map_get(&usage->ready_ns, id));
     }
     for (int i = 1; i <= columns; i++) {
         table_cursor_cell(report->table, row, i);
@@ -72,6 +86,7 @@ static bool finish_inventory(Report *report, Usage *usage, const char *what) {
     int_map_free(&usage->cpu_ns);
     int_map_free(&usage->wait_ns);
     int_map_free(&usage->idle_ns);
+    int_map_free(&usage->ready_ns);
     return !usage->has_samples || table_sort(report->table, STR("cpu_ns"), report->error);
 }
 

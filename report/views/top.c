@@ -5,6 +5,7 @@
 #include "report/views/view.h"
 #include "report/wording/stack_words.h"
 #include "report/wording/warnings.h"
+#include "trace/store/format.h"
 
 enum { MOST_DISPATCHERS = 8 };
 
@@ -172,6 +173,13 @@ static void suggest_next(Report *report, const Top *top, const TallyRow *first) 
 
 static void add_rows(Report *report, Top *top) {
     add_title(report, top);
+    int64_t overhead = profile_probe_overhead(&top->main);
+    if (overhead > top->main.weight / 10) {
+        table_warn(report->table,
+                   "Probes took %.0f%% of this, in the row " TRACE_OVERHEAD_FUNCTION
+                   ", so the other shares are smaller than without them. Probe fewer short functions.",
+                   percent_of(overhead, top->main.weight));
+    }
     add_columns(report->table, top);
     tally_sort(&top->tally);
     for (size_t i = 0; i < top->tally.rows.count; i++) {

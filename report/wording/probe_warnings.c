@@ -30,7 +30,8 @@ void warn_about_probes(Table *table, const ProbeSet *set) {
     warn_about_some(set, table, probe_is_too_short,
                     "Too short for the timing to mean much (trust the count, and sample for the time)");
     warn_about_some(set, table, probe_is_much_corrected,
-                    "Only roughly timed, since the cost of probes that was taken out is over a tenth of the "
+                    "Only roughly timed, since the cost of probes and of sampling that was taken out is over "
+                    "a tenth of the "
                     "time (probe fewer of the callees)");
     warn_about_some(set, table, probe_is_inlined,
                     "Also inlined, where no probe sees the calls (`inlined_sites` says how often)");

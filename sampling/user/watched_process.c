@@ -4,9 +4,11 @@
 #include "base/units.h"
 #include "base/utf.h"
 #include "sampling/process/native.h"
+#include "sampling/user/raised_name.h"
 
 enum { THREAD_NAME_CLASS = 38, LONGEST_THREAD_NAME = 1024, MOST_NAMES_AT_ONCE = 8 };
 
+#define LAST_RAISED_NAME_NS NS_PER_SECOND
 #define UPKEEP_NS (40 * NS_PER_MS)
 #define LONGEST_SCAN_GAP_NS (100 * NS_PER_MS)
 
@@ -66,10 +68,26 @@ static void read_name(WatchedProcess *process, WatchedThread *thread, int64_t no
     text_free(&text);
 }
 
+/* A few times, early in the thread's life: reading its stack costs more than asking for its description. */
+static void find_raised_name(WatchedProcess *process, WatchedThread *thread, int64_t now_ns) {
+    if (thread->name_hash || !thread->held.stack_base || now_ns < thread->raised_name_due_ns) {
+        return;
+    }
+    Text name = {0};
+    int64_t age_ns = now_ns - thread->found_ns;
+    bool is_found = raised_name_find(process->handle, &thread->held, &name);
+    if (is_found) {
+        spool_thread_name(process->spool, process->pid, thread->held.tid, now_ns, text_cstr(&name));
+    }
+    thread->raised_name_due_ns = is_found || age_ns > LAST_RAISED_NAME_NS ? INT64_MAX : now_ns + 3 * age_ns;
+    text_free(&name);
+}
+
 bool watched_process_read_name(WatchedProcess *process, WatchedThread *thread, int64_t now_ns) {
     bool is_due = thread->name_due_ns <= now_ns;
     if (is_due) {
         read_name(process, thread, now_ns);
+        find_raised_name(process, thread, now_ns);
     }
     return is_due;
 }

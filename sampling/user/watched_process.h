@@ -12,7 +12,7 @@ typedef struct {
     bool ignored, ended;
     bool was_there; /* before it could be sampled */
     uint64_t name_hash;
-    int64_t found_ns, name_due_ns;
+    int64_t found_ns, name_due_ns, raised_name_due_ns;
     ThreadHistory history;
 } WatchedThread;
 

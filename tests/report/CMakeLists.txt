@@ -7,6 +7,7 @@ add_library(report_fixture STATIC fixture.c)
 target_link_libraries(report_fixture PUBLIC sonde_test_support sonde_report)
 
 sonde_test(report_views LIBRARIES report_fixture)
+sonde_test(clipping LIBRARIES report_fixture)
 sonde_test(tree LIBRARIES report_fixture)
 sonde_test(call_weights LIBRARIES trace_dumps)
 sonde_test(next_commands LIBRARIES report_fixture SOURCES ../docs/shell_line.c)

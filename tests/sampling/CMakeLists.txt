@@ -3,6 +3,7 @@ if(NOT WIN32)
 endif()
 
 sonde_test_target(sampled sampled.c)
+sonde_test_target(known_time known_time.c)
 foreach(step 1 2)
   sonde_test_target(sampled_plugin${step} SHARED sampled_plugin.c)
   target_compile_definitions(sampled_plugin${step} PRIVATE STEP=${step})
@@ -27,7 +28,7 @@ target_link_libraries(sonde_with_etw_mock PRIVATE sonde_etw_mock ${sonde_librari
 set_target_properties(sonde_with_etw_mock PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/targets)
 
 sonde_test(user_sampler SERIAL SOURCES attribution.c LIBRARIES sonde_turns sonde_sampling
-           NEEDS sampled_plugin1 sampled_plugin2)
+           NEEDS sampled_plugin1 sampled_plugin2 known_time)
 sonde_test(etw_recording SERIAL SOURCES attribution.c NEEDS sampled launched sonde_with_etw_mock)
 
 sonde_test(hung_hold LIBRARIES sonde_sampling)

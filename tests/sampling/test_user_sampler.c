@@ -5,6 +5,7 @@
 #include "tests/sampling/attribution.h"
 #include "tests/sampling/turns.h"
 
+#include <stdlib.h>
 #include <windows.h>
 
 #define RECORD(...) SONDE_OK("record", "--force", "-o", "t.sonde", __VA_ARGS__)
@@ -107,6 +108,42 @@ static void only_running_threads_are_sampled_and_all_are_listed(void **state) {
             "t.sonde",
             "SELECT count(*) FROM samples JOIN frames f USING (stack_id) WHERE f.function = 'Sleep'"),
         0);
+}
+
+#define KNOWN "--", built_target("known_time.exe")
+
+static void more_threads_than_cores_add_up_to_what_the_system_charged(void **state) {
+    (void)state;
+    DWORD threads = MIN(4 * GetActiveProcessorCount(ALL_PROCESSOR_GROUPS), MAXIMUM_WAIT_OBJECTS);
+    const char *charged_ms = RECORD("--sample", "user", KNOWN, "crowd", formatted("%lu", 100000 * threads),
+                                    formatted("%lu", threads))
+                                 .out;
+    assert_in_range(query_integer("t.sonde", "SELECT sum(weight_ns) / 10000 FROM samples") /
+                        strtol(charged_ms, NULL, 10),
+                    75, 115);
+    assert_true(query_integer("t.sonde",
+                              "SELECT (SELECT sum(ready_ns) FROM waits) > sum(weight_ns) / 2 FROM samples"));
+}
+
+static void a_brief_thread_that_is_seen_at_work_has_its_name(void **state) {
+    (void)state;
+    RECORD("--sample", "user", KNOWN, "brief", "10000", "30");
+    const char *seen =
+        "FROM threads t WHERE (SELECT count(*) FROM samples s JOIN frames f USING (stack_id) WHERE s.tid = "
+        "t.tid AND f.function = 'timed_work' AND s.time_ns BETWEEN t.start_ns AND t.end_ns) >= 3";
+    int64_t threads = query_integer("t.sonde", formatted("SELECT count(*) %s", seen));
+    assert_true(threads > 0);
+    assert_true(query_integer("t.sonde", formatted("SELECT count(*) %s AND name = 'brief'", seen)) >=
+                threads * 4 / 5);
+}
+
+static void names_raised_as_exceptions_are_taken(void **state) {
+    (void)state;
+    const char *names = "SELECT name FROM threads WHERE name NOT NULL ORDER BY 1";
+    RECORD("--sample", "user", KNOWN, "names");
+    assert_string_equal(query_text("t.sonde", names), "constant");
+    RECORD("--sample", "off", "-p", "known_time!main", KNOWN, "names");
+    assert_string_equal(query_text("t.sonde", names), "constant\nmade up");
 }
 
 static void a_brief_program_has_its_threads_and_modules_without_sampling(void **state) {
@@ -214,6 +251,9 @@ int main(int count, char **arguments) {
         cmocka_unit_test(sleeps_are_blocked_time_inside_their_calls),
         cmocka_unit_test(wines_session_is_not_believed),
         cmocka_unit_test(only_running_threads_are_sampled_and_all_are_listed),
+        cmocka_unit_test(more_threads_than_cores_add_up_to_what_the_system_charged),
+        cmocka_unit_test(a_brief_thread_that_is_seen_at_work_has_its_name),
+        cmocka_unit_test(names_raised_as_exceptions_are_taken),
         cmocka_unit_test(a_brief_program_has_its_threads_and_modules_without_sampling),
         cmocka_unit_test(a_dll_in_anothers_place_gets_its_own_samples),
         cmocka_unit_test(deep_stacks_and_fibers_are_whole_or_marked_as_cut),

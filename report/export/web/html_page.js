@@ -7,6 +7,7 @@
  * @property {[string, string][]} facts
  * @property {string[]} warnings
  * @property {[string, number, number | null, number | null, number][]} probes name, calls, total, max, kept
+ * @property {number} waitsAreEstimated 0 or 1
  * @property {number} from
  * @property {number} to
  * @property {FlameTree} tree
@@ -51,19 +52,29 @@ function restoreTimes(data) {
     }
 }
 
-/** Each node's own CPU and waiting time within the choice. @param {PageData} data @param {Choice} choice */
+/** Each node's own CPU and waiting time within the choice, and how many samples that rests on. A sample can stand
+ * for more time than the choice has, so each thread's are scaled down to what its waits leave.
+ * @param {PageData} data @param {Choice} choice */
 function timeWithin(data, { from, to, thread }) {
     const cpu = new Float64Array(data.cpu.length);
     const waiting = new Float64Array(data.cpu.length);
+    let count = 0;
     for (const { samples, waits } of thread ? [thread] : data.threads) {
-        for (let i = lowerBound(samples.time, from); samples.time[i] < to; i++) {
-            cpu[samples.node[i]] += samples.weight[i];
-        }
+        let room = to - from;
         for (let i = 0; waits.start[i] < to; i++) {
-            waiting[waits.node[i]] += Math.max(0, Math.min(to, waits.start[i] + waits.duration[i]) - Math.max(from, waits.start[i]));
+            const waited = Math.max(0, Math.min(to, waits.start[i] + waits.duration[i]) - Math.max(from, waits.start[i]));
+            waiting[waits.node[i]] += waited;
+            room -= waited;
+        }
+        const [first, end] = [lowerBound(samples.time, from), lowerBound(samples.time, to)];
+        const sampled = samples.weight.slice(first, end).reduce((sum, weight) => sum + weight, 0);
+        const scale = sampled > Math.max(room, 0) ? Math.max(room, 0) / sampled : 1;
+        for (let i = first; i < end; i++) {
+            cpu[samples.node[i]] += scale * samples.weight[i];
+            count += samples.count[i];
         }
     }
-    return { cpu, waiting };
+    return { cpu, waiting, count };
 }
 
 class Page {
@@ -100,8 +111,11 @@ class Page {
     /** On one thread, running and waiting add up to wall time; over many, idle waits would drown the rest.
      * @param {Choice | null} choice */
     choose(choice) {
+        const within = timeWithin(this.data, choice ?? { from: 0, to: Infinity });
         /** @type {{cpu: ArrayLike<number>, waiting: ArrayLike<number>}} */
-        const { cpu, waiting } = choice ? timeWithin(this.data, choice) : this.data;
+        const { cpu, waiting } = choice ? within : this.data;
+        const samples = `${formatCount(within.count)} sample${within.count === 1 ? "" : "s"}`;
+        byId("basis").textContent = `Estimated from ${samples}${this.data.waitsAreEstimated ? "; waits are estimates too" : ""}`;
         const measure = this.measure ?? (choice?.thread || !this.data.cpu.some(Boolean) ? "both" : "cpu");
         const [withCpu, withWaits] = [Number(measure !== "waits"), Number(measure !== "cpu")];
         for (const button of byId("measures").children) {

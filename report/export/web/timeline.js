@@ -4,7 +4,7 @@
 /**
  * Columns of equal length, in order of time. `name` and `fields` index the page's strings.
  * A sample stands for the `weight` before its `time`.
- * @typedef {{time: number[], weight: number[], node: number[]}} SampleColumns
+ * @typedef {{time: number[], weight: number[], count: number[], node: number[]}} SampleColumns
  * @typedef {{start: number[], duration: number[], node: number[]}} WaitColumns
  * @typedef {{start: number[], duration: number[], id: number[], name: number[], fields: number[]}} CallColumns
  * @typedef {{name: string, samples: SampleColumns, waits: WaitColumns, calls: CallColumns}} ThreadData

@@ -8,12 +8,12 @@ function choiceOfCall(thread, call) {
 }
 
 /** @param {PageData} data @param {ThreadData} thread @param {number} wait */
-function describeWait({ tree }, { waits }, wait) {
+function describeWait({ tree, waitsAreEstimated }, { waits }, wait) {
     const names = [];
     for (let node = waits.node[wait]; node && names.length < 7; node = tree.parent[node]) {
         names.push(tree.frames[tree.frame[node]][0]);
     }
-    return `${formatDuration(waits.duration[wait])} ${names.join("\n  in ")}`;
+    return `${waitsAreEstimated ? "about " : ""}${formatDuration(waits.duration[wait])} ${names.join("\n  in ")}`;
 }
 
 /** @param {Timeline} timeline @param {MouseEvent} event */

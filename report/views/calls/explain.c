@@ -290,6 +290,7 @@ static void add_rows(const Explanation *explanation) {
     table_column(table, "count", "Count", COLUMN_COUNT);
     table_column(table, "name", "Where", COLUMN_FUNCTION);
     table_column(table, "detail", "Detail", COLUMN_FUNCTION);
+    table_column(table, "estimated", NULL, COLUMN_PLAIN);
     table_spare(table, "count");
     table_spare(table, "usual_ns");
     bool has_overlap = false;
@@ -304,7 +305,12 @@ static void add_rows(const Explanation *explanation) {
         table_known(table, part->count > 0, part->count);
         table_text(table, part_name(part));
         add_part_detail(report, part);
+        table_integer(table, part->kind == PART_CPU ||
+                                 (part->kind <= PART_UNSEEN && explanation->parts.is_estimated));
     }
+    table_title(table, "Its CPU time is an estimate from %s%s.",
+                format_counted((uint64_t)explanation->parts.samples, "sample").text,
+                explanation->parts.is_estimated ? ", and its waits are estimates too" : "");
     if (has_overlap) {
         table_title(table, "The file, disk and call rows lie within the others, which add up to the whole.");
     }

@@ -50,6 +50,9 @@ bool view_waits(Report *report) {
         table_heading(report->table, "idle", "Idle");
     }
     Profile waits = profile_load(report->scope, PROFILE_WAITS, NULL);
+    if (trace_select_integer(report->trace, "SELECT EXISTS(SELECT 1 FROM t_wait WHERE estimated)")) {
+        table_title(report->table, "These are estimates, from the user-mode sampler's looks at each thread.");
+    }
     if (waits.idle_weight && !report->request->idle) {
         table_title(report->table, "Idle threads waited for another %s; --idle shows where.",
                     format_duration(waits.idle_weight).text);

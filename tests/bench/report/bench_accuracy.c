@@ -1,5 +1,6 @@
 /* The time that `report probes` gives a function, beside what its unprobed twin takes in the same run. */
 #include "tests/bench/bench.h"
+#include "tests/bench/sampling/sampler_accuracy.h"
 
 #include <stdlib.h>
 
@@ -39,7 +40,9 @@ static void a_function_of_known_length(void **state) {
 }
 
 int main(int count, char **arguments) {
-    const struct CMUnitTest rows[] = {cmocka_unit_test(a_function_of_known_length)};
+    const struct CMUnitTest rows[] = {cmocka_unit_test(a_function_of_known_length),
+                                      cmocka_unit_test(sampled_shares_and_totals),
+                                      cmocka_unit_test(sampled_calls_and_false_alarms)};
     bench_section("Reported times");
     return RUN_TESTS(rows, count, arguments);
 }

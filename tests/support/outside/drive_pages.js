@@ -76,6 +76,14 @@ testPage("html narrows to a call from the list", "game.html", async (page) => {
     assert.match(shown, /\[waiting: UserRequest\]: 20\.0 ms/);
     assert.match(shown, /physics: 6\.00 ms/);
     assert.doesNotMatch(shown, /decode/);
+    assert.equal(await text(page, "basis"), "Estimated from 19 samples");
+    const inside = await page.evaluate(() => {
+        const samples = { time: [10], weight: [29], count: [1], node: [0] };
+        const thread = { samples, waits: { start: [0], duration: [9], node: [0] } };
+        const { cpu, waiting } = timeWithin({ cpu: [0] }, { from: 8, to: 11, thread });
+        return [cpu[0], waiting[0]];
+    });
+    assert.deepEqual(inside, [2, 1]);
     await page.click("#cpu");
     assert.match(await text(page, "status"), /^all: 19\.0 ms/);
     await page.click("#both");
