@@ -177,6 +177,8 @@ static DWORD begin_recording(const AgentStart *start) {
                                           .image_base = (uint64_t)&__ImageBase,
                                           .image_size = agent_image_size(),
                                           .enter_routine = (uint64_t)stub_enter,
+                                          .forwarders_begin = (uint64_t)forwarders_begin,
+                                          .forwarders_end = (uint64_t)forwarders_end,
                                           .leave_routine = (uint64_t)stub_leave,
                                           .watch_entry_routine = (uint64_t)stub_watch_entry,
                                           .watch_exit_routine = (uint64_t)stub_watch_exit,

@@ -23,9 +23,11 @@ static void greet(Recorder *recorder, Target *target, const Mailbox *request) {
     observer_ignore_thread(recorder->observer, request->service_tid);
     SpoolLife service = {system_now_ns(), target->facts.pid, request->service_tid};
     SPOOL_BLOCK(recorder->spool, SPOOL_OWN_THREAD, SPOOL_PART(service));
-    spool_own_code(
-        recorder, target,
-        &(SpoolOwnCode){.begin = request->image_base, .end = request->image_base + request->image_size}, 1);
+    const SpoolOwnCode agent[] = {
+        {.begin = request->image_base, .end = request->forwarders_begin},
+        {.begin = request->forwarders_begin, .end = request->forwarders_end, .kind = OWN_FORWARDER},
+        {.begin = request->forwarders_end, .end = request->image_base + request->image_size}};
+    spool_own_code(recorder, target, agent, COUNT_OF(agent));
     target->agent_deadline_ns = INT64_MAX;
     ByteSpan plan =
         recorder->requested_probes.scripts ? scripts_plan(recorder->requested_probes.scripts) : (ByteSpan){0};

@@ -4,6 +4,10 @@
 #include "agent/call/offsets.h"
 #include "agent/runtime/stubs.inc"
 
+.p2align 5
+.globl forwarders_begin, forwarders_end
+forwarders_begin:
+
 /* These are called, so the forwarder's frame begins at rsp + 8. r8 has the address of the Forwarding. */
 begin copy_arguments_in
     .seh_endprologue
@@ -100,3 +104,4 @@ begin forwarder_\@
 .rept FORWARDER_COUNT
     forwarder
 .endr
+forwarders_end:

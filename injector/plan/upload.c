@@ -132,11 +132,11 @@ static void add_copy(Builder *builder, Original original, size_t target) {
 
     vector_push(&builder->patches, patch_for(original, base + target));
     vector_push(&builder->upload.own_code,
-                (SpoolOwnCode){base + copy, base + builder->code.size, address, true, original.probe});
+                (SpoolOwnCode){base + copy, base + builder->code.size, address, OWN_MOVED, original.probe});
     if (original.jump_rva != original.rva) {
         uint64_t jump = original.module->base + original.jump_rva;
         vector_push(&builder->upload.own_code,
-                    (SpoolOwnCode){jump, jump + 1, address, false, original.probe});
+                    (SpoolOwnCode){jump, jump + 1, address, OWN_THUNK, original.probe});
     }
 }
 
@@ -194,7 +194,10 @@ static void emit_site(Builder *builder, PlannedSite *planned) {
         add_function(builder, thunk, builder->code.size, builder->unwind.size);
         thunk_emit_unwind(&builder->unwind, &links, &prologue->thunk);
         vector_push(&builder->upload.own_code,
-                    (SpoolOwnCode){base + thunk, site.body, site.function, false, site.probe});
+                    (SpoolOwnCode){base + thunk, site.body, site.function, OWN_THUNK, site.probe});
+    } else if (prologue->status == PROLOGUE_ACTIVE && prologue->size) {
+        vector_push(&builder->upload.own_code, (SpoolOwnCode){site.function, site.function + prologue->size,
+                                                              site.function, OWN_WATCHED, site.probe});
     }
     add_copy(builder,
              (Original){planned->module, planned->probe, prologue->rva, prologue->jump_rva,

@@ -108,6 +108,7 @@ typedef struct {
 
     /* Published before the first request. */
     uint32_t service_tid, recording, image_size;
+    uint64_t forwarders_begin, forwarders_end;
     uint64_t image_base, enter_routine, leave_routine, watch_entry_routine, watch_exit_routine,
         unwind_handler;
 

@@ -243,6 +243,8 @@ static bool plan_exits(PrologueSurvey *survey, Planned *planned) {
         planned->site = entry;
         planned->plan.exits = exits;
         planned->plan.exit_count = sites.count;
+        RvaRange extent = image_symbol_extent(&survey->image, planned->plan.rva);
+        planned->plan.size = extent.begin == planned->plan.rva ? extent.end - extent.begin : 0;
     }
     vector_free(&sites);
     return covered;

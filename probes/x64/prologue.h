@@ -42,6 +42,7 @@ typedef struct {
     ThunkNeeds thunk;      /* otherwise */
     const ExitPlan *exits; /* the patches that time a transparent probe; functions may share one */
     size_t exit_count;
+    uint32_t size; /* of a function that is timed at its exits; 0 if it is not known */
 } ProloguePlan;
 
 /* What is known about one module's code: who branches where, and which padding is taken. */

@@ -146,12 +146,12 @@ static void the_stack_is_whole_at_every_instruction_of_a_probe(void **state) {
 
 static void samples_pass_through_probes_without_a_trace_of_them(void **state) {
     (void)state;
-    record_unharmed(
-        WORDS("--sample", "user", "-p", "above_spin", "-p", "stepped_relocated_call", "-p", "spin { stack }"),
-        STACKS("busy"));
+    record_unharmed(WORDS("--sample", "user", "-p", "above_spin", "-p", "stepped_*", "-p", "spin { stack }"),
+                    STACKS("busy"));
     static const char top_frames[] =
         "(SELECT group_concat(coalesce(f.function, '?'), ' ') FROM frames f WHERE f.stack_id = s.stack_id)";
-    static const char expected[] = "'spin stepped_relocated_call above_spin busy %main %'";
+    static const char expected[] = "'spin stepped_forwarded under_watched stepped_watched under_relocated "
+                                   "stepped_relocated_call above_spin busy %main %'";
     int64_t samples = query_integer(TRACE, "SELECT count(*) FROM samples WHERE function = 'spin'");
     int64_t whole = query_integer(
         TRACE, formatted("SELECT count(*) FROM samples s WHERE function = 'spin' AND %s LIKE %s", top_frames,

@@ -79,11 +79,17 @@ typedef struct {
     uint32_t inlined_sites;
 } SpoolProbe;
 
-/* Sonde's own code in a target: the thunk or the relocated prologue of a probe, or with a `function` of 0 the
- * agent. */
+typedef enum {
+    OWN_THUNK,     /* or, with a `function` of 0, the agent */
+    OWN_MOVED,     /* relocated instructions of the function's, which may call out */
+    OWN_FORWARDER, /* the part of the agent that stands between a thunk and its function */
+    OWN_WATCHED    /* no code of Sonde's, but a function that is timed at its exits, and so has no thunk */
+} OwnCodeKind;
+
+/* Sonde's own code in a target. */
 typedef struct {
     uint64_t begin, end, function;
-    uint32_t is_moved; /* the function's own first instructions, which may call out */
+    uint32_t kind;
     uint32_t probe;
 } SpoolOwnCode;
 

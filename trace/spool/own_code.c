@@ -48,10 +48,14 @@ StackLeaf own_code_probes(OwnCode *own, uint32_t pid, const uint64_t *addresses,
     probes->count = 0;
     for (size_t i = 0; code && i < count; i++) {
         const SpoolOwnCode *range = range_holding(code, addresses[i]);
-        if (range && !range->function) {
+        if (range && range->kind == OWN_FORWARDER) {
+            leaf = i == 0 ? LEAF_IN_THUNK : leaf;
+        } else if (range && range->kind == OWN_WATCHED) {
+            vector_push(probes, range->probe);
+        } else if (range && !range->function) {
             leaf = LEAF_IN_AGENT;
             probes->count = 0; /* probed functions that the agent calls are not recorded */
-        } else if (range && !range->is_moved) {
+        } else if (range && range->kind == OWN_THUNK) {
             leaf = i == 0 ? LEAF_IN_THUNK : leaf;
             vector_push(probes, range->probe);
         }
@@ -68,12 +72,14 @@ size_t own_code_filter(void *context, uint32_t pid, uint64_t *addresses, size_t 
     bool is_under_agent = false;
     for (size_t i = 0; i < count; i++) {
         const SpoolOwnCode *own = range_holding(code, addresses[i]);
-        is_under_agent = own ? !own->function : is_under_agent;
+        own = own && own->kind == OWN_WATCHED ? NULL : own;
+        bool calls_agent = is_under_agent; /* as a transparent probe does, from among moved instructions */
+        is_under_agent = own ? !own->function && own->kind != OWN_FORWARDER : is_under_agent;
         if (!own) {
             addresses[kept++] = addresses[i];
         } else if (is_under_agent) {
             kept = 0; /* all that the agent called goes with it */
-        } else if (own->is_moved) {
+        } else if (own->kind == OWN_MOVED && !calls_agent) {
             /* It stands for a return address, even as the leaf, and so is looked up a byte earlier. */
             addresses[kept++] = own->function + 1;
         } else if (kept == 0) {

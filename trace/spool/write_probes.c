@@ -147,8 +147,8 @@ void write_probes(Contents *contents, TraceWriter *writer) {
     if (untimed) {
         trace_add_note(writer, "calls",
                        "%s calls were counted but not timed: they were deep in a recursion, their stack was "
-                       "nearly full or not the thread's own, or there were more threads and fibers than the "
-                       "ring has room for.",
+                       "nearly full or not the thread's own, there were more threads and fibers than the "
+                       "ring has room for, or another of the causes in `sonde help safety` applied.",
                        format_count(untimed).text);
     }
     text_free(&histogram);

@@ -135,8 +135,16 @@ PROBED int spin(void) {
     return 1;
 }
 
+PROBED int under_watched(void) {
+    return stepped_forwarded(spin) + 1;
+}
+
+PROBED int under_relocated(void) {
+    return stepped_watched(under_watched) + 1;
+}
+
 PROBED int above_spin(void) {
-    return stepped_relocated_call(spin) + 1;
+    return stepped_relocated_call(under_relocated) + 1;
 }
 
 static void busy(void) {

@@ -66,9 +66,9 @@ static void own_frames_leave_stacks(void **state) {
         CALLER = 0x3000
     };
     OwnCode own = {0};
-    own_code_add(&own, 1, (SpoolOwnCode){THUNK, THUNK + 16, FUNCTION, false, 1});
-    own_code_add(&own, 1, (SpoolOwnCode){MOVED, MOVED + 16, FUNCTION, true, 1});
-    own_code_add(&own, 1, (SpoolOwnCode){AGENT, AGENT + 16, 0, false, 0});
+    own_code_add(&own, 1, (SpoolOwnCode){THUNK, THUNK + 16, FUNCTION, OWN_THUNK, 1});
+    own_code_add(&own, 1, (SpoolOwnCode){MOVED, MOVED + 16, FUNCTION, OWN_MOVED, 1});
+    own_code_add(&own, 1, (SpoolOwnCode){AGENT, AGENT + 16, 0, OWN_THUNK, 0});
     uint64_t cases[][2][6] = {
         {{FUNCTION + 9, THUNK, CALLER}, {FUNCTION + 9, CALLER}},
         {{WINDOWS, AGENT, WINDOWS, AGENT, THUNK, CALLER}, {TRACE_OVERHEAD_ADDRESS, CALLER}},
