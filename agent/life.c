@@ -19,6 +19,8 @@ enum { TICK_MS = 100, HANDOVER_TRIES = 500, QUIET_TRIES = 300, TRY_MS = 10, THRE
 static atomic_bool is_in_use;
 static uint32_t recordings_so_far;
 static atomic_bool scripts_have_ended;
+/* The program's main thread, until the service thread has started; otherwise 0. */
+static _Atomic DWORD thread_to_hold;
 static HANDLE _Atomic last_exited_thread;
 
 static void close_handles(const AgentStart *start) {
@@ -128,6 +130,7 @@ static DWORD serve(void) {
 static DWORD WINAPI service_main(void *unused) {
     (void)unused;
     lane_claim_for_agent();
+    thread_to_hold = 0;
     return serve();
 }
 
@@ -139,6 +142,30 @@ static LONG on_exception(EXCEPTION_POINTERS *exception) {
     moved_fault_show_original(exception);
     request_thread_name(exception->ExceptionRecord);
     return script_host_exception(exception);
+}
+
+static void await_service_thread(void *unused) {
+    enum { PEB_LOADER_LOCK = 0x110, MOST_TRIES = 2000 };
+    (void)unused;
+    const CRITICAL_SECTION *lock = *(CRITICAL_SECTION **)(TEB_FIELD(uint64_t, TEB_PEB) + PEB_LOADER_LOCK);
+    if ((uintptr_t)lock->OwningThread == GetCurrentThreadId()) {
+        return; /* a DllMain has handled an exception, and no thread can start yet */
+    }
+    for (int attempt = 0; thread_to_hold && attempt < MOST_TRIES; attempt++) {
+        Sleep(1);
+    }
+    thread_to_hold = 0;
+}
+
+/* The main thread leaves the loader for the entry point through NtContinue(). It is held there until the
+ * program's DLLs have been told of the service thread, so that this does not race with main(). */
+static void on_resuming(CONTEXT *context) {
+    moved_fault_resume(context);
+    Lane *lane = thread_to_hold == TEB_FIELD(uint32_t, TEB_THREAD_ID) ? calls_suspend() : NULL;
+    if (lane) {
+        shield_call(await_service_thread, NULL);
+        lane_set_busy(lane, false);
+    }
 }
 
 static DWORD begin_recording(const AgentStart *start) {
@@ -158,6 +185,7 @@ static DWORD begin_recording(const AgentStart *start) {
     recording.upcalls = (Upcalls){.script_enter = script_host_enter,
                                   .script_leave = script_host_leave,
                                   .exception = on_exception,
+                                  .resuming = on_resuming,
                                   .child_created = request_child};
     RingHeader *ring = recording.ring =
         MapViewOfFile(start->section, FILE_MAP_READ | FILE_MAP_WRITE, 0, 0, 0);
@@ -218,6 +246,7 @@ static DWORD start_on_main_thread(AgentStart *start) {
     publish_service_thread(tid);
     Lane *lane = calls_suspend();
     install_probes();
+    thread_to_hold = GetCurrentThreadId();
     ResumeThread(thread);
     CloseHandle(thread);
     lane_set_busy(lane, false);

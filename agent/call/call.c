@@ -10,7 +10,6 @@
 #include "agent/call/actions.h"
 #include "agent/call/forward.h"
 #include "agent/call/keep.h"
-#include "agent/call/moved_faults.h"
 #include "agent/call/services.h"
 #include "agent/runtime/shield.h"
 
@@ -317,7 +316,7 @@ static bool enter_frame(Lane *lane, ProbeTally *tally, const Site *site, Registe
 bool call_enter(const Site *site, Registers *registers) {
     /* This comes before all else, since it is needed whether or not the call can be recorded. */
     if (UNLIKELY(site->resumes_thread) && site->recording == recording.id) {
-        moved_fault_resume((CONTEXT *)registers->active.state.registers[0]);
+        recording.upcalls.resuming((CONTEXT *)registers->active.state.registers[0]);
         if (site->is_hook) {
             return false;
         }

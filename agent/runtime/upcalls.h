@@ -19,6 +19,8 @@ typedef struct {
     void (*script_leave)(const void *binding, const ScriptCall *call);
     /* Gets every exception but the faults of target_read(), and answers as a vectored handler does. */
     LONG (*exception)(EXCEPTION_POINTERS *exception);
+    /* The thread is about to go on in this context, through NtContinue(). */
+    void (*resuming)(CONTEXT *context);
     /* The target has created a process, whose first thread has not run yet. */
     void (*child_created)(uint32_t pid, uint32_t tid);
 } Upcalls;

@@ -12,7 +12,7 @@
 static void initialisers_are_probed_on_the_main_thread(void **state) {
     (void)state;
     Run result = record_unharmed(WORDS(PROBES), WORDS(built_target("harm_early.exe")));
-    assert_contains(result.out, "same thread 1, wait 0");
+    assert_contains(result.out, "same thread 1, wait 0\n0 threads started since");
     assert_query(PLACES, "constructor attach tls main detach|1");
 }
 
