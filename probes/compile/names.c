@@ -186,10 +186,21 @@ static void offer_all(Suggestions *near, StringList *names) {
     vector_free(names);
 }
 
+static bool has_unnamed_absent(const SymbolSignature *signature) {
+    bool has = false;
+    for (size_t i = 0; i < signature->parameter_count; i++) {
+        has |= !signature->parameters[i].name && signature->parameters[i].presence == VALUE_ABSENT;
+    }
+    return has;
+}
+
 static void describe_function(Compiler *compiler, Text *out) {
     if (compiler->has_signature) {
         text_add(out, "\n  the function is ");
         symbol_format_signature(compiler->types, compiler->target->function.name, &compiler->signature, out);
+        text_add(out, has_unnamed_absent(&compiler->signature)
+                          ? "\n  a parameter that optimised code does not use has neither a name nor a value"
+                          : "");
     } else {
         text_add(out,
                  "\n  no types are known for this function: use arg0, arg1 and so on, with casts such as "

@@ -167,7 +167,7 @@ static const CatalogModule *find_module(Catalog *catalog, int64_t id) {
                    "SELECT name, symbols, path, version, symbols_note FROM t_module", make_module, id);
 }
 
-/* `wanted` lacks its index and hints, and its strings need not last. */
+/* `wanted` lacks its index and hints, and its strings need not last, but for `probed_as`. */
 static const CatalogFunction *intern_function(Catalog *catalog, CatalogFunction wanted) {
     Text key = {0};
     text_add(&key, catalog_module_name(&wanted));
@@ -179,10 +179,12 @@ static const CatalogFunction *intern_function(Catalog *catalog, CatalogFunction 
         CatalogFunction *function = ARENA_NEW(&catalog->arena, CatalogFunction);
         *function = (CatalogFunction){
             .index = catalog->function_count++, .module = wanted.module, .label = entry->key.data + label_at};
+        function->probed_as = wanted.probed_as;
         if (wanted.name) {
             function->name =
                 wanted.name == wanted.label ? function->label : arena_cstr(&catalog->arena, wanted.name);
             function->parameters = wanted.parameters ? arena_cstr(&catalog->arena, wanted.parameters) : NULL;
+            function->probed_as = function->name;
             function->wait_hints = wait_hints_of(function->name);
         }
         entry->value = (uintptr_t)function;
@@ -206,8 +208,8 @@ static const void *make_function(Catalog *catalog, int64_t id, const Cursor *row
 }
 
 bool catalog_function_is(const CatalogFunction *function, const char *probed) {
-    Str name = str_from(function->name ? function->name : function->label), rest = str_from(probed);
-    if (!str_starts_with(rest, name)) {
+    Str name = str_from(function->probed_as), rest = str_from(probed);
+    if (!name.size || !str_starts_with(rest, name)) {
         return false;
     }
     rest = str_slice(rest, name.size, rest.size);
@@ -240,8 +242,10 @@ static const void *make_frame(Catalog *catalog, int64_t id, const Cursor *row) {
         const char *label =
             arena_printf(&catalog->arena, "%s%s0x%" PRIX64, frame->module ? frame->module->label : "",
                          frame->module ? "+" : "", start);
-        frame->function =
-            intern_function(catalog, (CatalogFunction){.module = frame->module, .label = label});
+        frame->function = intern_function(
+            catalog, (CatalogFunction){.module = frame->module,
+                                       .label = label,
+                                       .probed_as = arena_printf(&catalog->arena, "0x%" PRIx64, start)});
     }
     return frame;
 }

@@ -32,6 +32,7 @@ typedef struct {
     const CatalogModule *module; /* NULL outside any module */
     const char *name;            /* or NULL */
     const char *label;           /* the name, with the parameters of an overload; else module+0xRVA */
+    const char *probed_as;       /* by a probe: the name, else 0xrva */
     const char *parameters;      /* "(int, char *)", or NULL */
     uint8_t wait_hints;          /* what its name says about a wait inside it, for idle.h */
 } CatalogFunction;

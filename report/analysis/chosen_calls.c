@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "probes/compile/during.h"
+#include "probes/language/function_name.h"
 #include "report/analysis/probe_times.h"
 
 #include <inttypes.h>
@@ -44,11 +45,21 @@ static Str function_named(const char *probe) {
     return name.size ? name : module;
 }
 
-static uint64_t function_key(Str module, Str function) {
-    return hash_mix(hash_bytes(module.data, module.size), hash_bytes(function.data, function.size));
+static uint64_t function_key(const char *module, Str name, Str parameters) {
+    Str module_name = str_from(module);
+    return hash_mix(hash_bytes(module_name.data, module_name.size),
+                    hash_mix(hash_bytes(name.data, name.size), hash_bytes(parameters.data, parameters.size)));
 }
 
-enum { PROBE_ID, MODULE, FUNCTION, KEPT, CALLS, IS_ACTIVE, KEEPING, UNMATCHED };
+/* A probe's name has parameter types only if it needs them, or was given them. */
+static bool is_chosen(const IntMap *functions, const CatalogFunction *function) {
+    const char *module = catalog_module_name(function);
+    Str name = str_from(function->probed_as);
+    return int_map_find(functions, function_key(module, name, STR(""))) ||
+           int_map_find(functions, function_key(module, name, str_from(function->parameters)));
+}
+
+enum { PROBE_ID, FUNCTION, KEPT, CALLS, IS_ACTIVE, KEEPING, UNMATCHED };
 
 /* How the calls of a named probe are counted: by their weights, or all at once since stacks show them. */
 enum { BY_WEIGHT = 1, BY_STACK };
@@ -61,7 +72,9 @@ static bool add_probe(Scope *scope, ChosenCalls *chosen, const CallFilter *filte
                     !call_filter_has_condition(filter) && !scope->filters->all_threads;
     *int_map_slot(probes, (uint64_t)cursor_integer(row, PROBE_ID)) = by_stack ? BY_STACK : BY_WEIGHT;
     if (by_stack) {
-        int_map_slot(&chosen->functions, function_key(cursor_str(row, MODULE), cursor_str(row, FUNCTION)));
+        OverloadName probed = overload_name_split(cursor_str(row, FUNCTION));
+        const char *module = catalog_probe_module(scope->catalog, cursor_integer(row, PROBE_ID));
+        int_map_slot(&chosen->functions, function_key(module, probed.name, probed.types));
         amount_add(&scope->matching_calls, cursor_amount(row, CALLS));
     }
     amount_add(&scope->kept_calls, cursor_amount(row, KEPT));
@@ -74,9 +87,9 @@ static bool find_probes(Scope *scope, ChosenCalls *chosen, const CallFilter *fil
                         Error *error) {
     Suggestions near = suggest_for(function_named(scope->filters->during));
     bool any_named = false, is_supported = true;
-    for (Cursor row = trace_select(scope->trace,
-                                   "SELECT id, module, function, kept, calls, status = 'active', " SQL_KEEPING
-                                   ", unmatched FROM t_probe");
+    for (Cursor row =
+             trace_select(scope->trace, "SELECT id, function, kept, calls, status = 'active', " SQL_KEEPING
+                                        ", unmatched FROM t_probe");
          cursor_next(&row);) {
         suggest_offer(&near, cursor_str(&row, FUNCTION));
         Str module = str_from(catalog_probe_module(scope->catalog, cursor_integer(&row, 0)));
@@ -145,10 +158,9 @@ bool chosen_calls_are_on_stack(ChosenCalls *chosen, Catalog *catalog, int64_t st
         const CatalogStack *stack = catalog_stack(catalog, stack_id);
         *verdict = ABSENT;
         for (uint32_t i = 0; i < stack->depth && *verdict == ABSENT; i++) {
-            const CatalogFunction *function = stack->frames[i]->function;
-            uint64_t key = function_key(str_from(catalog_module_name(function)), str_from(function->label));
+            const CatalogFrame *frame = stack->frames[i];
             /* No probe sees an inlined copy. */
-            *verdict = !stack->frames[i]->inlined && int_map_find(&chosen->functions, key) ? PRESENT : ABSENT;
+            *verdict = !frame->inlined && is_chosen(&chosen->functions, frame->function) ? PRESENT : ABSENT;
         }
     }
     return *verdict == PRESENT;

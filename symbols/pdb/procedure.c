@@ -5,6 +5,8 @@ enum { PROCEDURE_OPTIMISED_RANGES = 0x80, FRAME_FOR_SPEED = 1 << 20, COMPILED_AT
 enum { FRAME_PARAMETER_BASE_SHIFT = 16, FRAME_BASE_IS_RSP = 1 };
 /* In a procedure's record, after three links to other records, the size and the ends of the body. */
 enum { TYPE_AT = 24 };
+/* Matching variables with parameters takes time by the square of their number. */
+enum { MOST_VARIABLES = 256 };
 
 typedef struct {
     uint32_t entry;     /* the function's offset in its section, as ranges give theirs */
@@ -99,10 +101,11 @@ static void read_variables(ByteReader records, const Frame *frame, PdbProcedure 
         }
         PdbVariable variable;
         PdbVariables *list = read_variable(record, procedure, &variable);
-        if (list) {
+        after_marked = false;
+        if (list && list->count < MOST_VARIABLES) {
             vector_push(list, variable);
+            after_marked = list == &procedure->marked;
         }
-        after_marked = list == &procedure->marked;
     }
 }
 

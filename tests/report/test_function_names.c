@@ -76,6 +76,9 @@ static void unnamed_code_and_namesakes_have_names_that_probes_accept(void **stat
         "a/plug.dll!work|1\nb/plug.dll!extra|1\nb/plug.dll!work|1");
     assert_string_equal(query_text("two.sonde", "SELECT DISTINCT module FROM probes"), "plug.dll");
 
+    assert_contains(SONDE_OK("report", "top", "two.sonde", "--during", "b/plug!work").out, "b/plug.dll+0x");
+    assert_lacks(SONDE_OK("report", "top", "two.sonde", "--during", "b/plug!work").out, "a/plug.dll+0x");
+
     const char *is_unnamed = "value ->> 'function' LIKE '%plug.dll+%' AND value ->> 'samples' > 1";
     Run both = SONDE_OK("report", "top", "two.sonde", "--json", "--module", "plug.dll");
     assert_string_equal(select_rows("two.sonde", both, "value ->> 'module'", is_unnamed),

@@ -65,6 +65,28 @@ static void unoptimised_code_has_every_value(void **state) {
                         "{\"a\":1,\"unused\":501,\"name\":\"one\"}");
 }
 
+static void a_dropped_name_is_explained(void **state) {
+    (void)state;
+    assert_contains(SONDE("record", "-o", "name.sonde", "-p", "public_unused { unused }", "--",
+                          built_target("dropped_O2.exe"))
+                        .err,
+                    "has neither a name nor a value");
+}
+
+/* MSVC, at link time. Its records for optimised code leave out `module`, and list `func` last. */
+static void microsofts_unused_parameters_are_null_and_the_rest_in_place(void **state) {
+    (void)state;
+    SONDE_OK("record", "--sample", "off", "-o", "python.sonde", "-p",
+             "python311!_codecs_escape_encode_impl { module, kind=data->ob_type->tp_name, errors }", "-p",
+             "python311!_PyPegen_lookahead_with_int { func, p->start_rule, is_token=arg < 1000 }", "--",
+             outside_path("cpython/python.exe"), "-I", "-S", "-c",
+             "import _codecs; _codecs.escape_encode(b'x')");
+    assert_string_equal(first_fields("python.sonde", "_codecs_escape_encode_impl"),
+                        "{\"module\":null,\"kind\":\"bytes\",\"errors\":null}");
+    assert_string_equal(first_fields("python.sonde", "_PyPegen_lookahead_with_int"),
+                        "{\"func\":null,\"p->start_rule\":257,\"is_token\":true}");
+}
+
 static const char escaped_texts[] = "caf\\x{E9} \\x{FC}\n"
                                     "caf\\x{E8} \\x{FC}\n"
                                     "caf\\x{5C}x{E9} C:\\x86 \uFFFD\n"
@@ -166,12 +188,15 @@ static void debug_iterators_move_a_strings_fields(void **state) {
 }
 
 int main(int count, char **arguments) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(what_the_optimiser_dropped_is_null),
-                                       cmocka_unit_test(a_pointer_that_became_values_is_null),
-                                       cmocka_unit_test(unoptimised_code_has_every_value),
-                                       cmocka_unit_test(scripts_get_the_same_values_as_captures),
-                                       cmocka_unit_test(c_does_not_compute_with_a_dropped_value),
-                                       cmocka_unit_test(a_coroutines_parts_are_apart_and_have_no_values),
-                                       cmocka_unit_test(debug_iterators_move_a_strings_fields)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_the_optimiser_dropped_is_null),
+        cmocka_unit_test(a_pointer_that_became_values_is_null),
+        cmocka_unit_test(unoptimised_code_has_every_value),
+        cmocka_unit_test(a_dropped_name_is_explained),
+        cmocka_unit_test(microsofts_unused_parameters_are_null_and_the_rest_in_place),
+        cmocka_unit_test(scripts_get_the_same_values_as_captures),
+        cmocka_unit_test(c_does_not_compute_with_a_dropped_value),
+        cmocka_unit_test(a_coroutines_parts_are_apart_and_have_no_values),
+        cmocka_unit_test(debug_iterators_move_a_strings_fields)};
     return RUN_TESTS(tests, count, arguments);
 }
