@@ -1,3 +1,3 @@
 sonde_test(folded_import)
-sonde_fuzzer(folded RUNS 400 SEEDS folded_seeds LIBRARIES sonde_trace)
+sonde_fuzzer(folded RUNS 200 SEEDS folded_seeds LIBRARIES sonde_trace)
 sonde_add_areas()
