@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "report/analysis/idle.h"
+#include "trace/folded.h"
 #include "trace/store/counter_aliases.h"
 #include "trace/store/format.h"
 
@@ -211,11 +212,26 @@ static void add_event(void *context, const ProfileEvent *event) {
     }
 }
 
+/* A row that came from folded stacks may stand for many samples, and its weight tells how many. */
+static void count_folded_samples(Profile *profile, int64_t count_ns) {
+    profile->count = 0;
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        ProfileEntry *entry = &profile->entries.items[i];
+        entry->count = folded_samples_in(entry->weight, count_ns);
+        entry->squares = (double)entry->weight * (double)count_ns;
+        profile->count += entry->count;
+    }
+}
+
 Profile profile_load(Scope *scope, ProfileKind kind, const char *counter) {
     ProfileBuilder builder = {.profile.kind = kind, .catalog = scope->catalog};
     profile_each(scope, kind, counter, add_event, &builder);
     add_batch(&builder);
     free(builder.places);
+    int64_t count_ns = kind == PROFILE_CPU ? folded_count_ns(scope->trace) : 0;
+    if (count_ns) {
+        count_folded_samples(&builder.profile, count_ns);
+    }
     return builder.profile;
 }
 
