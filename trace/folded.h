@@ -15,9 +15,10 @@ bool folded_recognise(const char *path, Error *error);
 int64_t folded_import(const char *path, TraceWriter *writer, Error *error);
 /* The weight that stands for a count of 1; 0 if the trace was not made from folded stacks. */
 int64_t folded_count_ns(Trace *trace);
-/* How many samples a weight stands for in such a trace. A fraction of one counts as one. */
+/* How many samples a weight stands for in such a trace. A fraction of one counts as one, as does every
+ * sample of another trace. */
 static inline int64_t folded_samples_in(int64_t weight_ns, int64_t count_ns) {
-    return weight_ns > count_ns ? (weight_ns + count_ns / 2) / count_ns : 1;
+    return count_ns && weight_ns > count_ns ? (weight_ns + count_ns / 2) / count_ns : 1;
 }
 
 #endif

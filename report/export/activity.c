@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "report/analysis/kept_calls.h"
 #include "report/wording/warnings.h"
+#include "trace/folded.h"
 
 /* Keeps the longest `limit` of the marks offered to it. */
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     IntMap thread_places;
     Longest waits, marks;
     int64_t samples, cpu_ns, calls;
+    int64_t folded_count_ns;
 } Loader;
 
 /* Each query gives: thread, start, duration, stack, name, fields. */
@@ -105,10 +107,11 @@ static void take_sample(void *context, const ProfileEvent *event) {
     int64_t before_ns = MIN(event->weight, event->time_ns);
     ThreadActivity *thread = thread_for(loader, event->thread_id, event->time_ns - before_ns, before_ns);
     const CatalogStack *stack = catalog_stack(loader->export->scope->catalog, event->stack_id);
-    vector_push(&thread->samples, (ActivitySample){event->time_ns, event->weight, 1, stack, 0});
+    int64_t count = folded_samples_in(event->weight, loader->folded_count_ns);
+    vector_push(&thread->samples, (ActivitySample){event->time_ns, event->weight, count, stack, 0});
     amount_add(&thread->cpu_ns, event->weight);
     amount_add(&loader->cpu_ns, event->weight);
-    loader->samples++;
+    amount_add(&loader->samples, count);
 }
 
 static void take_wait(void *context, const ProfileEvent *event) {
@@ -262,7 +265,10 @@ static int compare_threads(const void *first, const void *second) {
 
 Activity activity_load(Export *export, bool calls_only) {
     size_t limit = export->limit ? export->limit : SIZE_MAX;
-    Loader loader = {.export = export, .waits.limit = limit, .marks.limit = limit};
+    Loader loader = {.export = export,
+                     .waits.limit = limit,
+                     .marks.limit = limit,
+                     .folded_count_ns = folded_count_ns(export->scope->trace)};
     export_warn_about_sources(export);
     profile_each(export->scope, PROFILE_CPU, NULL, take_sample, &loader);
     profile_each(export->scope, PROFILE_WAITS, NULL, take_wait, &loader);

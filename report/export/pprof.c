@@ -151,8 +151,7 @@ static void add_value(Pprof *file, const ProfileEvent *event, int value, int64_t
 
 static void take_sample(void *context, const ProfileEvent *event) {
     Pprof *file = context;
-    add_value(file, event, VALUE_SAMPLES,
-              file->folded_count_ns ? folded_samples_in(event->weight, file->folded_count_ns) : 1);
+    add_value(file, event, VALUE_SAMPLES, folded_samples_in(event->weight, file->folded_count_ns));
     add_value(file, event, VALUE_CPU, event->weight);
 }
 

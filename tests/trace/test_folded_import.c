@@ -50,6 +50,7 @@ static void large_counts_stay_exact_in_a_small_trace(void **state) {
         assert_in_range(file_info(scratch_path("folded.sonde")).size, 1, 1 << 20);
     }
     assert_contains(SONDE_OK("report", "summary", "folded.sonde").out, "100,000,000 samples");
+    assert_contains(SONDE_OK("export", "folded.sonde", "--as", "html").err, "100,000,000 samples");
     assert_contains(SONDE_OK("export", "folded.sonde", "--as", "pprof").err, "100,000,000 samples");
 }
 
