@@ -40,7 +40,12 @@ static bool may_describe(const Parameters *all, const PdbVariables *variables, s
                          size_t index, SlotRule rule) {
     const PdbVariable *variable = &variables->items[variable_index];
     int slot = (int)all->parameters[index].slot;
-    return (variables->count == all->count || has_type_of(all, variable, index)) &&
+    /* Where there is a choice, a plain pointer to a struct is not taken for a parameter that is the struct.
+     */
+    TypeId type = pdb_import_type(all->pdb, all->types, variable->type);
+    bool may_differ = type_peek(all->types, type).flags & TYPE_REFERENCE;
+    bool has_type = may_differ ? has_type_of(all, variable, index) : type == all->parameters[index].type;
+    return (variables->count == all->count || has_type) &&
            (variable->entry_slot == NO_SLOT || rule == SLOTS_ANYWHERE || variable->entry_slot == slot ||
             (rule == SLOTS_MOVED_UP && variable->entry_slot < slot));
 }

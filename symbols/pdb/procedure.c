@@ -9,8 +9,9 @@ enum { TYPE_AT = 24 };
 enum { MOST_VARIABLES = 256 };
 
 typedef struct {
-    uint32_t entry;     /* the function's offset in its section, as ranges give theirs */
-    int64_t frame_size; /* between RSP after the prologue and the return address */
+    uint32_t entry;         /* the function's offset in its section, as ranges give theirs */
+    int64_t frame_size;     /* between RSP after the prologue and the return address */
+    uint32_t prologue_size; /* a range that starts within this is as good as one from the entry */
     bool parameters_by_rsp;
     bool is_llvm; /* its offsets are from RSP after the prologue; MSVC's follow RSP as it moves */
 } Frame;
@@ -37,11 +38,15 @@ static int slot_on_stack(const Frame *frame, int32_t offset_from_rsp, bool at_en
     return (frame->is_llvm || at_entry) && offset >= 32 && offset % 8 == 0 ? (int)(offset / 8) : NO_SLOT;
 }
 
+static bool starts_at_entry(const Frame *frame, ByteReader *range) {
+    return br_u32(range) - frame->entry <= frame->prologue_size;
+}
+
 static int read_relative_range(ByteReader range, const Frame *frame, PdbVariable *variable) {
     uint16_t base = br_u16(&range);
     bool is_whole = !(br_u16(&range) & RANGE_IS_OF_A_FIELD);
     int32_t offset = br_i32(&range);
-    bool at_entry = br_u32(&range) == frame->entry;
+    bool at_entry = starts_at_entry(frame, &range);
     if (base == REGISTER_RSP || base == REGISTER_RBP) {
         variable->in_frame = true;
         return base == REGISTER_RSP && is_whole ? slot_on_stack(frame, offset, at_entry) : NO_SLOT;
@@ -56,11 +61,11 @@ static void read_range(CvRecord range, const Frame *frame, PdbVariable *variable
         uint16_t number = br_u16(&range.body);
         br_skip(&range.body, 2);
         variable->in_register = true;
-        slot = br_u32(&range.body) == frame->entry ? slot_of_register(number) : NO_SLOT;
+        slot = starts_at_entry(frame, &range.body) ? slot_of_register(number) : NO_SLOT;
     } else if (range.kind == S_DEFRANGE_SUBFIELD_REGISTER) {
         br_skip(&range.body, 8);
         variable->in_register = true;
-        variable->enters_split |= br_u32(&range.body) == frame->entry;
+        variable->enters_split |= starts_at_entry(frame, &range.body);
     } else if (range.kind == S_DEFRANGE_REGISTER_REL) {
         slot = read_relative_range(range.body, frame, variable);
     } else {
@@ -126,12 +131,24 @@ static void read_frame(ByteReader records, Frame *frame, PdbProcedure *procedure
     }
 }
 
+/* In a function that handles exceptions, Clang's ranges start after the prologue, which changes no argument.
+ */
+static uint32_t prologue_size(const PeImage *image, uint32_t rva) {
+    PeRuntimeFunction entry;
+    if (!image || !pe_runtime_function_at(image, rva, &entry) || entry.begin != rva) {
+        return 0;
+    }
+    ByteReader size = br_at(pe_bytes_from(image, entry.unwind), 1);
+    return br_u8(&size);
+}
+
 PdbProcedure pdb_read_procedure(Pdb *pdb, uint32_t unit, uint32_t record) {
     ByteReader records = br_from(pdb_procedure_records(pdb, unit, record));
     CvRecord head = cv_next(&records);
     br_skip(&head.body, TYPE_AT + 4);
     Frame frame = {.entry = br_u32(&head.body), .is_llvm = pdb_unit_compiler(pdb, unit).is_llvm};
-    br_skip(&head.body, 2);
+    uint32_t rva = pdb_rva_to_image(pdb, pdb_rva(pdb, br_u16(&head.body), frame.entry));
+    frame.prologue_size = frame.is_llvm ? prologue_size(pdb->source.image, rva) : 0;
     PdbProcedure procedure = {.is_static = head.kind == S_LPROC32 || head.kind == S_LPROC32_ID,
                               .has_optimised_ranges = br_u8(&head.body) & PROCEDURE_OPTIMISED_RANGES};
     read_frame(records, &frame, &procedure);

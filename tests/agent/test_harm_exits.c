@@ -16,6 +16,7 @@ static void cpp_exceptions_unwind_through_probes(void **state) {
         record_unharmed(WORDS("-p", "catcher", "-p", "passer { value }", "-p", "thrower", "-p", "afterwards"),
                         WORDS(built_target("harm_exceptions.exe")));
     assert_contains(result.out, "destroyed 2000");
+    assert_query("SELECT count(DISTINCT fields ->> 'value') FROM calls WHERE function = 'passer'", "1000");
     assert_query(CALLS_BY_PARENT, "afterwards|returned|catcher|1000\ncatcher|returned|NULL|1000\n"
                                   "passer|unwound|catcher|1000\nthrower|unwound|passer|1000");
 }
