@@ -1,10 +1,11 @@
-/* Functions whose first instructions fault when rcx is null. The label after each such instruction, and where a
- * handler may send the thread instead, are given to faults.c as offsets, so that no code refers to them. */
+/* Functions whose first instructions fault when rcx is null. faults.c knows each such instruction
+ * by its offset, so that no code refers to it. */
 .intel_syntax noprefix
 .text
 
 .macro function name
     .p2align 4
+    .fill 24, 1, 0xCC
     .globl \name
     .def \name; .scl 2; .type 32; .endef
 \name:
@@ -20,13 +21,13 @@ function load_first
 .macro load_after_push name
 function \name
     .seh_proc \name
-    push rbx
-    .seh_pushreg rbx
+    push rdx
+    .seh_stackalloc 8
     .seh_endprologue
     mov eax, [rcx]
     add eax, 1
-    mov ebx, eax
-    pop rbx
+    mov edx, eax
+    pop rdx
     ret
     .seh_endproc
 .endm
@@ -40,7 +41,8 @@ function trap_third
     add eax, 1
     ret
 
-/* Each gets another displacement in its patch. Some of those bytes read as the end of an epilog. */
+/* Each gets another displacement in its patch. With functions 48 bytes apart and 8 off alignment, some
+ * begin with 0xC3, which reads as a `ret`. */
 .macro unwound_load
     load_after_push unwound_load_\@
     .section .rdata, "dr"

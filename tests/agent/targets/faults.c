@@ -1,7 +1,7 @@
 /* Handlers that recognise a fault by its address, as runtimes do, in instructions that a probe relocates. */
 #include "scenario.h"
 
-typedef int Load(const int *from, int other);
+typedef int Load(const int *from, void *other);
 Load load_first, load_second, trap_third;
 extern Load *const unwound_loads[64];
 
@@ -37,7 +37,8 @@ PROBED int call_load(Load *load, uintptr_t offset, Remedy chosen) {
     hidden = offset;
     expected = (uintptr_t)load + hidden;
     remedy = chosen;
-    return load(NULL, 0);
+    /* An unwinder that took this for the return address would skip a frame. */
+    return load(NULL, __builtin_return_address(0));
 }
 
 static void resume_in_every_way(void) {
