@@ -20,13 +20,14 @@ static double probed(const char *probe, const char *mode) {
 }
 
 static void cost_of_a_call(void) {
-    Rounds floor = {0}, one = {0}, two = {0}, many = {0}, plain = {0}, fields = {0}, stack = {0},
-           backtrace = {0};
+    Rounds floor = {0}, one = {0}, two = {0}, many = {0}, nested = {0}, plain = {0}, fields = {0},
+           stack = {0}, backtrace = {0};
     for (int round = 0; round < ROUNDS; round++) {
         rounds_add(&floor, unprobed("floor"));
         rounds_add(&one, probed("work", "1"));
         rounds_add(&two, probed("work", "2"));
         rounds_add(&many, probed("work", "64"));
+        rounds_add(&nested, probed("work*", "nested"));
         rounds_add(&plain, probed("draw", "fields"));
         rounds_add(&fields,
                    probed("draw { image->width, image->height, image->scale, image->name }", "fields"));
@@ -38,6 +39,7 @@ static void cost_of_a_call(void) {
               "ns", "at most 1.6");
     bench_row("The same from 2 threads", &two, "1 thread", &one, "ns", "at most 1.2");
     bench_row("The same from 64 threads", &many, "1 thread", &one, "ns", "at most 1.2");
+    bench_row("The same inside another probed call", &nested, "outside any", &one, "ns", "at most 1.6");
     bench_row("Three fields and a short string", &fields, "a timed call", &plain, "ns", "at most +40 ns");
     bench_row("A stack 20 deep, on top of a timed call", &stack, "RtlCaptureStackBackTrace", &backtrace, "ns",
               "at most 0.2");

@@ -74,6 +74,12 @@ SEPARATE int work_outside(int number) {
     return function(number);
 }
 
+SEPARATE double work_in_batches(void) {
+    static volatile double result;
+    result = cost_ns(work, now_ns, CALLS);
+    return result;
+}
+
 /* Five million calls a second for two seconds, each second one inside another. Returns how long it took. */
 static double paced(void) {
     double start = now_ns();
@@ -92,6 +98,7 @@ int main(int count, char **words) {
     const char *mode = count > 1 ? words[1] : "";
     printf("%f\n", strcmp(mode, "floor") == 0       ? cost_ns(floor_entry, now_ns, CALLS)
                    : strcmp(mode, "fields") == 0    ? cost_ns(draw_one, now_ns, CALLS / 2)
+                   : strcmp(mode, "nested") == 0    ? work_in_batches()
                    : strcmp(mode, "deep") == 0      ? at_depth(work, CALLS / 10)
                    : strcmp(mode, "backtrace") == 0 ? at_depth(capture_stack, CALLS / 30)
                    : strcmp(mode, "million") == 0   ? cost_ns(work, now_ns, MILLION)

@@ -1,4 +1,5 @@
-/* The time that `report probes` gives a function, beside what its unprobed twin takes in the same run. */
+/* The time that `report probes` gives a function, beside what its unprobed twin takes in the same run,
+ * and what a weighted sample of calls gives, beside all of them. */
 #include "tests/bench/bench.h"
 #include "tests/bench/sampling/sampler_accuracy.h"
 
@@ -11,8 +12,8 @@ static double reported_ns(const char *function) {
     return strtod(json_at(json, "$.rows[0].p50_ns"), NULL);
 }
 
-static void a_function_of_known_length(void **state) {
-    (void)state;
+/* `captures` follows each probe, and `note` each row's name. */
+static void functions_of_known_length(const char *captures, const char *max_calls, const char *note) {
     struct {
         const char *function, *work;
         Rounds reported, twin;
@@ -24,9 +25,10 @@ static void a_function_of_known_length(void **state) {
                 {.function = "probed_mixed", .work = "1 us, half of it in five probed calls"}};
     const size_t count = sizeof rows / sizeof *rows;
     for (int round = 0; round < ROUNDS; round++) {
-        const char *twins = SONDE_OK("record", "-o", "known.sonde", "--force", "--sample", "off", "-p",
-                                     "probed_*", "--", built_target("known_length.exe"))
-                                .out;
+        const char *twins =
+            SONDE_OK("record", "-o", "known.sonde", "--force", "--sample", "off", "--max-calls", max_calls,
+                     "-p", formatted("probed_*%s", captures), "--", built_target("known_length.exe"))
+                .out;
         for (size_t i = 0; i < count; i++) {
             char *rest;
             rounds_add(&rows[i].twin, strtod(twins, &rest));
@@ -35,12 +37,57 @@ static void a_function_of_known_length(void **state) {
         }
     }
     for (size_t i = 0; i < count; i++) {
-        bench_row(rows[i].work, &rows[i].reported, "its unprobed twin", &rows[i].twin, "ns", "within 10%");
+        bench_row(formatted("%s%s", rows[i].work, note), &rows[i].reported, "its unprobed twin",
+                  &rows[i].twin, "ns", "within 10%");
+    }
+}
+
+static void a_function_of_known_length(void **state) {
+    (void)state;
+    functions_of_known_length("", "0", "");
+}
+
+static void with_captures_and_few_calls_kept(void **state) {
+    (void)state;
+    functions_of_known_length(" { value, ret, stack }", "1000", " (captures)");
+}
+
+static double figure_of(const char *column, const char *view, const char *filter) {
+    const char *json = SONDE_OK("report", view, "phased.sonde", "--json", filter).out;
+    return strtod(json_at(json, formatted("$.rows[0].%s", column)), NULL);
+}
+
+/* The truth is a recording that keeps every call. */
+static void a_weighted_sample_of_calls(void **state) {
+    (void)state;
+    const char *const limits[] = {"0", "2000"};
+    const char *const works[] = {"Calls with the commonest value, 2,000 of 120,000 kept",
+                                 "Calls with a value that has a period of 4", "Calls from the later phase on",
+                                 "Median call from the later phase on", "Mean call from the later phase on"};
+    Rounds figures[2][sizeof works / sizeof *works] = {0};
+    for (int round = 0; round < 2 * ROUNDS; round++) {
+        SONDE_OK("record", "-o", "phased.sonde", "--force", "--sample", "off", "--lossless", "--max-calls",
+                 limits[round % 2], "-p", "request { id, kind, slot }", "--", built_target("phased.exe"));
+        const char *later = formatted(
+            "--from=%sns",
+            query_text("phased.sonde", "SELECT min(start_ns) FROM calls WHERE fields ->> 'kind' = 'steady'"));
+        Rounds *rounds = figures[round % 2];
+        rounds_add(rounds++, figure_of("calls", "calls", "--group-by=kind"));
+        rounds_add(rounds++, figure_of("calls", "calls", "--group-by=slot"));
+        rounds_add(rounds++, figure_of("calls", "probes", later));
+        rounds_add(rounds++, figure_of("p50_ns", "probes", later));
+        rounds_add(rounds, figure_of("mean_ns", "probes", later));
+    }
+    for (size_t i = 0; i < sizeof works / sizeof *works; i++) {
+        bench_row(works[i], &figures[1][i], "with every call kept", &figures[0][i], i < 3 ? "calls" : "ns",
+                  "within 5%");
     }
 }
 
 int main(int count, char **arguments) {
     const struct CMUnitTest rows[] = {cmocka_unit_test(a_function_of_known_length),
+                                      cmocka_unit_test(with_captures_and_few_calls_kept),
+                                      cmocka_unit_test(a_weighted_sample_of_calls),
                                       cmocka_unit_test(sampled_shares_and_totals),
                                       cmocka_unit_test(sampled_calls_and_false_alarms)};
     bench_section("Reported times");
