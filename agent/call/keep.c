@@ -7,9 +7,10 @@
  *
  * 1. Under the limit, every call is kept. `quota` is how many more may be without coming here.
  * 2. Past the limit, a call is kept for one of three reasons:
- *    - It is slow. `slowest` is a min-heap of the N longest durations that this lane has had in this phase,
- *      at first all 0, and `threshold` is one more than the least of them. Any of the process's N slowest is
- *      among the N slowest of its own lane, so none is missed. Its weight is 1.
+ *    - It is slow, which is to reach `threshold`. Its weight is 1. `slowest` is a min-heap of the N longest
+ *      durations that this lane has had in this phase, at first all 0, and to beat the least of them is slow.
+ *      Any of the process's N slowest is among the N slowest of its own lane, so none is missed. To take as
+ *      long as two strides of average calls is slow too, or sums of times would depend on a few lucky draws.
  *    - It captured a rare value (rare_values.h). Its weight is 1.
  *    - It is drawn from the other calls. Those are cut into strides of 2^level calls, and one call of each is
  *      kept, with the stride as its weight. Its place in the stride is random, so no period in the program
@@ -61,17 +62,23 @@ static void replace_shortest(uint64_t *heap, uint32_t count, uint64_t duration) 
     heap[at] = duration;
 }
 
-/* If there is no room for a heap, the lane keeps each call that is longer than the last one it kept. */
 static void note_slow_call(ProbeTally *tally, const Site *site, uint64_t duration) {
     uint32_t count = slowest_kept(site->max_calls);
     if (!tally->slowest) {
         tally->slowest = agent_shared_allocate(count * sizeof *tally->slowest);
     }
-    if (tally->slowest) {
+    if (tally->slowest && duration > tally->slowest[0]) {
         replace_shortest(tally->slowest, count, duration);
     }
-    /* Calls of no duration are never slow, or a probe that only sees entries would keep them all. */
-    tally->threshold = (tally->slowest ? tally->slowest[0] : duration) + 1;
+}
+
+/* If there was no room for a heap, a call has to be the longest so far. The threshold is at least 1, or a
+ * probe that only sees entries would keep them all. */
+static void set_threshold(ProbeTally *tally) {
+    uint64_t to_beat = tally->slowest ? tally->slowest[0] : tally->longest;
+    uint64_t mean =
+        ((uint64_t)MAX((int64_t)tally->sum, 0) + tally->overhead) / tally->calls + recording.cost.inner;
+    tally->threshold = (mean < to_beat >> tally->level >> 1 ? 2 * mean << tally->level : to_beat) + 1;
 }
 
 int keep_call(const OpenCall *call, RecordKind kind, uint64_t duration) {
@@ -92,6 +99,7 @@ int keep_call(const OpenCall *call, RecordKind kind, uint64_t duration) {
     bool is_rare = (call->payload_size || kind == RECORD_UNWOUND) && count_rare_values(call, kind);
     if (duration >= tally->threshold) {
         note_slow_call(tally, site, duration);
+        set_threshold(tally);
         return 0;
     }
     if (is_rare) {
@@ -104,6 +112,7 @@ int keep_call(const OpenCall *call, RecordKind kind, uint64_t duration) {
     int level = (int)tally->level;
     if (--tally->draws_left == 0) {
         start_batch(tally, site);
+        set_threshold(tally);
     }
     draw(tally, call->start);
     return level;

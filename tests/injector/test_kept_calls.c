@@ -43,7 +43,7 @@ static void groups_get_their_true_counts_and_rare_values_stay(void **state) {
         Run recorded =
             RECORD_PROBES("--max-calls", "20000", ways[i][1], "-p", CAPTURES, "--", PHASED, ways[i][0]);
         assert_contains(recorded.err, "The values of request are estimated from");
-        assert_rows("SELECT calls, kept BETWEEN 15000 AND 20100, kept + skipped, unmatched FROM probes",
+        assert_rows("SELECT calls, kept BETWEEN 10000 AND 20100, kept + skipped, unmatched FROM probes",
                     "120000|1|120000|0");
         assert_near(query_integer(TRACE, "SELECT sum(weight) FROM calls"), REQUESTS, 1);
         assert_near(calls_with("kind", "'steady'"), STEADY, 5);
@@ -53,6 +53,8 @@ static void groups_get_their_true_counts_and_rare_values_stay(void **state) {
         assert_int_equal(calls_with("kind", "'once'"), 1);
         assert_int_equal(calls_with("status", "503"), 3);
         assert_int_equal(calls_with("ret", "-1"), 1);
+        assert_near(query_integer(TRACE, "SELECT sum(weight * duration_ns) FROM calls"),
+                    query_integer(TRACE, "SELECT total_ns FROM probes"), 5);
         assert_rows("SELECT abs(max(duration_ns) - max_ns) < max_ns / 100 FROM calls, probes", "1");
     }
     assert_near(of_rows(REPORT("calls", "--group-by", "thread"), "min(value ->> 'calls')", "1"),
@@ -103,11 +105,12 @@ static void diff_sees_a_change_in_calls_past_the_limit(void **state) {
     SONDE_OK("record", "-o", "slower.sonde", "--force", "--sample", "off", "--max-calls", "2000", "-p",
              "request", "--", PHASED, "1", "4");
     RECORD_PROBES("--max-calls", "2000", "-p", CAPTURES, "--", PHASED);
-    expect_status(SONDE("diff", TRACE, "slower.sonde", from_later_phase(), "--fail-above", "50%"), 3);
+    expect_status(SONDE("diff", TRACE, "slower.sonde", "--from=1ns", "--fail-above", "50%"), 3);
 }
 
 static int64_t cpu_in_late(const char *filter) {
-    return of_rows(REPORT("top", filter), "sum(value ->> 'inclusive_ns')", "value ->> 'function' = 'late'");
+    return of_rows(REPORT("top", "--limit=0", filter), "sum(value ->> 'inclusive_ns')",
+                   "value ->> 'function' = 'late'");
 }
 
 static void during_covers_the_calls_that_were_not_kept(void **state) {

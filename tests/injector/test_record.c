@@ -73,7 +73,7 @@ static void past_the_limit_the_slowest_calls_are_kept(void **state) {
     (void)state;
     RECORD_PROBES("--max-calls", "20", "-p", "frame { index }", "-p", "step", "-p", "rare", "--", SUBJECT,
                   "calls", "200000");
-    assert_rows("SELECT function, calls, kept BETWEEN 30 AND 40, kept + skipped, lost FROM probes ORDER BY 1",
+    assert_rows("SELECT function, calls, kept BETWEEN 25 AND 45, kept + skipped, lost FROM probes ORDER BY 1",
                 "frame|200000|1|200000|0\nrare|1|0|1|0\nstep|200000|1|200000|0");
     assert_rows("SELECT weight FROM calls WHERE fields ->> 'index' = 199993", "1");
     assert_rows("SELECT abs(sum(weight) - 200000) < 20000 FROM calls WHERE function = 'frame'", "1");

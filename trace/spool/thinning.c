@@ -5,8 +5,10 @@
  * 1. Find the slowest, and count each value of each field. A field is a captured number or text, the stack or
  *    the outcome. One with more than most_values() different values is an id or a measurement, and is
  * ignored.
- * 2. Put each other call in the stratum of its rarest value, and add up the weights there. Then share out the
- *    rows: some to every stratum, so that no value vanishes, and the rest in proportion.
+ * 2. Put each other call in a stratum, by its rarest value and by how much longer than the mean it is, and
+ * add up the weights there. Then share out the rows: some to every stratum, so that no value vanishes, and
+ * the rest in proportion to its calls. A long call counts as several here, since it matters more to sums of
+ * times.
  * 3. Lay a stratum's calls end to end, each as long as its weight, and cut that line into one stride for each
  *    row. The call under a random point of a stride is kept, with the stride's length as its weight.
  *
@@ -21,6 +23,7 @@ enum { MOST_FIELDS = 256, MOST_ROWS_RESERVED = 100 };
 
 typedef struct {
     uint64_t calls, rows;
+    double claim; /* to rows */
     /* Of the third pass. */
     uint64_t passed, strides, point;
 } Stratum;
@@ -31,9 +34,10 @@ typedef struct {
 
 typedef struct {
     uint64_t limit;
+    double calls, ticks;
     VECTOR(SlowCall) slowest; /* slowest first */
     IntMap values_in_field, calls_with_value;
-    IntMap stratum_of_value; /* counted from 1 */
+    IntMap stratum_places; /* counted from 1 */
     VECTOR(Stratum) strata;
 } ProbeSample;
 
@@ -136,6 +140,8 @@ static void survey(Thinning *thinning, ProbeSample *sample, const PlacedRecord *
     if (is_among_slowest(sample, placed)) {
         note_slow_call(sample, (SlowCall){placed->record.head.duration, placed->offset});
     }
+    sample->calls += (double)record_weight(&placed->record.head);
+    sample->ticks += (double)record_weight(&placed->record.head) * (double)placed->record.head.duration;
     list_values(thinning, &placed->record);
     for (size_t i = 0; i < thinning->values.count; i++) {
         FieldValue found = thinning->values.items[i];
@@ -145,6 +151,16 @@ static void survey(Thinning *thinning, ProbeSample *sample, const PlacedRecord *
             *calls += record_weight(&placed->record.head);
         }
     }
+}
+
+/* How many calls of the mean length it equals, rounded down to a power of 4, and at least 1. */
+static double length_class(const ProbeSample *sample, const RingRecord *head) {
+    double means = (double)head->duration * sample->calls / MAX(sample->ticks, 1);
+    double rounded = 1;
+    while (rounded * 4 <= MIN(means, UINT32_MAX)) {
+        rounded *= 4;
+    }
+    return rounded;
 }
 
 static Stratum *stratum_of(Thinning *thinning, ProbeSample *sample, const Record *record) {
@@ -159,7 +175,8 @@ static Stratum *stratum_of(Thinning *thinning, ProbeSample *sample, const Record
             rarest = found.value;
         }
     }
-    uint64_t *place = int_map_slot(&sample->stratum_of_value, rarest);
+    uint64_t *place = int_map_slot(&sample->stratum_places,
+                                   hash_mix(rarest, (uint64_t)length_class(sample, &record->head)));
     if (!*place) {
         vector_push(&sample->strata, (Stratum){0});
         *place = sample->strata.count;
@@ -169,7 +186,10 @@ static Stratum *stratum_of(Thinning *thinning, ProbeSample *sample, const Record
 
 static void weigh(Thinning *thinning, ProbeSample *sample, const PlacedRecord *placed) {
     if (!is_among_slowest(sample, placed)) {
-        stratum_of(thinning, sample, &placed->record)->calls += record_weight(&placed->record.head);
+        const RingRecord *head = &placed->record.head;
+        Stratum *stratum = stratum_of(thinning, sample, &placed->record);
+        stratum->calls += record_weight(head);
+        stratum->claim += (double)record_weight(head) * length_class(sample, head);
     }
 }
 
@@ -177,20 +197,28 @@ static uint64_t share_of(uint64_t amount, uint64_t part, uint64_t whole) {
     return whole ? (uint64_t)((__uint128_t)amount * part / whole) : 0;
 }
 
-/* Up to half of the rows are shared equally. */
+static double claim_left(const Stratum *stratum) {
+    return stratum->claim * (double)(stratum->calls - stratum->rows) / (double)stratum->calls;
+}
+
+/* Up to half of the rows are shared equally. A stratum may have fewer calls than its share of the rest, so
+ * what it leaves is shared out again. */
 static void share_out_rows(ProbeSample *sample) {
+    enum { ROUNDS = 4 };
     uint64_t reserved = MAX(MIN(sample->limit / 2 / MAX(sample->strata.count, 1), MOST_ROWS_RESERVED), 1);
     uint64_t rows_left = sample->limit;
-    uint64_t calls_left = 0;
-    for (size_t i = 0; i < sample->strata.count; i++) {
-        Stratum *stratum = &sample->strata.items[i];
-        stratum->rows = MIN(stratum->calls, reserved);
-        rows_left -= MIN(stratum->rows, rows_left);
-        calls_left += stratum->calls - stratum->rows;
-    }
-    for (size_t i = 0; i < sample->strata.count; i++) {
-        Stratum *stratum = &sample->strata.items[i];
-        stratum->rows += share_of(MIN(rows_left, calls_left), stratum->calls - stratum->rows, calls_left);
+    double claims = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        double rows_per_claim = claims > 0 ? (double)rows_left / claims : 0;
+        claims = 0;
+        for (size_t i = 0; i < sample->strata.count; i++) {
+            Stratum *stratum = &sample->strata.items[i];
+            uint64_t more = round ? (uint64_t)(rows_per_claim * claim_left(stratum)) : reserved;
+            more = MIN(more, stratum->calls - stratum->rows);
+            stratum->rows += more;
+            rows_left -= MIN(more, rows_left);
+            claims += claim_left(stratum);
+        }
     }
 }
 
@@ -256,7 +284,7 @@ SampledCalls thinning_choose(const Contents *contents) {
         vector_free(&sample->strata);
         int_map_free(&sample->values_in_field);
         int_map_free(&sample->calls_with_value);
-        int_map_free(&sample->stratum_of_value);
+        int_map_free(&sample->stratum_places);
     }
     free(thinning.samples);
     vector_free(&thinning.values);

@@ -60,8 +60,8 @@ static double figure_of(const char *column, const char *view, const char *filter
 /* The truth is a recording that keeps every call. */
 static void a_weighted_sample_of_calls(void **state) {
     (void)state;
-    const char *const limits[] = {"0", "2000"};
-    const char *const works[] = {"Calls with the commonest value, 2,000 of 120,000 kept",
+    const char *const limits[] = {"0", "10000"};
+    const char *const works[] = {"Calls with the commonest value, 10,000 of 120,000 kept",
                                  "Calls with a value that has a period of 4", "Calls from the later phase on",
                                  "Median call from the later phase on", "Mean call from the later phase on"};
     Rounds figures[2][sizeof works / sizeof *works] = {0};
