@@ -63,8 +63,9 @@ static void a_weighted_sample_of_calls(void **state) {
     const char *const limits[] = {"0", "10000"};
     const char *const works[] = {"Calls with the commonest value, 10,000 of 120,000 kept",
                                  "Calls with a value that has a period of 4", "Calls from the later phase on",
-                                 "Median call from the later phase on", "Mean call from the later phase on"};
+                                 "Median call from the later phase on"};
     Rounds figures[2][sizeof works / sizeof *works] = {0};
+    Rounds estimated = {0}, exact = {0};
     for (int round = 0; round < 2 * ROUNDS; round++) {
         SONDE_OK("record", "-o", "phased.sonde", "--force", "--sample", "off", "--lossless", "--max-calls",
                  limits[round % 2], "-p", "request { id, kind, slot }", "--", built_target("phased.exe"));
@@ -75,13 +76,18 @@ static void a_weighted_sample_of_calls(void **state) {
         rounds_add(rounds++, figure_of("calls", "calls", "--group-by=kind"));
         rounds_add(rounds++, figure_of("calls", "calls", "--group-by=slot"));
         rounds_add(rounds++, figure_of("calls", "probes", later));
-        rounds_add(rounds++, figure_of("p50_ns", "probes", later));
-        rounds_add(rounds, figure_of("mean_ns", "probes", later));
+        rounds_add(rounds, figure_of("p50_ns", "probes", later));
+        if (round % 2) {
+            rounds_add(&estimated, figure_of("total_ns", "probes", "--from=1ns") / 1e6);
+            rounds_add(&exact, figure_of("total_ns", "probes", "--from=0ns") / 1e6);
+        }
     }
     for (size_t i = 0; i < sizeof works / sizeof *works; i++) {
         bench_row(works[i], &figures[1][i], "with every call kept", &figures[0][i], i < 3 ? "calls" : "ns",
                   "within 5%");
     }
+    bench_row("Total time, from the sample", &estimated, "that of every call in the same run", &exact, "ms",
+              "within 5%");
 }
 
 int main(int count, char **arguments) {
