@@ -73,6 +73,7 @@ static void without_a_limit_every_call_stands_for_itself(void **state) {
     (void)state;
     RECORD_PROBES("--max-calls", "0", "--lossless", "-p", "request", "--", PHASED);
     assert_rows("SELECT count(*), max(weight) FROM calls", "120000|1");
+    assert_rows("SELECT value FROM meta WHERE key = 'probes.timing'", "fenced");
 }
 
 /* Medians are compared within one phase of one run, so that the machine's speed does not matter. */
