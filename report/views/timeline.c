@@ -56,6 +56,8 @@ static void add_event(void *context, const ProfileEvent *event) {
     /* What a sample stands for in calls that were not kept did not happen just before it. */
     int64_t sampled_ns =
         event->weight / scope_weight(timeline->scope, event->thread_id, event->time_ns, 0, event->stack_id);
+    sampled_ns = scope_overlap(timeline->scope, event->thread_id, event->time_ns - sampled_ns, sampled_ns,
+                               event->stack_id);
     add_activity(
         timeline,
         (Activity){.thread = thread,

@@ -267,7 +267,7 @@ static void return_to_regular_gaps(UserSampler *sampler) {
     for (size_t i = 0; i < sampler->visits.count; i++) {
         ThreadHistory *history = &sampler->visits.items[i].thread->history;
         if (history->running_looks > 0) {
-            ledger_lengthen_last(&history->ledger, sampler->period_ns * 2 / 5);
+            history->unseen_end_ns = sampler->period_ns * 2 / 5;
         }
     }
 }

@@ -66,6 +66,12 @@ void history_saw_ready(ThreadHistory *history, Spool *waits, const Look *look) {
     }
 }
 
+void history_end_run(ThreadHistory *history) {
+    ledger_lengthen_last(&history->ledger, history->unseen_end_ns);
+    history->unseen_end_ns = 0;
+    history->running_looks = 0;
+}
+
 void history_saw_new_wait(ThreadHistory *history, Spool *waits, const Look *look, const char *reason,
                           uint64_t fingerprint) {
     OpenWait wait = {.reason = reason,
@@ -80,5 +86,5 @@ void history_saw_new_wait(ThreadHistory *history, Spool *waits, const Look *look
     }
     history->wait = wait;
     history->has_waited = true;
-    history->running_looks = 0;
+    history_end_run(history);
 }

@@ -19,6 +19,8 @@ typedef struct {
     int64_t seen_luck_ns;     /* the sampler's luck (sampler.h) when it was last seen */
     int64_t ran_ns, run_length_ns, cpu_moved_ns;
     uint64_t running_looks; /* since its last wait */
+    int64_t unseen_end_ns;  /* what the last sample of this run is to get more */
+    int64_t last_pause_ns;  /* at the look before */
     uint64_t run_fingerprint;
     size_t wake_sample;        /* the ledger's first sample after the last wait */
     int64_t wake_excess_ns;    /* what that sample is still to give up */
@@ -36,8 +38,9 @@ typedef struct {
 typedef struct {
     SpoolSample row; /* the thread, the time, the pause and the stack */
     const uint64_t *addresses;
-    int64_t gap_ns;       /* since the look before */
-    int64_t fair_gap_ns;  /* the same, without the sampler's luck */
+    int64_t gap_ns; /* since the look before */
+    int64_t
+        fair_gap_ns; /* the same, without the sampler's luck, and with its own pause for the last look's */
     double running_share; /* of that gap, for a thread that could run throughout */
 } Look;
 
@@ -48,6 +51,8 @@ void history_saw_ready(ThreadHistory *history, Spool *waits, const Look *look);
 /* It is in another wait than at the look before. */
 void history_saw_new_wait(ThreadHistory *history, Spool *waits, const Look *look, const char *reason,
                           uint64_t fingerprint);
+/* It has stopped running, to wait or for good. */
+void history_end_run(ThreadHistory *history);
 /* The open wait, if any, is over by `now_ns`; or is cut off there, if it has not `ended`. */
 void history_close_wait(ThreadHistory *history, Spool *waits, int64_t now_ns, bool ended);
 

@@ -29,29 +29,32 @@ int64_t visit_read_clock(WatchedThread *thread) {
 }
 
 /* A thread that is seen for the first time can have been born at any time since the tick before. */
-static Look look_at(const UserSampler *sampler, const ThreadHistory *history, int64_t now_ns) {
+static Look look_at(const UserSampler *sampler, const ThreadHistory *history, int64_t now_ns,
+                    int64_t paused_ns) {
     int64_t gap_ns = MIN(history->seen_ns ? now_ns - history->seen_ns : sampler->tick_gap_ns, LONGEST_GAP_NS);
     int64_t luck_ns = history->seen_ns ? sampler->luck_ns - history->seen_luck_ns : sampler->tick_luck_ns;
-    return (Look){.row.time_ns = now_ns,
+    int64_t own_pause_ns = history->seen_ns ? paused_ns - history->last_pause_ns : 0;
+    return (Look){.row = {.time_ns = now_ns, .paused_ns = paused_ns},
                   .addresses = sampler->addresses,
                   .gap_ns = gap_ns,
-                  .fair_gap_ns = MAX(gap_ns + luck_ns, 1),
+                  .fair_gap_ns = MAX(gap_ns + luck_ns + own_pause_ns, 1),
                   .running_share = 1};
 }
 
-static void mark_seen(const UserSampler *sampler, ThreadHistory *history, int64_t now_ns) {
+static void mark_seen(const UserSampler *sampler, ThreadHistory *history, int64_t now_ns, int64_t paused_ns) {
     history->seen_ns = now_ns;
+    history->last_pause_ns = paused_ns;
     history->seen_luck_ns = sampler->luck_ns;
 }
 
 void visit_ready_thread(UserSampler *sampler, WatchedThread *thread) {
-    Look look = look_at(sampler, &thread->history, system_now_ns());
+    Look look = look_at(sampler, &thread->history, system_now_ns(), 0);
     history_saw_ready(&thread->history, sampler->waits, &look);
-    mark_seen(sampler, &thread->history, look.row.time_ns);
+    mark_seen(sampler, &thread->history, look.row.time_ns, 0);
 }
 
 void visit_waiting_thread(const UserSampler *sampler, WatchedThread *thread) {
-    mark_seen(sampler, &thread->history, system_now_ns());
+    mark_seen(sampler, &thread->history, system_now_ns(), 0);
 }
 
 /* The registers that a call preserves are the same throughout a wait. All of them are, in a thread that has
@@ -97,7 +100,7 @@ static bool unwind(UserSampler *sampler, const Visit *visit, Look *look) {
 static void note_snapshot(UserSampler *sampler, const Visit *visit, double share) {
     ThreadHistory *history = &visit->thread->history;
     const Snapshot *snapshot = &visit->snapshot;
-    Look look = look_at(sampler, history, snapshot->time_ns);
+    Look look = look_at(sampler, history, snapshot->time_ns, snapshot->paused_ns);
     if (visit->reason) {
         uint64_t hash = fingerprint(snapshot, true);
         if (!history->wait.reason || visit->has_woken || hash != history->wait.fingerprint) {
@@ -105,7 +108,6 @@ static void note_snapshot(UserSampler *sampler, const Visit *visit, double share
             history_saw_new_wait(history, sampler->waits, &look, visit->reason, hash);
         }
     } else if (unwind(sampler, visit, &look)) {
-        look.row.paused_ns = snapshot->paused_ns;
         look.running_share = !sampler->knows_states ? share
                              : history->wait.reason || !history->seen_ns
                                  ? 1
@@ -113,7 +115,7 @@ static void note_snapshot(UserSampler *sampler, const Visit *visit, double share
         history->has_woken |= history->wait.reason != NULL || history->run_length_ns > LONGEST_START_NS;
         history_saw_running(history, sampler->waits, &look);
     }
-    mark_seen(sampler, history, snapshot->time_ns);
+    mark_seen(sampler, history, snapshot->time_ns, snapshot->paused_ns);
 }
 
 /* Whether there is a snapshot to note. */
@@ -190,10 +192,10 @@ size_t visit_together(UserSampler *sampler, Visit *visits, size_t count) {
         ThreadHistory *history = &visit->thread->history;
         visit->snapshot.paused_ns = paused_ns;
         if (!visit->needs_stack) {
-            Look look = look_at(sampler, history, visit->is_copied ? visit->snapshot.time_ns : now_ns);
-            look.row.paused_ns = paused_ns;
+            Look look =
+                look_at(sampler, history, visit->is_copied ? visit->snapshot.time_ns : now_ns, paused_ns);
             history_saw_ready(history, sampler->waits, &look);
-            mark_seen(sampler, history, look.row.time_ns);
+            mark_seen(sampler, history, look.row.time_ns, paused_ns);
         } else if (visit->is_copied) {
             note_snapshot(sampler, visit, share);
         }
@@ -225,6 +227,7 @@ void visit_write(UserSampler *sampler, const WatchedProcess *process, WatchedThr
                            ? sampler->holder.held_ns - history->settled_holds_ns
                            : 0;
     if (is_last) {
+        history_end_run(history);
         if (history->ledger.read_ns < now_ns && !history->wait.reason) {
             ledger_guess_end(&history->ledger);
         }

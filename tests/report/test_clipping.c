@@ -45,6 +45,8 @@ static void a_sample_gets_no_more_than_the_scope_has_left(void **state) {
     assert_string_equal(PARSE("--call", "1"), "1500000|1");
     assert_string_equal(PARSE("--during", "frame"), "1500000|1");
     assert_string_equal(PARSE("--from", "48ms", "--to", "53ms"), "4500000|1");
+    assert_string_equal(COLUMNS("start_ns duration_ns", "report", "timeline", TRACE, "--call", "1"),
+                        "50000000|1000000\n51500000|500000");
     assert_contains(SONDE_OK("export", TRACE, "--as", "chrome", "-o", "-").out, "\"ts\":50000,\"dur\":1000");
 }
 
