@@ -40,6 +40,21 @@ static void give_up_excess(ThreadHistory *history, int64_t gap_ns) {
     }
 }
 
+/* A late look comes when the scheduler allows it, which is not at random: it may be on one of the kernel's
+ * ticks. So most of its time goes to the samples before it, if the run has some. */
+static void share_out_lateness(ThreadHistory *history, SpoolSample *late, int64_t limit_ns) {
+    enum { FEWEST_SHARERS = 4, MOST_SHARERS = 16 };
+    CpuLedger *ledger = &history->ledger;
+    size_t sharers = MIN(MIN(history->running_looks, ledger->samples.count), (size_t)MOST_SHARERS);
+    if (sharers < FEWEST_SHARERS || late->duration_ns <= limit_ns) {
+        return;
+    }
+    for (size_t i = ledger->samples.count - sharers; i < ledger->samples.count; i++) {
+        ledger->samples.items[i].row.duration_ns += (late->duration_ns - limit_ns) / (int64_t)sharers;
+    }
+    late->duration_ns = limit_ns;
+}
+
 void history_saw_running(ThreadHistory *history, Spool *waits, const Look *look) {
     PendingSample sample = {.row = look->row, .runnable_ns = look->fair_gap_ns};
     sample.row.duration_ns = MAX((int64_t)((double)look->fair_gap_ns * look->running_share), 1);
@@ -49,6 +64,9 @@ void history_saw_running(ThreadHistory *history, Spool *waits, const Look *look)
         close_wait(history, waits, share_of_gaps(history, look->gap_ns));
     } else {
         give_up_excess(history, look->gap_ns);
+    }
+    if (look->late_limit_ns) {
+        share_out_lateness(history, &sample.row, look->late_limit_ns);
     }
     ledger_add_sample(&history->ledger, sample, look->addresses);
     history->running_looks++;

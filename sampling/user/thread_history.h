@@ -41,7 +41,8 @@ typedef struct {
     int64_t gap_ns; /* since the look before */
     int64_t
         fair_gap_ns; /* the same, without the sampler's luck, and with its own pause for the last look's */
-    double running_share; /* of that gap, for a thread that could run throughout */
+    int64_t late_limit_ns; /* not 0: it came late, and should stand for no more than this */
+    double running_share;  /* of that gap, for a thread that could run throughout */
 } Look;
 
 /* Each takes the spool for waits, which is NULL if they are not kept. */

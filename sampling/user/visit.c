@@ -112,6 +112,9 @@ static void note_snapshot(UserSampler *sampler, const Visit *visit, double share
                              : history->wait.reason || !history->seen_ns
                                  ? 1
                                  : MIN((double)visit->charged_ns / (double)MAX(look.gap_ns, 1), 1);
+        bool is_late =
+            !sampler->knows_states && !visit->process->is_crowded && look.gap_ns > 2 * sampler->period_ns;
+        look.late_limit_ns = is_late ? sampler->period_ns / 2 : 0;
         history->has_woken |= history->wait.reason != NULL || history->run_length_ns > LONGEST_START_NS;
         history_saw_running(history, sampler->waits, &look);
     }

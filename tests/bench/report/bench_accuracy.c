@@ -91,10 +91,12 @@ static void a_weighted_sample_of_calls(void **state) {
 }
 
 int main(int count, char **arguments) {
-    const struct CMUnitTest rows[] = {
-        cmocka_unit_test(a_function_of_known_length), cmocka_unit_test(with_captures_and_few_calls_kept),
-        cmocka_unit_test(a_weighted_sample_of_calls), cmocka_unit_test(sampled_shares_and_totals),
-        cmocka_unit_test(sampled_calls_and_false_alarms)};
+    const struct CMUnitTest rows[] = {cmocka_unit_test(a_function_of_known_length),
+                                      cmocka_unit_test(with_captures_and_few_calls_kept),
+                                      cmocka_unit_test(a_weighted_sample_of_calls),
+                                      cmocka_unit_test(sampled_shares),
+                                      cmocka_unit_test(sampled_totals),
+                                      cmocka_unit_test(sampled_calls_and_false_alarms)};
     bench_section("Reported times");
     return RUN_TESTS(rows, count, arguments);
 }

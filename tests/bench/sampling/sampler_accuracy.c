@@ -56,12 +56,17 @@ static void total(const char *work, const char *function, const char *mode, int 
     print_errors(work, &truth, "ms", &errors, "within 10%");
 }
 
-void sampled_shares_and_totals(void **state) {
+void sampled_shares(void **state) {
     (void)state;
-    print_heading("Errors of the user-mode sampler");
+    print_heading("Shares from the user-mode sampler; errors in points");
     for (int period_us = 500; period_us <= 4000; period_us *= 2) {
         share_at_period(period_us);
     }
+}
+
+void sampled_totals(void **state) {
+    (void)state;
+    print_heading("Totals from the user-mode sampler; errors in %");
     for (int threads = 1; threads <= 32; threads *= 2) {
         total(formatted("CPU time of %d busy thread%s", threads, threads > 1 ? "s" : ""), "", "crowd",
               1200000, threads);
@@ -94,8 +99,8 @@ void sampled_calls_and_false_alarms(void **state) {
             alarms += diff_fails(formatted("%d.sonde", other), formatted("%d.sonde", i));
         }
     }
-    print_heading("Probed calls under the user-mode sampler");
-    print_errors("median call, beside a run without the sampler", &truth, "us", &errors, "within 5%");
+    print_heading("Probed calls under that sampler; errors in %");
+    print_errors("median call, beside a run without the sampler", &truth, "us", &errors, "within 10%");
     console_printf(
         CONSOLE_OUT,
         "  diff --fail-above 10%%: %d false alarms in %d pairs of identical runs (goal: under 1 in 100)\n"

@@ -2,7 +2,8 @@
 #ifndef TESTS_BENCH_SAMPLING_SAMPLER_ACCURACY_H
 #define TESTS_BENCH_SAMPLING_SAMPLER_ACCURACY_H
 
-void sampled_shares_and_totals(void **state);
+void sampled_shares(void **state);
+void sampled_totals(void **state);
 void sampled_calls_and_false_alarms(void **state);
 
 #endif
