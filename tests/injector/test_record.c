@@ -52,7 +52,8 @@ static void samples_carry_their_call(void **state) {
     /* Now and then a thread is caught in Wine's own system call code, a Linux library at a high address. */
     assert_rows(
         "SELECT count(*) FROM frames WHERE (module IS NULL OR module LIKE 'sonde%') AND stack_id NOT IN "
-        "(SELECT stack_id FROM frames WHERE depth = 0 AND module IS NULL AND rva >> 44)",
+        "(SELECT stack_id FROM frames WHERE depth = 0 AND module IS NULL AND rva >> 44) "
+        "AND function IS NOT '[probe overhead]'",
         "0");
 }
 

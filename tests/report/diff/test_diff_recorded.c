@@ -1,13 +1,16 @@
 /* `diff` on real recordings, one run a side. */
 #include "tests/support/support.h"
 
+/* The functions run until a deadline, so the sampler's pauses, which follow the machine's load, would change
+ * how much of their time is their own. */
 static int record_builds(void **state) {
     (void)state;
     static const char *const runs[][2] = {{"first.sonde", "two_phases_100.exe"},
                                           {"again.sonde", "two_phases_100.exe"},
                                           {"slower.sonde", "two_phases_115.exe"}};
     for (size_t i = 0; i < sizeof runs / sizeof *runs; i++) {
-        SONDE_OK("record", "-o", runs[i][0], "-p", "parse", "-p", "draw", "--", built_target(runs[i][1]));
+        SONDE_OK("record", "-o", runs[i][0], "--sample", "off", "-p", "parse", "-p", "draw", "--",
+                 built_target(runs[i][1]));
     }
     return 0;
 }
