@@ -27,7 +27,7 @@ static void so_may_a_frames_filter(void **state) {
 static void the_stack_unwinds_whatever_bytes_the_patch_has(void **state) {
     (void)state;
     Run result = record_unharmed(WORDS("-p", "harm_faults!unwound_load_*"), FAULTS("unwinding"));
-    assert_string_equal(result.out, "64 recognised, 64 caught\n");
+    assert_string_equal(result.out, "64 recognised, 64 finalised, 64 caught\n");
     assert_query("SELECT sum(calls) FROM probes", "64");
 }
 

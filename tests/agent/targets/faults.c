@@ -9,7 +9,7 @@ typedef enum { RETRY, SKIP, PROPAGATE } Remedy;
 
 static uintptr_t expected;
 static Remedy remedy;
-static int recognised;
+static int recognised, finalised;
 
 static LONG handle(EXCEPTION_POINTERS *exception) {
     static const int good = 40;
@@ -38,7 +38,14 @@ PROBED int call_load(Load *load, uintptr_t offset, Remedy chosen) {
     expected = (uintptr_t)load + hidden;
     remedy = chosen;
     /* An unwinder that took this for the return address would skip a frame. */
-    return load(NULL, __builtin_return_address(0));
+    void *caller = __builtin_return_address(0);
+    int result = 0;
+    __try {
+        result = load(NULL, caller);
+    } __finally {
+        finalised++;
+    }
+    return result;
 }
 
 static void resume_in_every_way(void) {
@@ -73,7 +80,7 @@ static void unwinding(void) {
             caught++;
         }
     }
-    printf("%d recognised, %d caught\n", recognised, caught);
+    printf("%d recognised, %d finalised, %d caught\n", recognised, finalised, caught);
 }
 
 int main(int count, char **arguments) {
