@@ -328,10 +328,11 @@ bool call_enter(const Site *site, Registers *registers) {
     if (UNLIKELY(lane && lane->is_busy)) {
         return false;
     }
-    if (!registers->ticks && lane && lane_top(lane)->depth) {
+    /* The lane is claimed before the clock is read, since the performance counter may have a probe too. */
+    if (claim(lane) && !registers->ticks && lane_top(lane)->depth) {
         registers->ticks = clock_ticks();
     }
-    ProbeTally *tally = claim(lane) ? lane_tally(lane, site->probe) : NULL;
+    ProbeTally *tally = lane ? lane_tally(lane, site->probe) : NULL;
     bool is_timed = tally && enter_frame(lane, tally, site, registers);
     if (UNLIKELY(!tally)) {
         recording.ring->probes[site->probe].uncounted++;
