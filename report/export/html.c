@@ -1,11 +1,13 @@
 /* One page that needs no network: the files of web/, and the data that web/html_page.js describes. */
 #include "base/console.h"
 #include "base/json.h"
+#include "base/json_reader.h"
 #include "base/units.h"
 #include "report/export/activity.h"
 #include "report/export/flame.h"
 #include "report/export/markup.h"
 #include "report/export/string_table.h"
+#include "report/views/view.h"
 
 enum { MOST_NODES = 150000, LONGEST_FIELDS = 1000 };
 enum { SERIES_CPU, SERIES_WAITS };
@@ -16,6 +18,7 @@ typedef struct {
     CallTree tree;
     bool by_process;
     VECTOR(uint32_t) nodes; /* of each thread's samples and then its waits, thread by thread */
+    IntMap wakers;          /* from wake_key() to the thread that ended that wait */
     StringTable strings;
     Text data;
 } HtmlPage;
@@ -97,7 +100,7 @@ static void put_summary(HtmlPage *page) {
     }
     text_add(out, "],\"probes\":[");
     for (Cursor row = trace_select(trace, "SELECT function, calls, total_ns, max_ns, kept FROM t_probe "
-                                          "WHERE calls > 0 ORDER BY total_ns DESC LIMIT 1000");
+                                          "WHERE calls > 0 ORDER BY total_ns DESC");
          cursor_next(&row);) {
         json_open(out, NULL, '[');
         put_printable(out, NULL, cursor_text(&row, 0));
@@ -111,6 +114,67 @@ static void put_summary(HtmlPage *page) {
         text_char(out, ']');
     }
     text_char(out, ']');
+}
+
+/* Adds the rows of a view, or of one of its sections, as web/answers.js describes them. */
+static void put_answer(HtmlPage *page, const char *key, bool (*run)(Report *), const char *section) {
+    const Scope *scope = page->export->scope;
+    const char *path = trace_path(scope->trace);
+    Table *table = table_new();
+    Arena arena = {0};
+    Text json = {0};
+    Error error;
+    if (view_run(&(View){.name = key, .run = run}, &(ReportRequest){.filters = *scope->filters},
+                 &(StringList){.items = &path, .count = 1}, false, table, &error)) {
+        table_render(table, &(TableStyle){.format = TABLE_JSON}, &json, &json);
+    } else {
+        table_warn(page->export->remarks, "The page lacks its %s: %s", key, error.message);
+    }
+    Str rows = json_member(section ? json_member(text_str(&json), section) : text_str(&json), "rows");
+    json_open(&page->data, key, '[');
+    for (Str row, name, cell; json_next_item(&rows, &row); text_char(&page->data, '}')) {
+        json_open(&page->data, NULL, '{');
+        while (json_next_member(&row, &name, &cell)) {
+            if (str_equal(cell, STR("null"))) {
+                json_put_raw(&page->data, json_plain(&arena, name), "null");
+            } else {
+                put_printable(&page->data, json_plain(&arena, name), json_plain(&arena, cell));
+            }
+        }
+    }
+    text_char(&page->data, ']');
+    text_free(&json);
+    arena_free(&arena);
+    table_free(table);
+}
+
+static void put_answers(HtmlPage *page) {
+    json_open(&page->data, "answers", '{');
+    put_answer(page, "values", view_summary, "values");
+    text_char(&page->data, '}');
+}
+
+static uint64_t wake_key(int64_t thread_id, int64_t end_ns) {
+    return hash_mix((uint64_t)thread_id, (uint64_t)end_ns);
+}
+
+static void load_wakers(HtmlPage *page) {
+    for (Cursor row = trace_select(page->export->scope->trace,
+                                   "SELECT thread_id, start_ns, duration_ns, waker_thread_id FROM t_wait "
+                                   "WHERE waker_thread_id");
+         cursor_next(&row);) {
+        uint64_t key = wake_key(cursor_integer(&row, 0), cursor_amount(&row, 1) + cursor_amount(&row, 2));
+        *int_map_slot(&page->wakers, key) = (uint64_t)cursor_integer(&row, 3);
+    }
+}
+
+static void put_wakers(HtmlPage *page, const Marks *waits) {
+    json_open(&page->data, "waker", '[');
+    for (size_t i = 0; i < waits->count; i++) {
+        uint64_t key = wake_key(waits->items[i].thread_id, mark_end(&waits->items[i]));
+        json_put_integer(&page->data, NULL, (int64_t)int_map_get(&page->wakers, key));
+    }
+    text_char(&page->data, ']');
 }
 
 /* Returns where the next list's nodes begin. */
@@ -159,12 +223,18 @@ static void put_calls(HtmlPage *page, const Marks *calls) {
 static void put_threads(HtmlPage *page) {
     Text *out = &page->data;
     size_t next_node = 0;
+    Text process = {0};
     json_open(out, "threads", '[');
     for (size_t t = 0; t < page->activity.threads.count; t++) {
         const ThreadActivity *thread = &page->activity.threads.items[t];
         const ActivitySample *samples = thread->samples.items;
         json_open(out, NULL, '{');
+        json_put_integer(out, "id", thread->thread->id);
         put_printable(out, "name", thread->label);
+        text_truncate(&process, 0);
+        text_printf(&process, "%s (%lld)", thread->thread->process->name,
+                    (long long)thread->thread->process->pid);
+        put_printable(out, "process", process.data);
         text_add(out, ",\"samples\":{\"time\":[");
         for (size_t i = 0; i < thread->samples.count; i++) {
             json_put_integer(out, NULL, samples[i].time_ns - (i ? samples[i - 1].time_ns : 0));
@@ -174,11 +244,13 @@ static void put_threads(HtmlPage *page) {
         JSON_PUT_COLUMN(out, "count", &thread->samples, count);
         next_node = put_nodes(page, next_node, thread->samples.count);
         open_marks(out, "waits", &thread->waits);
+        put_wakers(page, &thread->waits);
         next_node = put_nodes(page, next_node, thread->waits.count);
         put_calls(page, &thread->marks);
         text_char(out, '}');
     }
     text_char(out, ']');
+    text_free(&process);
 }
 
 static void write_document(Text *out, Str data) {
@@ -191,7 +263,8 @@ static void write_document(Text *out, Str data) {
     markup_files(out, "html_page.html");
     markup_data(out, data);
     text_add(out, "<script>\n");
-    markup_files(out, "common.js flame_graph.js timeline.js timeline_input.js html_page.js");
+    markup_files(out,
+                 "common.js flame_graph.js timeline.js timeline_input.js lists.js answers.js html_page.js");
     text_add(out, "</script>\n</body>\n</html>\n");
 }
 
@@ -199,6 +272,8 @@ void export_as_html(Export *export) {
     HtmlPage page = {.export = export, .activity = activity_load(export, true), .tree = call_tree_new()};
     grow_tree(&page);
     text_char(&page.data, '{');
+    load_wakers(&page);
+    put_answers(&page);
     put_summary(&page);
     json_put_integer(&page.data, "from", page.activity.from_ns);
     json_put_integer(&page.data, "to", MAX(page.activity.to_ns, page.activity.from_ns + NS_PER_US));
@@ -210,6 +285,7 @@ void export_as_html(Export *export) {
     text_free(&page.data);
     string_table_free(&page.strings);
     vector_free(&page.nodes);
+    int_map_free(&page.wakers);
     call_tree_free(&page.tree);
     activity_free(&page.activity);
 }

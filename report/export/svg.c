@@ -89,8 +89,7 @@ static size_t write_warnings(Text *out, const StringList *warnings) {
             rest = str_slice(rest, end + 1, rest.size);
         }
     }
-    write_line(out, "id=\"status\"", y + LINE + 2, STR(""));
-    return y + LINE + 9;
+    return y + 9;
 }
 
 static void write_header(Text *out, const SvgPicture *picture) {
@@ -100,22 +99,35 @@ static void write_header(Text *out, const SvgPicture *picture) {
     markup_files(out, "svg_page.css flame_graph.css");
     text_add(out, "</style>\n<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n");
     write_line(out, "class=\"heading\"", 24, str_from(picture->title));
-    write_line(out, "id=\"subtitle\"", HEADER - 3, str_from(picture->subtitle));
-    text_printf(out,
-                "<g id=\"controls\"><foreignObject x=\"-200\" y=\"7\" width=\"200\" height=\"24\">"
-                "<input xmlns=\"http://www.w3.org/1999/xhtml\" id=\"search\" type=\"search\" "
-                "placeholder=\"Search functions ( / )\"/></foreignObject><text id=\"matched\" y=\"%d\"/>"
-                "<text id=\"reset\" class=\"button\" x=\"-215\" y=\"23\">Reset zoom</text>%s</g>\n",
-                HEADER,
-                picture->differential
-                    ? "<text id=\"side\" class=\"button\" x=\"-305\" y=\"23\">Widths: after</text>"
-                    : "");
+    write_line(out, "class=\"subtitle\"", HEADER - 3, str_from(picture->subtitle));
+}
+
+static void write_block(Text *out, const char *class, const char *text) {
+    text_printf(out, "<div class=\"%s\">", class);
+    markup_text(out, str_from(text));
+    text_add(out, "</div>");
+}
+
+/* The header again, with the controls, as HTML that wraps to the window. The script shows it. */
+static void write_live_header(Text *out, const SvgPicture *picture) {
+    text_add(out, "<foreignObject id=\"live\" width=\"100%\" height=\"1\">"
+                  "<div xmlns=\"http://www.w3.org/1999/xhtml\" id=\"header\"><div>");
+    write_block(out, "heading", picture->title);
+    text_add(out, picture->differential ? "<button id=\"side\">Widths: after</button>" : "");
+    text_add(out, "<button id=\"reset\">Reset</button>"
+                  "<input id=\"search\" type=\"search\" placeholder=\"Search functions ( / )\"/></div>");
+    write_block(out, "subtitle", picture->subtitle);
+    const StringList *warnings = table_warnings(picture->remarks);
+    for (size_t i = 0; i < warnings->count; i++) {
+        write_block(out, "warning", warnings->items[i]);
+    }
+    text_add(out, "<div><span id=\"status\"/><span id=\"matched\"/></div></div></foreignObject>\n");
 }
 
 static void write_script(Text *out, const CallTree *tree, const SvgPicture *picture,
-                         FlameColouring *colouring, size_t top) {
+                         FlameColouring *colouring) {
     Text data = {0};
-    text_printf(&data, "{\"top\":%zu,\"margin\":%d", top, MARGIN);
+    text_printf(&data, "{\"margin\":%d", MARGIN);
     json_put_text(&data, "counter", picture->counter);
     flame_put_json(&data, tree, colouring, "self", picture->differential ? "before" : NULL);
     text_char(&data, '}');
@@ -142,6 +154,7 @@ void svg_write(CallTree *tree, const SvgPicture *picture, Text *out) {
         WIDTH, height, WIDTH, height);
     write_header(out, picture);
     text_append(out, text_str(&warnings));
+    write_live_header(out, picture);
     text_free(&warnings);
     text_printf(out, "<g id=\"frames\" transform=\"translate(%d %zu)\">\n", MARGIN, top);
     for (size_t node = 0; node < tree->nodes.count; node++) {
@@ -151,7 +164,7 @@ void svg_write(CallTree *tree, const SvgPicture *picture, Text *out) {
         }
     }
     text_add(out, "</g>\n");
-    write_script(out, tree, picture, colouring, top);
+    write_script(out, tree, picture, colouring);
     text_add(out, "</svg>\n");
     free(boxes);
     free(totals);

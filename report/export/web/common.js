@@ -35,17 +35,38 @@ function fitName(name, columns) {
 }
 
 /**
- * Plain text in any letter case, or a regular expression where the text is one.
- * @param {string} query @returns {(text: string) => boolean}
+ * Which of the things a query finds. Each thing has a name, which a query in double quotes must equal, and a text
+ * in which any other query is looked for, in any letter case. Names are full of brackets and stars, so a query counts
+ * as a regular expression only if no text contains it.
+ * @template T
+ * @param {string} query @param {T[]} things @param {(thing: T) => string[]} namesOf @param {(thing: T) => string} textOf
+ * @returns {boolean[]}
  */
-function matcherFor(query) {
+function matchEach(query, things, namesOf, textOf) {
+    if (/^".*"$/s.test(query)) {
+        return things.map((thing) => namesOf(thing).includes(query.slice(1, -1)));
+    }
     const plain = query.toLowerCase();
+    const found = things.map((thing) => textOf(thing).toLowerCase().includes(plain));
+    if (found.includes(true)) {
+        return found;
+    }
     try {
         const pattern = new RegExp(query, "i");
-        return (text) => text.toLowerCase().includes(plain) || pattern.test(text);
+        return things.map((thing) => pattern.test(textOf(thing)) || namesOf(thing).some((name) => pattern.test(name)));
     } catch {
-        return (text) => text.toLowerCase().includes(plain);
+        return found;
     }
+}
+
+/** @param {string} name @returns {string} a query that finds that name and no other */
+function exactQuery(name) {
+    return `"${name}"`;
+}
+
+/** @param {[string, string]} frame */
+function qualifiedName([name, module]) {
+    return module ? `${module}!${name}` : name;
 }
 
 /** The index of the first of the ascending `values` that is at least `wanted`.
@@ -77,11 +98,18 @@ function embeddedData() {
     return JSON.parse(byId("data").textContent ?? "");
 }
 
-/** Wires the search box, and the keys: / to search and Escape to undo.
- * @param {FlameGraph} graph @param {() => void} reset */
-function connectSearch(graph, reset) {
+/** Wires the search box, the reset button, and the keys: / to search and Escape to start again.
+ * @param {FlameGraph} graph @param {() => void} resetPage */
+function connectSearch(graph, resetPage) {
     const box = inputById("search");
+    const reset = () => {
+        box.value = "";
+        graph.reset();
+        resetPage();
+        window.scrollTo(0, 0);
+    };
     box.addEventListener("input", () => graph.search(box.value));
+    byId("reset").addEventListener("click", reset);
     window.addEventListener("keydown", (event) => {
         const typing = event.target instanceof HTMLInputElement;
         if ((event.key === "/" && !typing) || (event.key === "f" && (event.ctrlKey || event.metaKey))) {
@@ -89,9 +117,9 @@ function connectSearch(graph, reset) {
             box.select();
             box.focus();
         } else if (event.key === "Escape") {
-            box.value = "";
-            box.blur();
-            graph.search("");
+            if (typing) {
+                event.target.blur();
+            }
             reset();
         }
     });

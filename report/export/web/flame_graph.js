@@ -14,6 +14,7 @@
 const FLAME_ROW = 19;
 const FLAME_CHARACTER = 6.7;
 const FLAME_NARROWEST = 0.6;
+const FLAME_NOTICEABLE = 6;
 const FLAME_MOST_DRAWN = 12000;
 
 /** @param {string} name @param {Record<string, string | number>} attributes */
@@ -31,7 +32,7 @@ class FlameGraph {
      * @param {Element} layer an SVG group to draw in
      * @param {object} page
      * @param {() => number} page.width
-     * @param {(height: number) => void} page.drawn
+     * @param {(height: number) => void} page.drawn called after each change of what is shown
      * @param {(weight: number) => string} page.format
      * @param {(node: number) => string} [page.remark] more to say about a node
      */
@@ -40,7 +41,11 @@ class FlameGraph {
         this.tree = tree;
         this.layer = layer;
         this.page = page;
+        /** The node that fills the width. A search may move it away from the one that the user zoomed to. */
         this.focus = 0;
+        this.zoomed = 0;
+        /** The node that the arrow keys are on. */
+        this.cursor = 0;
         /** @type {ArrayLike<number>} */
         this.self = new Float64Array(count);
         this.total = new Float64Array(count);
@@ -55,6 +60,8 @@ class FlameGraph {
         layer.addEventListener("click", (event) => this.zoom(this.nodeAt(event)));
         layer.addEventListener("mouseover", (event) => this.showStatus(this.nodeAt(event)));
         layer.addEventListener("mouseleave", () => this.showStatus(this.focus));
+        layer.setAttribute("tabindex", "0");
+        layer.addEventListener("keydown", (event) => this.onKey(/** @type {KeyboardEvent} */ (event)));
         window.addEventListener("resize", () => this.draw());
     }
 
@@ -80,28 +87,97 @@ class FlameGraph {
         while (this.focus && !this.total[this.focus]) {
             this.focus = this.tree.parent[this.focus];
         }
+        this.zoomed = this.cursor = this.focus;
         this.draw();
     }
 
     /** @param {number} node */
     zoom(node) {
-        this.focus = node;
+        this.focus = this.zoomed = this.cursor = node;
         this.draw();
     }
 
-    /** @param {string} query */
+    reset() {
+        this.matches = null;
+        this.zoom(0);
+    }
+
+    /** In preorder, a node and all beneath it are one run. @param {number} node @returns {number} the end of that run */
+    endOf(node) {
+        while (node && !this.nextSibling[node]) {
+            node = this.tree.parent[node];
+        }
+        return node ? this.nextSibling[node] : this.total.length;
+    }
+
+    /** @param {number} root @returns {number} the widest matching node at or beneath it, or -1 */
+    widestMatch(root) {
+        let widest = -1;
+        for (let node = Math.max(root, 1), end = this.endOf(root); node < end; node++) {
+            if (this.matches?.[this.tree.frame[node]] && this.total[node] > (this.total[widest] ?? 0)) {
+                widest = node;
+            }
+        }
+        return widest;
+    }
+
+    /** Zooms out if no match is beneath the zoomed frame, and in if the widest is too narrow to see.
+     * @param {string} query */
     search(query) {
-        const matches = matcherFor(query);
-        this.matches = query ? this.tree.frames.map(([name, module]) => matches(name) || matches(`${module}!${name}`)) : null;
+        this.matches = query ? matchEach(query, this.tree.frames, (frame) => [frame[0], qualifiedName(frame)], qualifiedName) : null;
+        this.focus = this.widestMatch(this.zoomed) < 0 && this.widestMatch(0) >= 0 ? 0 : this.zoomed;
+        const match = this.widestMatch(this.focus);
+        const isNoticeable = (/** @type {number} */ root) => this.total[match] * this.page.width() >= FLAME_NOTICEABLE * this.total[root];
+        if (match >= 0 && !isNoticeable(this.focus)) {
+            this.focus = match;
+            while (isNoticeable(this.tree.parent[this.focus])) {
+                this.focus = this.tree.parent[this.focus];
+            }
+        }
+        this.cursor = match >= 0 ? match : this.focus;
         this.draw();
+        if (match >= 0) {
+            this.scrollToCursor();
+        }
     }
 
-    /** The time under matching frames, counted once however they nest, and with those too narrow to draw. */
+    scrollToCursor() {
+        this.layer.querySelector(".cursor")?.scrollIntoView({ block: "nearest" });
+    }
+
+    /** The arrows move among the drawn frames, Enter zooms to one, and Backspace zooms out.
+     * @param {KeyboardEvent} event */
+    onKey(event) {
+        const { parent } = this.tree;
+        const drawn = [...this.layer.children].map((frame) => Number(frame.getAttribute("data-node")));
+        const calleesOf = (/** @type {number} */ caller) => drawn.filter((node) => node && parent[node] === caller);
+        const siblings = this.cursor ? calleesOf(parent[this.cursor]) : [];
+        /** @type {Record<string, number | undefined>} */
+        const moves = {
+            ArrowUp: this.cursor && parent[this.cursor],
+            ArrowDown: calleesOf(this.cursor).sort((a, b) => this.total[b] - this.total[a])[0],
+            ArrowLeft: siblings[siblings.indexOf(this.cursor) - 1],
+            ArrowRight: siblings[siblings.indexOf(this.cursor) + 1],
+        };
+        if (event.key === "Enter" || event.key === "Backspace") {
+            this.zoom(event.key === "Enter" ? this.cursor : this.focus && parent[this.focus]);
+        } else if (event.key in moves) {
+            this.cursor = moves[event.key] ?? this.cursor;
+            this.draw();
+            this.showStatus(this.cursor);
+            this.scrollToCursor();
+        } else {
+            return;
+        }
+        event.preventDefault();
+    }
+
+    /** The time under matching frames within the zoomed one, counted once however they nest, and with those too narrow to draw. */
     matchedTime() {
         const { parent, frame } = this.tree;
         const inside = new Uint8Array(parent.length);
         let time = 0;
-        for (let node = 1; this.matches && node < parent.length; node++) {
+        for (let node = Math.max(this.focus, 1), end = this.endOf(this.focus); this.matches && node < end; node++) {
             inside[node] = inside[parent[node]] || Number(this.matches[frame[node]]);
             time += inside[node] * this.self[node];
         }
@@ -110,10 +186,9 @@ class FlameGraph {
 
     /** @param {number} node */
     describe(node) {
-        const [name, module] = this.tree.frames[this.tree.frame[node]];
         const time = this.total[node];
         const remark = this.page.remark?.(node) ?? (this.self[node] ? `self ${this.page.format(this.self[node])}` : "");
-        return `${module ? `${module}!` : ""}${name}: ${this.page.format(time)} (${formatShare(time, this.total[0])})${remark && `, ${remark}`}`;
+        return `${qualifiedName(this.tree.frames[this.tree.frame[node]])}: ${this.page.format(time)} (${formatShare(time, this.total[0])})${remark && `, ${remark}`}`;
     }
 
     /** @param {number} node */
@@ -127,6 +202,7 @@ class FlameGraph {
         const matched = this.matches?.[frame[node]];
         const faded = this.matches ? !matched : node < this.focus;
         const group = svgElement("g", { class: `frame${matched ? " match" : faded ? " faded" : ""}`, "data-node": node });
+        group.classList.toggle("cursor", node === this.cursor);
         const y = depth * FLAME_ROW;
         const gap = width > 3 ? 1 : 0;
         const title = svgElement("title", {});
@@ -172,7 +248,8 @@ class FlameGraph {
         }
         this.layer.replaceChildren(drawn);
         const matched = this.matchedTime();
-        byId("matched").textContent = this.matches ? `${formatShare(matched, this.total[0])} matched, ${this.page.format(matched)}` : "";
+        const share = `${formatShare(matched, this.total[this.focus])}${this.focus ? " of the zoomed frame" : ""}`;
+        byId("matched").textContent = this.matches ? `${share} matched, ${this.page.format(matched)}` : "";
         this.showStatus(this.focus);
         this.page.drawn(((boxes.at(-1)?.depth ?? 0) + 1) * FLAME_ROW);
     }

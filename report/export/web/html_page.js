@@ -7,6 +7,7 @@
  * @property {[string, string][]} facts
  * @property {string[]} warnings
  * @property {[string, number, number | null, number | null, number][]} probes name, calls, total, max, kept
+ * @property {Answers} answers
  * @property {number} waitsAreEstimated 0 or 1
  * @property {number} from
  * @property {number} to
@@ -16,30 +17,6 @@
  * @property {string[]} strings
  * @property {ThreadData[]} threads
  */
-
-const LISTED = 100;
-
-/** @param {string} tag @param {string} text */
-function textElement(tag, text) {
-    const element = document.createElement(tag);
-    element.textContent = text;
-    return element;
-}
-
-/** @param {string} id @param {{cells: string[], pick: () => void, chosen?: boolean}[]} rows */
-function fillList(id, rows) {
-    const elements = rows.map(({ cells, pick, chosen }) => {
-        const row = document.createElement("tr");
-        row.append(...cells.map((text) => textElement("td", text)));
-        row.title = cells.join("  ");
-        row.tabIndex = 0;
-        row.classList.toggle("chosen", chosen === true);
-        row.addEventListener("click", pick);
-        row.addEventListener("keydown", (event) => event.key === "Enter" && pick());
-        return row;
-    });
-    byId(id).replaceChildren(...elements);
-}
 
 /** Times are stored as differences, which are shorter. @param {PageData} data */
 function restoreTimes(data) {
@@ -52,14 +29,20 @@ function restoreTimes(data) {
     }
 }
 
+/** @param {PageData} data @param {Choice} choice */
+function threadsOf(data, { thread, process }) {
+    return thread ? [thread] : data.threads.filter((each) => !process || each.process === process);
+}
+
 /** Each node's own CPU and waiting time within the choice, and how many samples that rests on. A sample can stand
  * for more time than the choice has, so each thread's are scaled down to what its waits leave.
  * @param {PageData} data @param {Choice} choice */
-function timeWithin(data, { from, to, thread }) {
+function timeWithin(data, choice) {
+    const { from, to } = choice;
     const cpu = new Float64Array(data.cpu.length);
     const waiting = new Float64Array(data.cpu.length);
     let count = 0;
-    for (const { samples, waits } of thread ? [thread] : data.threads) {
+    for (const { samples, waits } of threadsOf(data, choice)) {
         let room = to - from;
         for (let i = 0; waits.start[i] < to; i++) {
             const waited = Math.max(0, Math.min(to, waits.start[i] + waits.duration[i]) - Math.max(from, waits.start[i]));
@@ -85,10 +68,15 @@ class Page {
         this.graph = new FlameGraph(data.tree, byId("frames"), {
             width: () => byId("flame").clientWidth,
             format: formatDuration,
-            drawn: (height) => byId("picture").setAttribute("height", String(height)),
+            drawn: (height) => {
+                byId("picture").setAttribute("height", String(height));
+                this.listFunctions();
+            },
         });
         /** @type {string | null} the measure that the user picked, if any */
         this.measure = null;
+        /** @type {Choice | null} what the list of calls is narrowed to: the last choice that was not a call or a wait */
+        this.listed = null;
         this.slowest = data.threads
             .flatMap((thread) => thread.calls.duration.map((duration, call) => ({ thread, call, duration })))
             .sort((a, b) => b.duration - a.duration);
@@ -99,13 +87,17 @@ class Page {
         if (!choice) {
             return "The whole trace";
         }
-        const { from, to, thread, call } = choice;
+        const { from, to, process, thread, call, wait } = choice;
         const span = `${formatDuration(to - from)} at ${formatDuration(from)}`;
         if (thread && call !== undefined) {
             const { id, name, fields } = thread.calls;
             return `Call ${id[call]}: ${this.data.strings[name[call]]}(${this.data.strings[fields[call]]}), ${span}`;
         }
-        return to === Infinity ? `${thread?.name}` : `${span} on ${thread?.name ?? "every thread"}`;
+        if (to === Infinity) {
+            return `${thread?.name ?? process}`;
+        }
+        const waker = this.data.threads.find(({ id }) => wait !== undefined && id === thread?.waits.waker[wait]);
+        return `${span} on ${thread?.name ?? "every thread"}${waker ? `, woken by ${waker.name}` : ""}`;
     }
 
     /** On one thread, running and waiting add up to wall time; over many, idle waits would drown the rest.
@@ -121,51 +113,74 @@ class Page {
         for (const button of byId("measures").children) {
             button.setAttribute("aria-pressed", String(button.id === measure));
         }
-        byId("chosen").textContent = byId("chosen").title = this.describe(choice);
+        byId("chosen").textContent = this.describe(choice);
+        inputById("process").value = choice?.process ?? "";
+        if (choice?.call === undefined && choice?.wait === undefined) {
+            this.listed = choice;
+        } else if (choice !== this.timeline.choice) {
+            this.graph.focus = 0;
+            byId("flame").scrollTop = 0;
+        }
         this.timeline.choice = choice;
         this.timeline.draw();
         this.graph.setWeights(Float64Array.from(cpu, (time, node) => withCpu * time + withWaits * waiting[node]));
-        this.listFunctions();
         this.listCalls();
     }
 
     reset() {
-        this.graph.focus = 0;
         this.measure = null;
-        this.timeline.scroller.scrollTop = 0;
+        inputById("filter").value = "";
+        for (const scrolled of document.querySelectorAll("#scroller, #flame, .list")) {
+            scrolled.scrollTop = 0;
+        }
         this.timeline.view(this.data.from, this.data.to);
         this.choose(null);
     }
 
+    /** Those within the zoomed frame. */
     listFunctions() {
+        const { graph } = this;
         const { frames, frame } = this.data.tree;
         const own = new Float64Array(frames.length);
-        frame.forEach((each, node) => (own[each] += this.graph.self[node]));
+        for (let node = graph.focus, end = graph.endOf(node); node < end; node++) {
+            own[frame[node]] += graph.self[node];
+        }
         const hottest = [...own.keys()].filter((each) => own[each]).sort((a, b) => own[b] - own[a]);
-        const rows = hottest.slice(0, LISTED).map((each) => ({
-            cells: [formatDuration(own[each]), formatShare(own[each], this.graph.total[0]), frames[each][0]],
-            pick: () => this.graph.search((inputById("search").value = frames[each][0])),
+        byId("within").textContent = graph.focus ? "own time, in the zoomed frame" : "own time";
+        fillList("functions", hottest, (each) => ({
+            cells: [formatDuration(own[each]), formatShare(own[each], graph.total[graph.focus]), frames[each][0]],
+            pick: () => graph.search((inputById("search").value = exactQuery(qualifiedName(frames[each])))),
         }));
-        fillList("functions", rows);
     }
 
     listCalls() {
         const { strings } = this.data;
         const { choice } = this.timeline;
-        const matches = matcherFor(inputById("filter").value);
-        const rows = [];
-        for (const { thread, call, duration } of this.slowest) {
-            const text = `${strings[thread.calls.name[call]]} ${strings[thread.calls.fields[call]]}`;
-            const pick = () => {
+        const listed = this.listed ?? { from: -Infinity, to: Infinity };
+        const threads = new Set(threadsOf(this.data, listed));
+        const calls = this.slowest.filter(({ thread, call, duration }) => {
+            const start = thread.calls.start[call];
+            return threads.has(thread) && start < listed.to && start + duration > listed.from;
+        });
+        /** @param {{thread: ThreadData, call: number}} each */
+        const partsOf = ({ thread, call }) => [strings[thread.calls.name[call]], strings[thread.calls.fields[call]]];
+        const query = inputById("filter").value;
+        const namesOf = (/** @type {{thread: ThreadData, call: number}} */ each) => partsOf(each).flatMap((part) => [part, ...part.split(", ")]);
+        const matches = query ? matchEach(query, calls, namesOf, (each) => partsOf(each).join(" ")) : null;
+        fillList("calls", matches ? calls.filter((_, i) => matches[i]) : calls, ({ thread, call, duration }) => ({
+            cells: [formatDuration(duration), partsOf({ thread, call }).join(" ")],
+            chosen: choice?.thread === thread && choice.call === call,
+            pick: () => {
                 this.timeline.reveal(choiceOfCall(thread, call));
                 this.choose(choiceOfCall(thread, call));
-            };
-            const chosen = choice?.thread === thread && choice.call === call;
-            if (matches(text) && rows.push({ cells: [formatDuration(duration), text], pick, chosen }) === LISTED) {
-                break;
-            }
-        }
-        fillList("calls", rows);
+            },
+        }));
+    }
+
+    /** @param {string} query */
+    filterCalls(query) {
+        inputById("filter").value = query;
+        this.listCalls();
     }
 
     showSummary() {
@@ -178,18 +193,17 @@ class Page {
         byId("warnings").append(...warnings.map((warning) => textElement("li", warning)));
         byId("gist").textContent = `${warnings.length} warning${warnings.length === 1 ? "" : "s"}: ${warnings.join(" ")}`;
         byId("missing").hidden = !warnings.length;
-        const rows = probes.map(([name, calls, total, max, kept]) => ({
+        fillList("probes", probes, ([name, calls, total, max, kept]) => ({
             cells: [
                 formatCount(calls),
                 ...[total, max].map((time) => (time === null ? "" : formatDuration(time))),
                 kept < calls ? `${name} (${formatCount(kept)} kept)` : name,
             ],
-            pick: () => {
-                inputById("filter").value = name;
-                this.listCalls();
-            },
+            pick: () => this.filterCalls(exactQuery(name)),
         }));
-        fillList("probes", rows);
+        const processes = [...new Set(this.data.threads.map(({ process }) => process))];
+        byId("process").append(...processes.map((process) => new Option(process, process)));
+        byId("process").hidden = processes.length < 2;
         byId("probes-panel").hidden = !probes.length;
         byId("calls-panel").hidden = !this.slowest.length;
     }
@@ -201,10 +215,15 @@ function startHtmlPage() {
     restoreTimes(data);
     const page = new Page(data);
     page.showSummary();
+    showAnswers(data.answers, (query) => page.filterCalls(query));
     connectPointer(page.timeline, (choice) => page.choose(choice));
+    connectKeys(page.timeline, (choice) => page.choose(choice));
     connectZoom(page.timeline);
     connectSearch(page.graph, () => page.reset());
-    byId("reset").addEventListener("click", () => page.reset());
+    byId("process").addEventListener("change", () => {
+        const process = inputById("process").value;
+        page.choose(process ? { from: -Infinity, to: Infinity, process } : null);
+    });
     byId("filter").addEventListener("input", () => page.listCalls());
     for (const button of byId("measures").children) {
         button.addEventListener("click", () => {

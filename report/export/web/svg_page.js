@@ -7,7 +7,6 @@
  * @property {number[]} self
  * @property {number[]} [before] in a differential graph
  * @property {string} counter what the weights count; empty for ns
- * @property {number} top where the frames start
  * @property {number} margin
  */
 
@@ -29,9 +28,10 @@ function startSvgPage() {
         width,
         format: data.counter ? (events) => `${formatCount(events)} ${data.counter}` : formatDuration,
         drawn(height) {
-            root.setAttribute("height", String(data.top + height + data.margin));
-            byId("controls").setAttribute("transform", `translate(${width() + data.margin})`);
-            byId("reset").classList.toggle("hidden", !graph.focus);
+            const top = byId("header").offsetHeight;
+            byId("live").setAttribute("height", String(top));
+            byId("frames").setAttribute("transform", `translate(${data.margin} ${top})`);
+            root.setAttribute("height", String(top + height + data.margin));
         },
     });
     const { before } = data;
@@ -43,8 +43,7 @@ function startSvgPage() {
             graph.setWeights(graph.self === before ? data.self : before);
         });
     }
-    byId("reset").addEventListener("click", () => graph.zoom(0));
-    connectSearch(graph, () => graph.zoom(0));
+    connectSearch(graph, () => {});
     graph.setWeights(data.self);
 }
 

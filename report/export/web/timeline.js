@@ -3,16 +3,16 @@
 
 /**
  * Columns of equal length, in order of time. `name` and `fields` index the page's strings.
- * A sample stands for the `weight` before its `time`.
+ * A sample stands for the `weight` before its `time`. A wait's `waker` is the `id` of a thread, or 0.
  * @typedef {{time: number[], weight: number[], count: number[], node: number[]}} SampleColumns
- * @typedef {{start: number[], duration: number[], node: number[]}} WaitColumns
+ * @typedef {{start: number[], duration: number[], waker: number[], node: number[]}} WaitColumns
  * @typedef {{start: number[], duration: number[], id: number[], name: number[], fields: number[]}} CallColumns
- * @typedef {{name: string, samples: SampleColumns, waits: WaitColumns, calls: CallColumns}} ThreadData
+ * @typedef {{id: number, name: string, process: string, samples: SampleColumns, waits: WaitColumns, calls: CallColumns}} ThreadData
  */
 
 /**
- * What the flame graph is narrowed to. With no thread it is every thread.
- * @typedef {{from: number, to: number, thread?: ThreadData, call?: number}} Choice
+ * What the flame graph is narrowed to. With no thread it is every thread of the process, or of all processes.
+ * @typedef {{from: number, to: number, process?: string, thread?: ThreadData, call?: number, wait?: number}} Choice
  */
 
 /** Spans that do not overlap. @typedef {{starts: number[], ends: number[], indices: number[]}} Lane */
@@ -72,12 +72,19 @@ class Timeline {
         this.to = data.to;
         /** @type {Choice | null} */
         this.choice = null;
+        this.style = getComputedStyle(this.canvas);
         const last = this.tracks.at(-1);
         const height = TIMELINE.ruler + (last ? last.top + last.height : 0);
         byId("extent").style.height = `${height}px`;
         this.scroller.style.height = this.canvas.style.height = `${Math.min(height, Math.max(TIMELINE.shortest, innerHeight * 0.3))}px`;
         this.scroller.addEventListener("scroll", () => this.draw());
         window.addEventListener("resize", () => this.draw());
+        matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
+    }
+
+    /** @param {string} name of a colour in html_page.css */
+    themed(name) {
+        return this.style.getPropertyValue(`--${name}`);
     }
 
     get nsPerPixel() {
@@ -117,13 +124,19 @@ class Timeline {
         this.view(this.from + ns, this.to + ns);
     }
 
-    /** Shows the choice with some of its surroundings. @param {Choice} choice */
-    reveal({ from, to, thread }) {
+    /** @param {ThreadData | undefined} thread */
+    scrollTo(thread) {
         const track = this.tracks.find((each) => each.thread === thread);
         if (track && (this.yOf(track) < TIMELINE.ruler || this.yOf(track) + track.height > this.canvas.clientHeight)) {
             this.scroller.scrollTop = track.top;
         }
-        this.view(from - (to - from), to + (to - from));
+    }
+
+    /** Fits a range, and shows a call or a wait with some of its surroundings. @param {Choice} choice */
+    reveal({ from, to, thread }) {
+        const margin = thread ? to - from : 0;
+        this.scrollTo(thread);
+        this.view(from - margin, to + margin);
     }
 
     /** What is under the pointer; `call` and `wait` are indices, or -1. @param {number} x @param {number} y */
@@ -157,7 +170,7 @@ class Timeline {
     drawActivity({ thread: { samples }, waits, busy }, y) {
         const { pen } = this;
         const height = TIMELINE.strip - 2;
-        pen.fillStyle = "#c4dbf5";
+        pen.fillStyle = this.themed("waiting");
         this.eachVisible(waits, (_, x, width) => pen.fillRect(x, y, width, height));
         pen.fillStyle = "#ee8f4a";
         const { time, weight } = samples;
@@ -188,7 +201,8 @@ class Timeline {
             this.eachVisible(lane, (call, x, width) => {
                 pen.fillStyle = this.colourOf(calls.name[call]);
                 pen.fillRect(x, y, width > 2 ? width - 1 : width, TIMELINE.lane - 1);
-                pen.fillStyle = pen.strokeStyle = "#1c2128";
+                pen.fillStyle = "#1c2128";
+                pen.strokeStyle = this.themed("text");
                 if (choice?.thread === thread && choice.call === call) {
                     pen.strokeRect(x, y + 0.5, width - 1, TIMELINE.lane - 2);
                 }
@@ -208,9 +222,9 @@ class Timeline {
         const step = Math.max(1, power * (wanted > 5 * power ? 10 : wanted > 2 * power ? 5 : 2));
         const unit = Math.abs(this.to) >= 1e9 ? 1e9 : 1e6;
         const digits = Math.max(0, Math.ceil(Math.log10(unit / step) - 1e-9));
-        pen.fillStyle = "#fff";
+        pen.fillStyle = this.themed("panel");
         pen.fillRect(0, 0, width, TIMELINE.ruler - 2);
-        pen.fillStyle = "#59636e";
+        pen.fillStyle = this.themed("quiet");
         for (let time = Math.ceil(this.from / step) * step; time <= this.to; time += step) {
             pen.fillRect(Math.round(this.xOf(time)), 4, 1, TIMELINE.ruler - 8);
             const label = `${(time / unit).toFixed(digits)} ${unit === 1e9 ? "s" : "ms"}`;
@@ -225,9 +239,33 @@ class Timeline {
         if (this.choice) {
             const left = Math.max(this.xOf(this.choice.from), TIMELINE.gutter);
             const right = Math.min(Math.max(this.xOf(this.choice.to), TIMELINE.gutter), width);
-            this.pen.fillStyle = "#ffffff8c";
+            this.pen.fillStyle = this.themed("veil");
             this.pen.fillRect(TIMELINE.gutter, TIMELINE.ruler, Math.min(left, width) - TIMELINE.gutter, height);
             this.pen.fillRect(right, TIMELINE.ruler, width - right, height);
+        }
+    }
+
+    /** The ends of an arrow from the chosen wait's end to the thread that ended it, or null. */
+    wakeArrow() {
+        const { thread, wait, to = 0 } = this.choice ?? {};
+        const from = this.tracks.find((track) => track.thread === thread);
+        const waker = this.tracks.find((track) => wait !== undefined && track.thread.id === thread?.waits.waker[wait]);
+        const middle = TIMELINE.strip / 2;
+        return from && waker ? { x: this.xOf(to), tail: this.yOf(from) + middle, head: this.yOf(waker) + middle } : null;
+    }
+
+    drawWake() {
+        const arrow = this.wakeArrow();
+        if (arrow && arrow.x >= TIMELINE.gutter) {
+            const { pen } = this;
+            const base = arrow.head + 8 * Math.sign(arrow.tail - arrow.head);
+            pen.fillStyle = this.themed("accent");
+            pen.fillRect(arrow.x - 1, arrow.tail, 2, base - arrow.tail);
+            pen.beginPath();
+            pen.moveTo(arrow.x, arrow.head);
+            pen.lineTo(arrow.x - 5, base);
+            pen.lineTo(arrow.x + 5, base);
+            pen.fill();
         }
     }
 
@@ -244,13 +282,14 @@ class Timeline {
                 this.drawActivity(track, y);
                 this.drawCalls(track, y + TIMELINE.strip);
                 pen.clearRect(0, y, TIMELINE.gutter, track.height);
-                pen.fillStyle = this.choice?.thread === track.thread ? "#0b62c4" : "#1c2128";
+                pen.fillStyle = this.themed(this.choice?.thread === track.thread ? "accent" : "text");
                 pen.fillText(fitThreadName(track.thread.name, Math.floor(TIMELINE.gutter / FLAME_CHARACTER) - 1), 0, y + 11);
-                pen.fillStyle = "#e6e9ee";
+                pen.fillStyle = this.themed("line");
                 pen.fillRect(0, y + track.height - TIMELINE.gap / 2, width, 1);
             }
         }
         this.drawChoice(width, height);
+        this.drawWake();
         this.drawRuler(width);
     }
 }

@@ -7,6 +7,22 @@ function choiceOfCall(thread, call) {
     return { from, to: from + thread.calls.duration[call], thread, call };
 }
 
+/** @param {ThreadData} thread @param {number} wait @returns {Choice} */
+function choiceOfWait(thread, wait) {
+    const from = thread.waits.start[wait];
+    return { from, to: from + thread.waits.duration[wait], thread, wait };
+}
+
+/** @param {ThreadData} thread @returns {Choice} */
+function choiceOfThread(thread) {
+    return { from: -Infinity, to: Infinity, thread };
+}
+
+/** @param {Timeline} timeline */
+function fitChoice(timeline) {
+    timeline.reveal(timeline.choice && timeline.choice.to !== Infinity ? timeline.choice : timeline.data);
+}
+
 /** @param {PageData} data @param {ThreadData} thread @param {number} wait */
 function describeWait({ tree, waitsAreEstimated }, { waits }, wait) {
     const names = [];
@@ -41,10 +57,9 @@ function choiceAt(timeline, event) {
         return choiceOfCall(thread, call);
     }
     if (thread && wait >= 0) {
-        const from = thread.waits.start[wait];
-        return { from, to: from + thread.waits.duration[wait], thread };
+        return choiceOfWait(thread, wait);
     }
-    return thread && event.offsetX < TIMELINE.gutter ? { from: -Infinity, to: Infinity, thread } : null;
+    return thread && event.offsetX < TIMELINE.gutter ? choiceOfThread(thread) : null;
 }
 
 /** A click chooses what is under it, and a drag a range of time.
@@ -53,6 +68,9 @@ function connectPointer(timeline, choose) {
     const { canvas } = timeline;
     /** @type {{x: number, dragged: boolean} | null} */
     let press = null;
+    /** @type {Choice | null} what was chosen before the first click of what may become a double click */
+    let beforeClicks = null;
+    canvas.addEventListener("mousedown", (event) => (beforeClicks = event.detail > 1 ? beforeClicks : timeline.choice));
     canvas.addEventListener("pointerdown", (event) => {
         press = event.button ? null : { x: event.offsetX, dragged: false };
         canvas.setPointerCapture(event.pointerId);
@@ -73,7 +91,49 @@ function connectPointer(timeline, choose) {
         press = null;
     });
     canvas.addEventListener("pointerleave", () => (byId("tip").textContent = ""));
-    canvas.addEventListener("dblclick", () => timeline.reveal(timeline.choice?.to === Infinity || !timeline.choice ? timeline.data : timeline.choice));
+    canvas.addEventListener("dblclick", (event) => {
+        const time = timeline.timeAt(event.offsetX);
+        const isInRange = beforeClicks && !beforeClicks.thread && beforeClicks.from <= time && time <= beforeClicks.to;
+        if (isInRange || !timeline.choice) {
+            choose(beforeClicks);
+        }
+        fitChoice(timeline);
+    });
+}
+
+/** The call, or with Shift the wait, before or after the choice on its thread.
+ * @param {Choice} choice @param {ThreadData} thread @param {number} step @param {boolean} amongWaits */
+function stepAlong(choice, thread, step, amongWaits) {
+    const { start } = amongWaits ? thread.waits : thread.calls;
+    const current = amongWaits ? choice.wait : choice.call;
+    const next = current === undefined ? lowerBound(start, choice.from) : current + step;
+    return next in start ? (amongWaits ? choiceOfWait : choiceOfCall)(thread, next) : choice;
+}
+
+/** Up and down choose a thread, left and right go along it, and Enter fits the choice.
+ * @param {Timeline} timeline @param {(choice: Choice | null) => void} choose */
+function connectKeys(timeline, choose) {
+    timeline.canvas.addEventListener("keydown", (event) => {
+        const { threads } = timeline.data;
+        const { choice } = timeline;
+        const step = event.key === "ArrowDown" || event.key === "ArrowRight" ? 1 : -1;
+        if (event.key === "Enter") {
+            fitChoice(timeline);
+        } else if (!event.key.startsWith("Arrow") || !threads.length) {
+            return;
+        } else if (choice?.thread && (event.key === "ArrowLeft" || event.key === "ArrowRight")) {
+            const next = stepAlong(choice, choice.thread, step, event.shiftKey);
+            choose(next);
+            if (next.to < timeline.from || next.from > timeline.to) {
+                timeline.pan(next.from - (timeline.from + timeline.to) / 2);
+            }
+        } else {
+            const thread = choice?.thread ? (threads[threads.indexOf(choice.thread) + step] ?? choice.thread) : threads[0];
+            timeline.scrollTo(thread);
+            choose(choiceOfThread(thread));
+        }
+        event.preventDefault();
+    });
 }
 
 /** @param {Timeline} timeline */

@@ -124,6 +124,36 @@ const char *game_trace(void) {
     return path;
 }
 
+const char *pipeline_trace(void) {
+    enum { DEPTH = 60 };
+    const char *path = scratch_path("pipeline.sonde");
+    TraceId process = 0;
+    TraceWriter *writer = start_trace(path, &process);
+    TraceId tool = trace_start_process(writer, &(TraceProcess){.pid = 200, .path = "C:\\tool.exe"});
+    TraceSample game = {.thread = trace_start_thread(writer, process, 104, 0)};
+    TraceSample helper = {.thread = trace_start_thread(writer, tool, 204, 0)};
+    trace_add_wait(writer, &(TraceWait){.duration_ns = 1000 * NS_PER_MS,
+                                        .thread = game.thread,
+                                        .stack = stack_of(writer, WORDS("await_tool", "main")),
+                                        .waker = helper.thread});
+    game.time_ns = 1000 * NS_PER_MS;
+    for (int i = 0; i < 3; i++) {
+        add_call(writer, &game, LOAD_ASSET, 100, i ? "{\"kind\":\"png\"}" : "{\"kind\":\"png16\"}");
+        add_samples(writer, &game, 100, WORDS("Add", "main"));
+    }
+    add_samples(writer, &game, 700, WORDS("AddTicks", "main"));
+    add_samples(writer, &helper, 999, WORDS("compress", "tool_main"));
+    TraceNamedFrame deep[DEPTH];
+    for (int i = 0; i < DEPTH; i++) {
+        deep[i] = (TraceNamedFrame){"tool.exe", i ? "descend" : "needle", NULL, 0};
+    }
+    helper.stack = trace_named_stack(writer, deep, DEPTH);
+    trace_add_sample(writer, &helper);
+    add_probe(writer, LOAD_ASSET, "load_asset", 3, 300);
+    assert_true(trace_writer_finish(writer, NULL, NULL));
+    return path;
+}
+
 const char *big_trace(unsigned samples) {
     enum { THREADS = 40, DEPTH = 8, NAMES = 12 };
     const char *path = scratch_path(formatted("big%u.sonde", samples));

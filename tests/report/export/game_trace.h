@@ -15,4 +15,8 @@ const char *game_trace(void);
 /* `samples` samples on 40 threads, nearly all with a stack of their own, and half as many calls. */
 const char *big_trace(unsigned samples);
 
+/* game.exe waits 1 s for tool.exe, then spends 300 ms in Add and 700 ms in AddTicks. One of tool.exe's
+ * samples is in `needle`, 60 frames deep. */
+const char *pipeline_trace(void);
+
 #endif

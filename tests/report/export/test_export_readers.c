@@ -104,10 +104,11 @@ static void chromium_zooms_searches_and_chooses_calls(void **state) {
     const char *chromium = outside_program("chromium");
     exported("game.svg");
     exported("game.html");
+    SONDE_OK("export", pipeline_trace(), "-o", "pipeline.html");
     SONDE_OK("export", big_trace(40000), "-o", "big.html");
     SONDE_OK("diff", trace_of("a.sonde", "main;grown 400\nmain;shrunk 600\nmain;same 500\nmain;gone 90\n"),
              trace_of("b.sonde", "main;grown 800\nmain;shrunk 300\nmain;same 510\n"), "-o", "diff.svg");
-    assert_contains(outside_script("drive_pages.js", WORDS(chromium)).out, "pass 7");
+    assert_contains(outside_script("drive_pages.js", WORDS(chromium)).out, "pass 32");
 }
 
 int main(int count, char **arguments) {

@@ -15,9 +15,9 @@ const browser = await load("playwright-core").chromium.launch({
 });
 after(() => browser.close());
 
-function testPage(name, file, use) {
+function testPage(name, file, use, options = {}) {
     test(name, async () => {
-        const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, offline: true });
+        const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, offline: true, ...options });
         const url = pathToFileURL(file).href;
         const surprises = [];
         page.setDefaultTimeout(120000);
@@ -27,7 +27,7 @@ function testPage(name, file, use) {
         await page.goto(url);
         await use(page);
         if (process.env.SONDE_SCREENSHOTS) {
-            await page.screenshot({ path: `${process.env.SONDE_SCREENSHOTS}/${name}.png` });
+            await page.screenshot({ path: `${process.env.SONDE_SCREENSHOTS}/${name}.png`, fullPage: file.endsWith(".html") });
         }
         assert.deepEqual(surprises, []);
         assert.equal(await page.locator("img, parsererror").count(), 0);
@@ -133,3 +133,152 @@ testPage("html keeps a big trace small enough to use", "big.html", async (page) 
     assert.match(await text(page, "chosen"), /^Call 20000: job\(\), 5\.00 ms/);
     await page.click("#reset");
 });
+
+const rows = (page, id) => page.locator(`#${id} tr td:last-child`).allTextContents();
+const row = (page, id, name) => page.locator(`#${id} tr`, { has: page.getByText(name, { exact: true }) }).first();
+
+/** The place of a time on the timeline, `y` pixels below its top, while it shows `from` to `to` ms. */
+async function spot(page, ms, y, to = 1106, from = 0) {
+    await page.locator("#tracks").scrollIntoViewIfNeeded();
+    const box = await page.locator("#tracks").boundingBox();
+    return [box.x + 190 + ((box.width - 190) * (ms - from)) / (to - from), box.y + y];
+}
+
+async function drag(page, from, to) {
+    await page.mouse.move(...(await spot(page, from, 10)));
+    await page.mouse.down();
+    await page.mouse.move(...(await spot(page, to, 10)));
+    await page.mouse.up();
+}
+
+/** Those of the elements that are empty, cut off, outside the window or on top of another. */
+const misplaced = (page, selector) => page.locator(selector).evaluateAll((all) => {
+    const shown = all.filter((element) => element.checkVisibility() && element.textContent + element.placeholder !== "undefined");
+    const boxes = shown.map((element) => element.getBoundingClientRect());
+    const overlap = (a, b) => a !== b && a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 1 && b.top < a.bottom - 1;
+    const isOutside = (box) => box.width < 10 || box.left < 0 || box.right > innerWidth;
+    const overlaps = (element, box) => element.localName !== "td" && boxes.some((other, i) => shown[i].localName !== "td" && overlap(box, other));
+    return shown.filter((element, i) => element.scrollWidth > element.clientWidth + 1 || isOutside(boxes[i]) || overlaps(element, boxes[i]))
+        .map((element) => element.outerHTML);
+});
+
+for (const width of [500, 960, 1280]) {
+    const testAtWidth = (name, file, use) => testPage(`${name} at ${width}`, file, use, { viewport: { width, height: 720 } });
+
+    testAtWidth("svg wraps its header", "game.svg", async (page) => {
+        assert.deepEqual(await misplaced(page, "#header :is(.heading, .subtitle, .warning, button, input)"), []);
+        const [header, root] = [await page.locator("#header").boundingBox(), await frame(page, "all:").boundingBox()];
+        assert.ok(header.height > 60 && header.y + header.height <= root.y + 1);
+        assert.equal(await page.locator("text.heading").isVisible(), false);
+    });
+
+    testAtWidth("html cuts nothing off", "game.html", async (page) => {
+        await page.fill("#filter", "load_asset");
+        await page.locator("#calls tr").first().click();
+        assert.deepEqual(await misplaced(page, "h1, h2, td, button, input, .bar .hint"), []);
+        assert.ok((await page.locator("#chosen").boundingBox()).width >= 260);
+    });
+
+    testAtWidth("html takes names literally", "game.html", async (page) => {
+        await page.click("#both");
+        await row(page, "functions", "[waiting: UserRequest]").click();
+        assert.equal(await text(page, "matched"), "31.9% matched, 520 ms");
+        await page.fill("#search", "[waiting: userrequest]");
+        assert.equal(await text(page, "matched"), "31.9% matched, 520 ms");
+    });
+
+    testAtWidth("html matches a picked name whole, and brings matches into view", "pipeline.html", async (page) => {
+        await row(page, "functions", "Add").click();
+        assert.equal(await text(page, "matched"), "15.0% matched, 300 ms");
+        await frame(page, "!AddTicks:").click();
+        await page.fill("#search", "needle");
+        const [match, panel] = [await page.locator(".match").boundingBox(), await page.locator("#flame").boundingBox()];
+        assert.ok(match.width >= 6 && match.y >= panel.y && match.y + match.height <= Math.min(panel.y + panel.height, 720) + 1);
+        await page.fill("#search", "");
+        assert.match(await text(page, "status"), /AddTicks: 700 ms/);
+    });
+
+    testAtWidth("html narrows its lists to a range and a zoom", "game.html", async (page) => {
+        assert.equal((await rows(page, "calls")).at(-1), "3 more: click to show 100 of them");
+        await page.locator("#calls .more").click();
+        assert.equal((await rows(page, "calls")).length, 103);
+        await drag(page, 105, 195);
+        assert.deepEqual((await rows(page, "calls")).map((call) => call.match(/^frame number=1\d$/) !== null), Array(10).fill(true));
+        await page.click("#reset");
+        await frame(page, "!frame:").click();
+        assert.deepEqual((await rows(page, "functions")).slice(0, 2), ["physics", "render"]);
+        assert.doesNotMatch(await text(page, "functions"), /decode/);
+        await page.fill("#search", "physics");
+        assert.equal(await text(page, "matched"), "65.9% of the zoomed frame matched, 600 ms");
+    });
+
+    testAtWidth("html fits a range on a double click", "game.html", async (page) => {
+        await drag(page, 400, 700);
+        const range = await text(page, "chosen");
+        await page.mouse.dblclick(...(await spot(page, 450, 22 + 16 + 9)));
+        assert.equal(await text(page, "chosen"), range);
+        await page.mouse.click(...(await spot(page, 534, 22 + 16 + 18 + 9, 700, 400)));
+        assert.match(await text(page, "chosen"), /load_asset/);
+    });
+
+    testAtWidth("html starts again, and shows a chosen call whole", "game.html", async (page) => {
+        for (const reset of [() => page.click("#reset"), () => page.keyboard.press("Escape")]) {
+            await frame(page, "!physics:").click();
+            await page.locator("#calls tr").first().click();
+            assert.match(await text(page, "status"), /^all: 39\.0 ms/);
+            await page.fill("#filter", "frame");
+            await page.fill("#search", "render");
+            await page.locator("#calls tr").nth(80).click();
+            await reset();
+            assert.deepEqual([await page.inputValue("#filter"), await page.inputValue("#search"), await text(page, "matched")], ["", "", ""]);
+            assert.deepEqual(await page.evaluate(() => [scrollY, document.querySelector("#calls-panel .list").scrollTop]), [0, 0]);
+        }
+    });
+}
+
+testPage("html narrows to a process and to a value", "pipeline.html", async (page) => {
+    await page.selectOption("#process", "tool.exe (200)");
+    assert.deepEqual(await rows(page, "functions"), ["compress", "needle"]);
+    await page.selectOption("#process", "");
+    assert.equal(await page.locator("#values tr").first().textContent(), "2200 msload_asset kind=png");
+    await page.locator("#values tr").first().click();
+    assert.deepEqual(await rows(page, "calls"), ["load_asset kind=png", "load_asset kind=png"]);
+});
+
+testPage("html points from a wait to its waker", "pipeline.html", async (page) => {
+    const isArrow = () => page.locator("#tracks").evaluate((canvas) => {
+        const [red, , blue] = canvas.getContext("2d").getImageData(190 + (canvas.width - 190) / 2, 55, 1, 1).data;
+        return blue > red + 100;
+    });
+    assert.equal(await isArrow(), false);
+    await page.mouse.click(...(await spot(page, 500, 22 + 8, 2000)));
+    assert.match(await text(page, "chosen"), /woken by tool\.exe \(204\)$/);
+    assert.equal(await isArrow(), true);
+});
+
+testPage("html works by keyboard alone", "game.html", async (page) => {
+    const press = async (...keys) => { for (const key of keys) await page.keyboard.press(key); };
+    const tabTo = async (selector) => {
+        for (let i = 0; !(await page.evaluate((s) => document.activeElement.matches(s), selector)); i++) {
+            assert.ok(i < 30, `Tab never reaches ${selector}`);
+            await press("Tab");
+        }
+    };
+    await tabTo("#tracks");
+    await press("ArrowDown", "ArrowRight", "ArrowRight");
+    assert.match(await text(page, "chosen"), /^Call 2: frame\(number=1\)/);
+    await press("Escape");
+    await tabTo("#frames");
+    await press("ArrowDown", "ArrowRight", "Enter");
+    assert.match(await text(page, "status"), /worker: 200 ms/);
+    await press("Backspace");
+    assert.match(await text(page, "status"), /^all:/);
+    await tabTo("#calls tr");
+    await press("ArrowDown", "Enter", "ArrowUp", "Enter");
+    assert.match(await text(page, "chosen"), /^Call 51:/);
+});
+
+testPage("html follows a dark theme", "game.html", async (page) => {
+    const brightness = (id, property) => page.locator(id).first().evaluate((element, p) => Number(getComputedStyle(element)[p].match(/\d+/)), property);
+    assert.ok((await brightness("section", "backgroundColor")) < 50 && (await brightness("td", "color")) > 200);
+}, { colorScheme: "dark" });
