@@ -26,6 +26,9 @@ static bool open_outputs(Recorder *recorder) {
         spool_meta(recorder->spool, "probes.clock", "%s", recorder->clock.uses_tsc ? "tsc" : "qpc");
         spool_meta(recorder->spool, "probes.timing", "fenced");
     }
+    if (options->locks) {
+        spool_source(recorder->spool, "locks");
+    }
     probe_table_init(&recorder->probes, recorder->spool, options);
     recorder->requested = CreateEventW(NULL, FALSE, FALSE, NULL);
     recorder->drain = (Drain){.spool = recorder->spool,

@@ -9,6 +9,9 @@ enum { PAGE_SIZE = 4096 };
 
 void target_forgo_probes(Recorder *recorder, Target *target, const char *reason) {
     recorder_warn(recorder, "calls", "No probes in %s: %s", target->facts.name, reason);
+    if (recorder->options->locks) {
+        spool_note(recorder->spool, "waits", "--locks saw nothing of %s: %s", target->facts.name, reason);
+    }
     target->agent_state = AGENT_NONE;
     if (target->is_root) {
         recorder->probe_refusal =

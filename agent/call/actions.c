@@ -2,6 +2,7 @@
  * need them at leave, the entry registers. */
 #include "agent/call/actions.h"
 
+#include "agent/call/locks.h"
 #include "agent/call/services.h"
 #include "agent/runtime/shield.h"
 #include "agent/runtime/target_memory.h"
@@ -166,8 +167,9 @@ static bool wants_stack(const OpenCall *call) {
 }
 
 /* The work at entry that only some probes need: walking the stack, saving the arguments for leave, and
- * running scripts. It is out of line so that a probe with plain captures does not pay for its frame. */
-static NOINLINE void enter_beyond_programs(const Lane *lane, OpenCall *call, Registers *registers) {
+ * running scripts and the hooks of --locks. It is out of line so that a probe with plain captures does not
+ * pay for its frame. */
+static NOINLINE void enter_beyond_programs(Lane *lane, OpenCall *call, Registers *registers) {
     const Site *site = call->site;
     ActiveCall *active = &registers->active;
     begin_active(active, lane, call, registers);
@@ -181,6 +183,15 @@ static NOINLINE void enter_beyond_programs(const Lane *lane, OpenCall *call, Reg
     }
     if (site->has_script) {
         shield_call(enter_scripts, active);
+    }
+    for (size_t i = 0; i < site->action_count; i++) {
+        uint32_t kind = site->actions[i].kind;
+        size_t size = kind >= ACTION_LOCK ? locks_enter(lane, active, (LockCall)(kind - ACTION_LOCK),
+                                                        (LockEvent *)part_room(call))
+                                          : 0;
+        if (size) {
+            add_part(call, PART_LOCK, 0, size);
+        }
     }
 }
 
@@ -250,6 +261,8 @@ bool actions_leave(Lane *lane, OpenCall *call, RecordKind kind, uint64_t duratio
             is_trigger |= holds && action->kind == ACTION_TRIGGER && kind != RECORD_UNFINISHED;
         } else if (action->kind == ACTION_SCRIPT) {
             has_script = kind == RECORD_RETURNED || kind == RECORD_UNWOUND;
+        } else if (action->kind >= ACTION_LOCK) {
+            locks_leave(lane, &active, duration);
         } else if (registers && action->kind != ACTION_RESUME) {
             shield_call(action->kind == ACTION_FOLLOW_CHILD ? follow_child : stay_first_handler,
                         &active.state);

@@ -36,6 +36,7 @@ static bool parse(Invocation *invocation, RecordCommand *command) {
         {"probe", 'p', OPTION_LIST, &options->probes},
         {"script", 's', OPTION_LIST, &options->scripts},
         {"set", 0, OPTION_LIST, &options->settings},
+        {"locks", 0, OPTION_FLAG, &options->locks},
         {"sample", 0, OPTION_TEXT, &observer->sample},
         {"rate", 0, OPTION_NUMBER, &observer->rate_hz},
         {"events", 0, OPTION_TEXT, &observer->events},
@@ -84,7 +85,7 @@ static bool check_target(const RecordCommand *command, Error *error) {
     const RecordOptions *options = &command->options;
     int targets = (options->program.count > 0) + (options->pid != 0) + (options->name != NULL);
     bool needs_target = !options->observer.system || options->probes.count || options->scripts.count ||
-                        options->stop_on || command->dry_run;
+                        options->stop_on || options->locks || command->dry_run;
     if (targets > 1 || (targets == 0 && needs_target)) {
         return error_usage(error, "`record` needs one program: -- PROGRAM [ARGS] to start it, or --pid N or "
                                   "--name EXE to attach.\nSee: sonde help record");

@@ -77,6 +77,9 @@ void live_print(LivePrinter *live, uint32_t pid, ByteSpan records) {
     ByteReader reader = br_from(span_of(live->records.data, live->records.size));
     lock_acquire(&live->probes->lock);
     for (Record record; record_next(&reader, &record);) {
+        if (record_is_lock_event(&record)) {
+            continue;
+        }
         if (record.head.kind == RECORD_EMITTED) {
             print_event(live, pid, &record);
         } else if (record.head.probe < live->probes->probes.count) {

@@ -3,6 +3,7 @@
 #include "injector/plan/bypasses.h"
 #include "probes/compile/compile.h"
 #include "probes/run/evaluate.h"
+#include "probes/shared/locks.h"
 
 typedef struct {
     RequestedProbes *requested_probes;
@@ -18,6 +19,7 @@ uint32_t site_payload_capacity(const PlannedSite *site) {
     for (const PlannedAction *action = site->actions.items;
          action < site->actions.items + site->actions.count; action++) {
         const ProbeProgram *program = action_program(action);
+        capacity += action->kind >= ACTION_LOCK ? sizeof(RingPart) + LOCK_LARGEST_EVENT : 0;
         if (program) {
             capacity += 2 * sizeof(RingPart) + ALIGN_UP(program->enter_bytes, 8u) +
                         ALIGN_UP(program->leave_bytes, 8u);

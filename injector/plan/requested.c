@@ -1,5 +1,7 @@
 #include "injector/plan/requested.h"
 
+#include "probes/shared/locks.h"
+
 static bool add_probes(RequestedProbes *requested_probes, const char *text, ActionKind kind, Error *error) {
     ProbeSpecList specs = {0};
     bool parsed = probe_parse_lines(&requested_probes->arena, str_from(text), &specs, error);
@@ -36,6 +38,16 @@ static bool add_exception_hooks(RequestedProbes *requested_probes, Error *error)
            add_probes(requested_probes, "ntdll!NtContinue", ACTION_RESUME, error);
 }
 
+static bool add_lock_hooks(RequestedProbes *requested_probes, Error *error) {
+    bool added = true;
+    for (size_t i = 0; added && i < COUNT_OF(lock_hooks); i++) {
+        added = add_probes(requested_probes,
+                           arena_printf(&requested_probes->arena, "ntdll!%s", lock_hooks[i].function),
+                           (ActionKind)(ACTION_LOCK + (int)lock_hooks[i].call), error);
+    }
+    return added;
+}
+
 bool requested_probes_read(RequestedProbes *requested_probes, const RecordOptions *options, Error *error) {
     *requested_probes = (RequestedProbes){0};
     for (size_t i = 0; i < options->probes.count; i++) {
@@ -51,7 +63,9 @@ bool requested_probes_read(RequestedProbes *requested_probes, const RecordOption
     for (size_t i = 0; i < requested_probes->list.count; i++) {
         requested_probes->has_wildcard |= wildcard_present(requested_probes->list.items[i].spec->function);
     }
-    return (!requested_probes->has_probes || add_exception_hooks(requested_probes, error)) &&
+    return (!(requested_probes->has_probes || options->locks) ||
+            add_exception_hooks(requested_probes, error)) &&
+           (!options->locks || add_lock_hooks(requested_probes, error)) &&
            (!options->children ||
             add_probes(requested_probes, "ntdll!NtCreateUserProcess", ACTION_FOLLOW_CHILD, error));
 }

@@ -51,7 +51,7 @@ typedef struct {
     int64_t callees; /* the time of the probed calls directly inside it, without their overhead */
 } RingRecord;
 
-typedef enum { PART_ENTER, PART_LEAVE, PART_DROPPED, PART_STACK, PART_CUT_STACK } PartKind;
+typedef enum { PART_ENTER, PART_LEAVE, PART_DROPPED, PART_STACK, PART_CUT_STACK, PART_LOCK } PartKind;
 
 /* Followed by `size` bytes and padding to 8. */
 typedef struct {

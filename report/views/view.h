@@ -97,6 +97,8 @@ bool view_callers(Report *report);
 bool view_callees(Report *report);
 bool view_lines(Report *report);
 bool view_waits(Report *report);
+bool view_locks(Report *report);
+bool view_path(Report *report);
 bool view_files(Report *report);
 bool view_disk(Report *report);
 bool view_memory(Report *report);

@@ -14,6 +14,8 @@ const View report_views[] = {
     {.name = "explain", .source = "calls", .run = view_explain},
     {.name = "timeline", .run = view_timeline, .rows = 60},
     {.name = "waits", .source = "waits", .options = "group-by idle", .run = view_waits},
+    {.name = "locks", .source = "waits", .options = "idle", .run = view_locks},
+    {.name = "path", .source = "waits", .run = view_path},
     {.name = "files", .source = "file_io", .options = "group-by", .run = view_files},
     {.name = "disk", .source = "disk_io", .options = "group-by", .run = view_disk},
     {.name = "memory", .source = "memory", .options = "group-by", .run = view_memory},

@@ -118,9 +118,12 @@ static TraceWriter *write_rows(Contents *contents, const char *trace_path, const
     }
     KernelTrace kernel = {.folder = spool_kernel_folder_for(&contents->arena, trace_path)};
     trace_filter_stacks(writer, own_code_filter, &contents->own_code);
-    write_timeline(contents, writer, &kernel);
+    LockWaits *locks = write_timeline(contents, writer, &kernel);
     if (kernel.name) {
         write_kernel_trace(contents, writer, &kernel);
+    }
+    if (locks) {
+        lock_waits_write(locks);
     }
     vector_free(&kernel.pids);
     vector_free(&kernel.own_threads);

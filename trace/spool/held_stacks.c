@@ -105,6 +105,19 @@ static void note_running(HeldStack *stack, size_t next, int64_t time_ns) {
     }
 }
 
+void held_stack_note_running(HeldStack *stack, int64_t time_ns) {
+    size_t next = 0;
+    for (size_t high = stack->waits.count; next < high;) {
+        size_t middle = (next + high) / 2;
+        if (stack->waits.items[middle].seen.last_ns < time_ns) {
+            next = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    note_running(stack, next, time_ns);
+}
+
 void held_stack_limit_waits(HeldStack *stack, TraceId id, const TraceCall *row) {
     MetCall call = {row->start_ns, row->start_ns + MAX(row->duration_ns, 0), id, row->probe};
     Wait *waits = stack->waits.items;

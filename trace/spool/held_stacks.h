@@ -43,6 +43,8 @@ HeldStack *held_stacks_find(const HeldStacks *stacks, TraceId process, uint64_t 
  * call. */
 int64_t held_stack_take_out_pauses(HeldStack *stack, uint32_t depth, TraceCall *call);
 void held_stack_limit_waits(HeldStack *stack, TraceId id, const TraceCall *row);
+/* Keeps estimates from reaching across a time at which the thread ran. Times may come in any order. */
+void held_stack_note_running(HeldStack *stack, int64_t time_ns);
 void held_stacks_write_waits(HeldStacks *stacks, TraceWriter *writer);
 void held_stacks_free(HeldStacks *stacks);
 

@@ -3,7 +3,7 @@
 #define TRACE_SPOOL_PASSES_H
 
 #include "trace/etl/import/import.h"
-#include "trace/spool/contents.h"
+#include "trace/spool/lock_waits.h"
 
 typedef struct {
     const char *folder; /* beside the trace, wherever that has been moved to */
@@ -14,8 +14,9 @@ typedef struct {
     VECTOR(EtlHold) holds;
 } KernelTrace;
 
-/* Everything but calls and totals: facts, lifetimes, samples, waits and scripts' events. */
-void write_timeline(Contents *contents, TraceWriter *writer, KernelTrace *kernel);
+/* Everything but calls and totals: facts, lifetimes, samples, waits and scripts' events. Returns the waits of
+ * --locks, which are still to be written, or NULL. */
+LockWaits *write_timeline(Contents *contents, TraceWriter *writer, KernelTrace *kernel);
 /* In order of start; gives every sample, wait and event already written the call it fell in. */
 bool write_calls(Contents *contents, TraceWriter *writer, Error *error);
 /* Adds the calls that a record stands for to totals that lack them. */

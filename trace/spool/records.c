@@ -27,6 +27,17 @@ static bool next_part(ByteReader *parts, RingPart *part, ByteSpan *bytes) {
     return br_ok(parts);
 }
 
+ByteSpan record_part(const Record *record, PartKind kind) {
+    RingPart part;
+    ByteSpan bytes;
+    for (ByteReader parts = br_from(record->payload); next_part(&parts, &part, &bytes);) {
+        if (part.kind == kind) {
+            return bytes;
+        }
+    }
+    return (ByteSpan){0};
+}
+
 static ByteSpan leave_bytes(ByteReader later_parts, uint32_t layout) {
     RingPart part;
     ByteSpan bytes;

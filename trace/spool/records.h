@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "probes/run/format.h"
-#include "probes/shared/ring.h"
+#include "probes/shared/locks.h"
 
 typedef struct {
     RingRecord head;
@@ -27,6 +27,13 @@ static inline ByteSpan record_emitted(const Record *record) {
     return span_of(record->payload.data, record->head.duration < record->payload.size ? record->head.duration
                                                                                       : record->payload.size);
 }
+
+static inline bool record_is_lock_event(const Record *record) {
+    return record->head.kind == RECORD_EMITTED && record->head.probe == EMITTED_BY_LOCKS;
+}
+
+/* The first part of that kind; empty if there is none. */
+ByteSpan record_part(const Record *record, PartKind kind);
 
 typedef struct {
     IntMap by_id;

@@ -16,6 +16,8 @@ typedef struct {
     ProbeIds probes; /* of the calls that are open in that stack */
     uint64_t pauses;
     ScriptEvent event;
+    LockWaits *locks; /* NULL without --locks */
+    bool has_locks, has_estimates;
 } Timeline;
 
 static void write_life(Timeline *timeline, Block *block) {
@@ -118,6 +120,10 @@ static void write_sample(Timeline *timeline, Block *block) {
                       .stack = stack,
                       .estimated = true,
                       .stack_base = sample.stack_base};
+    if (block->kind == SPOOL_WAIT && timeline->locks && timeline->probes.count &&
+        lock_waits_cover(timeline->locks, timeline->probes.items[0])) {
+        return;
+    }
     if (block->kind == SPOOL_WAIT) {
         wait.start_ns -= clamp_time(sample.lead_ns);
         wait.duration_ns = length;
@@ -166,6 +172,10 @@ static void write_events(Timeline *timeline, Block *block) {
     br_copy(&block->body, &lane, sizeof lane);
     ByteReader records = br_record(&block->body, lane.size);
     for (Record record; record_next(&records, &record);) {
+        if (timeline->locks && record_is_lock_event(&record)) {
+            lock_waits_add(timeline->locks, &lane, &record);
+            continue;
+        }
         int64_t at = record.head.kind == RECORD_EMITTED
                          ? clock_map_time(&timeline->contents->clock, record.head.start)
                          : -1;
@@ -201,6 +211,8 @@ static void write_fact(Timeline *timeline, Block *block) {
     const char *text = block_string(block);
     if (name && block->kind == SPOOL_SOURCE) {
         trace_add_source(timeline->writer, name);
+        timeline->has_estimates |= strcmp(name, "waits") == 0;
+        timeline->has_locks |= strcmp(name, "locks") == 0;
     } else if (name && text && block->kind == SPOOL_NOTE) {
         trace_add_note(timeline->writer, name, "%s", text);
     } else if (name && is_number(name, text, &number)) {
@@ -242,13 +254,14 @@ static void write_fact_or_life(Timeline *timeline, Block *block) {
     }
 }
 
-void write_timeline(Contents *contents, TraceWriter *writer, KernelTrace *kernel) {
+LockWaits *write_timeline(Contents *contents, TraceWriter *writer, KernelTrace *kernel) {
     Timeline timeline = {.contents = contents, .writer = writer, .kernel = kernel};
     Block block;
     /* Lifetimes come first, since a stack can reach the spool before the load of a module that is in it. */
     for (blocks_rewind(&contents->blocks); blocks_next(&contents->blocks, &block);) {
         write_fact_or_life(&timeline, &block);
     }
+    timeline.locks = timeline.has_locks ? lock_waits_new(contents, writer, timeline.has_estimates) : NULL;
     for (blocks_rewind(&contents->blocks); blocks_next(&contents->blocks, &block);) {
         if (block.kind == SPOOL_SAMPLE || block.kind == SPOOL_WAIT) {
             write_sample(&timeline, &block);
@@ -259,6 +272,7 @@ void write_timeline(Contents *contents, TraceWriter *writer, KernelTrace *kernel
     vector_free(&timeline.addresses);
     vector_free(&timeline.probes);
     script_event_free(&timeline.event);
+    return timeline.locks;
 }
 
 void write_script_results(Contents *contents, TraceWriter *writer) {

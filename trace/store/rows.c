@@ -75,6 +75,9 @@ void trace_add_wait(TraceWriter *writer, const TraceWait *wait) {
     row_number(row, wait->estimated);
     row_id(row, wait->stack_base);
     row_id(row, wait->call);
+    row_id(row, wait->object);
+    row_id(row, wait->holder);
+    row_id(row, wait->is_unfinished);
     row_end(row);
 }
 

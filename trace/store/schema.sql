@@ -49,8 +49,12 @@ CREATE TABLE t_call(id INTEGER PRIMARY KEY, probe_id, thread_id, start_ns, durat
 -- stack_base tells one fiber of a thread from another; null where the source does not know it.
 CREATE TABLE t_sample(time_ns, thread_id, weight_ns, stack_id INTEGER, stack_base, call_id INTEGER);
 -- ready_ns is how long the thread, once woken, waited for a CPU; duration_ns does not include it.
+-- unfinished: --locks saw it still under way at the end, when holder_thread_id had the object.
 CREATE TABLE t_wait(thread_id, start_ns, duration_ns, ready_ns, reason, stack_id INTEGER, waker_thread_id,
-                    waker_stack_id INTEGER, estimated, stack_base, call_id INTEGER);
+                    waker_stack_id INTEGER, estimated, stack_base, call_id INTEGER, object_id INTEGER,
+                    holder_thread_id, unfinished);
+-- What a wait was for. label is its address, handle or thread id; name is that of the global at rva.
+CREATE TABLE t_object(id INTEGER PRIMARY KEY, kind, label, module_id, rva, name);
 CREATE TABLE t_file_io(time_ns, thread_id, op, file_id, bytes, offset, duration_ns, status, stack_id INTEGER,
                        call_id INTEGER);
 CREATE TABLE t_disk_io(time_ns, thread_id, op, file_id, bytes, offset, duration_ns, service_ns, disk,
@@ -121,9 +125,9 @@ LEFT JOIN t_module m ON m.id = f.module_id LEFT JOIN t_function n ON n.id = f.fu
 
 CREATE VIEW waits AS
 SELECT p.pid, t.tid, x.start_ns, x.duration_ns, x.ready_ns, x.reason, x.stack_id, w.tid AS waker_tid,
-       x.waker_stack_id, x.call_id, p.name AS process, x.estimated
+       x.waker_stack_id, x.call_id, p.name AS process, x.estimated, coalesce(o.name, o.label) AS object
 FROM t_wait x LEFT JOIN t_thread t ON t.id = x.thread_id LEFT JOIN t_process p ON p.id = t.process_id
-LEFT JOIN t_thread w ON w.id = x.waker_thread_id;
+LEFT JOIN t_thread w ON w.id = x.waker_thread_id LEFT JOIN t_object o ON o.id = x.object_id;
 
 CREATE VIEW file_io AS
 SELECT x.time_ns, p.pid, t.tid, p.name AS process, x.op, f.path, x.bytes, x.duration_ns, x.stack_id, x.offset,

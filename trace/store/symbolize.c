@@ -4,6 +4,7 @@
 #include "base/console.h"
 #include "base/map.h"
 #include "base/thread.h"
+#include "trace/store/object_names.h"
 
 typedef struct {
     int64_t id;
@@ -29,6 +30,7 @@ typedef struct {
     int64_t id;
     ModuleIdentity identity;
     VECTOR(Address) addresses;
+    ObjectNames objects;
     VECTOR(Frame) frames;
     VECTOR(Function) functions;
     StrMap function_places; /* by function_key(); it owns the functions' strings */
@@ -142,6 +144,7 @@ static void read_modules(Symbolizer *pass) {
         if (column_str(row, 5).size && guid_parse(column_str(row, 6), job.identity.pdb_guid)) {
             job.identity.pdb_path = arena_str(&pass->arena, column_str(row, 5));
         }
+        check(pass, object_names_read(&job.objects, pass->database, job.id));
         vector_push(&pass->jobs, job);
         *int_map_slot(&pass->job_numbers, (uint64_t)job.id) = pass->jobs.count;
     }
@@ -240,7 +243,7 @@ static void mark_overloads(ModuleJob *job) {
 static void look_up_module(void *context, size_t index) {
     Symbolizer *pass = context;
     ModuleJob *job = &pass->jobs.items[index];
-    if (job->addresses.count == 0) {
+    if (job->addresses.count == 0 && job->objects.count == 0) {
         return;
     }
     console_progress("reading symbols for %s", job->identity.path);
@@ -250,6 +253,7 @@ static void look_up_module(void *context, size_t index) {
     for (size_t i = 0; i < job->addresses.count; i++) {
         look_up_address(&lookup, &job->addresses.items[i]);
     }
+    object_names_look_up(&job->objects, lookup.module, lookup.types);
     if (job->functions.count) {
         mark_overloads(job);
     }
@@ -334,6 +338,7 @@ static void write_module(Symbolizer *pass, ModuleJob *job) {
     for (size_t i = 0; i < job->addresses.count; i++) {
         write_address(pass, job, &job->addresses.items[i]);
     }
+    check(pass, object_names_write(&job->objects, pass->database));
     const char *note =
         job->addresses.count ? job->problem.data : "Not looked for: no stack passes through it.";
     sqlite3_stmt *update = pass->statements[SET_MODULE];
@@ -405,6 +410,7 @@ static void free_symbolizer(Symbolizer *pass) {
     for (size_t i = 0; i < pass->jobs.count; i++) {
         ModuleJob *job = &pass->jobs.items[i];
         vector_free(&job->addresses);
+        object_names_free(&job->objects);
         vector_free(&job->frames);
         vector_free(&job->functions);
         str_map_free(&job->function_places);

@@ -23,11 +23,11 @@ static const struct {
     [TABLE_FILE] = {"t_file", 2},         [TABLE_FRAME] = {"t_frame", 8},
     [TABLE_STACK] = {"t_stack", 4},       [TABLE_PROBE] = {"t_probe", 25},
     [TABLE_CALL] = {"t_call", 13},        [TABLE_SAMPLE] = {"t_sample", 6},
-    [TABLE_WAIT] = {"t_wait", 11},        [TABLE_FILE_IO] = {"t_file_io", 10},
+    [TABLE_WAIT] = {"t_wait", 14},        [TABLE_FILE_IO] = {"t_file_io", 10},
     [TABLE_DISK_IO] = {"t_disk_io", 11},  [TABLE_COUNTER] = {"t_counter", 7},
     [TABLE_MEMORY] = {"t_memory", 10},    [TABLE_EXCEPTION] = {"t_exception", 6},
     [TABLE_EVENT] = {"t_event", 6},       [TABLE_AGGREGATE] = {"t_aggregate", 11},
-    [TABLE_PROVIDER] = {"t_provider", 4},
+    [TABLE_PROVIDER] = {"t_provider", 4}, [TABLE_OBJECT] = {"t_object", 6},
 };
 
 static void open_database(TraceWriter *writer) {

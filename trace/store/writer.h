@@ -129,8 +129,9 @@ typedef struct {
     int64_t start_ns, duration_ns, ready_ns;
     TraceId thread, stack, waker, waker_stack, call;
     const char *reason;
-    bool estimated;
+    bool estimated, is_unfinished;
     uint64_t stack_base;
+    TraceId object, holder;
 } TraceWait;
 
 typedef struct {

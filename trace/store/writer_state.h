@@ -23,6 +23,7 @@ typedef enum {
     TABLE_CALL,
     TABLE_SAMPLE,
     TABLE_WAIT,
+    TABLE_OBJECT,
     TABLE_FILE_IO,
     TABLE_DISK_IO,
     TABLE_COUNTER,

@@ -32,6 +32,16 @@ const Trial probe_trials[] = {
      .attaches = true,
      .question = ITEMS_QUESTION,
      .answer = ITEMS_ANSWER},
+    {.name = "who waits for whom",
+     .need = NEEDS_WINDOWS,
+     .words = {"record", "--sample", "off", "--locks"},
+     .workload = "each_lock",
+     .is_sampled = true,
+     .question =
+         "SELECT count(DISTINCT object) || ' objects with their releaser, and ' || "
+         "(SELECT count(*) FROM waits WHERE object LIKE 'thread %' AND waker_tid) || ' join' FROM waits "
+         "WHERE waker_stack_id IN (SELECT stack_id FROM frames WHERE function = 'self_test_release')",
+     .answer = "7 objects with their releaser, and 1 join"},
     /* Every Windows has this program, and Microsoft builds it with Control Flow Guard. */
     {.name = "CFG",
      .need = NEEDS_WINDOWS,

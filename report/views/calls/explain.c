@@ -7,6 +7,7 @@
 #include "report/analysis/spans.h"
 #include "report/table/shorten.h"
 #include "report/views/view.h"
+#include "report/wording/path_words.h"
 #include "report/wording/stack_words.h"
 #include "report/wording/warnings.h"
 
@@ -44,7 +45,9 @@ static void add_activities(Activities *activities, Scope *scope, const Wait *wai
         uint64_t *place = int_map_slot(
             &places, hash_mix((uint64_t)entry->thread->id, blamed_function(entry->stack)->index));
         if (!*place) {
-            const char *state = kind == PROFILE_CPU ? "running" : entry->idle ? "idle" : "waiting";
+            const char *state = kind == PROFILE_CPU           ? "running"
+                                : entry->idle && !wait->waker ? "idle"
+                                                              : "waiting";
             vector_push(activities, (Activity){entry->thread, entry->stack, state, 0});
             *place = activities->count;
         }
@@ -134,6 +137,29 @@ static void add_meanwhile(Table *table, Scope *scope, Span call) {
                      .waker = waker->tid && waker_id != call.thread_id ? waker : NULL};
         explain_wait(table, scope, &wait);
     }
+}
+
+/* Adds the sections `chain` and `path`, if other threads ended waits that took a good part of the call. */
+static void add_chain(Table *table, Scope *scope, Span call) {
+    if (!trace_select_integer(scope->trace,
+                              "SELECT EXISTS(SELECT 1 FROM t_wait WHERE thread_id = %lld AND "
+                              "coalesce(waker_thread_id, holder_thread_id))",
+                              (long long)call.thread_id)) {
+        return;
+    }
+    Histories *histories = histories_load(scope);
+    CriticalPath path = {0};
+    critical_path_follow(&path, histories, call);
+    critical_path_finish(&path);
+    int64_t least_ns = path.total_ns / 20;
+    if (path.links.count && path.links.items[0].time_ns >= least_ns) {
+        table_path_links(table, &path, least_ns);
+        Table *section = table_section(table, "path");
+        table_title(section, "At the end of that chain, the call's time went to:");
+        table_path_steps(section, &path, least_ns);
+    }
+    critical_path_free(&path);
+    histories_free(histories);
 }
 
 enum { FEWEST_SAMPLES = 5, MOST_CAUSES = 3 };
@@ -357,6 +383,7 @@ static void explain(Explanation *explanation, const KeptCall *call) {
     add_rows(explanation);
     add_warnings(explanation);
     add_meanwhile(report->table, explanation->scope, explanation->call.span);
+    add_chain(report->table, explanation->scope, explanation->call.span);
     report_next(report, "tree", "--call %lld", (long long)call->id);
     report_next(report, "timeline", "--call %lld --all-threads", (long long)call->id);
 }

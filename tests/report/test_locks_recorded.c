@@ -1,0 +1,76 @@
+/* `record --locks` and its reports, on targets/contended.c. */
+#include "tests/report/fixture.h"
+
+#include <stdlib.h>
+
+#define TRACE "locks.sonde"
+#define RECORD(...) SONDE_OK("record", "--locks", "--force", "-o", TRACE, __VA_ARGS__)
+#define CONTENDED(scenario) "--", built_target("contended.exe"), scenario
+
+static void each_kind_of_wait_has_its_object_and_the_function_that_ended_it(void **state) {
+    (void)state;
+    RECORD("--sample", "off", CONTENDED("kinds"));
+    const char *rows = COLUMNS("kind object waiter holder", "report", "locks", TRACE);
+    assert_contains(rows, "critical section|outer_lock|want_section|hold_section");
+    assert_contains(rows, "SRW lock|cache.shards[2].lock|want_shard|hold_shard");
+    assert_contains(rows, "condition variable|has_work|want_work|give_work");
+    assert_contains(rows, "address|word|want_word|change_word");
+    assert_contains(rows, "event|ready_event|want_event|set_event");
+    assert_contains(rows, "mutex|file_mutex|want_mutex|hold_mutex");
+    assert_contains(rows, "semaphore|slots|want_slot|free_slot");
+    assert_lacks(rows, "free_lock");
+    assert_in_range(query_integer(TRACE, "SELECT count(*) FROM waits WHERE object = 'outer_lock' AND "
+                                         "waker_tid != tid AND waker_stack_id AND NOT estimated"),
+                    1, 3);
+    assert_int_equal(query_integer(TRACE, "SELECT count(*) FROM events"), 0);
+}
+
+static void assert_near(const char *measured_ns, int64_t true_ms, int64_t percent) {
+    assert_in_range(strtoll(measured_ns, NULL, 10), true_ms * MS * (100 - percent) / 100,
+                    true_ms * MS * (100 + percent) / 100);
+}
+
+/* The bounds are wide, since a busy machine delays each hand-over and the sampler. */
+static void a_chain_of_two_locks_leads_to_the_read(void **state) {
+    (void)state;
+    int64_t true_ms = strtoll(RECORD("-p", "serve_request", CONTENDED("chain")).out, NULL, 10);
+    const char *locks = COLUMNS("object waiter holder meanwhile finding", "report", "locks", TRACE);
+    assert_contains(locks, "outer_lock|serve_request|update_cache|ReadFile in read_config|holder does I/O");
+    assert_contains(locks, "inner_lock|update_cache|read_config|ReadFile in read_config|holder does I/O");
+    /* The sampler saw this wait too, which must not count twice. */
+    assert_near(query_text(TRACE, "SELECT sum(duration_ns) FROM waits WHERE stack_id IN "
+                                  "(SELECT stack_id FROM frames WHERE function = 'serve_request')"),
+                true_ms, 40);
+    const char *path = SONDE_OK("report", "path", TRACE, "--call", "1", "--json").out;
+    assert_string_equal(json_at(path, "$.rows[0].function"), "read_config");
+    assert_near(json_at(path, "$.rows[0].time_ns"), true_ms, 40);
+    assert_contains(
+        columns_at(SONDE_OK("report", "explain", TRACE, "--json").out, "$.path.rows", "kind function"),
+        "io|read_config");
+}
+
+static void a_join_on_busy_workers_is_on_the_path_and_is_no_finding(void **state) {
+    (void)state;
+    RECORD(CONTENDED("join"));
+    assert_contains(COLUMNS("kind waiter finding", "report", "locks", TRACE), "thread|join_workers|NULL");
+    assert_contains(COLUMNS("kind function", "report", "path", TRACE), "cpu|crunch");
+}
+
+static void a_deadlock_is_printed_as_its_cycle(void **state) {
+    (void)state;
+    RECORD(CONTENDED("deadlock"));
+    const char *cycle = columns_at(SONDE_OK("report", "locks", TRACE, "--json").out, "$.deadlocks.rows",
+                                   "cycle object stack");
+    assert_contains(cycle, "1|file_mutex|section_then_mutex");
+    assert_contains(cycle, "1|outer_lock|mutex_then_section");
+}
+
+int main(int count, char **arguments) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_kind_of_wait_has_its_object_and_the_function_that_ended_it),
+        cmocka_unit_test(a_chain_of_two_locks_leads_to_the_read),
+        cmocka_unit_test(a_join_on_busy_workers_is_on_the_path_and_is_no_finding),
+        cmocka_unit_test(a_deadlock_is_printed_as_its_cycle),
+    };
+    return RUN_TESTS(tests, count, arguments);
+}
