@@ -86,6 +86,7 @@ const char *report_weight(Report *report, const Profile *profile, int64_t weight
 /* A column for a profile's weights, whose name gets "_ns" if they are times. */
 void table_weight_column(Table *table, const Profile *profile, const char *name, const char *heading);
 
+bool view_why(Report *report);
 bool view_summary(Report *report);
 bool view_top(Report *report);
 bool view_probes(Report *report);

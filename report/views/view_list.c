@@ -3,6 +3,7 @@
 
 const View report_views[] = {
     {.name = "summary", .run = view_summary},
+    {.name = "why", .run = view_why, .rows = 6},
     {.name = "top", .options = "group-by tags counter", .run = view_top},
     {.name = "tree", .options = "min depth waits idle counter", .run = view_tree, .rows = 60},
     {.name = "callers", .options = "min depth waits idle counter", .run = view_callers},

@@ -1,0 +1,126 @@
+#include "report/analysis/why/suspects.h"
+
+/* A few samples say little, however short the recording is. */
+#define LEAST_COST_NS 5e6
+
+void ballot_add(Ballot *ballot, const void *key, double weight) {
+    uint64_t *sum = int_map_slot(&ballot->weights, (uintptr_t)key);
+    *sum += (uint64_t)MIN(MAX(weight, 0), (double)TRACE_LARGEST_AMOUNT);
+    if (*sum > ballot->most) {
+        ballot->most = *sum;
+        ballot->leader = key;
+    }
+}
+
+bool inquiry_is_worth(const Inquiry *inquiry, double cost_ns) {
+    return cost_ns >= MAX(LEAST_SHARE * (double)inquiry->moments.total_ns, LEAST_COST_NS);
+}
+
+static double claimed_ns(const Moments *moments, const Claim *claim) {
+    return (double)moments->list.items[claim->moment].weight_ns * claim->share;
+}
+
+Place heaviest_place(const Moments *moments, const Claims *claims, const CatalogFunction *except) {
+    Ballot functions = {0}, lines = {0}, callers = {0};
+    for (size_t i = 0; i < claims->count; i++) {
+        const CatalogFrame *frame = moments->list.items[claims->items[i].moment].at->place.frame;
+        if (frame && frame->function != except) {
+            ballot_add(&functions, frame->function, claimed_ns(moments, &claims->items[i]));
+        }
+    }
+    Place heaviest = {0};
+    for (size_t i = 0; i < claims->count; i++) {
+        Place place = moments->list.items[claims->items[i].moment].at->place;
+        if (place.frame && place.frame->function == functions.leader) {
+            const void *line = (const void *)(uintptr_t)place.frame->line;
+            ballot_add(&lines, line, claimed_ns(moments, &claims->items[i]));
+            ballot_add(&callers, place.caller, claimed_ns(moments, &claims->items[i]));
+            heaviest.frame = lines.leader == line ? place.frame : heaviest.frame;
+        }
+    }
+    heaviest.caller = callers.leader;
+    int_map_free(&functions.weights);
+    int_map_free(&lines.weights);
+    int_map_free(&callers.weights);
+    return heaviest;
+}
+
+Finding *inquiry_add(Inquiry *inquiry, Finding finding, Claims claims) {
+    const Moments *moments = &inquiry->moments;
+    Ballot inside = {0};
+    double all_ns = 0, waiting_ns = 0;
+    for (size_t i = 0; i < claims.count; i++) {
+        const Moment *moment = &moments->list.items[claims.items[i].moment];
+        double ns = claimed_ns(moments, &claims.items[i]);
+        all_ns += ns;
+        waiting_ns += moment->is_wait ? ns : 0;
+        ballot_add(&inside, moment->at->inside, ns);
+    }
+    int_map_free(&inside.weights);
+    finding.cost_ns = finding.cost_ns ? finding.cost_ns : (int64_t)MIN(all_ns, (double)moments->total_ns);
+    if (!inquiry_is_worth(inquiry, (double)finding.cost_ns)) {
+        vector_free(&claims);
+        return NULL;
+    }
+    const CatalogFunction *callee = inside.leader;
+    finding.inside = callee && (double)inside.most > all_ns / 2 ? callee->name : NULL;
+    finding.is_waiting = waiting_ns > all_ns / 2;
+    finding.chance = finding.chance > 0 ? finding.chance : 1;
+    finding.place = finding.place.frame ? finding.place : heaviest_place(moments, &claims, NULL);
+    if (!finding.function && finding.place.frame) {
+        finding.function = finding.place.frame->function->label;
+    }
+    Suspect suspect = {.finding = arena_copy(inquiry->arena, &finding, sizeof finding),
+                       .claims = claims,
+                       .order = inquiry->suspects.count};
+    vector_push(&inquiry->suspects, suspect);
+    return suspect.finding;
+}
+
+/* A moment in a kept call is guilty if the call is. One in a call that was not kept, or came while the probe
+ * was off, is as guilty as the known moments in the same code are. */
+static Claims claims_of_calls(const Moments *moments, const CallTable *table, double saving) {
+    IntMap all = {0}, guilty = {0};
+    for (size_t i = 0; i < table->moments.count; i++) {
+        const CallMoment *inside = &table->moments.items[i];
+        const Moment *moment = &moments->list.items[inside->moment];
+        if (inside->call) {
+            uint64_t ns = (uint64_t)weighted(moment->weight_ns, (int64_t)inside->call->weight);
+            *int_map_slot(&all, (uintptr_t)moment->at->host) += ns;
+            *int_map_slot(&guilty, (uintptr_t)moment->at->host) += inside->call->is_guilty ? ns : 0;
+        }
+    }
+    Claims claims = {0};
+    for (size_t i = 0; i < table->moments.count; i++) {
+        const CallMoment *inside = &table->moments.items[i];
+        uintptr_t host = (uintptr_t)moments->list.items[inside->moment].at->host;
+        double known_ns = (double)int_map_get(&all, host);
+        double share = inside->call   ? inside->call->is_guilty
+                       : known_ns > 0 ? (double)int_map_get(&guilty, host) / known_ns
+                                      : saving;
+        if (share > 0) {
+            vector_push(&claims, (Claim){inside->moment, (float)MIN(share, 1)});
+        }
+    }
+    int_map_free(&all);
+    int_map_free(&guilty);
+    return claims;
+}
+
+void inquiry_add_calls(Inquiry *inquiry, const CallTable *table, Finding finding, double saving) {
+    const Moments *moments = &inquiry->moments;
+    Claims claims = claims_of_calls(moments, table, saving);
+    double all_ns = 0;
+    for (size_t i = 0; i < claims.count; i++) {
+        all_ns += claimed_ns(moments, &claims.items[i]);
+    }
+    /* Samples cover the whole recording, so this also scales up from the time that the probe was on. A call
+     * that was long only because its thread had no CPU has no samples, which then bound the cost. */
+    double cost_ns = saving * (double)table->whole_ns;
+    finding.cost_ns = MAX((int64_t)(moments->is_sampled ? MIN(cost_ns, all_ns) : cost_ns), 1);
+    finding.function = table->probe->function;
+    finding.coverage = MIN((double)table->probe->total_ns / (double)MAX(table->whole_ns, 1), 1);
+    if (inquiry_add(inquiry, finding, claims)) {
+        vector_last(&inquiry->suspects)->host_ns = table->whole_ns;
+    }
+}

@@ -1,0 +1,191 @@
+#include "report/views/why/sentences.h"
+
+#include "base/json_reader.h"
+#include "base/path.h"
+#include "base/units.h"
+#include "report/table/shorten.h"
+
+enum { LONGEST_VALUE = 70, MOST_ARGUMENTS = 3 };
+#define PARTLY_PROBED 0.5
+
+typedef struct {
+    Text text;
+    Arena *arena;
+} Sentence;
+
+const char *finding_kind_name(FindingKind kind) {
+    static const char *const names[] = {[FINDING_VALUE] = "value",   [FINDING_REPEAT] = "repeated",
+                                        [FINDING_GROWTH] = "growth", [FINDING_LOCK] = "lock",
+                                        [FINDING_WAIT] = "wait",     [FINDING_EXCEPTIONS] = "exceptions",
+                                        [FINDING_REOPENING] = "io",  [FINDING_SMALL_IO] = "io",
+                                        [FINDING_HOT] = "hot",       [FINDING_ALLOCATION] = "allocation"};
+    return names[kind];
+}
+
+static const char *name_of(Sentence *out, const char *function) {
+    return function ? shorten_name(out->arena, function) : "The program";
+}
+
+static Formatted count_of(int64_t count) {
+    return format_count((uint64_t)count);
+}
+
+static void append_value(Sentence *out, Str json) {
+    const char *plain = json_plain(out->arena, json), *quote = json_is_string(json) ? "'" : "";
+    shorten_texts(out->arena, &plain, 1, LONGEST_VALUE);
+    text_printf(&out->text, "%s%s%s", quote, plain, quote);
+}
+
+static void append_line(Sentence *out, const char *before, const CatalogFrame *frame, const char *after) {
+    if (frame && frame->file && frame->line) {
+        text_printf(&out->text, "%s%.*s:%u%s", before, STR_ARG(path_name(str_from(frame->file))), frame->line,
+                    after);
+    }
+}
+
+/* "parse (json.c:12, from load)" */
+static void append_place(Sentence *out, Place place) {
+    text_add(&out->text, name_of(out, place.frame ? place.frame->function->label : NULL));
+    size_t bare = out->text.size;
+    append_line(out, " (", place.frame, "");
+    if (place.caller) {
+        text_printf(&out->text, "%sfrom %s", out->text.size > bare ? ", " : " (",
+                    name_of(out, place.caller->label));
+    }
+    text_add(&out->text, out->text.size > bare ? ")" : "");
+}
+
+static void tell_value(Sentence *out, const Finding *finding) {
+    text_printf(&out->text, "%s spends %.0f%% of its time on the %s of %s calls where %s is ",
+                name_of(out, finding->function), 100 * finding->share, count_of(finding->calls).text,
+                count_of(finding->of_calls).text, finding->field);
+    for (size_t i = 0; i < finding->value_count; i++) {
+        text_add(&out->text, i ? " or " : "");
+        append_value(out, str_from(finding->values[i]));
+    }
+    text_printf(&out->text, ": %s each, against %s%s", format_duration(finding->slow_ns).text,
+                format_duration(finding->usual_ns).text,
+                finding->chance < 1 ? "" : " (too few calls to rule out chance)");
+}
+
+static void tell_repeat(Sentence *out, const Finding *finding) {
+    text_printf(&out->text, "%s repeats itself: %s of %s calls have the arguments%s of an earlier one",
+                name_of(out, finding->function), count_of(finding->calls).text,
+                count_of(finding->of_calls).text, finding->has_same_result ? " and result" : "");
+    Str arguments = str_from(finding->values[0]), key, value;
+    for (int i = 0; i < MOST_ARGUMENTS && json_next_member(&arguments, &key, &value); i++) {
+        text_printf(&out->text, "%s%s=",
+                    i                       ? " "
+                    : finding->distinct > 1 ? ", such as "
+                                            : ", always ",
+                    json_plain(out->arena, key));
+        append_value(out, value);
+    }
+    text_printf(&out->text, "; a cache of %s would spare them%s",
+                format_counted((uint64_t)finding->distinct, "result").text,
+                finding->has_same_result ? "" : ", unless they have other effects");
+}
+
+static void tell_growth(Sentence *out, const Finding *finding) {
+    text_printf(&out->text, "%s's time grows as %s%s to the power %.1f: %s at %s, and %s at the worst, %s",
+                name_of(out, finding->function), finding->is_text ? "the length of " : "", finding->field,
+                finding->exponent, format_duration(finding->usual_ns).text,
+                count_of((int64_t)finding->smallest).text, format_duration(finding->slow_ns).text,
+                count_of((int64_t)finding->largest).text);
+    if (finding->accumulates) {
+        text_printf(&out->text, "; that size rises from call to call, so the total is %s",
+                    finding->exponent < 1.5 ? "quadratic" : "worse than quadratic");
+    }
+}
+
+static void tell_lock(Sentence *out, const Finding *finding) {
+    append_place(out, finding->place);
+    text_add(&out->text, finding->is_waiting ? " waits for a lock" : " spends its time taking a lock");
+    if (finding->other.frame && finding->is_waiting) {
+        text_add(&out->text,
+                 finding->holder_is_known ? " held by " : "; its likely holder, which ran meanwhile, is ");
+        append_place(out, finding->other);
+    }
+}
+
+static void tell_files(Sentence *out, const Finding *finding) {
+    append_place(out, finding->place);
+    if (finding->kind == FINDING_REOPENING) {
+        text_add(&out->text, " opens the same file again and again: ");
+        append_value(out, str_from(finding->values[0]));
+        text_printf(&out->text, ", seen %s times", count_of(finding->calls).text);
+        if (finding->distinct > 1) {
+            text_printf(&out->text, ", and %s likewise",
+                        format_counted((uint64_t)finding->distinct - 1, "other").text);
+        }
+        return;
+    }
+    text_printf(&out->text, " %s in tiny pieces: %s calls seen, of %s on average",
+                finding->is_writing ? "writes" : "reads", count_of(finding->of_calls).text,
+                format_counted((uint64_t)(finding->largest + 0.5), "byte").text);
+    if (finding->value_count) {
+        text_add(&out->text, ", mostly on ");
+        append_value(out, str_from(finding->values[0]));
+    }
+}
+
+static void tell(Sentence *out, const Finding *finding) {
+    switch (finding->kind) {
+    case FINDING_VALUE:
+        tell_value(out, finding);
+        break;
+    case FINDING_REPEAT:
+        tell_repeat(out, finding);
+        break;
+    case FINDING_GROWTH:
+        tell_growth(out, finding);
+        break;
+    case FINDING_LOCK:
+        tell_lock(out, finding);
+        break;
+    case FINDING_REOPENING:
+    case FINDING_SMALL_IO:
+        tell_files(out, finding);
+        break;
+    case FINDING_EXCEPTIONS:
+    case FINDING_ALLOCATION:
+        text_add(&out->text, finding->kind == FINDING_EXCEPTIONS
+                                 ? "Exceptions are thrown and unwound, mostly in "
+                                 : "Memory is allocated and freed, mostly in ");
+        append_place(out, finding->place);
+        if (finding->other.frame) {
+            text_add(&out->text, ", then in ");
+            append_place(out, finding->other);
+        }
+        break;
+    case FINDING_WAIT:
+    case FINDING_HOT:
+        append_place(out, finding->place);
+        text_add(&out->text, finding->is_waiting ? " waits" : " is plain hot code");
+        if (finding->inside) {
+            text_printf(&out->text, ", mostly in %s", name_of(out, finding->inside));
+        }
+    }
+}
+
+const char *finding_sentence(Arena *arena, const Finding *finding) {
+    Sentence out = {.arena = arena};
+    tell(&out, finding);
+    text_char(&out.text, '.');
+    if (finding->kind <= FINDING_GROWTH && finding->place.frame) {
+        text_printf(&out.text, " The time is in %s", name_of(&out, finding->place.frame->function->label));
+        append_line(&out, " (", finding->place.frame, ")");
+        if (finding->coverage < PARTLY_PROBED) {
+            text_printf(&out.text, "; the probe saw %.0f%% of it", MAX(100 * finding->coverage, 1));
+        }
+        text_char(&out.text, '.');
+    }
+    for (size_t i = 0; i < finding->angle_count; i++) {
+        text_add(&out.text, " Also: ");
+        tell(&out, finding->angles[i]);
+        text_char(&out.text, '.');
+    }
+    const char *sentence = arena_str(arena, text_str(&out.text));
+    text_free(&out.text);
+    return sentence;
+}

@@ -1,0 +1,11 @@
+sonde_test(why_findings LIBRARIES report_fixture)
+if(NOT WIN32)
+  return()
+endif()
+
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c programs/*.cpp)
+foreach(source IN LISTS programs)
+  get_filename_component(name ${source} NAME_WE)
+  sonde_test_target(planted_${name} ${source})
+  set_property(GLOBAL APPEND PROPERTY SONDE_PLANTED_PROGRAMS ${name})
+endforeach()
