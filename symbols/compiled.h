@@ -6,5 +6,7 @@
 
 /* False if the debug information does not say, or says that it is an assembler's or a naked function. */
 bool symbol_is_compiled(SymbolModule *module, const SymbolFunction *function);
+/* Whether the symbol table says that the Go compiler made the code at `rva`. */
+bool symbol_is_go(SymbolModule *module, uint32_t rva);
 
 #endif

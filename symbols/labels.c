@@ -1,4 +1,4 @@
-/* Functions known only by a label, a public symbol or an export, with their extent taken from the image. */
+/* Functions known only by a label, with their extent taken from its source or from the image. */
 #include "symbols/module.h"
 #include "symbols/names/demangle.h"
 #include "symbols/source/extent.h"
@@ -42,6 +42,8 @@ static SymbolLabel label_before(SymbolModule *module, uint32_t rva) {
         SymbolLabel label = source->operations->label_before(source, rva);
         if (label.decorated && (!best.decorated || (label.rva > best.rva && !best.source->is_rearranged))) {
             best = label;
+        } else if (label.decorated && label.rva == best.rva) {
+            best.size = MAX(best.size, label.size);
         }
     }
     return best;
@@ -59,6 +61,16 @@ static uint32_t next_boundary(SymbolModule *module, uint32_t rva) {
     return nearest;
 }
 
+/* For code that has no unwind data at its start. Assembly may move its arguments before its unwind data
+ * begins; data that begins any later is another function's. */
+static uint32_t listed_size(SymbolModule *module, uint32_t rva) {
+    enum { LONGEST_PREAMBLE = 32 };
+    SymbolLabel label = label_before(module, rva);
+    uint32_t next = pe_runtime_function(&module->image, pe_runtime_function_after(&module->image, rva)).begin;
+    uint32_t size = label.rva == rva ? label.size : 0;
+    return next > rva + LONGEST_PREAMBLE ? MIN(size, next - rva) : size;
+}
+
 static uint32_t size_from(SymbolModule *module, uint32_t rva) {
     SymbolSource *debug = module->debug;
     /* A .NET native image has a label for every method, so each runs up to the next. */
@@ -70,6 +82,7 @@ static uint32_t size_from(SymbolModule *module, uint32_t rva) {
     if (!size && debug && !debug->is_rearranged) {
         size = debug_info(module)->own_section_size(debug, rva);
     }
+    size = size ? size : listed_size(module, rva);
     if (size || !module->has_image) {
         return size;
     }
@@ -88,6 +101,7 @@ SymbolFunction labels_function(SymbolModule *module, SymbolLabel label) {
                                .rva = label.rva,
                                .size = size_from(module, label.rva),
                                .entry_rva = label.rva,
+                               .kind = label.kind,
                                .origin = label.source->label_origin};
     if (demangle_is_funclet(str_from(label.decorated))) {
         function.kind = SYMBOL_FUNCLET;
@@ -108,6 +122,9 @@ static SymbolFunction function_with_unwind_data(SymbolModule *module, uint32_t r
     SymbolFunction function = {.rva = start, .entry_rva = start, .origin = SYMBOL_FROM_UNWIND_DATA};
     if (label.decorated && label.rva == start) {
         function = labels_function(module, label);
+    } else if (label.size && start - label.rva < size_from(module, label.rva)) {
+        function = labels_function(module, label);
+        start = label.rva;
     } else {
         function.size = extent_from_unwind_data(&module->image, start);
     }

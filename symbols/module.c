@@ -50,6 +50,7 @@ static void set_status(SymbolModule *module, PdbStatus status, const char *probl
 
 static void adopt_pdb(SymbolModule *module, const char *path) {
     vector_push(&module->sources, module->debug);
+    vector_push(&module->sources, pdb_assembly_source_open(module->debug));
     module->pdb_path = arena_cstr(&module->arena, path);
     set_status(module, PDB_LOADED, NULL);
     if (pdb_source_facts(module->debug).is_fastlink) {
@@ -153,7 +154,7 @@ static void find_pdb(SymbolModule *module, SymbolSearch *search, const char *ima
         set_status(module, PDB_NOT_NAMED,
                    module->has_image
                        ? "It was linked without a PDB. Build it with /Zi /DEBUG:FULL, or with -g "
-                         "-gcodeview -Wl,--pdb=."
+                         "-gcodeview -Wl,--pdb=; with GCC, Go or Rust's GNU target, do not strip it."
                        : "Its PDB is not known, and that build of its file was not found. Pass "
                          "a folder that holds both with --symbols.");
         return;
@@ -233,10 +234,52 @@ static const char *find_image(SymbolModule *module, SymbolSearch *search, bool m
     return module->has_image ? path : NULL;
 }
 
+/* Wine's DLLs have symbol tables that Windows' own lack. They name stacks, but must not change what a probe
+ * such as ntdll!* means. */
+static bool is_wine_builtin(const PeImage *image) {
+    enum { MARK_AT = 0x40 };
+    Str start = {(const char *)image->bytes.data, image->bytes.size};
+    return str_starts_with(str_slice(start, MARK_AT, start.size), STR("Wine builtin DLL"));
+}
+
+/* NULL if the image is a copy of memory, and its file is gone or of another build. */
+static const PeImage *file_of_image(SymbolModule *module) {
+    if (module->image.layout == PE_LAYOUT_FILE) {
+        return &module->image;
+    }
+    const PeImage *file = &module->file, *image = &module->image;
+    bool is_same = file_map(module->identity.path, &module->image_file, NULL) &&
+                   pe_open(&module->file, module->image_file, PE_LAYOUT_FILE, NULL) &&
+                   file->timestamp == image->timestamp && file->checksum == image->checksum &&
+                   str_equal((Str){(const char *)file->section_headers.data, file->section_headers.size},
+                             (Str){(const char *)image->section_headers.data, image->section_headers.size});
+    return is_same ? file : NULL;
+}
+
+static void add_symbol_table(SymbolModule *module) {
+    const PeImage *file = file_of_image(module);
+    module->coff = file ? coff_source_open(file) : NULL;
+    if (!module->coff) {
+        if (module->image.layout == PE_LAYOUT_MEMORY) {
+            file_unmap(&module->image_file);
+        }
+        return;
+    }
+    vector_push(&module->sources, module->coff);
+    if (module->status == PDB_NOT_NAMED) {
+        module->problem = "It was linked without a PDB, and its symbol table has names but no types, lines or "
+                          "inlined calls. Sonde does not read DWARF; Clang writes a PDB with -g -gcodeview "
+                          "-Wl,--pdb=.";
+    }
+}
+
 /* The last step of opening, since the image may be found after the PDB. */
-static SymbolModule *add_image_sources(SymbolModule *module) {
+static SymbolModule *add_image_sources(SymbolModule *module, bool is_for_stacks) {
     if (module->has_image) {
         vector_push(&module->sources, exports_source_open(&module->image));
+        if (module->status != PDB_LOADED && (is_for_stacks || !is_wine_builtin(&module->image))) {
+            add_symbol_table(module);
+        }
     }
     for (size_t i = 0; i < module->sources.count; i++) {
         module->sources.items[i]->image = symbol_module_image(module);
@@ -262,7 +305,7 @@ SymbolModule *symbol_module_find(SymbolSearch *search, const ModuleIdentity *ide
         search->has_server) {
         find_image(module, search, true);
     }
-    return add_image_sources(module);
+    return add_image_sources(module, true);
 }
 
 /* A PDB alone stands for the module that it is named after. */
@@ -297,7 +340,7 @@ static SymbolModule *keep_if(bool opened, SymbolModule *module) {
     if (!opened) {
         symbol_module_close(module);
     }
-    return opened ? add_image_sources(module) : NULL;
+    return opened ? add_image_sources(module, false) : NULL;
 }
 
 SymbolModule *symbol_module_open(SymbolSearch *search, const char *path, Error *error) {
@@ -329,7 +372,7 @@ SymbolModule *symbol_module_from_bytes(ByteSpan image_file, ByteSpan pdb_file) {
     if (module->debug) {
         adopt_pdb(module, "");
     }
-    return add_image_sources(module);
+    return add_image_sources(module, true);
 }
 
 PdbStatus symbol_module_status(const SymbolModule *module) {
@@ -338,6 +381,10 @@ PdbStatus symbol_module_status(const SymbolModule *module) {
 
 bool symbol_module_has_pdb(const SymbolModule *module) {
     return module->debug != NULL;
+}
+
+bool symbol_module_has_symbol_table(const SymbolModule *module) {
+    return module->coff != NULL;
 }
 
 const char *symbol_module_problem(SymbolModule *module) {

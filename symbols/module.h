@@ -17,6 +17,8 @@ struct SymbolModule {
     PeImage image;
     VECTOR(SymbolSource *) sources; /* the one that knows most comes first */
     SymbolSource *debug;            /* the one of them that has debug information, a PDB; NULL if none has */
+    SymbolSource *coff;             /* the one that is the image's own symbol table, or NULL */
+    PeImage file;                   /* the file behind an image in memory, for that table */
     const char *pdb_path;
     PdbStatus status;
     const char *problem;
@@ -27,6 +29,8 @@ struct SymbolModule {
     CallerIndex callers;
     StrMap label_overloads; /* overloads.c */
     bool label_overloads_read;
+    PeRange go_code; /* compiled.c */
+    bool go_code_read;
 };
 
 /* Needs `module->debug`. */

@@ -1,5 +1,5 @@
 /* symbols.h: the names, signatures, types and source lines of one module. They come from its PDB, if
- * one that matches can be found, else from its exports. Only what is asked for is read.
+ * one that matches can be found, else from its symbol table and exports. Only what is asked for is read.
  * Strings returned here last as long as the module. Use each module from one thread at a time; a
  * SymbolSearch may be shared by any number. */
 #ifndef SYMBOLS_SYMBOLS_H
@@ -33,6 +33,8 @@ typedef enum {
 PdbStatus symbol_module_status(const SymbolModule *module);
 /* PDB_LOADED or PDB_PARTIAL. */
 bool symbol_module_has_pdb(const SymbolModule *module);
+/* Whether names come from a COFF symbol table in the image. */
+bool symbol_module_has_symbol_table(const SymbolModule *module);
 /* What is missing and what to do about it, without the module's name; a mismatch shows both identities.
  * NULL if all is well. Damage that comes to light in later reading shows here too. */
 const char *symbol_module_problem(SymbolModule *module);

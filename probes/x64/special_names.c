@@ -1,5 +1,7 @@
 #include "probes/x64/special_names.h"
 
+#include "symbols/compiled.h"
+
 #include "base/memory.h"
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -67,6 +69,10 @@ NameVerdict name_verdict(Str name) {
 }
 
 NameVerdict names_verdict_at(const CodeImage *image, uint32_t rva) {
+    if (symbol_is_go(image->module, rva)) {
+        return (NameVerdict){PROLOGUE_REFUSED, "it is Go code, whose runtime moves stacks and ends the program "
+                                               "at a return address that it does not know"};
+    }
     StringList names = {0};
     NameVerdict verdict = {PROLOGUE_ACTIVE, NULL};
     SymbolFunction symbol;

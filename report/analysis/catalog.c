@@ -156,7 +156,8 @@ static const void *make_module(Catalog *catalog, int64_t id, const Cursor *row) 
                               .symbols = text_or(catalog, row, 1, "none"),
                               .path = text_or(catalog, row, 2, NULL),
                               .version = text_or(catalog, row, 3, NULL),
-                              .symbols_note = text_or(catalog, row, 4, NULL)};
+                              .symbols_note = text_or(catalog, row, 4, NULL),
+.lacks_pdb = cursor_integer(row, 5)};
     module->is_system = module_is_system(module->name, module->path);
     module->label = catalog_module_label(catalog, module->name, module->path);
     return module;
@@ -164,7 +165,8 @@ static const void *make_module(Catalog *catalog, int64_t id, const Cursor *row) 
 
 static const CatalogModule *find_module(Catalog *catalog, int64_t id) {
     return look_up(catalog, &catalog->modules,
-                   "SELECT name, symbols, path, version, symbols_note FROM t_module", make_module, id);
+                   "SELECT name, symbols, path, version, symbols_note, "
+"pdb_path IS NULL AND symbols IN ('exports', 'coff') FROM t_module", make_module, id);
 }
 
 /* `wanted` lacks its index and hints, and its strings need not last, but for `probed_as`. */

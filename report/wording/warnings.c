@@ -190,11 +190,15 @@ static void append_share(Text *out, const Unnamed *unnamed, int64_t whole) {
 /* A module whose PDB was read can still hold code that it does not describe, and no other PDB mends that. */
 static void warn_about_symbols(Table *table, const Profile *profile) {
     UnnamedList list = find_unnamed(profile);
-    Text missing = {0}, partial = {0};
-    size_t missing_count = 0;
+    Text missing = {0}, partial = {0}, never_made = {0};
+    size_t missing_count = 0, never_made_count = 0;
     for (size_t i = 0; i < list.count; i++) {
         const Unnamed *unnamed = &list.items[i];
-        if (strcmp(unnamed->module->symbols, "pdb") != 0 && missing_count++ < MOST_MODULES_NAMED) {
+        if (unnamed->module->lacks_pdb) {
+            if (never_made_count++ < MOST_MODULES_NAMED) {
+                append_share(&never_made, unnamed, profile->weight);
+            }
+        } else if (strcmp(unnamed->module->symbols, "pdb") != 0 && missing_count++ < MOST_MODULES_NAMED) {
             append_share(&missing, unnamed, profile->weight);
         } else if (strcmp(unnamed->module->symbols, "pdb") == 0 &&
                    unnamed->leaf_weight > profile->weight / 100) {
@@ -210,6 +214,15 @@ static void warn_about_symbols(Table *table, const Profile *profile) {
                    "with `sonde symbolize`; `report modules` says why each is missing.",
                    missing.data);
     }
+    if (never_made_count > MOST_MODULES_NAMED) {
+        text_printf(&never_made, " and %zu more", never_made_count - MOST_MODULES_NAMED);
+    }
+    if (never_made.size) {
+        table_warn(table,
+                   "Unnamed because it was linked without a PDB or a full symbol table: %s. Only another "
+                   "build can give the names; `report modules` says how.",
+                   never_made.data);
+    }
     if (partial.size) {
         table_warn(table,
                    "Unnamed because its PDB is stripped, or leaves out a library that was linked in: %s.",
@@ -217,6 +230,7 @@ static void warn_about_symbols(Table *table, const Profile *profile) {
     }
     text_free(&missing);
     text_free(&partial);
+    text_free(&never_made);
     vector_free(&list);
 }
 

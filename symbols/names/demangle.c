@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "symbols/names/microsoft_names.h"
 #include "symbols/names/qualified.h"
+#include "symbols/names/rust_names.h"
 
 char *__cxa_demangle(const char *decorated, char *buffer, size_t *size, int *status);
 
@@ -76,6 +77,10 @@ static void remove_abi_tags(char *text) {
 }
 
 static bool demangle_itanium(Arena *arena, const char *decorated, Demangled *result) {
+    result->name = rust_demangle(arena, decorated);
+    if (result->name) {
+        return true;
+    }
     int status = 0;
     char *text =
         strlen(decorated) <= LONGEST_ITANIUM_NAME ? __cxa_demangle(decorated, NULL, NULL, &status) : NULL;
@@ -84,7 +89,15 @@ static bool demangle_itanium(Arena *arena, const char *decorated, Demangled *res
     }
     result->is_itanium = true;
     remove_abi_tags(text);
-    split_itanium(arena, str_from(text), result);
+    /* A copy such as f.isra.0 keeps that suffix, as it does in C, and may take other parameters than f. */
+    const char *suffix = strchr(decorated, '.');
+    char *note = suffix ? strstr(text, " (.") : NULL;
+    note = suffix && !note ? strstr(text, " [clone ") : note;
+    split_itanium(arena, (Str){text, note ? (size_t)(note - text) : strlen(text)}, result);
+    if (note) {
+        result->name = arena_printf(arena, "%s%s", result->name, suffix);
+        result->parameters = NULL;
+    }
     free(text);
     return true;
 }

@@ -6,7 +6,7 @@
 static void add_public(Pdb *pdb, PdbPublic symbol, SymbolLabelList *list) {
     uint32_t rva = symbol.is_code ? pdb_rva_to_image(pdb, symbol.rva) : 0;
     if (rva) {
-        vector_push(list, (SymbolLabel){symbol.name, rva, &pdb->source});
+        vector_push(list, (SymbolLabel){.decorated = symbol.name, .rva = rva, .source = &pdb->source});
     }
 }
 
@@ -41,7 +41,7 @@ static void labels_at(SymbolSource *source, uint32_t rva, SymbolLabelList *found
     uint32_t linker_rva = pdb_rva_from_image(pdb, rva);
     uint32_t end = pdb_publics_up_to(pdb, linker_rva);
     for (uint32_t i = pdb_publics_up_to(pdb, linker_rva - 1); i < end; i++) {
-        vector_push(found, (SymbolLabel){pdb_public(pdb, i).name, rva, source});
+        vector_push(found, (SymbolLabel){.decorated = pdb_public(pdb, i).name, .rva = rva, .source = source});
     }
 }
 

@@ -7,6 +7,8 @@
 /* `file` must outlive the source. After a failure the result is NULL and the error completes "cannot use X:
  * ". */
 SymbolSource *pdb_source_open(ByteSpan file, Error *error);
+/* The labels of its assembly code, as a second source. */
+SymbolSource *pdb_assembly_source_open(SymbolSource *pdb);
 
 typedef struct {
     uint8_t guid[16];

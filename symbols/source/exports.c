@@ -49,7 +49,7 @@ static size_t exports_up_to(const PeExportList *exports, uint32_t rva) {
 }
 
 static SymbolLabel label_of(SymbolSource *source, PeExport entry) {
-    return (SymbolLabel){entry.name.data, entry.rva, source};
+    return (SymbolLabel){.decorated = entry.name.data, .rva = entry.rva, .source = source};
 }
 
 static bool find_own_export(SymbolSource *source, Str name, PeExport *entry) {

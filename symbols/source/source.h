@@ -19,6 +19,8 @@ typedef struct {
     const char *decorated; /* as the linker spelled it; NULL for no label */
     uint32_t rva;
     SymbolSource *source;
+    uint32_t size; /* up to the next thing, if the source lists them all; else 0 */
+    SymbolKind kind;
 } SymbolLabel;
 
 typedef VECTOR(SymbolLabel) SymbolLabelList;
@@ -89,5 +91,7 @@ struct SymbolSource {
 
 /* exports.c. The image must outlive the source. */
 SymbolSource *exports_source_open(const PeImage *image);
+/* coff.c. NULL if the file has no symbol table. A copy of memory never has: the loader does not map it. */
+SymbolSource *coff_source_open(const PeImage *file);
 
 #endif

@@ -35,7 +35,7 @@ typedef struct {
     VECTOR(Function) functions;
     StrMap function_places; /* by function_key(); it owns the functions' strings */
     StrMap files;
-    bool had_partial_pdb, has_pdb, has_names;
+    bool had_partial_pdb, has_pdb, has_symbol_table, has_names;
     Text problem;
 } ModuleJob;
 
@@ -130,7 +130,7 @@ static ModuleJob *job_of(Symbolizer *pass, sqlite3_stmt *row) {
 static void read_modules(Symbolizer *pass) {
     sqlite3_stmt *row = prepare(
         pass, "SELECT id, coalesce(path, name), size, timestamp, checksum, pdb_path, pdb_guid, pdb_age, "
-              "symbols = 'pdb' FROM t_module m WHERE coalesce(symbols, 'none') IN ('none', 'exports') "
+              "symbols = 'pdb' FROM t_module m WHERE coalesce(symbols, 'none') IN ('none', 'exports', 'coff') "
               "OR (symbols = 'pdb' AND symbols_note IS NOT NULL "
               "AND NOT EXISTS(SELECT 1 FROM t_frame WHERE module_id = m.id AND inlined))");
     while (next_row(pass, row)) {
@@ -250,6 +250,7 @@ static void look_up_module(void *context, size_t index) {
     Lookup lookup = {
         .job = job, .module = symbol_module_find(pass->search, &job->identity), .types = type_table_new()};
     job->has_pdb = symbol_module_has_pdb(lookup.module);
+    job->has_symbol_table = symbol_module_has_symbol_table(lookup.module);
     for (size_t i = 0; i < job->addresses.count; i++) {
         look_up_address(&lookup, &job->addresses.items[i]);
     }
@@ -345,6 +346,7 @@ static void write_module(Symbolizer *pass, ModuleJob *job) {
     sqlite3_bind_int64(update, 1, job->id);
     sqlite3_bind_text(update, 2,
                       job->has_pdb     ? "pdb"
+                      : job->has_symbol_table ? "coff"
                       : job->has_names ? "exports"
                                        : "none",
                       -1, SQLITE_STATIC);
