@@ -9,13 +9,17 @@
 #include "agent/runtime/shield.h"
 #include "base/map.h"
 #include "base/memory.h"
-#include "symbols/unwind/unwind.h"
+#include "symbols/unwind/frame_list.h"
+#include "symbols/unwind/frame_pointer.h"
 
 #include <string.h>
 #include <winternl.h>
 
 enum { GENERATED_CACHE_SIZE = 4096, CHECKED_CODE_WORDS = 4, MOST_SPINS = 4096 };
 enum { CACHE_BITS = 14, MOST_MODULES = 8192, MODULE_SIZE_OFFSET = 0x40 };
+enum { MOST_STEPS = 16384 };
+/* A kind of rule beyond the unwinder's own: no unwind data, but the function has set rbp. */
+enum { RULE_BY_FRAME_POINTER = UNWIND_RULE_STOP + 1 };
 
 /* Threads write entries without a lock; a torn one fails the check and is decoded again. */
 static struct {
@@ -160,6 +164,9 @@ static NOINLINE uint64_t rule_beyond_cache(const ActiveCall *active, uint64_t ad
     Walk walk = {.active = active};
     UnwindSource source = source_for(&walk);
     UnwindRule decoded = unwind_rule_for(&source, address);
+    if (decoded.kind == UNWIND_RULE_STOP && !walk.is_unanswered && unwind_has_frame_pointer(&source, address)) {
+        decoded.kind = RULE_BY_FRAME_POINTER;
+    }
     memcpy(&packed, &decoded, sizeof packed);
     if (!walk.is_generated) {
         atomic_store_explicit(&cache[cache_index(address)].rule, packed, memory_order_relaxed);
@@ -215,14 +222,30 @@ uint64_t stack_walk_caller_end(uint64_t entry_sp, const Registers *registers) {
                                                                          : 0;
 }
 
-static COLD size_t walk_in_full(const ActiveCall *active, uint64_t entry_sp, uint64_t *addresses, size_t most,
-                                bool *truncated) {
-    UnwindFrame frame = frame_of_caller(entry_sp, active->registers);
-    UnwindSource source = source_for(&(Walk){.active = active});
-    bool complete = false;
-    size_t count = unwind_walk(&source, &frame, addresses, (uint32_t)most, &complete);
-    *truncated = !complete;
-    return count;
+static COLD bool follows_call(uint64_t address) {
+    uint64_t target;
+    return unwind_follows_call(&(UnwindSource){.read_image = read_image}, address, &target);
+}
+
+/* A caller that asks for few frames wants the innermost. Otherwise the walk goes on, to keep the root. */
+static size_t steps_for(size_t most) {
+    return most < RING_DEEPEST_STACK ? most : MOST_STEPS;
+}
+
+static COLD size_t walk_in_full(const ActiveCall *active, UnwindFrame frame, FrameList list, bool *truncated) {
+    Walk walk = {.active = active};
+    UnwindSource source = source_for(&walk);
+    *truncated = true;
+    for (uint64_t mark = 0; *truncated && list.added < steps_for(list.capacity);) {
+        frame_list_add(&list, frame.rip | mark);
+        mark = unwind_step(&source, &frame) ? 0 : FRAME_GUESSED;
+        if (mark && (rule_for(active, frame.rip).kind != RULE_BY_FRAME_POINTER ||
+                     !unwind_step_by_frame_pointer(&source, &frame) || !follows_call(frame.rip))) {
+            break;
+        }
+        *truncated = frame.rip != 0;
+    }
+    return frame_list_finish(&list);
 }
 
 size_t target_stack(const CallState *call, uint64_t *addresses, size_t most, bool *truncated) {
@@ -239,20 +262,28 @@ size_t target_stack(const CallState *call, uint64_t *addresses, size_t most, boo
     uint64_t rsp = call->entry_sp + 8;
     uint64_t rbp = active->registers->rbp;
     bool on_own_stack = rsp <= active->stack_base && active->stack_base - rsp < UINT32_MAX;
-    size_t count = 1;
-    while (rip && count < most) {
-        addresses[count++] = rip;
+    FrameList list = {addresses, most, 1};
+    uint64_t mark = 0;
+    for (size_t steps = steps_for(most); rip && list.added < steps;) {
+        frame_list_add(&list, rip | mark);
         UnwindRule rule = rule_for(active, rip);
+        mark = 0;
         if (UNLIKELY(rule.kind == UNWIND_RULE_FULL)) {
-            return 1 + walk_in_full(active, call->entry_sp, addresses + 1, most - 1, truncated);
+            return walk_in_full(active, frame_of_caller(call->entry_sp, active->registers),
+                                (FrameList){addresses, most, 1}, truncated);
+        }
+        if (UNLIKELY(rule.kind == RULE_BY_FRAME_POINTER)) {
+            rule = (UnwindRule){.return_offset = 8, .rbp_offset = -8, .kind = UNWIND_RULE_FROM_RBP};
+            mark = FRAME_GUESSED;
         }
         if (UNLIKELY(rule.kind == UNWIND_RULE_STOP || !on_own_stack ||
-                     !unwind_rule_apply(rule, active->stack_base, &rip, &rsp, &rbp))) {
-            return count;
+                     !unwind_rule_apply(rule, active->stack_base, &rip, &rsp, &rbp) ||
+                     (mark && !follows_call(rip)))) {
+            return frame_list_finish(&list);
         }
     }
     *truncated = rip != 0;
-    return count;
+    return frame_list_finish(&list);
 }
 
 size_t agent_exception_stack(const CONTEXT *context, uint64_t *addresses, size_t most, bool *truncated) {
@@ -260,9 +291,7 @@ size_t agent_exception_stack(const CONTEXT *context, uint64_t *addresses, size_t
                                .stack_base = TEB_FIELD(uint64_t, TEB_STACK_BASE)};
     UnwindFrame frame = {.rip = context->Rip};
     memcpy(frame.registers, (const uint8_t *)context + offsetof(CONTEXT, Rax), sizeof frame.registers);
-    UnwindSource source = source_for(&(Walk){.active = &bounds});
-    bool complete = false;
-    size_t count = unwind_walk(&source, &frame, addresses, (uint32_t)most, &complete);
-    *truncated = !complete;
-    return count;
+    FrameList list = {.capacity = most};
+    list.addresses = addresses;
+    return walk_in_full(&bounds, frame, list, truncated);
 }

@@ -238,6 +238,7 @@ static const void *make_frame(Catalog *catalog, int64_t id, const Cursor *row) {
         frame->file =
             look_up(catalog, &catalog->files, "SELECT path FROM t_file", make_file, cursor_integer(row, 5));
         frame->line = (uint32_t)cursor_integer(row, 6);
+        frame->guessed = cursor_integer(row, 8);
     }
     if (!frame->function) {
         uint64_t start = row && !cursor_is_null(row, 7) ? (uint64_t)cursor_integer(row, 7) : frame->rva;
@@ -264,7 +265,7 @@ static const CatalogFrame *no_stack_frame(Catalog *catalog) {
 /* The list is a JSON array of ids, so every run of digits in it is one. False if it is too long. */
 static bool read_frames(Catalog *catalog, Str list) {
     static const char query[] =
-        "SELECT module_id, rva, is_return, inlined, function_id, file_id, line, entry_rva FROM t_frame "
+        "SELECT module_id, rva, is_return, inlined, function_id, file_id, line, entry_rva, guessed FROM t_frame "
         "LEFT JOIN t_unnamed_frame ON frame_id = id";
     for (size_t at = 0; at < list.size; at++) {
         uint64_t id = 0;
@@ -299,6 +300,7 @@ static const void *make_stack(Catalog *catalog, int64_t id, const Cursor *row) {
                                stack->depth * sizeof *stack->frames);
     for (uint32_t i = 0; i < stack->depth; i++) {
         stack->has_unnamed |= !stack->frames[i]->function->name;
+        stack->has_guessed |= stack->frames[i]->guessed;
     }
     return stack;
 }

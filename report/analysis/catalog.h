@@ -44,7 +44,7 @@ typedef struct {
     const char *file;            /* or NULL */
     uint64_t rva;
     uint32_t line;
-    bool inlined, is_return;
+    bool inlined, is_return, guessed;
 } CatalogFrame;
 
 /* How a function appears in the frames that a row sums up. */
@@ -60,7 +60,7 @@ typedef struct {
     int64_t id;
     const CatalogFrame **frames; /* leaf first */
     uint32_t depth;              /* at least 1 */
-    bool truncated, has_unnamed;
+    bool truncated, has_unnamed, has_guessed;
 } CatalogStack;
 
 typedef struct Catalog Catalog;

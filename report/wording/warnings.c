@@ -241,15 +241,22 @@ void warn_about_stacks(Table *table, const Profile *profile) {
                                         [PROFILE_VALUES] = "values",
                                         [PROFILE_EVENTS] = "events"};
     const char *what = nouns[profile->kind];
-    int64_t cut = 0, absent = 0;
+    int64_t cut = 0, guessed = 0, absent = 0;
     for (size_t i = 0; i < profile->entries.count; i++) {
         const ProfileEntry *entry = &profile->entries.items[i];
         cut += entry->stack->truncated ? entry->count : 0;
+        guessed += entry->stack->has_guessed ? entry->count : 0;
         absent += entry->stack->id ? 0 : entry->count;
     }
     if (cut) {
         table_warn(table, "The stacks of %s of %s %s are cut short, so their outer callers get too little.",
                    format_count((uint64_t)cut).text, format_count((uint64_t)profile->count).text, what);
+    }
+    if (guessed) {
+        table_warn(table,
+                   "The stacks of %s of %s %s pass through code without unwind data, whose callers were "
+                   "worked out from its instructions or frame pointer (`guessed` in the SQL view `frames`).",
+                   format_count((uint64_t)guessed).text, format_count((uint64_t)profile->count).text, what);
     }
     if (absent) {
         table_warn(table, "%s of %s %s have no stack.", format_count((uint64_t)absent).text,

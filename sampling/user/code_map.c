@@ -1,6 +1,5 @@
 #include "sampling/user/code_map.h"
 
-#include "base/units.h"
 #include "sampling/process/calls.h"
 #include "sampling/process/modules.h"
 #include "sampling/process/native.h"
@@ -32,20 +31,34 @@ static CodeRegion *region_at(const CodeMap *map, uint64_t address) {
     return found ? &map->regions.items[index] : NULL;
 }
 
-static void forget_pages(CodeMap *map, CodeRegion *region) {
-    for (size_t i = 0; i < region->pages.capacity; i++) {
-        if (region->pages.entries[i].used) {
-            free((void *)region->pages.entries[i].value);
+static void free_copies(CodeMap *map, IntMap *copies) {
+    for (size_t i = 0; i < copies->capacity; i++) {
+        if (copies->entries[i].used) {
+            free((void *)copies->entries[i].value);
         }
     }
-    map->page_count -= region->pages.count;
-    int_map_free(&region->pages);
+    map->page_count -= copies->count;
+    int_map_free(copies);
+}
+
+static void forget_pages(CodeMap *map, CodeRegion *region) {
+    free_copies(map, &region->pages);
+    free_copies(map, &region->ways_out);
 }
 
 static void forget_all_pages(CodeMap *map) {
     for (size_t i = 0; i < map->regions.count; i++) {
         forget_pages(map, &map->regions.items[i]);
     }
+    forget_pages(map, &map->elsewhere);
+}
+
+static void keep_copy(CodeMap *map, IntMap *copies, uint64_t key, void *copy) {
+    if (map->page_count == MOST_CACHED_PAGES) {
+        forget_all_pages(map);
+    }
+    *int_map_slot(copies, key) = (uint64_t)copy;
+    map->page_count++;
 }
 
 static void remove_region(CodeMap *map, CodeRegion *region, int64_t time_ns) {
@@ -125,6 +138,7 @@ void code_map_open(CodeMap *map, HANDLE process, Spool *spool) {
 void code_map_close(CodeMap *map) {
     forget_all_pages(map);
     vector_free(&map->regions);
+    vector_free(&map->tables.tables);
     int_map_free(&map->foreign_pages);
     arena_free(&map->strings);
 }
@@ -203,7 +217,8 @@ static CodeRegion *discover(CodeMap *map, uint64_t address, int64_t time_ns) {
         return NULL;
     }
     MEMORY_BASIC_INFORMATION memory;
-    if (process_query_memory(map->process, address, &memory) && memory.Type == MEM_IMAGE) {
+    bool is_mapped = process_query_memory(map->process, address, &memory);
+    if (is_mapped && memory.Type == MEM_IMAGE) {
         /* The loader's path is the one that the program used. */
         map->newest_entry = 0;
         code_map_scan(map, time_ns);
@@ -212,8 +227,13 @@ static CodeRegion *discover(CodeMap *map, uint64_t address, int64_t time_ns) {
         }
     }
     CodeRegion *region = region_at(map, address);
-    if (!region && map->foreign_pages.count < MOST_FOREIGN_PAGES) {
-        int_map_slot(&map->foreign_pages, address / PAGE_SIZE);
+    if (!region) {
+        if (map->foreign_pages.count == MOST_FOREIGN_PAGES) {
+            int_map_free(&map->foreign_pages);
+        }
+        *int_map_slot(&map->foreign_pages, address / PAGE_SIZE) =
+            is_mapped && memory.State == MEM_COMMIT && !(memory.Protect & PAGE_GUARD) &&
+            memory.Protect & (PAGE_EXECUTE_READ | PAGE_EXECUTE_READWRITE | PAGE_EXECUTE_WRITECOPY);
     }
     return region;
 }
@@ -230,6 +250,10 @@ CodeRegion *code_map_find(CodeMap *map, uint64_t address, int64_t time_ns) {
     return region ? region : discover(map, address, time_ns);
 }
 
+bool code_map_holds_code(CodeMap *map, uint64_t address, int64_t time_ns) {
+    return code_map_find(map, address, time_ns) || int_map_get(&map->foreign_pages, address / PAGE_SIZE);
+}
+
 static const uint8_t *page_at(CodeMap *map, CodeRegion *region, uint64_t address) {
     uint8_t *page = (uint8_t *)int_map_get(&region->pages, address);
     if (page) {
@@ -240,20 +264,13 @@ static const uint8_t *page_at(CodeMap *map, CodeRegion *region, uint64_t address
         free(page);
         return NULL;
     }
-    if (map->page_count == MOST_CACHED_PAGES) {
-        forget_all_pages(map);
-    }
-    *int_map_slot(&region->pages, address) = (uint64_t)page;
-    map->page_count++;
+    keep_copy(map, &region->pages, address, page);
     return page;
 }
 
 bool code_map_read(CodeMap *map, uint64_t owner, uint64_t address, void *bytes, size_t size) {
-    CodeRegion *region = region_at(map, address);
-    region = region ? region : region_at(map, owner);
-    if (!region) {
-        return false;
-    }
+    CodeRegion *owners = region_at(map, owner), *region = region_at(map, address);
+    region = !owners ? &map->elsewhere : region ? region : owners;
     for (uint8_t *out = bytes; size > 0;) {
         size_t offset = address % PAGE_SIZE, part = MIN(size, PAGE_SIZE - offset);
         const uint8_t *page = page_at(map, region, address - offset);
@@ -265,5 +282,39 @@ bool code_map_read(CodeMap *map, uint64_t owner, uint64_t address, void *bytes, 
         address += part;
         size -= part;
     }
+    return true;
+}
+
+static IntMap *ways_out_of(CodeMap *map, uint64_t rip) {
+    CodeRegion *region = region_at(map, rip);
+    return &(region ? region : &map->elsewhere)->ways_out;
+}
+
+WayOut code_map_way_out(CodeMap *map, const UnwindSource *source, uint64_t rip, bool at_return) {
+    uint64_t key = 2 * rip + at_return;
+    const WayOut *known = (const WayOut *)int_map_get(ways_out_of(map, rip), key);
+    if (known) {
+        return *known;
+    }
+    WayOut way = way_out_find(source, rip, at_return); /* which may add regions, and so move them */
+    keep_copy(map, ways_out_of(map, rip), key, memory_copy(&way, sizeof way));
+    return way;
+}
+
+const FunctionTables *code_map_tables(CodeMap *map) {
+    if (!map->are_tables_read) {
+        map->are_tables_read = true;
+        function_tables_refresh(&map->tables, map->process);
+    }
+    return &map->tables;
+}
+
+bool code_map_forget_generated(CodeMap *map, int64_t now_ns, int64_t age_ns) {
+    if (now_ns - map->elsewhere_since_ns < age_ns) {
+        return false;
+    }
+    forget_pages(map, &map->elsewhere);
+    map->elsewhere_since_ns = now_ns;
+    map->are_tables_read = false;
     return true;
 }

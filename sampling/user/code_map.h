@@ -4,9 +4,15 @@
 #define SAMPLING_USER_CODE_MAP_H
 
 #include "base/map.h"
+#include "base/units.h"
 #include "base/vector.h"
 #include "sampling/process/live_image.h"
+#include "sampling/user/function_tables.h"
+#include "symbols/unwind/way_out.h"
 #include "trace/spool/spool.h"
+
+/* No notice comes when a program changes code that it generated, so a copy is used for only this long. */
+#define GENERATED_CODE_LASTS_NS (10 * NS_PER_MS)
 
 typedef struct {
     uint64_t base, end, table;
@@ -15,6 +21,7 @@ typedef struct {
     int64_t checked_ns;
     LiveImage image;
     IntMap pages; /* address to a copy of the page */
+    IntMap ways_out; /* twice an address, plus one for a return address, to a WayOut */
 } CodeRegion;
 
 typedef struct {
@@ -23,8 +30,12 @@ typedef struct {
     Spool *spool;
     Arena strings;
     VECTOR(CodeRegion) regions; /* by address */
-    size_t page_count;
-    IntMap foreign_pages; /* seen in a stack, and in no image */
+    size_t page_count;    /* ways out count too */
+    IntMap foreign_pages; /* seen in a stack, and in no image; to whether they are executable */
+    CodeRegion elsewhere; /* has the copies of what the program generated */
+    int64_t elsewhere_since_ns;
+    FunctionTables tables;
+    bool are_tables_read; /* since then */
     uint64_t loader_list, newest_entry;
     int64_t scanned_ns; /* a module found now was loaded after this */
     int64_t walked_ns;
@@ -42,7 +53,16 @@ void code_map_add_generated(CodeMap *map, uint64_t base, uint32_t size, uint64_t
 /* The code that held `address` in a stack taken at `time_ns`, or NULL. By then its module is in the spool.
  * The pointer holds until the next call. */
 CodeRegion *code_map_find(CodeMap *map, uint64_t address, int64_t time_ns);
+/* Whether `address` is in a module or in executable memory. */
+bool code_map_holds_code(CodeMap *map, uint64_t address, int64_t time_ns);
 /* Generated code may keep its tables outside itself; their copy lasts as long as the code at `owner`. */
 bool code_map_read(CodeMap *map, uint64_t owner, uint64_t address, void *bytes, size_t size);
+/* way_out_find(), remembered for as long as the copy of the code. */
+WayOut code_map_way_out(CodeMap *map, const UnwindSource *source, uint64_t rip, bool at_return);
+
+/* The unwind data that the program has registered for code that it generated. */
+const FunctionTables *code_map_tables(CodeMap *map);
+/* Drops what is known of that code if it is at least this old, and returns whether it did. */
+bool code_map_forget_generated(CodeMap *map, int64_t now_ns, int64_t age_ns);
 
 #endif

@@ -1,12 +1,24 @@
+/* Each frame is left by its unwind data if that describes it; else by following its code to a `ret`; else by
+ * its frame pointer. The last two count only if they lead to just after a call, and mark the frame that they
+ * find. */
 #include "sampling/user/snapshot_stack.h"
 
+#include "symbols/unwind/frame_list.h"
+#include "symbols/unwind/frame_pointer.h"
+
+/* Unwind data can lead in a circle only through machine frames. */
+enum { MOST_STEPS = 1 << 20 };
+
 typedef struct {
-    UnwindSource source;
+    UnwindSource source; /* for unwind data */
+    UnwindSource plain;  /* for code alone */
     const Snapshot *snapshot;
     CodeMap *code;
-    uint64_t last_base; /* of the code last looked up */
-    bool found_unwind_data;
+    uint64_t last_base; /* of the code last looked up; 0 if the program generated it */
+    bool met_generated;
 } Walk;
+
+typedef enum { STEP_FAILED, STEP_KNOWN, STEP_GUESSED } StepResult;
 
 static bool read_stack(void *user, uint64_t address, uint64_t *value) {
     const Snapshot *snapshot = ((Walk *)user)->snapshot;
@@ -23,31 +35,132 @@ static bool read_image(void *user, uint64_t address, void *bytes, size_t size) {
     return code_map_read(walk->code, walk->last_base, address, bytes, size);
 }
 
+/* The address may be any number that was on the stack, and reading a guard page would use it up. */
+static bool read_code(void *user, uint64_t address, void *bytes, size_t size) {
+    Walk *walk = user;
+    return code_map_holds_code(walk->code, address, walk->snapshot->time_ns) &&
+           code_map_read(walk->code, address, address, bytes, size);
+}
+
 static bool find_function(void *user, uint64_t address, uint64_t *base, UnwindFunction *function) {
     Walk *walk = user;
     const CodeRegion *region = code_map_find(walk->code, address, walk->snapshot->time_ns);
     if (!region) {
-        return false;
+        walk->last_base = 0;
+        walk->met_generated = true;
+        return function_tables_find(code_map_tables(walk->code), &walk->source, address, base, function);
     }
     *base = walk->last_base = region->base;
-    bool found = unwind_search_table(&walk->source, region->table, region->function_count,
-                                     (uint32_t)(address - region->base), function);
-    walk->found_unwind_data |= found;
-    return found;
+    return unwind_search_table(&walk->source, region->table, region->function_count,
+                               (uint32_t)(address - region->base), function);
+}
+
+/* Go starts a goroutine as if `nop; call` in runtime.goexit had been called from its first byte. */
+static bool is_goroutine_root(Walk *walk, const UnwindFrame *frame) {
+    enum { NOP_AND_CALL = 0xE890 };
+    uint16_t code;
+    return frame->at_return && frame->registers[UNWIND_RBP] == 0 &&
+           read_code(walk, frame->rip - 1, &code, sizeof code) && code == NOP_AND_CALL;
+}
+
+static bool is_caller(Walk *walk, const UnwindFrame *frame) {
+    uint64_t target;
+    return unwind_follows_call(&walk->plain, frame->rip, &target) || is_goroutine_root(walk, frame);
+}
+
+static bool calls_just_before(Walk *walk, uint64_t return_address, uint64_t rip) {
+    enum { LONGEST_FRAMELESS_CALLER = 4096 };
+    uint64_t target;
+    return unwind_follows_call(&walk->plain, return_address, &target) && rip - target < LONGEST_FRAMELESS_CALLER;
+}
+
+/* What the unwind data of a frame is worth, when it says that the return address is on top of the stack. */
+typedef enum {
+    LEAF_FOR_CERTAIN,
+    LEAF_BY_CONVENTION, /* as code without unwind data must be, though assembly often is not */
+    LEAF_IN_DOUBT
+} LeafClaim;
+
+static LeafClaim leaf_claim(Walk *walk, uint64_t rip) {
+    enum { HAS_HANDLER = 3 << 3, IS_CHAINED = 4 << 3 };
+    const CodeRegion *region = code_map_find(walk->code, rip, walk->snapshot->time_ns);
+    if (region && !region->is_module) { /* Sonde's own */
+        return LEAF_FOR_CERTAIN;
+    }
+    bool has_table = region && region->function_count;
+    uint64_t base;
+    UnwindFunction function;
+    uint8_t header[4];
+    if (!find_function(walk, rip, &base, &function) || !read_image(walk, base + function.info, header, 4)) {
+        return has_table ? LEAF_BY_CONVENTION : LEAF_IN_DOUBT;
+    }
+    if (header[2] || header[0] & IS_CHAINED || function.info % 2) {
+        return LEAF_FOR_CERTAIN;
+    }
+    /* OpenSSL's assembly describes no prolog, and leaves unwinding to a handler. */
+    return header[0] & HAS_HANDLER ? LEAF_IN_DOUBT : LEAF_BY_CONVENTION;
+}
+
+static bool step_by_code(Walk *walk, const UnwindFrame *frame, UnwindFrame *caller) {
+    WayOut way = code_map_way_out(walk->code, &walk->plain, frame->rip, frame->at_return);
+    *caller = *frame;
+    return way_out_apply(&way, &walk->plain, caller) &&
+           (way.is_doubtful ? calls_just_before(walk, caller->rip, frame->rip) : is_caller(walk, caller));
+}
+
+static StepResult step(Walk *walk, const UnwindFrame *frame, UnwindFrame *caller) {
+    *caller = *frame;
+    bool is_unwound = unwind_step(&walk->source, caller);
+    bool is_generated = walk->last_base == 0;
+    bool is_leaf = is_unwound && caller->registers[UNWIND_RSP] == frame->registers[UNWIND_RSP] + 8;
+    LeafClaim claim = is_leaf ? leaf_claim(walk, frame->rip) : LEAF_FOR_CERTAIN;
+    /* A table of generated code may have been replaced since it was read. */
+    if (is_unwound && claim == LEAF_FOR_CERTAIN && (!is_generated || is_caller(walk, caller))) {
+        return STEP_KNOWN;
+    }
+    if (is_goroutine_root(walk, frame)) {
+        caller->rip = 0;
+        return STEP_KNOWN;
+    }
+    UnwindFrame found;
+    if (step_by_code(walk, frame, &found)) {
+        bool agrees = claim == LEAF_BY_CONVENTION && found.registers[UNWIND_RSP] == caller->registers[UNWIND_RSP];
+        *caller = agrees ? *caller : found;
+        return agrees ? STEP_KNOWN : STEP_GUESSED;
+    }
+    if (claim == LEAF_BY_CONVENTION && is_caller(walk, caller)) {
+        return STEP_KNOWN;
+    }
+    *caller = *frame;
+    return unwind_step_by_frame_pointer(&walk->plain, caller) && is_caller(walk, caller) ? STEP_GUESSED
+                                                                                         : STEP_FAILED;
+}
+
+static void walk_stack(Walk *walk, SpoolSample *sample, uint64_t *addresses) {
+    FrameList list = {.capacity = SNAPSHOT_MOST_FRAMES};
+    list.addresses = addresses;
+    UnwindFrame frame = walk->snapshot->frame, caller;
+    StepResult result = STEP_KNOWN;
+    do {
+        frame_list_add(&list, frame.rip | (result == STEP_GUESSED ? FRAME_GUESSED : 0));
+        result = step(walk, &frame, &caller);
+        frame = caller;
+    } while (result != STEP_FAILED && frame.rip && list.added < MOST_STEPS);
+    sample->depth = (uint32_t)frame_list_finish(&list);
+    sample->truncated = result == STEP_FAILED || frame.rip;
 }
 
 void snapshot_stack(const Snapshot *snapshot, CodeMap *code, SpoolSample *sample, uint64_t *addresses) {
-    Walk walk = {{&walk, read_stack, read_image, find_function}, snapshot, code, 0, false};
-    UnwindFrame frame = snapshot->frame;
-    bool complete;
-    uint32_t depth = unwind_walk(&walk.source, &frame, addresses, SNAPSHOT_MOST_FRAMES, &complete);
-    /* Code without unwind data is taken for a leaf, whose "return address" may then be anything. */
-    if (depth > 1 && !walk.found_unwind_data &&
-        !code_map_find(code, addresses[depth - 1], snapshot->time_ns)) {
-        depth--;
+    Walk walk = {.source = {&walk, read_stack, read_image, find_function},
+                 .plain = {&walk, read_stack, read_code, NULL},
+                 .snapshot = snapshot,
+                 .code = code};
+    bool is_fresh = code_map_forget_generated(code, snapshot->time_ns, GENERATED_CODE_LASTS_NS);
+    walk_stack(&walk, sample, addresses);
+    if (sample->truncated && walk.met_generated && !is_fresh) {
+        code_map_forget_generated(code, snapshot->time_ns, 0);
+        walk_stack(&walk, sample, addresses);
     }
     sample->time_ns = snapshot->time_ns;
     sample->stack_base = snapshot->stack_base;
-    sample->depth = depth;
-    sample->truncated = !complete || (depth == 1 && !code_map_find(code, addresses[0], snapshot->time_ns));
 }

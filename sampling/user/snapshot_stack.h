@@ -7,7 +7,7 @@
 
 enum { SNAPSHOT_MOST_FRAMES = 1024 };
 
-/* Fills `addresses`, and the sample's time, stack base, depth and truncation. */
+/* Fills `addresses` as a FrameList does, and the sample's time, stack base, depth and truncation. */
 void snapshot_stack(const Snapshot *snapshot, CodeMap *code, SpoolSample *sample, uint64_t *addresses);
 
 #endif

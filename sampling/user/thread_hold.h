@@ -9,7 +9,7 @@
 
 #include <windows.h>
 
-enum { HOLD_MOST_STACK_BYTES = 1 << 20, HOLD_MOST_THREADS = RESUME_GUARD_SLOTS };
+enum { HOLD_MOST_STACK_BYTES = 16 << 20, HOLD_MOST_THREADS = RESUME_GUARD_SLOTS };
 
 /* What holding needs to remember about one thread. */
 typedef struct {

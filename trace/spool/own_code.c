@@ -1,5 +1,6 @@
 #include "trace/spool/own_code.h"
 
+#include "symbols/unwind/frame_list.h"
 #include "trace/store/format.h"
 
 typedef struct {
@@ -20,6 +21,7 @@ static int by_begin(const void *a, const void *b) {
 }
 
 static const SpoolOwnCode *range_holding(const ProcessCode *code, uint64_t address) {
+    address = frame_address(address);
     size_t low = 0;
     for (size_t high = code->ranges.count; low < high;) {
         size_t middle = (low + high) / 2;

@@ -10,5 +10,7 @@ enum {
 /* A stack's leaf at this address, where no code can be, becomes a frame of this function, with no module. */
 #define TRACE_OVERHEAD_ADDRESS 0xFFFFFFFFFFFFFF00u
 #define TRACE_OVERHEAD_FUNCTION "[probe overhead]"
+/* The same for the middle of a stack that was too deep to keep whole. */
+#define TRACE_GAP_FUNCTION "[frames left out]"
 
 #endif

@@ -14,7 +14,7 @@ CREATE TABLE t_note(source TEXT NOT NULL, text TEXT NOT NULL);
 CREATE TABLE t_process(id INTEGER PRIMARY KEY, pid, parent_pid, name, path, command_line, start_ns, end_ns,
                        exit_code);
 CREATE TABLE t_thread(id INTEGER PRIMARY KEY, process_id, tid, name, start_ns, end_ns);
--- symbols: 'pdb', 'exports', 'jit', 'given' (names came with the input) or 'none'.
+-- symbols: 'pdb', 'coff', 'exports', 'jit', 'given' (names came with the input) or 'none'.
 CREATE TABLE t_module(id INTEGER PRIMARY KEY, name, path, size, timestamp, checksum, version,
                       pdb_path, pdb_guid, pdb_age, symbols, symbols_note);
 CREATE TABLE t_load(process_id, module_id INTEGER, base, load_ns, unload_ns);
@@ -25,8 +25,9 @@ CREATE TABLE t_parameters(function_id INTEGER PRIMARY KEY, parameters, overloade
 CREATE TABLE t_file(id INTEGER PRIMARY KEY, path);
 -- One row with inlined = 0 for each distinct address, and one with inlined = 1 for each function
 -- inlined there. rva is the whole address when module_id is null. A return address (is_return) is
--- looked up one byte earlier.
-CREATE TABLE t_frame(id INTEGER PRIMARY KEY, module_id, rva, is_return, inlined, function_id, file_id, line);
+-- looked up one byte earlier. guessed: the frame that it called has no unwind data.
+CREATE TABLE t_frame(id INTEGER PRIMARY KEY, module_id, rva, is_return, inlined, function_id, file_id, line,
+                     guessed DEFAULT 0);
 -- Where the function starts, by its unwind data, for a frame that has no name.
 CREATE TABLE t_unnamed_frame(frame_id INTEGER PRIMARY KEY, entry_rva);
 -- frames is a JSON array of t_frame ids, leaf first. truncated: the root is missing.
@@ -92,7 +93,7 @@ FROM t_module m LEFT JOIN t_load l ON l.module_id = m.id LEFT JOIN t_process p O
 
 CREATE VIEW frames AS
 SELECT s.id AS stack_id, j.key AS depth, m.name AS module, n.name AS function, source.path AS file, f.line,
-       f.inlined, f.rva, a.parameters, u.entry_rva
+       f.inlined, f.rva, a.parameters, u.entry_rva, f.guessed
 FROM t_stack s CROSS JOIN json_each(s.frames) j CROSS JOIN t_frame f ON f.id = j.value
 LEFT JOIN t_module m ON m.id = f.module_id LEFT JOIN t_function n ON n.id = f.function_id
 LEFT JOIN t_file source ON source.id = f.file_id LEFT JOIN t_parameters a ON a.function_id = f.function_id

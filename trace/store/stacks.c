@@ -1,5 +1,6 @@
 /* Stacks and what they are made of. Frames and stacks are known by a 64-bit hash and written when first
  * seen, so that memory holds none of their content. */
+#include "symbols/unwind/frame_list.h"
 #include "trace/store/format.h"
 #include "trace/store/writer_state.h"
 
@@ -22,7 +23,7 @@ typedef struct {
     TraceId module, function, file;
     uint32_t line;
     int64_t rva;
-    bool is_return;
+    bool is_return, is_guessed;
 } Frame;
 
 TraceId writer_function(TraceWriter *writer, TraceId module, const char *name) {
@@ -62,7 +63,7 @@ TraceId writer_file(TraceWriter *writer, const char *path) {
 static TraceId intern_frame(TraceWriter *writer, const Frame *frame) {
     const uint64_t key[] = {(uint64_t)frame->module << 32 | frame->function,
                             (uint64_t)frame->file << 32 | frame->line, (uint64_t)frame->rva,
-                            frame->is_return};
+                            frame->is_return + 2u * frame->is_guessed};
     uint64_t *id = int_map_slot(&writer->frames, hash_bytes(key, sizeof key));
     if (!*id) {
         *id = writer->frames.count;
@@ -75,6 +76,7 @@ static TraceId intern_frame(TraceWriter *writer, const Frame *frame) {
         row_id(row, frame->function);
         row_id(row, frame->file);
         row_id(row, frame->line);
+        row_number(row, frame->is_guessed);
         row_end(row);
     }
     return (TraceId)*id;
@@ -83,12 +85,13 @@ static TraceId intern_frame(TraceWriter *writer, const Frame *frame) {
 static void resolve_frame(TraceWriter *writer, CachedFrame *cached, int64_t time_ns) {
     const ProcessState *states = writer->process_states.items;
     const ProcessState *process = &states[cached->process];
-    uint64_t inside = cached->address - cached->is_return;
+    uint64_t address = frame_address(cached->address), inside = address - cached->is_return;
     cached->holds = (TimeSpan){TRACE_UNKNOWN, TIME_NEVER};
-    Frame frame = {.is_return = cached->is_return};
-    if (cached->address == TRACE_OVERHEAD_ADDRESS) {
+    Frame frame = {.is_return = cached->is_return, .is_guessed = frame_is_guessed(cached->address)};
+    if (address == TRACE_OVERHEAD_ADDRESS || address == FRAME_GAP) {
+        const char *name = address == FRAME_GAP ? TRACE_GAP_FUNCTION : TRACE_OVERHEAD_FUNCTION;
         cached->frame =
-            intern_frame(writer, &(Frame){.function = writer_function(writer, 0, TRACE_OVERHEAD_FUNCTION),
+            intern_frame(writer, &(Frame){.function = writer_function(writer, 0, name),
                                           .rva = TRACE_UNKNOWN});
         return;
     }
@@ -106,7 +109,7 @@ static void resolve_frame(TraceWriter *writer, CachedFrame *cached, int64_t time
         range = range ? range : code_ranges_find(&states[0].modules, inside, time_ns, &cached->holds);
         frame.module = range ? range->id : 0;
     }
-    frame.rva = (int64_t)(cached->address - (frame.module ? range->base : 0));
+    frame.rva = (int64_t)(address - (frame.module ? range->base : 0));
     cached->frame = intern_frame(writer, &frame);
 }
 

@@ -56,8 +56,8 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
     [SET_PARAMETERS] = "INSERT OR REPLACE INTO t_parameters VALUES(?, ?, ?)",
     [SET_ENTRY] = "INSERT OR REPLACE INTO t_unnamed_frame VALUES(?, ?)",
     [ADD_FILE] = "INSERT INTO t_file(path) VALUES(?)",
-    [ADD_FRAME] = ("INSERT INTO t_frame(module_id, rva, is_return, inlined, function_id, file_id, line) "
-                   "SELECT module_id, rva, is_return, 1, ?2, ?3, ?4 FROM t_frame WHERE id = ?1"),
+    [ADD_FRAME] = ("INSERT INTO t_frame(module_id, rva, is_return, inlined, function_id, file_id, line, guessed) "
+                   "SELECT module_id, rva, is_return, 1, ?2, ?3, ?4, guessed FROM t_frame WHERE id = ?1"),
     [SET_FRAME] =
         "UPDATE t_frame SET function_id = coalesce(?2, function_id), file_id = ?3, line = ?4 WHERE id = ?1",
     [SET_STACK] = "UPDATE t_stack SET leaf_id = ?2, frames = ?3 WHERE id = ?1",

@@ -20,7 +20,7 @@ static const struct {
     [TABLE_NOTE] = {"t_note", 2},         [TABLE_PROCESS] = {"t_process", 9},
     [TABLE_THREAD] = {"t_thread", 6},     [TABLE_MODULE] = {"t_module", 12},
     [TABLE_LOAD] = {"t_load", 5},         [TABLE_FUNCTION] = {"t_function", 3},
-    [TABLE_FILE] = {"t_file", 2},         [TABLE_FRAME] = {"t_frame", 8},
+    [TABLE_FILE] = {"t_file", 2},         [TABLE_FRAME] = {"t_frame", 9},
     [TABLE_STACK] = {"t_stack", 4},       [TABLE_PROBE] = {"t_probe", 25},
     [TABLE_CALL] = {"t_call", 13},        [TABLE_SAMPLE] = {"t_sample", 6},
     [TABLE_WAIT] = {"t_wait", 14},        [TABLE_FILE_IO] = {"t_file_io", 10},
