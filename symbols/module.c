@@ -267,9 +267,10 @@ static void add_symbol_table(SymbolModule *module) {
     }
     vector_push(&module->sources, module->coff);
     if (module->status == PDB_NOT_NAMED) {
-        module->problem = "It was linked without a PDB, and its symbol table has names but no types, lines or "
-                          "inlined calls. Sonde does not read DWARF; Clang writes a PDB with -g -gcodeview "
-                          "-Wl,--pdb=.";
+        module->problem =
+            "It was linked without a PDB, and its symbol table has names but no types, lines or "
+            "inlined calls. Sonde does not read DWARF; Clang writes a PDB with -g -gcodeview "
+            "-Wl,--pdb=.";
     }
 }
 

@@ -164,7 +164,8 @@ static NOINLINE uint64_t rule_beyond_cache(const ActiveCall *active, uint64_t ad
     Walk walk = {.active = active};
     UnwindSource source = source_for(&walk);
     UnwindRule decoded = unwind_rule_for(&source, address);
-    if (decoded.kind == UNWIND_RULE_STOP && !walk.is_unanswered && unwind_has_frame_pointer(&source, address)) {
+    if (decoded.kind == UNWIND_RULE_STOP && !walk.is_unanswered &&
+        unwind_has_frame_pointer(&source, address)) {
         decoded.kind = RULE_BY_FRAME_POINTER;
     }
     memcpy(&packed, &decoded, sizeof packed);
@@ -232,7 +233,8 @@ static size_t steps_for(size_t most) {
     return most < RING_DEEPEST_STACK ? most : MOST_STEPS;
 }
 
-static COLD size_t walk_in_full(const ActiveCall *active, UnwindFrame frame, FrameList list, bool *truncated) {
+static COLD size_t walk_in_full(const ActiveCall *active, UnwindFrame frame, FrameList list,
+                                bool *truncated) {
     Walk walk = {.active = active};
     UnwindSource source = source_for(&walk);
     *truncated = true;

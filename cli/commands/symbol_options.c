@@ -32,6 +32,9 @@ void warn_of_missing_symbols(Table *table, SymbolModule *module) {
     const char *problem = symbol_module_problem(module);
     if (problem) {
         table_warn(table, "%s%s: %s", symbol_module_name(module),
-                   symbol_module_has_pdb(module) || symbol_module_has_symbol_table(module) ? "" : " has only its exports", problem);
+                   symbol_module_has_pdb(module) || symbol_module_has_symbol_table(module)
+                       ? ""
+                       : " has only its exports",
+                   problem);
     }
 }

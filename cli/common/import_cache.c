@@ -37,10 +37,11 @@ static bool finds_better_pdb(SymbolSearch *search, const Cursor *row) {
 static bool has_new_pdb(const EtlRecording *recording, Trace *trace) {
     SymbolSearch *search = etl_recording_search(recording, NULL);
     Cursor row = trace_select(
-        trace, "SELECT coalesce(path, name, ''), size, timestamp, checksum, pdb_age, pdb_guid, "
-               "pdb_path, symbols = 'pdb' FROM t_module "
-               "WHERE (symbols IN ('none', 'exports', 'coff') OR (symbols = 'pdb' AND symbols_note NOT NULL)) "
-               "AND id IN (SELECT module_id FROM t_frame)");
+        trace,
+        "SELECT coalesce(path, name, ''), size, timestamp, checksum, pdb_age, pdb_guid, "
+        "pdb_path, symbols = 'pdb' FROM t_module "
+        "WHERE (symbols IN ('none', 'exports', 'coff') OR (symbols = 'pdb' AND symbols_note NOT NULL)) "
+        "AND id IN (SELECT module_id FROM t_frame)");
     bool is_found = false;
     while (search && !is_found && cursor_next(&row)) {
         is_found = finds_better_pdb(search, &row);

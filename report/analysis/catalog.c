@@ -157,7 +157,7 @@ static const void *make_module(Catalog *catalog, int64_t id, const Cursor *row) 
                               .path = text_or(catalog, row, 2, NULL),
                               .version = text_or(catalog, row, 3, NULL),
                               .symbols_note = text_or(catalog, row, 4, NULL),
-.lacks_pdb = cursor_integer(row, 5)};
+                              .lacks_pdb = cursor_integer(row, 5)};
     module->is_system = module_is_system(module->name, module->path);
     module->label = catalog_module_label(catalog, module->name, module->path);
     return module;
@@ -166,7 +166,8 @@ static const void *make_module(Catalog *catalog, int64_t id, const Cursor *row) 
 static const CatalogModule *find_module(Catalog *catalog, int64_t id) {
     return look_up(catalog, &catalog->modules,
                    "SELECT name, symbols, path, version, symbols_note, "
-"pdb_path IS NULL AND symbols IN ('exports', 'coff') FROM t_module", make_module, id);
+                   "pdb_path IS NULL AND symbols IN ('exports', 'coff') FROM t_module",
+                   make_module, id);
 }
 
 /* `wanted` lacks its index and hints, and its strings need not last, but for `probed_as`. */
@@ -264,9 +265,9 @@ static const CatalogFrame *no_stack_frame(Catalog *catalog) {
 
 /* The list is a JSON array of ids, so every run of digits in it is one. False if it is too long. */
 static bool read_frames(Catalog *catalog, Str list) {
-    static const char query[] =
-        "SELECT module_id, rva, is_return, inlined, function_id, file_id, line, entry_rva, guessed FROM t_frame "
-        "LEFT JOIN t_unnamed_frame ON frame_id = id";
+    static const char query[] = "SELECT module_id, rva, is_return, inlined, function_id, file_id, line, "
+                                "entry_rva, guessed FROM t_frame "
+                                "LEFT JOIN t_unnamed_frame ON frame_id = id";
     for (size_t at = 0; at < list.size; at++) {
         uint64_t id = 0;
         size_t start = at;

@@ -23,7 +23,7 @@ typedef struct {
     const char *name, *symbols;                /* never NULL */
     const char *label;                         /* the name, after enough folders to tell it from a namesake */
     const char *path, *version, *symbols_note; /* or NULL */
-    bool lacks_pdb; /* its image was read, and names no PDB */
+    bool lacks_pdb;                            /* its image was read, and names no PDB */
     bool is_system;                            /* part of Windows, or a C or C++ runtime */
 } CatalogModule;
 

@@ -20,7 +20,7 @@ typedef struct {
     bool is_module, may_unload, listed;
     int64_t checked_ns;
     LiveImage image;
-    IntMap pages; /* address to a copy of the page */
+    IntMap pages;    /* address to a copy of the page */
     IntMap ways_out; /* twice an address, plus one for a return address, to a WayOut */
 } CodeRegion;
 
@@ -30,9 +30,9 @@ typedef struct {
     Spool *spool;
     Arena strings;
     VECTOR(CodeRegion) regions; /* by address */
-    size_t page_count;    /* ways out count too */
-    IntMap foreign_pages; /* seen in a stack, and in no image; to whether they are executable */
-    CodeRegion elsewhere; /* has the copies of what the program generated */
+    size_t page_count;          /* ways out count too */
+    IntMap foreign_pages;       /* seen in a stack, and in no image; to whether they are executable */
+    CodeRegion elsewhere;       /* has the copies of what the program generated */
     int64_t elsewhere_since_ns;
     FunctionTables tables;
     bool are_tables_read; /* since then */

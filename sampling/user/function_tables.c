@@ -1,5 +1,5 @@
-/* ntdll keeps the tables in a list for debuggers. It lies at the same address in every process, so the head of
- * our own list is at the address of the target's. */
+/* ntdll keeps the tables in a list for debuggers. It lies at the same address in every process, so the head
+ * of our own list is at the address of the target's. */
 #include "sampling/user/function_tables.h"
 
 #include "base/system.h"
@@ -66,7 +66,8 @@ void function_tables_refresh(FunctionTables *tables, HANDLE process) {
     }
     tables->tables.count = 0;
     /* The list can change meanwhile, and lead into a circle, which comes back to one of these marks. */
-    for (uint64_t count = 1, mark = 0; link && link != head && link != mark && count <= MOST_TABLES; count++) {
+    for (uint64_t count = 1, mark = 0; link && link != head && link != mark && count <= MOST_TABLES;
+         count++) {
         FunctionTable table = {0};
         mark = count & (count - 1) ? mark : link;
         link = read_entry(process, link, &table);

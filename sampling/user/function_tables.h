@@ -1,5 +1,6 @@
 /* function_tables.h: the unwind data that another process has registered for code that it generated, with
- * RtlAddFunctionTable or RtlAddGrowableFunctionTable. A table that is a callback cannot be asked from outside. */
+ * RtlAddFunctionTable or RtlAddGrowableFunctionTable. A table that is a callback cannot be asked from
+ * outside. */
 #ifndef SAMPLING_USER_FUNCTION_TABLES_H
 #define SAMPLING_USER_FUNCTION_TABLES_H
 

@@ -71,7 +71,8 @@ static bool is_caller(Walk *walk, const UnwindFrame *frame) {
 static bool calls_just_before(Walk *walk, uint64_t return_address, uint64_t rip) {
     enum { LONGEST_FRAMELESS_CALLER = 4096 };
     uint64_t target;
-    return unwind_follows_call(&walk->plain, return_address, &target) && rip - target < LONGEST_FRAMELESS_CALLER;
+    return unwind_follows_call(&walk->plain, return_address, &target) &&
+           rip - target < LONGEST_FRAMELESS_CALLER;
 }
 
 /* What the unwind data of a frame is worth, when it says that the return address is on top of the stack. */
@@ -124,7 +125,8 @@ static StepResult step(Walk *walk, const UnwindFrame *frame, UnwindFrame *caller
     }
     UnwindFrame found;
     if (step_by_code(walk, frame, &found)) {
-        bool agrees = claim == LEAF_BY_CONVENTION && found.registers[UNWIND_RSP] == caller->registers[UNWIND_RSP];
+        bool agrees =
+            claim == LEAF_BY_CONVENTION && found.registers[UNWIND_RSP] == caller->registers[UNWIND_RSP];
         *caller = agrees ? *caller : found;
         return agrees ? STEP_KNOWN : STEP_GUESSED;
     }

@@ -131,7 +131,8 @@ static uint64_t end_of_region(HANDLE process, uint64_t address) {
     enum { LARGEST_COROUTINE_STACK = 1 << 20 }; /* the region may be a whole heap */
     MEMORY_BASIC_INFORMATION memory;
     bool known = process_query_memory(process, address, &memory);
-    return known ? MIN((uint64_t)memory.BaseAddress + memory.RegionSize, address + LARGEST_COROUTINE_STACK) : address;
+    return known ? MIN((uint64_t)memory.BaseAddress + memory.RegionSize, address + LARGEST_COROUTINE_STACK)
+                 : address;
 }
 
 static size_t copy_range(Holder *holder, HANDLE process, uint64_t begin, uint64_t end) {

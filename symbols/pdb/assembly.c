@@ -1,5 +1,5 @@
-/* The labels of assembly code. NASM and YASM describe no procedures: each label is an S_LABEL32 in the symbols
- * of its object file, and only those that other files use are publics too. */
+/* The labels of assembly code. NASM and YASM describe no procedures: each label is an S_LABEL32 in the
+ * symbols of its object file, and only those that other files use are publics too. */
 #include "symbols/pdb/pdb_source.h"
 #include "symbols/pdb/procedure.h"
 #include "symbols/source/label_table.h"

@@ -1,6 +1,6 @@
-/* The COFF symbol table, which GNU linkers and Go's leave at the end of an image's file. A record has 18 bytes:
- * a name, or 0 and the name's offset in the strings that follow the records; an offset in a section; that
- * section's number; a type; a storage class; and how many of the next records belong to this one.
+/* The COFF symbol table, which GNU linkers and Go's leave at the end of an image's file. A record has 18
+ * bytes: a name, or 0 and the name's offset in the strings that follow the records; an offset in a section;
+ * that section's number; a type; a storage class; and how many of the next records belong to this one.
  * (Microsoft's "PE Format") */
 #include "symbols/source/label_table.h"
 
@@ -77,7 +77,8 @@ static void read_labels(LabelTable *table, const PeImage *image, const void *inp
     CoffTable coff = find_table(file);
     bool has_statics = false;
     size_t name_bytes = 0; /* names that share their bytes could otherwise fill the memory */
-    for (ByteReader records = br_from(coff.records); br_left(&records) && name_bytes < 4 * file->bytes.size;) {
+    for (ByteReader records = br_from(coff.records);
+         br_left(&records) && name_bytes < 4 * file->bytes.size;) {
         CoffSymbol symbol = next_symbol(&records, coff.strings);
         PeSection section = pe_section(file, symbol.section - 1u);
         if (symbol.offset >= section.size ||

@@ -13,7 +13,7 @@ typedef enum {
 } SymbolKind;
 
 typedef enum {
-    SYMBOL_FROM_PDB, /* with a type and source lines */
+    SYMBOL_FROM_PDB,    /* with a type and source lines */
     SYMBOL_FROM_PUBLIC, /* or any other label that a linker or an assembler listed */
     SYMBOL_FROM_EXPORT,
     SYMBOL_FROM_UNWIND_DATA /* has no name */

@@ -24,7 +24,8 @@ bool unwind_follows_call(const UnwindSource *source, uint64_t address, uint64_t 
     }
     const uint8_t *end = code + LONGEST_CALL;
     if (known >= 5 && end[-5] == OPCODE_CALL) {
-        uint32_t distance = end[-4] | (uint32_t)end[-3] << 8 | (uint32_t)end[-2] << 16 | (uint32_t)end[-1] << 24;
+        uint32_t distance =
+            end[-4] | (uint32_t)end[-3] << 8 | (uint32_t)end[-2] << 16 | (uint32_t)end[-1] << 24;
         *target = address + (uint64_t)(int32_t)distance;
         return true;
     }
@@ -61,7 +62,8 @@ bool unwind_has_frame_pointer(const UnwindSource *source, uint64_t rip) {
 
 bool unwind_step_by_frame_pointer(const UnwindSource *source, UnwindFrame *frame) {
     uint64_t rbp = frame->registers[UNWIND_RBP], callers_rbp, rip;
-    if (rbp < frame->registers[UNWIND_RSP] || rbp % 8 || !source->read_stack(source->user, rbp, &callers_rbp) ||
+    if (rbp < frame->registers[UNWIND_RSP] || rbp % 8 ||
+        !source->read_stack(source->user, rbp, &callers_rbp) ||
         !source->read_stack(source->user, rbp + 8, &rip) || !unwind_has_frame_pointer(source, frame->rip)) {
         return false;
     }

@@ -97,7 +97,8 @@ static void write_operand(Search *search, Path *path, const ZydisDecodedOperand 
     if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->size == 64) {
         store(path, address_of(search, path, operand), value);
     } else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
-        int number = number_of(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value));
+        int number =
+            number_of(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value));
         if (number >= 0) {
             path->registers[number] = operand->size == 64 ? value : unknown(search);
         }
@@ -131,7 +132,8 @@ static void execute(Search *search, Path *path, const ZydisDecodedInstruction *i
     if (mnemonic == ZYDIS_MNEMONIC_CALL) {
         pass_call(search, path);
     } else if (mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_PUSHFQ) {
-        push(search, path, mnemonic == ZYDIS_MNEMONIC_PUSH ? read_operand(search, path, operands) : unknown(search));
+        push(search, path,
+             mnemonic == ZYDIS_MNEMONIC_PUSH ? read_operand(search, path, operands) : unknown(search));
     } else if (mnemonic == ZYDIS_MNEMONIC_POP) {
         write_operand(search, path, operands, pop(search, path));
     } else if (mnemonic == ZYDIS_MNEMONIC_POPFQ) {
@@ -176,14 +178,15 @@ static bool is_new(Search *search, const Path *path, uint64_t target) {
 }
 
 static bool is_dead_end(const ZydisDecodedInstruction *instruction) {
-    return instruction->meta.category == ZYDIS_CATEGORY_INTERRUPT || instruction->mnemonic == ZYDIS_MNEMONIC_UD2 ||
-           instruction->mnemonic == ZYDIS_MNEMONIC_HLT ||
+    return instruction->meta.category == ZYDIS_CATEGORY_INTERRUPT ||
+           instruction->mnemonic == ZYDIS_MNEMONIC_UD2 || instruction->mnemonic == ZYDIS_MNEMONIC_HLT ||
            (instruction->meta.category == ZYDIS_CATEGORY_UNCOND_BR && !instruction->raw.imm[0].is_relative);
 }
 
 static WayOut way_at_return(const Path *path, const ZydisDecodedInstruction *instruction) {
     FrameValue slot = path->registers[UNWIND_RSP];
-    WayOut way = {.is_found = instruction->mnemonic == ZYDIS_MNEMONIC_RET && slot.origin < UNWIND_REGISTER_COUNT &&
+    WayOut way = {.is_found = instruction->mnemonic == ZYDIS_MNEMONIC_RET &&
+                              slot.origin < UNWIND_REGISTER_COUNT &&
                               store_at(path, slot) == path->store_count,
                   .is_doubtful = path->has_called && is_same(path->rsp_at_call, slot),
                   .popped = (uint16_t)instruction->raw.imm[0].value.u};
@@ -208,8 +211,8 @@ static WayOut follow(Search *search, Path *path) {
                 break;
             }
             path->rip = target;
-        } else if (instruction.meta.category == ZYDIS_CATEGORY_COND_BR && search->pending.count < MOST_PENDING &&
-                   is_new(search, path, target)) {
+        } else if (instruction.meta.category == ZYDIS_CATEGORY_COND_BR &&
+                   search->pending.count < MOST_PENDING && is_new(search, path, target)) {
             vector_push(&search->pending, *path);
             vector_last(&search->pending)->rip = target;
         }

@@ -7,8 +7,8 @@
 
 enum { WAY_OUT_MOST_LOADS = 2 };
 
-/* Take what `origin` holds in the frame; `loads` times, add the next offset and read the stack there; then add
- * the last offset. An origin past the registers stands for some value that is not known. */
+/* Take what `origin` holds in the frame; `loads` times, add the next offset and read the stack there; then
+ * add the last offset. An origin past the registers stands for some value that is not known. */
 typedef struct {
     uint16_t origin, loads;
     int32_t offsets[WAY_OUT_MOST_LOADS + 1];

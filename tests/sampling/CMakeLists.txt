@@ -31,6 +31,9 @@ sonde_test(user_sampler SERIAL SOURCES attribution.c LIBRARIES sonde_turns sonde
            NEEDS sampled_plugin1 sampled_plugin2 known_time)
 sonde_test(etw_recording SERIAL SOURCES attribution.c NEEDS sampled launched sonde_with_etw_mock)
 
+sonde_test_target(odd_frames odd_frames.c odd_frames.S)
+sonde_test(whole_stacks NEEDS odd_frames)
+
 sonde_test(hung_hold LIBRARIES sonde_sampling)
 sonde_test(process_calls LIBRARIES sonde_sampling)
 

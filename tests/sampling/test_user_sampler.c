@@ -177,12 +177,12 @@ static const char *stacks_of_spins(void) {
         "GROUP BY 1, 2 ORDER BY count(*) DESC LIMIT 1");
 }
 
-static void deep_stacks_and_fibers_are_whole_or_marked_as_cut(void **state) {
+static void deep_stacks_and_fibers_are_whole(void **state) {
     (void)state;
     RECORD("--sample", "user", SAMPLED, "deep", "900");
     assert_string_equal(stacks_of_spins(), "0|1");
     RECORD("--sample", "user", SAMPLED, "deep", "2000");
-    assert_string_equal(stacks_of_spins(), "1|1");
+    assert_string_equal(stacks_of_spins(), "0|1");
     RECORD("--sample", "user", SAMPLED, "fiber");
     assert_string_equal(stacks_of_spins(), "0|0");
 }
@@ -256,7 +256,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(names_raised_as_exceptions_are_taken),
         cmocka_unit_test(a_brief_program_has_its_threads_and_modules_without_sampling),
         cmocka_unit_test(a_dll_in_anothers_place_gets_its_own_samples),
-        cmocka_unit_test(deep_stacks_and_fibers_are_whole_or_marked_as_cut),
+        cmocka_unit_test(deep_stacks_and_fibers_are_whole),
         cmocka_unit_test(killing_the_recorder_leaves_no_thread_suspended),
         cmocka_unit_test(wrong_options_are_refused_before_the_program_runs),
     };

@@ -36,7 +36,12 @@ if(WIN32)
     target_link_options(story_${age} PRIVATE LINKER:-Xlink=-pdbaltpath:story.pdb)
     add_dependencies(symbols_targets story_${age})
   endforeach()
-  add_dependencies(symbols_targets example_level_loader)
+  find_program(MINGW_GCC NAMES x86_64-w64-mingw32-gcc cc REQUIRED)
+  add_custom_command(OUTPUT ${CMAKE_BINARY_DIR}/targets/gnu_build.exe DEPENDS targets/gnu_build.c VERBATIM
+    COMMAND ${MINGW_GCC} -O2 -Wall -Wextra -Werror ${CMAKE_CURRENT_SOURCE_DIR}/targets/gnu_build.c
+            -o ${CMAKE_BINARY_DIR}/targets/gnu_build.exe)
+  add_custom_target(gnu_build ALL DEPENDS ${CMAKE_BINARY_DIR}/targets/gnu_build.exe)
+  add_dependencies(symbols_targets gnu_build example_level_loader)
 endif()
 
 add_library(symbols_test_inputs STATIC inputs.c edited_pdb.c made_trace.c packed.c)
@@ -47,7 +52,8 @@ target_compile_definitions(symbols_test_inputs PRIVATE _FILE_OFFSET_BITS=64)
 if(NOT WIN32)
   set(against_peers llvm_addresses llvm_types llvm_undname lzx)
 endif()
-foreach(name ${against_peers} decorated_names exports pdb_kinds symbol_commands symbol_search symbolize_trace)
+foreach(name ${against_peers} decorated_names exports labels pdb_kinds symbol_commands symbol_search
+             symbolize_trace)
   sonde_test(${name} LIBRARIES symbols_test_inputs NEEDS ${targets})
 endforeach()
 sonde_test(symbol_server SOURCES loopback_server.c LIBRARIES symbols_test_inputs $<$<BOOL:${WIN32}>:ws2_32>
@@ -57,6 +63,7 @@ set(shapes ${WINDOWS_TARGETS}/shapes)
 sonde_fuzzer(pdb RUNS 1500 SEEDS ${shapes}_msvc.pdb ${shapes}_gnu.pdb ${shapes}_public_x86.pdb
              SOURCES ask_everything.c LIBRARIES sonde_symbols)
 sonde_fuzzer(pe RUNS 3000 SEEDS ${shapes}_msvc.dll ${shapes}_gnu.dll ${shapes}_x86.dll
+             ${WINDOWS_TARGETS}/gnu_build.exe
              SOURCES ask_everything.c LIBRARIES sonde_symbols)
 sonde_fuzzer(unpack RUNS 3000 SOURCES packed.c LIBRARIES sonde_symbols)
 

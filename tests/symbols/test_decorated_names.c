@@ -8,7 +8,8 @@ static void check(const char *const (*cases)[2], size_t count) {
     SymbolSource *exports = exports_source_open(&module->image);
     TypeTable *types = type_table_new();
     for (size_t i = 0; i < count; i++) {
-        SymbolFunction function = labels_function(module, (SymbolLabel){.decorated = cases[i][0], .source = exports});
+        SymbolFunction function =
+            labels_function(module, (SymbolLabel){.decorated = cases[i][0], .source = exports});
         SymbolSignature signature;
         Text text = {0};
         if (symbol_signature(module, types, &function, &signature)) {

@@ -90,9 +90,8 @@ static void resolve_frame(TraceWriter *writer, CachedFrame *cached, int64_t time
     Frame frame = {.is_return = cached->is_return, .is_guessed = frame_is_guessed(cached->address)};
     if (address == TRACE_OVERHEAD_ADDRESS || address == FRAME_GAP) {
         const char *name = address == FRAME_GAP ? TRACE_GAP_FUNCTION : TRACE_OVERHEAD_FUNCTION;
-        cached->frame =
-            intern_frame(writer, &(Frame){.function = writer_function(writer, 0, name),
-                                          .rva = TRACE_UNKNOWN});
+        cached->frame = intern_frame(
+            writer, &(Frame){.function = writer_function(writer, 0, name), .rva = TRACE_UNKNOWN});
         return;
     }
     const CodeRange *range = code_ranges_find(&process->methods, inside, time_ns, &cached->holds);

@@ -56,8 +56,9 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
     [SET_PARAMETERS] = "INSERT OR REPLACE INTO t_parameters VALUES(?, ?, ?)",
     [SET_ENTRY] = "INSERT OR REPLACE INTO t_unnamed_frame VALUES(?, ?)",
     [ADD_FILE] = "INSERT INTO t_file(path) VALUES(?)",
-    [ADD_FRAME] = ("INSERT INTO t_frame(module_id, rva, is_return, inlined, function_id, file_id, line, guessed) "
-                   "SELECT module_id, rva, is_return, 1, ?2, ?3, ?4, guessed FROM t_frame WHERE id = ?1"),
+    [ADD_FRAME] =
+        ("INSERT INTO t_frame(module_id, rva, is_return, inlined, function_id, file_id, line, guessed) "
+         "SELECT module_id, rva, is_return, 1, ?2, ?3, ?4, guessed FROM t_frame WHERE id = ?1"),
     [SET_FRAME] =
         "UPDATE t_frame SET function_id = coalesce(?2, function_id), file_id = ?3, line = ?4 WHERE id = ?1",
     [SET_STACK] = "UPDATE t_stack SET leaf_id = ?2, frames = ?3 WHERE id = ?1",
@@ -129,10 +130,11 @@ static ModuleJob *job_of(Symbolizer *pass, sqlite3_stmt *row) {
 
 static void read_modules(Symbolizer *pass) {
     sqlite3_stmt *row = prepare(
-        pass, "SELECT id, coalesce(path, name), size, timestamp, checksum, pdb_path, pdb_guid, pdb_age, "
-              "symbols = 'pdb' FROM t_module m WHERE coalesce(symbols, 'none') IN ('none', 'exports', 'coff') "
-              "OR (symbols = 'pdb' AND symbols_note IS NOT NULL "
-              "AND NOT EXISTS(SELECT 1 FROM t_frame WHERE module_id = m.id AND inlined))");
+        pass,
+        "SELECT id, coalesce(path, name), size, timestamp, checksum, pdb_path, pdb_guid, pdb_age, "
+        "symbols = 'pdb' FROM t_module m WHERE coalesce(symbols, 'none') IN ('none', 'exports', 'coff') "
+        "OR (symbols = 'pdb' AND symbols_note IS NOT NULL "
+        "AND NOT EXISTS(SELECT 1 FROM t_frame WHERE module_id = m.id AND inlined))");
     while (next_row(pass, row)) {
         ModuleJob job = {.id = sqlite3_column_int64(row, 0),
                          .had_partial_pdb = sqlite3_column_int(row, 8),
@@ -345,10 +347,10 @@ static void write_module(Symbolizer *pass, ModuleJob *job) {
     sqlite3_stmt *update = pass->statements[SET_MODULE];
     sqlite3_bind_int64(update, 1, job->id);
     sqlite3_bind_text(update, 2,
-                      job->has_pdb     ? "pdb"
+                      job->has_pdb            ? "pdb"
                       : job->has_symbol_table ? "coff"
-                      : job->has_names ? "exports"
-                                       : "none",
+                      : job->has_names        ? "exports"
+                                              : "none",
                       -1, SQLITE_STATIC);
     sqlite3_bind_text(update, 3, note && *note ? note : NULL, -1, SQLITE_STATIC);
     execute(pass, update);
