@@ -94,7 +94,7 @@ static bool demangle_itanium(Arena *arena, const char *decorated, Demangled *res
     char *note = suffix ? strstr(text, " (.") : NULL;
     note = suffix && !note ? strstr(text, " [clone ") : note;
     split_itanium(arena, (Str){text, note ? (size_t)(note - text) : strlen(text)}, result);
-    if (note) {
+    if (note && strcmp(suffix, ".cold") != 0) {
         result->name = arena_printf(arena, "%s%s", result->name, suffix);
         result->parameters = NULL;
     }
