@@ -48,6 +48,7 @@ static bool parse(Invocation *invocation, DiffRequest *request, Output *output, 
     const Option options[] = {
         {"fail-above", 0, OPTION_TEXT, (void *)&limit},
         {"all", 0, OPTION_FLAG, &request->all},
+        {"weight", 0, OPTION_TEXT, (void *)&request->weight},
         {"as", 0, OPTION_TEXT, (void *)&format},
     };
     options_add(invocation, options, COUNT_OF(options));

@@ -60,11 +60,13 @@ static bool choose_trace(Invocation *invocation, ExportCommand *command) {
 }
 
 static bool parse(Invocation *invocation, ExportCommand *command, Export *export) {
+    const char *weight = NULL;
     const Option options[] = {
         {"as", 0, OPTION_TEXT, (void *)&command->format_name},
         {"waits", 0, OPTION_FLAG, &command->waits},
         {"idle", 0, OPTION_FLAG, &export->idle},
         {"counter", 0, OPTION_TEXT, (void *)&export->counter},
+        {"weight", 0, OPTION_TEXT, (void *)&weight},
         {"limit", 0, OPTION_NUMBER, &command->limit},
     };
     options_add(invocation, options, COUNT_OF(options));
@@ -74,19 +76,22 @@ static bool parse(Invocation *invocation, ExportCommand *command, Export *export
         !choose_format(invocation, command)) {
         return false;
     }
-    export->measure = export->counter                  ? PROFILE_COUNTER
+    export->measure = weight                           ? PROFILE_VALUES
+                      : export->counter                ? PROFILE_COUNTER
                       : command->waits || export->idle ? PROFILE_WAITS
                                                        : PROFILE_CPU;
     export->limit = command->limit == UINT64_MAX ? command->format->usual_limit : command->limit;
-    if (export->counter && (command->waits || export->idle)) {
+    if (!!weight + !!export->counter + (command->waits || export->idle) > 1) {
         return error_usage(&invocation->error,
-                           "--counter and --waits both choose what is measured. Use one of them.");
+                           "--weight, --counter and --waits each choose what is measured. Use one of them.");
     }
+    export->counter = weight ? weight : export->counter;
     if (export->measure != PROFILE_CPU && !command->format->one_measure) {
-        return error_usage(&invocation->error,
-                           "--waits, --idle and --counter are for svg and folded; %s always has both "
-                           "CPU time and waits.",
-                           command->format->name);
+        return error_usage(
+            &invocation->error,
+            "--waits, --idle, --counter and --weight are for svg and folded; %s always has both "
+            "CPU time and waits.",
+            command->format->name);
     }
     return choose_trace(invocation, command) && destination_check(invocation, &command->destination);
 }

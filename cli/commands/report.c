@@ -86,6 +86,7 @@ static const View *parse(Invocation *invocation, ReportRequest *request, Output 
         {"tags", 0, OPTION_LIST, &request->tag_files},
         {"source", 0, OPTION_LIST, &request->source_folders},
         {"counter", 0, OPTION_TEXT, (void *)&request->counter},
+        {"weight", 0, OPTION_TEXT, (void *)&request->weight},
         {"min", 0, OPTION_TEXT, (void *)&request->min_share},
         {"probe", 0, OPTION_TEXT, (void *)&request->probe},
         {"label", 0, OPTION_TEXT, (void *)&request->label},
@@ -111,6 +112,11 @@ static const View *parse(Invocation *invocation, ReportRequest *request, Output 
         if (!check_option(invocation, view, &for_some[i])) {
             return NULL;
         }
+    }
+    if (request->weight && (request->counter || request->waits || request->idle)) {
+        error_usage(&invocation->error,
+                    "--weight, --counter and --waits each choose what is measured. Use one of them.");
+        return NULL;
     }
     request->group_by = request->tag_files.count && !request->group_by ? "tag" : request->group_by;
     return view;

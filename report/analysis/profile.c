@@ -7,7 +7,10 @@
 #include "trace/store/format.h"
 
 const char *profile_source(ProfileKind kind) {
-    return kind == PROFILE_CPU ? "samples" : kind == PROFILE_WAITS ? "waits" : "counters";
+    return kind == PROFILE_CPU      ? "samples"
+           : kind == PROFILE_WAITS  ? "waits"
+           : kind == PROFILE_VALUES ? "aggregates"
+                                    : "counters";
 }
 
 /* `wanted` may be an alias. */
@@ -37,7 +40,27 @@ static Cursor select_events(Trace *trace, ProfileKind kind, const char *counter)
         return trace_select(trace,
                             "SELECT start_ns, duration_ns, thread_id, stack_id, call_id, reason FROM t_wait");
     }
+    if (kind == PROFILE_VALUES) {
+        return trace_select(
+            trace,
+            "SELECT 0, iif(kind = 'count', count, sum), 0, stack_id, 0 FROM t_aggregate WHERE name = %Q",
+            counter);
+    }
     return select_counter_samples(trace, counter);
+}
+
+static WeightUnit unit_of(Trace *trace, ProfileKind kind, const char *name) {
+    if (kind != PROFILE_VALUES) {
+        return kind == PROFILE_COUNTER ? WEIGHT_COUNT : WEIGHT_NS;
+    }
+    Cursor row =
+        trace_select(trace, "SELECT unit FROM t_aggregate WHERE name = %Q AND kind <> 'count'", name);
+    Str unit = cursor_next(&row) ? cursor_str(&row, 0) : STR("");
+    WeightUnit found = str_equal(unit, STR("ns"))      ? WEIGHT_NS
+                       : str_equal(unit, STR("bytes")) ? WEIGHT_BYTES
+                                                       : WEIGHT_COUNT;
+    cursor_close(&row);
+    return found;
 }
 
 bool profile_clip_wait(Scope *scope, ProfileEvent *wait) {
@@ -224,7 +247,8 @@ static void count_folded_samples(Profile *profile, int64_t count_ns) {
 }
 
 Profile profile_load(Scope *scope, ProfileKind kind, const char *counter) {
-    ProfileBuilder builder = {.profile.kind = kind, .catalog = scope->catalog};
+    ProfileBuilder builder = {.profile = {.kind = kind, .unit = unit_of(scope->trace, kind, counter)},
+                              .catalog = scope->catalog};
     profile_each(scope, kind, counter, add_event, &builder);
     add_batch(&builder);
     free(builder.places);

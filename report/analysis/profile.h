@@ -8,9 +8,11 @@ typedef enum {
     PROFILE_CPU,     /* weights are ns */
     PROFILE_WAITS,   /* weights are the ns of each wait that lie in the scope */
     PROFILE_COUNTER, /* weights are events of one hardware counter */
-    PROFILE_VALUES,  /* weights are values of a script's aggregate; not from profile_load() */
+    PROFILE_VALUES,  /* weights are values of a script's aggregate (aggregate_weights.h) */
     PROFILE_EVENTS   /* weights count calls, file operations and the like; not from profile_load() */
 } ProfileKind;
+
+typedef enum { WEIGHT_NS, WEIGHT_BYTES, WEIGHT_COUNT } WeightUnit;
 
 typedef struct {
     const CatalogStack *stack;
@@ -27,16 +29,17 @@ typedef struct {
     VECTOR(ProfileEntry) entries;
     int64_t weight, count; /* of all entries */
     int64_t idle_weight;   /* the part of `weight` that is idle */
+    WeightUnit unit;
 } Profile;
 
-/* `counter` is the name for PROFILE_COUNTER, else NULL. Ask trace_ok() afterwards. */
+/* `counter` is the name for PROFILE_COUNTER or PROFILE_VALUES, else NULL. Ask trace_ok() afterwards. */
 Profile profile_load(Scope *scope, ProfileKind kind, const char *counter);
 void profile_drop_idle(Profile *profile);
 /* Whether a sample fell in Sonde's own code, and the weight of those that did. */
 bool stack_is_probe_overhead(const CatalogStack *stack);
 int64_t profile_probe_overhead(const Profile *profile);
 void profile_free(Profile *profile);
-/* "samples", "waits" or "counters". */
+/* "samples", "waits", "counters" or "aggregates". */
 const char *profile_source(ProfileKind kind);
 
 /* 0 if the whole is. */

@@ -1,6 +1,7 @@
 #include "report/analysis/tally.h"
 
-const char *const tally_groups[] = {"function", "module", "process", "thread", "file", "tag", NULL};
+const char *const tally_groups[] = {"function", "module", "process", "thread",
+                                    "file",     "tag",    "program", NULL};
 
 static uint32_t new_row(Tally *tally, TallyRow row) {
     row.first_ns = INT64_MAX;
@@ -164,15 +165,18 @@ static CountedList merge_threads(Tally *tally, const Profile *profile, bool keep
     return list;
 }
 
+static uint64_t key_of_task(TallyGroup task, const CatalogThread *thread) {
+    return task == BY_PROGRAM ? key_of_text(thread->process->name)
+                              : (uint64_t)(task == BY_THREAD ? thread->id : thread->process->id);
+}
+
 void tally_add(Tally *tally, const Profile *profile) {
-    bool by_task = tally->group == BY_PROCESS || tally->group == BY_THREAD;
+    bool by_task = tally_group_is_task(tally->group);
     CountedList list = merge_threads(tally, profile, by_task);
     for (size_t i = 0; i < list.count; i++) {
         const Counted *counted = &list.items[i];
         if (by_task) {
-            const CatalogThread *thread = counted->entry.thread;
-            TallyRow *row = keyed_row(
-                tally, (uint64_t)(tally->group == BY_THREAD ? thread->id : thread->process->id), NULL, NULL);
+            TallyRow *row = keyed_row(tally, key_of_task(tally->group, counted->entry.thread), NULL, NULL);
             count_inclusive(tally, row, counted, 0);
             count_exclusive(row, counted);
         } else if (tally->group == BY_TAG) {
@@ -182,6 +186,34 @@ void tally_add(Tally *tally, const Profile *profile) {
         }
     }
     vector_free(&list);
+}
+
+void tally_add_for_each(Tally *tally, TallyGroup task, const Profile *main, const Profile *waits) {
+    const Profile *wholes[] = {main, waits};
+    VECTOR(Profile) parts = {0}; /* a task's two in a row */
+    IntMap places = {0};
+    for (size_t kind = 0; kind < COUNT_OF(wholes); kind++) {
+        for (size_t i = 0; i < wholes[kind]->entries.count; i++) {
+            const ProfileEntry *entry = &wholes[kind]->entries.items[i];
+            uint64_t *place = int_map_slot(&places, key_of_task(task, entry->thread));
+            if (!*place) {
+                *place = parts.count + 1;
+                vector_push(&parts, (Profile){.kind = main->kind});
+                vector_push(&parts, (Profile){.kind = waits->kind});
+            }
+            vector_push(&parts.items[*place - 1 + kind].entries, *entry);
+        }
+    }
+    for (size_t i = 0; i < parts.count; i++) {
+        if (i % COUNT_OF(wholes) == 0) {
+            tally->function_rows.count = 0;
+            int_map_free(&tally->keyed_rows);
+        }
+        tally_add(tally, &parts.items[i]);
+        profile_free(&parts.items[i]);
+    }
+    vector_free(&parts);
+    int_map_free(&places);
 }
 
 static int compare_exclusive(const void *left, const void *right) {

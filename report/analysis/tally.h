@@ -1,5 +1,5 @@
-/* tally.h: profiles summed by function, module, process, thread, source file or tag. A stack counts once
- * for each, however often it recurs there. */
+/* tally.h: profiles summed by function, module, process, thread, source file, tag or program (all processes
+ * of one name). A stack counts once for each, however often it recurs there. */
 #ifndef REPORT_ANALYSIS_TALLY_H
 #define REPORT_ANALYSIS_TALLY_H
 
@@ -7,9 +7,14 @@
 #include "report/analysis/profile.h"
 #include "report/analysis/tags.h"
 
-typedef enum { BY_FUNCTION, BY_MODULE, BY_PROCESS, BY_THREAD, BY_FILE, BY_TAG } TallyGroup;
+typedef enum { BY_FUNCTION, BY_MODULE, BY_PROCESS, BY_THREAD, BY_FILE, BY_TAG, BY_PROGRAM } TallyGroup;
 /* Their names, and then NULL. */
 extern const char *const tally_groups[];
+
+/* Whether the group goes by who ran rather than by the stack. */
+static inline bool tally_group_is_task(TallyGroup group) {
+    return group == BY_PROCESS || group == BY_THREAD || group == BY_PROGRAM;
+}
 
 typedef struct {
     const CatalogFunction *function; /* BY_FUNCTION */
@@ -43,6 +48,9 @@ typedef struct {
 } Tally;
 
 void tally_add(Tally *tally, const Profile *profile);
+/* Adds both profiles, with rows of their own for each process, thread or program. A row's `thread` tells
+ * whose it is. */
+void tally_add_for_each(Tally *tally, TallyGroup task, const Profile *main, const Profile *waits);
 /* The most exclusive time first. */
 void tally_sort(Tally *tally);
 void tally_free(Tally *tally);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "report/table/quote.h"
 #include "report/views/runs.h"
+#include "report/wording/weight_words.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -19,12 +20,29 @@ static const char *const measure_names[] = {
     [FIGURE_PROBE_MEDIAN] = "median call",
 };
 
-static const char *verdict_of(const Change *change) {
+static const char *const weight_measure_names[] = {
+    [FIGURE_CPU] = "all", [FIGURE_SELF] = "self", [FIGURE_INCLUSIVE] = "inclusive"};
+
+/* A run in which an aggregate has no values cannot tell their unit. */
+static WeightUnit unit_of(const RunList sides[SIDES]) {
+    WeightUnit unit = WEIGHT_COUNT;
+    for (int side = BEFORE; side < SIDES; side++) {
+        for (size_t i = 0; i < sides[side].count && unit == WEIGHT_COUNT; i++) {
+            unit = sides[side].items[i].unit;
+        }
+    }
+    return unit;
+}
+
+static const char *verdict_of(const Change *change, WeightUnit unit) {
     if (!change->judgement.changed) {
         return "noise";
     }
     if (change->count[BEFORE] == 0 || change->count[AFTER] == 0) {
         return change->count[BEFORE] == 0 ? "new" : "gone";
+    }
+    if (unit != WEIGHT_NS) {
+        return change_delta(change) > 0 ? "more" : "less";
     }
     return change_delta(change) > 0 ? "slower" : "faster";
 }
@@ -35,14 +53,14 @@ static bool is_regression(const Change *change, double limit) {
     return limit >= 0 && change->judgement.changed && change_delta(change) > limit * base;
 }
 
-static void add_columns(Table *table) {
+static void add_columns(Table *table, WeightUnit unit) {
     table_column(table, "verdict", "Verdict", COLUMN_PLAIN);
     table_column(table, "change_percent", "Change", COLUMN_CHANGE);
     table_column(table, "noise_percent", "Noise", COLUMN_PERCENT);
-    table_column(table, "before_ns", "Before", COLUMN_NS);
-    table_column(table, "after_ns", "After", COLUMN_NS);
-    table_column(table, "delta_ns", NULL, COLUMN_NS);
-    table_column(table, "noise_ns", NULL, COLUMN_NS);
+    table_unit_column(table, unit, "before", "Before");
+    table_unit_column(table, unit, "after", "After");
+    table_unit_column(table, unit, "delta", NULL);
+    table_unit_column(table, unit, "noise", NULL);
     table_column(table, "measure", "Measure", COLUMN_PLAIN);
     table_column(table, "count_before", "Count", COLUMN_COUNT);
     table_column(table, "count_after", "Then", COLUMN_COUNT);
@@ -66,16 +84,16 @@ static void add_percentage(Table *table, double part, double whole) {
     }
 }
 
-static void add_row(Table *table, const Change *change) {
+static void add_row(Table *table, const DiffRequest *request, const Change *change, WeightUnit unit) {
     const Judgement *judgement = &change->judgement;
-    table_text(table, verdict_of(change));
+    table_text(table, verdict_of(change, unit));
     add_percentage(table, change_delta(change), judgement->before);
     add_percentage(table, judgement->noise, judgement->before);
     add_whole_number(table, judgement->before);
     add_whole_number(table, judgement->after);
     add_whole_number(table, change_delta(change));
     add_whole_number(table, judgement->noise);
-    table_text(table, measure_names[change->kind]);
+    table_text(table, (request->weight ? weight_measure_names : measure_names)[change->kind]);
     add_whole_number(table, change->count[BEFORE]);
     add_whole_number(table, change->count[AFTER]);
     table_text(table, change->module[0] ? change->module : NULL);
@@ -187,9 +205,11 @@ static void describe(Table *table, const DiffRequest *request, const RunList sid
     for (size_t i = 0; i < changes->items.count; i++) {
         const Judgement *cpu = &changes->items.items[i].judgement;
         if (changes->items.items[i].kind == FIGURE_CPU) {
-            table_title(table, "CPU time went from %s to %s; noise is up to %s.",
-                        format_duration((int64_t)cpu->before).text, format_duration((int64_t)cpu->after).text,
-                        format_duration((int64_t)cpu->noise).text);
+            table_title(table, "%s went from %s to %s; noise is up to %s.",
+                        request->weight ? request->weight : "CPU time",
+                        format_weight(unit_of(sides), (int64_t)cpu->before).text,
+                        format_weight(unit_of(sides), (int64_t)cpu->after).text,
+                        format_weight(unit_of(sides), (int64_t)cpu->noise).text);
         }
     }
     table_title(table, "%s of %s figures changed by more than noise.%s",
@@ -213,6 +233,10 @@ static void suggest_next(Table *table, const DiffRequest *request, const Change 
         text_add(&command, "sonde report top ");
         quote_for_shell(&command, str_from(request->paths[AFTER].items[0]));
     }
+    if (request->weight) {
+        text_add(&command, " --weight ");
+        quote_for_shell(&command, str_from(request->weight));
+    }
     table_next(table, "%s", text_cstr(&command));
     text_free(&command);
 }
@@ -221,13 +245,14 @@ static bool compare(const DiffRequest *request, const RunList sides[SIDES], Tabl
                     DiffOutcome *outcome, Error *error) {
     Changes changes = changes_between(sides);
     size_t changed = 0;
-    add_columns(table);
+    outcome->unit = unit_of(sides);
+    add_columns(table, outcome->unit);
     for (size_t i = 0; i < changes.items.count; i++) {
         const Change *change = &changes.items.items[i];
         changed += change->judgement.changed;
         outcome->regressions += is_regression(change, request->fail_above);
         if (change->judgement.changed || request->all) {
-            add_row(table, change);
+            add_row(table, request, change, outcome->unit);
         }
     }
     for (int side = BEFORE; side < SIDES; side++) {
@@ -243,6 +268,11 @@ static bool compare(const DiffRequest *request, const RunList sides[SIDES], Tabl
         measured |= changes.items.items[i].count[BEFORE] + changes.items.items[i].count[AFTER] > 0;
     }
     changes_free(&changes);
+    if (!measured && request->weight) {
+        return error_set(
+            error, "Neither side has values of `%s` by stack. See their names with: sonde report aggregates",
+            request->weight);
+    }
     return measured || error_set(error,
                                  "%s and %s have no samples and no probed calls in common to compare.\n"
                                  "Record both with the same options, or widen the filters.",
@@ -251,7 +281,7 @@ static bool compare(const DiffRequest *request, const RunList sides[SIDES], Tabl
 
 bool diff_run(const DiffRequest *request, Table *table, DiffOutcome *outcome, Error *error) {
     RunList sides[SIDES] = {0};
-    RunQuestion question = {.filters = &request->filters, .by_function = true};
+    RunQuestion question = {.filters = &request->filters, .weight = request->weight, .by_function = true};
     *outcome = (DiffOutcome){0};
     bool done = runs_load(&request->paths[BEFORE], &question, &sides[BEFORE], table, error) &&
                 runs_load(&request->paths[AFTER], &question, &sides[AFTER], table, error) &&

@@ -9,12 +9,14 @@ typedef struct {
     StringList paths[SIDES];
     const char *words[SIDES]; /* as the user named each side */
     Filters filters;
-    size_t limit;      /* of the names on one side only; 0 for all */
-    bool all;          /* also the rows that are within noise */
-    double fail_above; /* a share; negative for no limit */
+    const char *weight; /* the aggregate to compare in place of times, or NULL */
+    size_t limit;       /* of the names on one side only; 0 for all */
+    bool all;           /* also the rows that are within noise */
+    double fail_above;  /* a share; negative for no limit */
 } DiffRequest;
 
 typedef struct {
+    WeightUnit unit;
     size_t regressions;       /* rows that are slower by more than `fail_above` */
     char renamed[SIDES][256]; /* as in Changes; empty if the program kept its name */
 } DiffOutcome;

@@ -4,16 +4,24 @@
 #include "report/export/svg.h"
 
 /* Adds the mean of the runs. One that cannot be read has had its warning from the diff. */
-static void add_side(CallTree *tree, const StringList *paths, const Filters *filters, int series) {
+static void add_side(CallTree *tree, const DiffRequest *request, int side, int series) {
+    enum {
+        EXACT_AS_SAMPLES = 10000
+    }; /* a frame is grey within its sampling noise, and an aggregate has none */
+    const StringList *paths = &request->paths[side];
     int64_t runs = 0;
     for (size_t i = 0; i < paths->count; i++) {
         Error ignored;
-        Scope *scope = scope_open(paths->items[i], filters, &ignored);
+        Scope *scope = scope_open(paths->items[i], &request->filters, &ignored);
         if (scope) {
-            Profile cpu = profile_load(scope, PROFILE_CPU, NULL);
-            call_tree_add_profile(tree, &cpu, series, false);
+            Profile profile =
+                profile_load(scope, request->weight ? PROFILE_VALUES : PROFILE_CPU, request->weight);
+            for (size_t entry = 0; request->weight && entry < profile.entries.count; entry++) {
+                profile.entries.items[entry].count = EXACT_AS_SAMPLES;
+            }
+            call_tree_add_profile(tree, &profile, series, false);
             call_tree_leave_trace(tree);
-            profile_free(&cpu);
+            profile_free(&profile);
             scope_close(scope);
             runs++;
         }
@@ -28,11 +36,15 @@ void differential_write(const DiffRequest *request, const DiffOutcome *outcome, 
     CallTree tree = call_tree_new();
     tree.module_alias[0] = outcome->renamed[BEFORE];
     tree.module_alias[1] = outcome->renamed[AFTER];
-    add_side(&tree, &request->paths[AFTER], &request->filters, 0);
-    add_side(&tree, &request->paths[BEFORE], &request->filters, 1);
+    add_side(&tree, request, AFTER, 0);
+    add_side(&tree, request, BEFORE, 1);
     SvgPicture picture = {
         .title = arena_printf(&arena, "From %s to %s", request->words[BEFORE], request->words[AFTER]),
-        .subtitle = "CPU time. Red frames grew, blue ones shrank, and grey ones are within sampling noise.",
+        .subtitle =
+            arena_printf(&arena, "%s. Red frames grew, blue ones shrank, and grey ones are within noise.",
+                         request->weight ? request->weight : "CPU time"),
+        .unit = outcome->unit,
+        .counter = request->weight,
         .differential = true,
         .remarks = table};
     svg_write(&tree, &picture, out);

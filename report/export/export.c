@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "report/wording/scope_words.h"
 #include "report/wording/warnings.h"
+#include "report/wording/weight_words.h"
 
 void export_count(Export *export, int64_t count, const char *what, int64_t ns) {
     if (!count) {
@@ -35,8 +36,12 @@ Profile export_measure(Export *export) {
     }
     warn_about_source(export->remarks, export->scope, profile_source(export->measure));
     warn_about_stacks(export->remarks, &profile);
-    export_count(export, profile.count, export->measure == PROFILE_WAITS ? "wait" : "sample",
-                 export->measure == PROFILE_COUNTER ? 0 : profile.weight);
+    if (export->measure != PROFILE_VALUES) {
+        export_count(export, profile.count, export->measure == PROFILE_WAITS ? "wait" : "sample",
+                     export->measure == PROFILE_COUNTER ? 0 : profile.weight);
+    } else if (profile.count) {
+        text_add(&export->holds, format_weight(profile.unit, profile.weight).text);
+    }
     return profile;
 }
 

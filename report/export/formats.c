@@ -1,4 +1,5 @@
 /* Every format of `sonde export`, and how one is run. */
+#include "report/analysis/aggregate_weights.h"
 #include "report/export/export.h"
 #include "report/wording/warnings.h"
 
@@ -16,6 +17,10 @@ const ExportFormat export_formats[] = {
 bool export_run(const ExportFormat *format, Export *export, Error *error) {
     Trace *trace = export->scope->trace;
     const char *source = profile_source(export->measure);
+    if (export->measure == PROFILE_VALUES &&
+        !aggregate_require_as_weight(export->scope, export->counter, error)) {
+        return false;
+    }
     if (format->one_measure && !trace_has_source(trace, source)) {
         warn_about_source(export->remarks, export->scope, source);
         return error_set(error,

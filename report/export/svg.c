@@ -6,6 +6,7 @@
 #include "report/export/export.h"
 #include "report/export/flame.h"
 #include "report/export/markup.h"
+#include "report/wording/weight_words.h"
 
 /* In pixels. ROW and CHARACTER_WIDTH are those of web/flame_graph.js. */
 enum { WIDTH = 1200, MARGIN = 12, ROW = 19, LINE = 18, HEADER = 46, MOST_NODES = 100000 };
@@ -56,11 +57,10 @@ static void write_frame(Text *out, const SvgPicture *picture, const TreeFrame *f
     markup_text(out, str_from(frame->module));
     text_add(out, frame->module[0] ? "!" : "");
     markup_text(out, str_from(frame->name));
-    Formatted weight =
-        picture->counter ? format_count((uint64_t)total->weight[0]) : format_duration(total->weight[0]);
+    Formatted weight = format_weight(picture->unit, total->weight[0]);
     text_printf(out, ": %s (%.1f%%)", weight.text, 100 * box->width / (WIDTH - 2 * MARGIN));
     if (picture->differential) {
-        text_printf(out, ", %s before", format_duration(total->weight[1]).text);
+        text_printf(out, ", %s before", format_weight(picture->unit, total->weight[1]).text);
     }
     int gap = box->width > 3;
     text_printf(out, "</title><rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" rx=\"%d\" fill=\"%s\"/>",
@@ -128,6 +128,10 @@ static void write_script(Text *out, const CallTree *tree, const SvgPicture *pict
                          FlameColouring *colouring) {
     Text data = {0};
     text_printf(&data, "{\"margin\":%d", MARGIN);
+    json_put_text(&data, "unit",
+                  picture->unit == WEIGHT_NS      ? "ns"
+                  : picture->unit == WEIGHT_BYTES ? "bytes"
+                                                  : "count");
     json_put_text(&data, "counter", picture->counter);
     flame_put_json(&data, tree, colouring, "self", picture->differential ? "before" : NULL);
     text_char(&data, '}');
@@ -182,6 +186,7 @@ void export_as_svg(Export *export) {
         .title = export_title(export, &arena),
         .subtitle = arena_printf(&arena, "%s: %s. Callers are above their callees; click a frame to zoom.",
                                  measure, export->holds.size ? export->holds.data : "none"),
+        .unit = profile.unit,
         .counter = export->counter,
         .remarks = export->remarks};
     svg_write(&tree, &picture, &export->out);

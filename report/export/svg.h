@@ -7,7 +7,8 @@
 
 typedef struct {
     const char *title, *subtitle;
-    const char *counter; /* what the weights count; NULL for ns */
+    WeightUnit unit;
+    const char *counter; /* what weights that are counts count */
     bool differential;   /* series 0 is after, and series 1 before */
     Table *remarks;      /* its warnings are shown */
 } SvgPicture;

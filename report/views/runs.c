@@ -2,6 +2,7 @@
 
 #include "base/console.h"
 #include "base/thread.h"
+#include "report/analysis/aggregate_weights.h"
 #include "report/wording/warnings.h"
 
 static const char *describe_machine(RunFacts *run, Trace *trace) {
@@ -17,14 +18,17 @@ static const char *describe_machine(RunFacts *run, Trace *trace) {
     return kept;
 }
 
-static void collect_warnings(RunFacts *run, Scope *scope, const Profile *cpu, bool by_function) {
+static void collect_warnings(RunFacts *run, Scope *scope, const Profile *cpu, const RunQuestion *question) {
     Table *table = table_new();
     if (run->has_samples) {
-        warn_about_source(table, scope, "samples");
+        warn_about_source(table, scope, profile_source(cpu->kind));
         warn_about_stacks(table, cpu);
     }
-    if (run->has_samples && run->has_waits && by_function) {
+    if (run->has_samples && run->has_waits && question->by_function) {
         warn_about_source(table, scope, "waits");
+    }
+    if (question->weight && !aggregate_has_stacks(scope->trace, question->weight)) {
+        table_warn(table, "It has no values of `%s` by stack, which counts as zero.", question->weight);
     }
     if (run->has_calls) {
         warn_about_source(table, scope, "calls");
@@ -41,14 +45,16 @@ static void collect_warnings(RunFacts *run, Scope *scope, const Profile *cpu, bo
 
 static bool read_run(RunFacts *run, const RunQuestion *question, Error *error) {
     Scope *scope = scope_open(run->path, question->filters, error);
-    if (!scope) {
+    if (!scope || (question->weight && !aggregate_check_as_weight(scope, question->weight, error))) {
+        scope_close(scope);
         return false;
     }
-    Profile cpu =
-        trace_has_source(scope->trace, "samples") ? profile_load(scope, PROFILE_CPU, NULL) : (Profile){0};
+    Profile cpu = question->weight ? profile_load(scope, PROFILE_VALUES, question->weight)
+                  : trace_has_source(scope->trace, "samples") ? profile_load(scope, PROFILE_CPU, NULL)
+                                                              : (Profile){0};
     run_facts_read(run, scope, &cpu, question);
     run->machine = describe_machine(run, scope->trace);
-    collect_warnings(run, scope, &cpu, question->by_function);
+    collect_warnings(run, scope, &cpu, question);
     bool whole = trace_ok(scope->trace, error);
     profile_free(&cpu);
     scope_close(scope);

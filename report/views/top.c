@@ -1,4 +1,5 @@
-/* `top`: where the time went, by function, module, process, thread, file or tag. */
+/* `top`: where the time went, by function, module, file or tag, by process, thread or program, or by one of
+ * each. */
 #include "base/map.h"
 #include "base/units.h"
 #include "report/analysis/tally.h"
@@ -23,19 +24,21 @@ static int compare_inclusive_with_waits(const void *left, const void *right) {
 
 typedef struct {
     Tally tally;
+    TallyGroup task;     /* the key that says who ran; the tally's own group if there is only one */
     Profile main, waits; /* the first is of CPU time, or of a counter */
     bool has_waits;
 } Top;
 
-static void add_key_columns(Table *table, TallyGroup group) {
-    bool by_task = group == BY_PROCESS || group == BY_THREAD;
+static void add_key_columns(Table *table, TallyGroup group, TallyGroup task) {
     table_column(table, "function", group == BY_FUNCTION ? "Function" : NULL, COLUMN_FUNCTION);
     table_column(table, "module", group == BY_FUNCTION || group == BY_MODULE ? "Module" : NULL, COLUMN_PLAIN);
-    if (by_task) {
+    if (task == BY_PROGRAM) {
+        table_column(table, "program", "Program", COLUMN_PLAIN);
+    } else if (tally_group_is_task(task)) {
         table_column(table, "process", "Process", COLUMN_PLAIN);
         table_column(table, "pid", "PID", COLUMN_PLAIN);
     }
-    if (group == BY_THREAD) {
+    if (task == BY_THREAD) {
         table_column(table, "tid", "TID", COLUMN_PLAIN);
         table_column(table, "name", "Name", COLUMN_PLAIN);
     }
@@ -44,14 +47,16 @@ static void add_key_columns(Table *table, TallyGroup group) {
     }
 }
 
-static void add_keys(Table *table, TallyGroup group, const TallyRow *row) {
+static void add_keys(Table *table, TallyGroup group, TallyGroup task, const TallyRow *row) {
     table_text(table, group == BY_FUNCTION ? row->function->label : NULL);
     table_text_or(table, row->module ? row->module->label : NULL, group == BY_MODULE ? "(no module)" : "-");
-    if (group == BY_PROCESS || group == BY_THREAD) {
+    if (tally_group_is_task(task)) {
         table_text(table, row->thread->process->name);
+    }
+    if (task == BY_PROCESS || task == BY_THREAD) {
         table_integer(table, row->thread->process->pid);
     }
-    if (group == BY_THREAD) {
+    if (task == BY_THREAD) {
         table_integer(table, row->thread->tid);
         table_text(table, row->thread->name);
     }
@@ -74,7 +79,7 @@ static void add_columns(Table *table, const Top *top) {
     table_column(table, "last_ns", NULL, COLUMN_NS);
     table_column(table, "depth", NULL, COLUMN_COUNT);
     table_column(table, "version", NULL, COLUMN_PLAIN);
-    add_key_columns(table, top->tally.group);
+    add_key_columns(table, top->tally.group, top->task);
     if (top->tally.group == BY_FUNCTION) {
         table_inlined_columns(table);
     }
@@ -89,13 +94,14 @@ static void add_row(Table *table, const Top *top, const TallyRow *row) {
     table_integer(table, row->inclusive);
     table_known(table, top->has_waits, row->wait_ns);
     table_known(table, top->has_waits, row->idle_ns);
-    table_integer(table, row->samples);
-    table_integer(table, row->threads);
-    table_integer(table, row->first_ns);
-    table_integer(table, row->last_ns);
+    bool is_sampled = top->main.kind != PROFILE_VALUES;
+    table_known(table, is_sampled, row->samples);
+    table_known(table, is_sampled, row->threads);
+    table_known(table, is_sampled, row->first_ns);
+    table_known(table, is_sampled, row->last_ns);
     table_integer(table, row->depth);
     table_text(table, row->module ? row->module->version : NULL);
-    add_keys(table, top->tally.group, row);
+    add_keys(table, top->tally.group, top->task, row);
     if (top->tally.group == BY_FUNCTION) {
         table_inlined(table, row->frame_kinds);
     }
@@ -136,7 +142,12 @@ static void add_dispatchers(Report *report, Top *top) {
 static void add_title(Report *report, const Top *top) {
     const char *samples = arena_cstr(&report->arena, format_count((uint64_t)top->main.count).text);
     const char *group = tally_groups[top->tally.group];
-    if (top->main.kind == PROFILE_COUNTER) {
+    if (top->task != top->tally.group) {
+        group = arena_printf(&report->arena, "%s and %s", tally_groups[top->task], group);
+    }
+    if (top->main.kind == PROFILE_VALUES) {
+        report_title(report, "%s, by %s", report_weight(report, &top->main, top->main.weight), group);
+    } else if (top->main.kind == PROFILE_COUNTER) {
         report_title(report, "%s %s in %s samples, by %s", format_count((uint64_t)top->main.weight).text,
                      report->request->counter, samples, group);
     } else if (top->has_waits) {
@@ -191,27 +202,67 @@ static void add_rows(Report *report, Top *top) {
             add_row(report->table, top, row);
         }
     }
-    if (top->tally.group == BY_FUNCTION && !report->many && !report->request->sort &&
+    if (top->task == BY_FUNCTION && !report->many && !report->request->sort &&
         !report->request->where.count) {
         add_dispatchers(report, top);
     }
 }
 
+/* A key that another implies is dropped: a function has one module, and a thread one process and program. */
+static bool parse_keys(Report *report, TallyGroup *group, TallyGroup *task) {
+    bool named[BY_PROGRAM + 1] = {0};
+    Str keys = str_from(report->request->group_by ? report->request->group_by : tally_groups[BY_FUNCTION]);
+    do {
+        int key =
+            report_group_key(report, arena_str(&report->arena, str_trim(str_next(&keys, ','))), tally_groups);
+        if (key < 0) {
+            return false;
+        }
+        named[key] = true;
+    } while (keys.size);
+    int stack_keys = (named[BY_FUNCTION] || named[BY_MODULE]) + named[BY_FILE] + named[BY_TAG];
+    if (stack_keys > 1) {
+        return error_usage(report->error, "--group-by takes one of function, module, file and tag, with one "
+                                          "of process, thread and program.");
+    }
+    *group = named[BY_FUNCTION] ? BY_FUNCTION
+             : named[BY_MODULE] ? BY_MODULE
+             : named[BY_FILE]   ? BY_FILE
+                                : BY_TAG;
+    *task = named[BY_THREAD]    ? BY_THREAD
+            : named[BY_PROCESS] ? BY_PROCESS
+            : named[BY_PROGRAM] ? BY_PROGRAM
+                                : *group;
+    *group = stack_keys ? *group : *task;
+    return !report->request->weight || !tally_group_is_task(*task) ||
+           error_usage(report->error, "An aggregate is summed over all threads and processes, so --weight "
+                                      "cannot be grouped by them. Group by function, module, file or tag.");
+}
+
 bool view_top(Report *report) {
-    int group = report_group(report, tally_groups);
-    Tags *tags = group == BY_TAG ? tags_load(&report->request->tag_files, report->error) : NULL;
-    if (group < 0 || (group == BY_TAG && !tags)) {
+    TallyGroup group = BY_FUNCTION, task = BY_FUNCTION;
+    if (!parse_keys(report, &group, &task)) {
         return false;
     }
-    Top top = {.tally = {.group = (TallyGroup)group, .tags = tags},
+    Tags *tags = group == BY_TAG ? tags_load(&report->request->tag_files, report->error) : NULL;
+    if (group == BY_TAG && !tags) {
+        return false;
+    }
+    Top top = {.tally = {.group = group, .tags = tags},
+               .task = task,
                .main = report_profile(report),
-               .has_waits = !report->request->counter && trace_has_source(report->trace, "waits")};
+               .has_waits = !report->request->counter && !report->request->weight &&
+                            trace_has_source(report->trace, "waits")};
     if (top.has_waits) {
         warn_about_source(report->table, report->scope, "waits");
         top.waits = profile_load(report->scope, PROFILE_WAITS, NULL);
     }
-    tally_add(&top.tally, &top.main);
-    tally_add(&top.tally, &top.waits);
+    if (task != group) {
+        tally_add_for_each(&top.tally, task, &top.main, &top.waits);
+    } else {
+        tally_add(&top.tally, &top.main);
+        tally_add(&top.tally, &top.waits);
+    }
     add_rows(report, &top);
     tally_free(&top.tally);
     profile_free(&top.main);

@@ -84,7 +84,7 @@ static void add_rows(const Tree *tree, const Outline *outline) {
         table_percent(table, row->node->inclusive, tree->profile.weight);
         table_integer(table, row->node->inclusive);
         table_integer(table, row->node->exclusive);
-        table_integer(table, row->node->count);
+        table_known(table, tree->profile.kind != PROFILE_VALUES, row->node->count);
         table_integer(table, (int64_t)i + 1);
         table_known(table, row->parent != 0, (int64_t)row->parent);
         table_integer(table, row->level);

@@ -20,6 +20,7 @@ typedef struct {
     StringList tag_files;      /* --tags */
     StringList source_folders; /* --source */
     const char *counter;
+    const char *weight;    /* an aggregate */
     const char *min_share; /* --min */
     const char *probe, *label;
     uint64_t depth;
@@ -69,6 +70,8 @@ void report_next_function(Report *report, const CatalogFrame *frame);
 const char *report_quote(Report *report, const char *word);
 /* The place of --group-by among `choices` (NULL-terminated; the first is the default), or -1 and an error. */
 int report_group(Report *report, const char *const *choices);
+/* The same for one of several keys. */
+int report_group_key(Report *report, const char *wanted, const char *const *choices);
 /* Ask before adding a row: past the limit, this counts it as omitted and gives false. */
 bool report_has_room(Report *report);
 /* Says that the rows name frames of a stack, for `events` events, so that its gaps are warned of. */
@@ -77,13 +80,13 @@ void report_names_stack(Report *report, int64_t stack_id, int64_t events);
 void table_cursor_cell(Table *table, const Cursor *row, int column);
 /* Adds the cursor's rows, up to the limit, to a table with as many columns; counts the rest. */
 void report_rows(Report *report, Cursor rows);
-/* The profile that --waits and --counter choose, with its warnings. Idle waits need --idle. */
+/* The profile that --waits, --counter and --weight choose, with its warnings. Idle waits need --idle. */
 Profile report_profile(Report *report);
 /* Those flags again, each after a space, for a next command. */
 const char *report_profile_flags(Report *report);
 /* "1.25 s of CPU", "30.0 ms of waits" or "1,200 CacheMisses". */
 const char *report_weight(Report *report, const Profile *profile, int64_t weight);
-/* A column for a profile's weights, whose name gets "_ns" if they are times. */
+/* A column for a profile's weights, whose name gets their unit. */
 void table_weight_column(Table *table, const Profile *profile, const char *name, const char *heading);
 
 bool view_why(Report *report);

@@ -6,6 +6,7 @@
 #include "report/views/view.h"
 #include "report/wording/scope_words.h"
 #include "report/wording/warnings.h"
+#include "report/wording/weight_words.h"
 
 #include <sqlite3.h>
 
@@ -61,7 +62,11 @@ void report_next_function(Report *report, const CatalogFrame *frame) {
 }
 
 int report_group(Report *report, const char *const *choices) {
-    const char *wanted = report->request->group_by ? report->request->group_by : choices[0];
+    return report_group_key(report, report->request->group_by ? report->request->group_by : choices[0],
+                            choices);
+}
+
+int report_group_key(Report *report, const char *wanted, const char *const *choices) {
     Suggestions near = suggest_for(str_from(wanted));
     for (int i = 0; choices[i]; i++) {
         if (str_equal_nocase(str_from(wanted), str_from(choices[i]))) {
@@ -131,11 +136,12 @@ static void warn_about_counter(Report *report) {
 
 Profile report_profile(Report *report) {
     const ReportRequest *request = report->request;
-    ProfileKind kind = request->counter                  ? PROFILE_COUNTER
+    ProfileKind kind = request->weight                   ? PROFILE_VALUES
+                       : request->counter                ? PROFILE_COUNTER
                        : request->waits || request->idle ? PROFILE_WAITS
                                                          : PROFILE_CPU;
     warn_about_source(report->table, report->scope, profile_source(kind));
-    Profile profile = profile_load(report->scope, kind, request->counter);
+    Profile profile = profile_load(report->scope, kind, request->weight ? request->weight : request->counter);
     if (profile.idle_weight && !request->idle) {
         table_warn(report->table, "%s of waits by idle threads are left out; --idle includes them.",
                    format_duration(profile.idle_weight).text);
@@ -150,6 +156,9 @@ Profile report_profile(Report *report) {
 
 const char *report_profile_flags(Report *report) {
     const ReportRequest *request = report->request;
+    if (request->weight) {
+        return arena_printf(&report->arena, " --weight %s", report_quote(report, request->weight));
+    }
     if (request->counter) {
         return arena_printf(&report->arena, " --counter %s", report_quote(report, request->counter));
     }
@@ -161,14 +170,12 @@ const char *report_weight(Report *report, const Profile *profile, int64_t weight
         return arena_printf(&report->arena, "%s %s", format_count((uint64_t)weight).text,
                             report->request->counter);
     }
-    return arena_printf(&report->arena, "%s of %s", format_duration(weight).text,
-                        profile->kind == PROFILE_CPU ? "CPU" : "waits");
+    return arena_printf(&report->arena, "%s of %s", format_weight(profile->unit, weight).text,
+                        profile->kind == PROFILE_VALUES ? report->request->weight
+                        : profile->kind == PROFILE_CPU  ? "CPU"
+                                                        : "waits");
 }
 
 void table_weight_column(Table *table, const Profile *profile, const char *name, const char *heading) {
-    bool is_time = profile->kind != PROFILE_COUNTER;
-    Text key = {0};
-    text_printf(&key, "%s%s", name, is_time ? "_ns" : "");
-    table_column(table, key.data, heading, is_time ? COLUMN_NS : COLUMN_COUNT);
-    text_free(&key);
+    table_unit_column(table, profile->unit, name, heading);
 }

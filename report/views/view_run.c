@@ -1,6 +1,7 @@
 /* Runs a view on one trace or many, and applies the flags that all views share. */
 #include "report/views/view.h"
 
+#include "report/analysis/aggregate_weights.h"
 #include "report/table/many.h"
 #include "report/wording/warnings.h"
 
@@ -34,7 +35,8 @@ static bool run_on_trace(const void *context, const char *path, Table *table, Er
     const Question *question = context;
     const ReportRequest *request = question->request;
     Scope *scope = scope_open(path, &request->filters, error);
-    if (!scope) {
+    if (!scope || (request->weight && !aggregate_require_as_weight(scope, request->weight, error))) {
+        scope_close(scope);
         return false;
     }
     Report report = {.request = request,

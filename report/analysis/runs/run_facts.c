@@ -41,14 +41,17 @@ void run_facts_read(RunFacts *run, Scope *scope, const Profile *cpu, const RunQu
     run->sampler = kept_meta(run, trace, "sampler");
     run->label =
         question->label ? kept_meta(run, trace, arena_printf(&run->arena, "label.%s", question->label)) : "";
-    run->has_samples = trace_has_source(trace, "samples");
-    run->has_waits = trace_has_source(trace, "waits");
-    run->has_calls = trace_has_source(trace, "calls");
+    run->has_samples = question->weight || trace_has_source(trace, "samples");
+    run->unit = cpu->unit;
+    run->has_waits = !question->weight && trace_has_source(trace, "waits");
+    run->has_calls = !question->weight && trace_has_source(trace, "calls");
     if (question->by_function) {
         list_names(run, scope);
     }
     run_add_function_figures(run, scope, cpu, question->by_function);
-    run_add_probe_figures(run, scope);
+    if (!question->weight) {
+        run_add_probe_figures(run, scope);
+    }
 }
 
 void run_facts_free(RunFacts *run) {

@@ -32,6 +32,7 @@ typedef struct {
     const char *program;         /* the one process that ran, or NULL */
     bool has_samples, has_waits, has_calls;
     bool from_kept_calls; /* as in ProbeSet */
+    WeightUnit unit;      /* of the figures */
     VECTOR(Figure) figures;
     StringList processes, modules;
     StringList warnings; /* about its missing data; whoever opens the trace fills in these and `machine` */
@@ -42,11 +43,12 @@ typedef VECTOR(RunFacts) RunList;
 
 typedef struct {
     const Filters *filters;
-    const char *label; /* the key whose value is wanted, or NULL */
-    bool by_function;  /* else only FIGURE_CPU and the probes' figures */
+    const char *label;  /* the key whose value is wanted, or NULL */
+    const char *weight; /* an aggregate that takes the place of CPU time and of all other figures, or NULL */
+    bool by_function;   /* else only FIGURE_CPU and the probes' figures */
 } RunQuestion;
 
-/* Fills in a zeroed `run`. `cpu` is the scope's CPU profile. */
+/* Fills in a zeroed `run`. `cpu` is the scope's profile of CPU time, or of the question's weight. */
 void run_facts_read(RunFacts *run, Scope *scope, const Profile *cpu, const RunQuestion *question);
 void run_facts_free(RunFacts *run);
 

@@ -125,7 +125,9 @@ void run_add_function_figures(RunFacts *run, Scope *scope, const Profile *cpu, b
         add_profile(&sums, &waits, FIGURE_WAIT);
         profile_free(&waits);
     }
-    estimate_variances(&sums, cpu, scope->filters);
+    if (cpu->kind == PROFILE_CPU) {
+        estimate_variances(&sums, cpu, scope->filters);
+    }
     int_map_free(&sums.places);
     vector_free(&sums.counted);
 }

@@ -6,14 +6,22 @@
  * @property {FlameTree} tree
  * @property {number[]} self
  * @property {number[]} [before] in a differential graph
- * @property {string} counter what the weights count; empty for ns
+ * @property {"ns" | "bytes" | "count"} unit
+ * @property {string} counter what weights that are counts count
  * @property {number} margin
  */
 
-/** @param {number} before @param {number} after */
-function describeChange(before, after) {
+/** @param {number} bytes */
+function formatSize(bytes) {
+    const power = Math.min(Math.max(Math.floor(Math.log2(bytes) / 10), 0), 4);
+    const size = bytes / 1024 ** power;
+    return `${size.toFixed(!power || size >= 100 ? 0 : size >= 10 ? 1 : 2)} ${["B", "KB", "MB", "GB", "TB"][power]}`;
+}
+
+/** @param {number} before @param {number} after @param {(weight: number) => string} format */
+function describeChange(before, after, format) {
     const change = !before ? "new" : `${after >= before ? "+" : ""}${formatShare(after - before, before)}`;
-    return `${formatDuration(before)} before, ${formatDuration(after)} after (${change})`;
+    return `${format(before)} before, ${format(after)} after (${change})`;
 }
 
 function startSvgPage() {
@@ -26,7 +34,7 @@ function startSvgPage() {
     root.classList.add("live");
     const graph = new FlameGraph(data.tree, byId("frames"), {
         width,
-        format: data.counter ? (events) => `${formatCount(events)} ${data.counter}` : formatDuration,
+        format: data.unit === "count" ? (events) => `${formatCount(events)} ${data.counter}` : data.unit === "bytes" ? formatSize : formatDuration,
         drawn(height) {
             const top = byId("header").offsetHeight;
             byId("live").setAttribute("height", String(top));
@@ -37,7 +45,7 @@ function startSvgPage() {
     const { before } = data;
     if (before) {
         const [beforeTotal, afterTotal] = [graph.totalsOf(before), graph.totalsOf(data.self)];
-        graph.page.remark = (node) => describeChange(beforeTotal[node], afterTotal[node]);
+        graph.page.remark = (node) => describeChange(beforeTotal[node], afterTotal[node], graph.page.format);
         byId("side").addEventListener("click", () => {
             byId("side").textContent = graph.self === before ? "Widths: after" : "Widths: before";
             graph.setWeights(graph.self === before ? data.self : before);
