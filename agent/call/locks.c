@@ -11,10 +11,15 @@ enum { SHORTEST_WAIT_NS = 3000 };
 
 /* How many threads wait for a handle, or for another with the same place here. A signal that nobody waits for
  * is not recorded. */
-static _Atomic uint32_t waiters[1024];
+typedef struct {
+    _Atomic uint32_t waiters;
+    _Atomic uint64_t signalled; /* the last time that one was recorded */
+} Interest;
 
-static _Atomic uint32_t *waiters_for(uint64_t handle) {
-    return &waiters[handle / 4 % COUNT_OF(waiters)];
+static Interest interests[1024];
+
+static Interest *interest_in(uint64_t handle) {
+    return &interests[handle / 4 % COUNT_OF(interests)];
 }
 
 static LockObject *objects_of(LockEvent *event) {
@@ -86,8 +91,9 @@ static void emit_wake(Lane *lane, const ActiveCall *active, LockCall which, cons
 static void note_signal(Lane *lane, const ActiveCall *active, LockEvent *event) {
     const uint64_t *handle = &active->state.registers[0];
     lock_mutex_owned(*handle, 0);
-    if (*waiters_for(*handle)) {
+    if (interest_in(*handle)->waiters) {
         emit_wake(lane, active, LOCK_SIGNAL, handle, 1, event);
+        interest_in(*handle)->signalled = clock_ticks();
     }
 }
 
@@ -133,7 +139,7 @@ static void add_handles(const ActiveCall *active, LockEvent *event) {
     }
     event->object_count = (uint8_t)count;
     for (size_t i = 0; i < count; i++) {
-        ++*waiters_for(handles[i]);
+        interest_in(handles[i])->waiters++;
         objects_of(event)[i] = lock_object_of_handle(handles[i]);
     }
 }
@@ -199,15 +205,18 @@ static void keep_only(LockEvent *event, size_t index) {
     memmove(stack_of(event), stack, event->depth * sizeof *stack);
 }
 
-/* Leaves in the event only the object that ended the wait, if that can be told. */
-static void end_wait_for_handles(const ActiveCall *active, LockEvent *event, bool has_blocked) {
+/* Leaves in the event only the object that ended the wait, if that can be told. False if the objects were
+ * free. */
+static bool end_wait_for_handles(const ActiveCall *active, LockEvent *event) {
     LockObject *objects = objects_of(event);
     size_t count = event->object_count, index = (uint32_t)active->state.result & ~(uint32_t)FIRST_ABANDONED;
     bool is_for_all =
         event->call == LOCK_WAIT_FOR_MANY && (uint32_t)active->state.registers[2] == WAIT_FOR_ALL;
     bool is_woken = active->registers && index < count;
+    bool has_blocked = !is_woken || active->state.duration_ns >= LOCK_SHORTEST_UNEXPLAINED_NS;
     for (size_t i = 0; i < count; i++) {
-        --*waiters_for(objects[i].value);
+        interest_in(objects[i].value)->waiters--;
+        has_blocked |= interest_in(objects[i].value)->signalled >= active->call->start;
         if (is_woken && (is_for_all || i == index)) {
             lock_mutex_owned(objects[i].value, active->call->tid);
         }
@@ -222,6 +231,7 @@ static void end_wait_for_handles(const ActiveCall *active, LockEvent *event, boo
             keep_only(event, index);
         }
     }
+    return has_blocked;
 }
 
 void locks_leave(Lane *lane, const ActiveCall *active, uint64_t duration) {
@@ -233,7 +243,7 @@ void locks_leave(Lane *lane, const ActiveCall *active, uint64_t duration) {
     event->duration = duration;
     event->outcome = LOCK_NOT_WOKEN;
     if (waits_for_handles(event)) {
-        end_wait_for_handles(active, event, has_blocked);
+        has_blocked &= end_wait_for_handles(active, event);
     } else if (event->call == LOCK_WAIT_FOR_ALERT && (uint32_t)active->state.result == ALERTED) {
         event->outcome = LOCK_WOKEN;
     }

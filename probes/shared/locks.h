@@ -78,6 +78,8 @@ typedef struct {
 
 enum {
     EMITTED_BY_LOCKS = 1,
+    /* A wait that succeeds sooner, with no wake-up to show for it, is taken to have found its object free. */
+    LOCK_SHORTEST_UNEXPLAINED_NS = 500000,
     LOCK_MOST_OBJECTS = 64,
     LOCK_LARGEST_EVENT =
         sizeof(LockEvent) + LOCK_MOST_OBJECTS * sizeof(LockObject) + RING_DEEPEST_STACK * sizeof(uint64_t)

@@ -1,7 +1,11 @@
 #include "report/analysis/contention.h"
 
+#include "base/units.h"
 #include "report/analysis/blame.h"
 #include "report/analysis/idle.h"
+
+/* A busy program has waits under way at any moment, and their holders change too fast to be sure of. */
+#define SHORTEST_HANG_NS (100 * NS_PER_MS)
 
 typedef struct {
     Contentions found;
@@ -13,7 +17,16 @@ typedef struct {
 
 static const ThreadWait *unfinished_wait(const ThreadHistory *history) {
     const ThreadWait *last = history && history->waits.count ? vector_last(&history->waits) : NULL;
-    return last && last->is_unfinished ? last : NULL;
+    if (!last || !last->is_unfinished) {
+        return NULL;
+    }
+    /* A critical section gives up now and then, and starts to wait again. */
+    const ThreadWait *first = last;
+    while (first > history->waits.items && first->object && first[-1].object == first->object &&
+           !first[-1].waker) {
+        first--;
+    }
+    return last->woken_ns - first->start_ns >= SHORTEST_HANG_NS ? last : NULL;
 }
 
 static bool is_deadlocked(const Contentions *found, const ThreadWait *wait) {

@@ -72,11 +72,32 @@ static void threads_that_claim_to_have_woken_each_other_end_the_walk(void **stat
     assert_string_equal(COLUMNS("kind time_ns", "report", "path", TRACE), "wait|100000000");
 }
 
+static void hang(int64_t length_ms) {
+    TraceWriter *writer = begin();
+    for (uint32_t tid = 1; tid <= 2; tid++) {
+        trace_add_wait(writer, &(TraceWait){.duration_ns = length_ms * MS,
+                                            .thread = fixture_thread(writer, tid),
+                                            .stack = fixture_stack(writer, LOCK "take"),
+                                            .holder = fixture_thread(writer, 3 - tid),
+                                            .is_unfinished = true});
+    }
+    fixture_end(writer);
+}
+
+static void a_cycle_of_a_moment_is_no_deadlock(void **state) {
+    (void)state;
+    hang(100);
+    assert_contains(SONDE_OK("report", "locks", TRACE).out, "Deadlock: thread 1 waits for");
+    hang(1);
+    assert_lacks(SONDE_OK("report", "locks", TRACE).out, "eadlock");
+}
+
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_path_follows_a_chain_of_any_length_and_comes_back_after_a_lock),
         cmocka_unit_test(work_beside_a_slower_worker_is_not_on_the_path),
         cmocka_unit_test(threads_that_claim_to_have_woken_each_other_end_the_walk),
+        cmocka_unit_test(a_cycle_of_a_moment_is_no_deadlock),
     };
     return RUN_TESTS(tests, count, arguments);
 }

@@ -29,7 +29,7 @@ set_target_properties(sonde_with_etw_mock PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${
 
 sonde_test(user_sampler SERIAL SOURCES attribution.c LIBRARIES sonde_turns sonde_sampling
            NEEDS sampled_plugin1 sampled_plugin2 known_time)
-sonde_test(etw_recording SERIAL SOURCES attribution.c NEEDS sampled launched sonde_with_etw_mock)
+sonde_test(etw_recording SERIAL SOURCES attribution.c NEEDS contended sampled launched sonde_with_etw_mock)
 
 sonde_test_target(odd_frames odd_frames.c odd_frames.S)
 sonde_test(whole_stacks NEEDS odd_frames)

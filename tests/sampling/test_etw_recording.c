@@ -95,6 +95,15 @@ static void a_deadlock_has_its_stacks_when_the_recording_ends_first(void **state
                      2);
 }
 
+static void the_waits_of_the_kernel_gain_their_objects(void **state) {
+    (void)state;
+    RECORD("--locks", "--", built_target("contended.exe"), "chain");
+    assert_string_equal(
+        query_text("t.sonde", "SELECT DISTINCT object FROM waits WHERE object LIKE '%_lock' ORDER BY 1"),
+        "inner_lock\nouter_lock");
+    assert_int_equal(query_integer("t.sonde", "SELECT count(*) FROM waits WHERE estimated"), 0);
+}
+
 static void the_guard_of_a_killed_recorder_restores_the_machine(void **state) {
     (void)state;
     const char *name = formatted("sonde-mock-machine-%u", system_process_id());
@@ -167,6 +176,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test_setup(context_switches_give_blocked_time_inside_calls, set_up),
         cmocka_unit_test_setup(the_whole_machine_and_counters_are_recorded_when_asked, set_up),
         cmocka_unit_test_setup(a_deadlock_has_its_stacks_when_the_recording_ends_first, set_up),
+        cmocka_unit_test_setup(the_waits_of_the_kernel_gain_their_objects, set_up),
         cmocka_unit_test_setup(the_guard_of_a_killed_recorder_restores_the_machine, set_up),
         cmocka_unit_test_setup(the_program_gets_ordinary_rights_and_all_else_that_it_had, set_up),
         cmocka_unit_test_setup(doctor_lists_the_sources_and_tries_the_kernel, set_up),

@@ -1,14 +1,10 @@
 #include "trace/spool/lock_waits.h"
 
-#include "base/units.h"
 #include "probes/x64/prologue.h"
 #include "trace/store/objects.h"
 
 #include <inttypes.h>
 #include <sqlite3.h>
-
-/* A wait that succeeded sooner, with no wake-up to show for it, is taken to have found its object free. */
-#define SHORTEST_UNEXPLAINED_NS (500 * NS_PER_US)
 
 typedef struct {
     TraceWait row; /* its duration is the whole call's, until the waker is known */
@@ -77,7 +73,7 @@ static void add_event(LockWaits *locks, const SpoolLane *lane, const RingRecord 
     }
     bool is_open = head->kind != RECORD_EMITTED;
     int64_t floor_ns = MAX(contents->window_ns, contents->begin_ns);
-    int64_t from_ns = MAX(clock_map_time(&contents->clock, head->start), contents->begin_ns);
+    int64_t from_ns = MAX(clock_map_time(&contents->clock, head->start), floor_ns);
     int64_t to_ns =
         clock_map_time(&contents->clock, head->start + (is_open ? head->duration : event.duration));
     if (to_ns < floor_ns || (is_open && event.call > LOCK_SLEEP)) {
@@ -195,7 +191,7 @@ static bool settle(LockWaits *locks, Wait *wait) {
         wake = found ? found : wake;
         object = found ? &wait->objects[i] : object;
     }
-    if (is_woken && !wake && row->duration_ns < SHORTEST_UNEXPLAINED_NS) {
+    if (is_woken && !wake && row->duration_ns < LOCK_SHORTEST_UNEXPLAINED_NS) {
         return false;
     }
     if (wake) {
