@@ -2,6 +2,7 @@
 
 #include "agent/runtime/recording.h"
 #include "agent/runtime/shield.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "probes/shared/call_state.h"
 
@@ -13,16 +14,55 @@
 static _Atomic uint64_t handles[1 << 14];
 enum { KIND_SHIFT = 32, RECORDING_SHIFT = 40 };
 
-static bool is_critical_section(uint64_t address, RTL_CRITICAL_SECTION *section) {
+typedef struct {
+    uint64_t address;
+    bool is_readable;
+} Page;
+
+static void query_page(void *context) {
+    Page *page = context;
+    MEMORY_BASIC_INFORMATION region;
+    page->is_readable = VirtualQuery((void *)page->address, &region, sizeof region) &&
+                        region.State == MEM_COMMIT &&
+                        (region.Protect == PAGE_READWRITE || region.Protect == PAGE_WRITECOPY);
+}
+
+/* A guess must not fault: the exception would take locks of Windows', which this thread may be queued for. */
+static bool may_read(uint64_t address, uint64_t known_good) {
+    enum { PAGE_BYTES = 4096 };
+    Page page = {address, address / PAGE_BYTES == known_good / PAGE_BYTES};
+    if (!page.is_readable) {
+        shield_call(query_page, &page);
+    }
+    return page.is_readable;
+}
+
+/* Asking about a page is slow, so the answers are kept: each is its question, plus 1 for yes. */
+static bool points_back(uint64_t debug, uint64_t section) {
+    static _Atomic uint64_t answers[256];
+    uint64_t question = hash_mix(debug, section) & ~UINT64_C(1);
+    _Atomic uint64_t *slot = &answers[question / 2 % COUNT_OF(answers)];
+    uint64_t answer = *slot;
+    if (answer - question > 1) {
+        uint64_t field = debug + offsetof(RTL_CRITICAL_SECTION_DEBUG, CriticalSection), named = 0;
+        answer = question +
+                 (may_read(field, section) && target_read(&named, field, sizeof named) && named == section);
+        *slot = answer;
+    }
+    return answer & 1;
+}
+
+/* `inside` is where the thread waits. */
+static bool is_critical_section(uint64_t address, uint64_t inside, RTL_CRITICAL_SECTION *section) {
     enum { DEEPEST_RECURSION = 1 << 16, LOWEST_ADDRESS = 1 << 16, ADDRESS_BITS = 47 };
-    if (address % 8 || !target_read(section, address, sizeof *section)) {
+    if (address % 8 || !may_read(address, inside) || !may_read(address + sizeof *section - 1, inside) ||
+        !target_read(section, address, sizeof *section)) {
         return false;
     }
-    uint64_t debug = (uint64_t)section->DebugInfo, owner = (uint64_t)section->OwningThread, named = 0;
+    uint64_t debug = (uint64_t)section->DebugInfo, owner = (uint64_t)section->OwningThread;
     return (uint32_t)section->RecursionCount < DEEPEST_RECURSION && owner <= UINT32_MAX && owner % 4 == 0 &&
            debug % 8 == 0 && debug >= LOWEST_ADDRESS && debug >> ADDRESS_BITS == 0 &&
-           target_read(&named, debug + offsetof(RTL_CRITICAL_SECTION_DEBUG, CriticalSection), sizeof named) &&
-           named == address;
+           points_back(debug, address);
 }
 
 /* A critical section is waited for at one of its fields. Its debug record points back to it. */
@@ -31,7 +71,7 @@ LockObject lock_object_at(uint64_t address) {
                                      offsetof(RTL_CRITICAL_SECTION, LockSemaphore)};
     RTL_CRITICAL_SECTION section;
     for (size_t i = 0; address && i < COUNT_OF(fields); i++) {
-        if (is_critical_section(address - fields[i], &section)) {
+        if (is_critical_section(address - fields[i], address, &section)) {
             return (LockObject){address - fields[i], 0, OBJECT_CRITICAL_SECTION,
                                 (uint32_t)(uint64_t)section.OwningThread};
         }

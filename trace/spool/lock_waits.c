@@ -215,7 +215,8 @@ static bool settle(LockWaits *locks, Wait *wait) {
  * later owner. */
 static void update_holders(LockWaits *locks) {
     IntMap latest = {0}; /* by object: the wait that says most recently who has it */
-    for (Wait *wait = locks->waits.items; wait < locks->waits.items + locks->waits.count; wait++) {
+    for (size_t place = 0; place < locks->waits.count; place++) {
+        Wait *wait = &locks->waits.items[place];
         if (wait->row.holder || (wait->row.object && wait->event.outcome == LOCK_WOKEN)) {
             const TraceWait **known = (const TraceWait **)int_map_slot(&latest, wait->row.object);
             const TraceWait *rows[] = {*known ? *known : &wait->row, &wait->row};
@@ -226,7 +227,8 @@ static void update_holders(LockWaits *locks) {
             *known = rows[times[1] >= times[0]];
         }
     }
-    for (Wait *wait = locks->waits.items; wait < locks->waits.items + locks->waits.count; wait++) {
+    for (size_t place = 0; place < locks->waits.count; place++) {
+        Wait *wait = &locks->waits.items[place];
         const TraceWait *known = (const TraceWait *)int_map_get(&latest, wait->row.object);
         if (known && wait->row.holder && wait->objects->kind != OBJECT_THREAD) {
             wait->row.holder = known->holder ? known->holder : known->thread;
@@ -284,7 +286,8 @@ static void note_refused_hooks(const LockWaits *locks) {
 }
 
 static void write_rows(LockWaits *locks) {
-    for (const Wait *wait = locks->waits.items; wait < locks->waits.items + locks->waits.count; wait++) {
+    for (size_t place = 0; place < locks->waits.count; place++) {
+        const Wait *wait = &locks->waits.items[place];
         trace_add_wait(locks->writer, &wait->row);
         HeldStack *held =
             held_stacks_find(&locks->contents->held_stacks, wait->process, wait->row.stack_base);
