@@ -20,10 +20,16 @@ typedef struct {
 
 typedef enum { STEP_FAILED, STEP_KNOWN, STEP_GUESSED } StepResult;
 
+static bool holds(uint64_t start, size_t size, uint64_t address) {
+    return address - start < size && size - (address - start) >= sizeof address;
+}
+
 static bool read_stack(void *user, uint64_t address, uint64_t *value) {
     const Snapshot *snapshot = ((Walk *)user)->snapshot;
     uint64_t offset = address - snapshot->frame.registers[UNWIND_RSP];
-    if (offset >= snapshot->stack_size || snapshot->stack_size - offset < sizeof *value) {
+    if (holds(snapshot->second_address, snapshot->second_size, address)) {
+        offset = snapshot->stack_size + (address - snapshot->second_address);
+    } else if (!holds(snapshot->frame.registers[UNWIND_RSP], snapshot->stack_size, address)) {
         return false;
     }
     memcpy(value, snapshot->stack + offset, sizeof *value);
@@ -138,6 +144,35 @@ static StepResult step(Walk *walk, const UnwindFrame *frame, UnwindFrame *caller
                                                                                          : STEP_FAILED;
 }
 
+/* For the frame that switched from a goroutine's stack, where rbp still points. From Go 1.21 that frame is
+ * its own. Before, rbp is its caller's, and the return address lies below it: after a call to this very
+ * function, and in a frame that ends at rbp. */
+static bool step_to_goroutine(Walk *walk, const UnwindFrame *frame, UnwindFrame *caller) {
+    const Snapshot *snapshot = walk->snapshot;
+    uint64_t rbp = frame->registers[UNWIND_RBP];
+    if (!holds(snapshot->second_address, snapshot->second_size, rbp) ||
+        holds(snapshot->second_address, snapshot->second_size, frame->registers[UNWIND_RSP])) {
+        return false;
+    }
+    *caller = *frame;
+    caller->at_return = true;
+    for (uint64_t slot = rbp + 8; read_stack(walk, slot, &caller->rip); slot -= 8) {
+        UnwindFrame outer;
+        caller->registers[UNWIND_RSP] = slot + 8;
+        caller->registers[UNWIND_RBP] = rbp;
+        if (!calls_just_before(walk, caller->rip, frame->rip)) {
+            continue;
+        }
+        if (slot > rbp
+                ? unwind_has_frame_pointer(&walk->plain, frame->rip) &&
+                      read_stack(walk, rbp, &caller->registers[UNWIND_RBP])
+                : step(walk, caller, &outer) != STEP_FAILED && outer.registers[UNWIND_RSP] == rbp + 16) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void walk_stack(Walk *walk, SpoolSample *sample, uint64_t *addresses) {
     FrameList list = {.capacity = SNAPSHOT_MOST_FRAMES};
     list.addresses = addresses;
@@ -146,6 +181,7 @@ static void walk_stack(Walk *walk, SpoolSample *sample, uint64_t *addresses) {
     do {
         frame_list_add(&list, frame.rip | (result == STEP_GUESSED ? FRAME_GUESSED : 0));
         result = step(walk, &frame, &caller);
+        result = result == STEP_FAILED && step_to_goroutine(walk, &frame, &caller) ? STEP_GUESSED : result;
         frame = caller;
     } while (result != STEP_FAILED && frame.rip && list.added < MOST_STEPS);
     sample->depth = (uint32_t)frame_list_finish(&list);

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "sampling/process/calls.h"
 #include "sampling/process/native.h"
+#include "sampling/user/goroutine_stack.h"
 
 #include <stdatomic.h>
 
@@ -46,7 +47,8 @@ ACCESS_MASK holder_thread_access(void) {
 }
 
 bool holder_open(Holder *holder, Error *error) {
-    *holder = (Holder){.stack = NEW_ARRAY(uint8_t, HOLD_MOST_STACK_BYTES), .asked_ns = NEW(_Atomic int64_t)};
+    *holder = (Holder){.stack = NEW_ARRAY(uint8_t, HOLD_MOST_STACK_BYTES + GOROUTINE_MOST_BYTES),
+                       .asked_ns = NEW(_Atomic int64_t)};
     if (state_changes_work()) {
         return true;
     }
@@ -221,6 +223,7 @@ bool holder_copy(Holder *holder, HANDLE process, HeldThread *thread, Snapshot *s
     snapshot->suspended_by_others = thread->other_suspensions > 0;
     snapshot->stack_base = thread->stack_base;
     snapshot->stack = holder->stack;
+    goroutine_stack_copy(process, snapshot, holder->stack + snapshot->stack_size);
     return snapshot->stack_size > 0;
 }
 

@@ -28,6 +28,8 @@ typedef struct {
     uint64_t stack_base;
     const uint8_t *stack; /* from rsp up; lasts until the next copy */
     size_t stack_size;
+    uint64_t second_address; /* of a goroutine's stack, whose bytes follow those of `stack` */
+    size_t second_size;
 } Snapshot;
 
 typedef struct {

@@ -163,7 +163,7 @@ static int64_t copy_together(UserSampler *sampler, Visit *visits, size_t count) 
             visit->is_copied && visit->needs_stack &&
             holder_copy(&sampler->holder, visit->process->handle, &visit->thread->held, snapshot);
         if (visit->is_copied) {
-            snapshot->stack = memory_copy(snapshot->stack, snapshot->stack_size);
+            snapshot->stack = memory_copy(snapshot->stack, snapshot->stack_size + snapshot->second_size);
             visit->charged_ns += sampler->knows_states ? 0 : visit_read_clock(visit->thread);
             watched_process_read_name(visit->process, visit->thread, snapshot->time_ns);
         }

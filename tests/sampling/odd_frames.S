@@ -50,3 +50,45 @@ never_returns:
     pop rbp
     pop rcx
     jmp rcx
+
+/* on_goroutine(work, top) runs on another stack, and from there calls `work` on the first, as Go's runtime
+ * does. */
+    .fill 16, 1, 0xCC
+    .globl on_goroutine
+on_goroutine:
+    push rbx
+    push rbp
+    push rsi
+    mov rbx, rsp
+    lea rsp, [rdx - 64]
+    xor ebp, ebp
+    lea rax, [rip + 1f]
+    push rax
+    jmp goroutine
+    nop             /* the root of a goroutine */
+1:  call 2f
+2:  mov rsp, rbx
+    pop rsi
+    pop rbp
+    pop rbx
+    ret
+
+    .fill 16, 1, 0xCC
+    .globl goroutine
+goroutine:
+    push rbp
+    mov rbp, rsp
+    sub rsp, 48
+    call system_stack
+    leave
+    ret
+
+    .fill 16, 1, 0xCC
+system_stack:
+    mov [rip + goroutine_rsp], rsp
+    lea rsp, [rbx - 32]
+    call rcx
+    mov rsp, [rip + goroutine_rsp]
+    ret
+
+    .lcomm goroutine_rsp, 8

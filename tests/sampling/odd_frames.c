@@ -14,6 +14,7 @@ typedef void Through(Work *work);
 
 /* odd_frames.S */
 Through pushes_registers, aligns_stack, never_returns;
+void on_goroutine(Work *work, void *top);
 
 static volatile unsigned turns;
 
@@ -45,6 +46,7 @@ KIND(pushed)
 KIND(aligned)
 KIND(unknown)
 KIND(deep)
+KIND(switched)
 
 NOINLINE void recurse(int depth, Work *work) { /* NOLINT(misc-no-recursion) */
     if (depth) {
@@ -57,6 +59,12 @@ NOINLINE void recurse(int depth, Work *work) { /* NOLINT(misc-no-recursion) */
 
 static void go_deep(Work *work) {
     recurse(3000, work);
+}
+
+static void go_and_switch_back(Work *work) {
+    enum { SIZE = 65536 };
+    char *stack = VirtualAlloc((void *)0xC000000000, SIZE, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+    on_goroutine(work, stack + SIZE);
 }
 
 /* These leave by an indirect jump, so that following the code shows nothing. */
@@ -101,5 +109,6 @@ int main(void) {
     aligned_caller(aligns_stack);
     unknown_caller(never_returns);
     deep_caller(go_deep);
+    switched_caller(go_and_switch_back);
     return 0;
 }

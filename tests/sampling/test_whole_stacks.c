@@ -4,7 +4,8 @@
 static void record_once(void) {
     static bool is_recorded;
     if (!is_recorded) {
-        SONDE_OK("record", "--sample", "user", "-o", "samples.sonde", "--", built_target("odd_frames.exe"));
+        SONDE_OK("record", "--sample", "user", "--jit-map", "odd.map", "-o", "samples.sonde", "--",
+                 built_target("odd_frames.exe"));
         SONDE_OK("record", "--sample", "off", "-p", "odd_frames!*_leaf { stack }", "-o", "calls.sonde", "--",
                  built_target("odd_frames.exe"));
     }
@@ -12,7 +13,7 @@ static void record_once(void) {
 }
 
 /* The distinct answers among the stacks beneath a leaf: the function two frames above it, whether that is a
- * guess, whether the stack reaches main, and whether it is cut. Wine's own code has no stack to speak of. */
+ * guess, whether the stack reaches main, and whether it is cut. */
 static const char *above(const char *view, const char *kind) {
     record_once();
     return query_text(
@@ -42,6 +43,19 @@ static void assembly_is_followed_to_its_return(void **state) {
     assert_string_equal(above("samples", "aligned"), "aligned_caller|1|1|0");
 }
 
+static void a_stack_goes_on_in_the_goroutine_that_switched_to_it(void **state) {
+    (void)state;
+    assert_string_equal(above("samples", "switched"), "goroutine|1|0|0");
+}
+
+static void a_perf_map_names_generated_code(void **state) {
+    (void)state;
+    record_once();
+    assert_string_equal(
+        query_text("samples.sonde", "SELECT DISTINCT function FROM frames WHERE module = '[jit]' ORDER BY 1"),
+        "JS:*with table app.js:1\nwith_growable\nwith_rbp");
+}
+
 static void a_caller_that_cannot_be_established_is_a_cut(void **state) {
     (void)state;
     assert_string_equal(above("samples", "unknown"), "NULL|NULL|0|1");
@@ -67,6 +81,8 @@ int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(generated_code_is_left_by_its_table_or_its_frame_pointer),
         cmocka_unit_test(assembly_is_followed_to_its_return),
+        cmocka_unit_test(a_stack_goes_on_in_the_goroutine_that_switched_to_it),
+        cmocka_unit_test(a_perf_map_names_generated_code),
         cmocka_unit_test(a_caller_that_cannot_be_established_is_a_cut),
         cmocka_unit_test(a_deep_stack_keeps_its_root)};
     return RUN_TESTS(tests, count, arguments);

@@ -4,6 +4,7 @@
 #include "base/console.h"
 #include "base/map.h"
 #include "base/thread.h"
+#include "symbols/compiled.h"
 #include "trace/store/object_names.h"
 
 typedef struct {
@@ -35,7 +36,7 @@ typedef struct {
     VECTOR(Function) functions;
     StrMap function_places; /* by function_key(); it owns the functions' strings */
     StrMap files;
-    bool had_partial_pdb, has_pdb, has_symbol_table, has_names;
+    bool had_partial_pdb, has_pdb, has_symbol_table, has_names, has_go;
     Text problem;
 } ModuleJob;
 
@@ -215,6 +216,7 @@ static void look_up_address(Lookup *lookup, Address *address) {
     address->first_frame = (uint32_t)job->frames.count;
     address->frame_count =
         count && (frames[count - 1].function || frames[count - 1].file) ? (uint32_t)count : 0;
+    job->has_go |= symbol_is_go(lookup->module, address->rva);
     job->has_names |= address->has_name || address->frame_count;
     for (size_t depth = 0; depth < address->frame_count; depth++) {
         vector_push(&job->frames, (Frame){place_of_function(lookup, address->rva, &frames[depth]),
@@ -394,13 +396,29 @@ static void insert_inlined_frames(Symbolizer *pass) {
     text_free(&frames);
 }
 
+/* A thread of Go's runtime has no caller beyond these, and only their names show it. */
+static void mend_roots_of_go(Symbolizer *pass) {
+    check(pass,
+          sqlite3_exec(
+              pass->database,
+              "WITH roots AS (SELECT f.id FROM t_frame f JOIN t_function n ON n.id = f.function_id "
+              "WHERE replace(n.name, '.abi0', '') IN ('runtime.rt0_go', 'runtime.mstart', 'runtime.mcall')) "
+              "UPDATE t_stack SET truncated = 0 WHERE truncated AND frames ->> '$[#-1]' IN roots",
+              NULL, NULL, NULL));
+}
+
 static void write_names(Symbolizer *pass) {
     for (size_t i = 0; i < STATEMENT_COUNT; i++) {
         pass->statements[i] = prepare(pass, statement_texts[i]);
     }
     read_known_names(pass);
+    bool has_go = false;
     for (size_t i = 0; i < pass->jobs.count && !pass->failed; i++) {
         write_module(pass, &pass->jobs.items[i]);
+        has_go |= pass->jobs.items[i].has_go;
+    }
+    if (has_go) {
+        mend_roots_of_go(pass);
     }
     if (pass->inlined.count) {
         insert_inlined_frames(pass);
