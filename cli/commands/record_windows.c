@@ -8,6 +8,7 @@
 #include "trace/spool/build.h"
 #include "trace/spool/claim.h"
 #include "trace/spool/writer.h"
+#include "trace/store/jit_map.h"
 
 #define DEFAULT_RING_SIZE (UINT64_C(64) << 20)
 #define LARGEST_RING_SIZE (UINT64_C(2) << 30)
@@ -17,6 +18,7 @@
 typedef struct {
     RecordOptions options;
     StringList symbols;
+    const char *jit_map;
     Output output;
     bool dry_run, background, pass_exit_code;
 } RecordCommand;
@@ -60,6 +62,7 @@ static bool parse(Invocation *invocation, RecordCommand *command) {
         {"kill", 0, OPTION_FLAG, &options->kill},
         {"background", 0, OPTION_FLAG, &command->background},
         {"symbols", 0, OPTION_LIST, &command->symbols},
+        {"jit-map", 0, OPTION_TEXT, (void *)&command->jit_map},
         {"pass-exit-code", 0, OPTION_FLAG, &command->pass_exit_code},
     };
     options_add(invocation, flags, COUNT_OF(flags));
@@ -184,6 +187,17 @@ static BuildOutcome build_trace(Invocation *invocation, Spool *spool, const char
     return outcome;
 }
 
+/* The program writes the map as it runs, so it is read only now. Without it the trace is still good. */
+static void name_generated_code(const char *path, const char *jit_map) {
+    Error error;
+    Trace *trace = trace_open_to_change(path, &error);
+    if (!trace || !jit_map_apply(trace, jit_map, &error) || !trace_commit(trace, &error)) {
+        console_say("%s\nGenerated code stays unnamed. To try again: sonde symbolize %s --jit-map FILE",
+                    error.message, path);
+    }
+    trace_close(trace);
+}
+
 static int record(Invocation *invocation, const RecordCommand *command, Spool *spool, SymbolSearch *search,
                   bool is_background) {
     const char *path = command->options.observer.trace_path;
@@ -203,6 +217,9 @@ static int record(Invocation *invocation, const RecordCommand *command, Spool *s
     } else {
         spool_close(spool);
         spool_discard(path);
+    }
+    if (outcome == BUILD_DONE && command->jit_map) {
+        name_generated_code(path, command->jit_map);
     }
     Error error;
     if (outcome == BUILD_DONE && wants_summary &&

@@ -6,9 +6,10 @@
 #include "symbols/symbols.h"
 
 typedef struct {
-    const char *image; /* --in */
-    uint64_t pid;      /* for a command that declares --pid */
-    bool brief;        /* likewise */
+    const char *image;   /* --in */
+    uint64_t pid;        /* for a command that declares --pid */
+    bool brief;          /* likewise */
+    const char *jit_map; /* likewise */
     Output output;
     SymbolSearch *search;
 } SymbolOptions;

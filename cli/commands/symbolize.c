@@ -5,6 +5,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/symbol_options.h"
 #include "cli/common/inputs.h"
+#include "trace/store/jit_map.h"
 #include "trace/store/reader.h"
 
 #include <stdio.h>
@@ -128,6 +129,7 @@ static bool name_traces(Invocation *invocation, SymbolOptions *options, Table *t
         done = trace && (trace_symbolize(trace_database(trace), options->search, error) ||
                          error_append(error, ".\n%s is unchanged. Check that it can be written to.",
                                       trace_path(trace)));
+        done = done && (!options->jit_map || jit_map_apply(trace, options->jit_map, error));
         if (done) {
             add_modules(trace, inputs.many, table);
             done = trace_commit(trace, error);
@@ -138,6 +140,10 @@ static bool name_traces(Invocation *invocation, SymbolOptions *options, Table *t
 }
 
 static bool run(Invocation *invocation, SymbolOptions *options, Table *table) {
+    if (options->image && options->jit_map) {
+        return error_usage(&invocation->error,
+                           "--jit-map names the addresses of a trace, so it cannot go with --in.");
+    }
     if (options->image) {
         return name_addresses(invocation, options, table);
     }
@@ -152,5 +158,7 @@ static bool run(Invocation *invocation, SymbolOptions *options, Table *table) {
 
 int command_symbolize(Invocation *invocation) {
     SymbolOptions options = {0};
+    const Option flags[] = {{"jit-map", 0, OPTION_TEXT, (void *)&options.jit_map}};
+    options_add(invocation, flags, COUNT_OF(flags));
     return run_symbol_command(invocation, &options, OUTPUT_ALL, run);
 }

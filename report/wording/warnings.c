@@ -241,11 +241,13 @@ void warn_about_stacks(Table *table, const Profile *profile) {
                                         [PROFILE_VALUES] = "values",
                                         [PROFILE_EVENTS] = "events"};
     const char *what = nouns[profile->kind];
-    int64_t cut = 0, guessed = 0, absent = 0;
+    int64_t cut = 0, guessed = 0, absent = 0, outside_weight = 0;
     for (size_t i = 0; i < profile->entries.count; i++) {
         const ProfileEntry *entry = &profile->entries.items[i];
         cut += entry->stack->truncated ? entry->count : 0;
         guessed += entry->stack->has_guessed ? entry->count : 0;
+        const CatalogFrame *leaf = entry->stack->frames[0];
+        outside_weight += entry->stack->id && !leaf->module && !leaf->function->name ? entry->weight : 0;
         absent += entry->stack->id ? 0 : entry->count;
     }
     if (cut) {
@@ -261,6 +263,12 @@ void warn_about_stacks(Table *table, const Profile *profile) {
     if (absent) {
         table_warn(table, "%s of %s %s have no stack.", format_count((uint64_t)absent).text,
                    format_count((uint64_t)profile->count).text, what);
+    }
+    if (outside_weight > profile->weight / 100) {
+        table_warn(table,
+                   "Unnamed because it lies in no known module, as generated code does: %.1f%%. If the "
+                   "program writes a perf map, give it to `record` or `symbolize` with --jit-map FILE.",
+                   percent_of(outside_weight, profile->weight));
     }
     warn_about_symbols(table, profile);
 }
