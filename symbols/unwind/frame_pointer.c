@@ -37,18 +37,25 @@ bool unwind_follows_call(const UnwindSource *source, uint64_t address, uint64_t 
     return false;
 }
 
+/* Whether 16 bytes begin with either encoding of `push rbp; mov rbp, rsp`, or with Go's
+ * `mov [rsp+N], rbp; lea rbp, [rsp+N]` for a small or a large N. */
+static bool sets_frame_pointer(uint64_t first, uint64_t second) {
+    return (uint32_t)first == 0xE5894855 || (uint32_t)first == 0xEC8B4855 ||
+           (first & 0xFFFFFF00FFFFFFFF) == 0x6C8D4800246C8948 ||
+           ((uint32_t)first == 0x24AC8948 && (uint32_t)second == 0x24AC8D48);
+}
+
 bool unwind_has_frame_pointer(const UnwindSource *source, uint64_t rip) {
     /* The bytes from the one that was read last, which is the lowest. */
-    uint64_t window = 0;
+    uint64_t window = 0, after = 0;
     for (uint64_t back = 1; back <= FARTHEST_PROLOG; back++) {
         uint8_t byte;
         if (!source->read_image(source->user, rip - back, &byte, 1)) {
             return false;
         }
+        after = after << 8 | window >> 56;
         window = window << 8 | byte;
-        /* Both encodings of `push rbp; mov rbp, rsp`, and Go's `mov [rsp+N], rbp; lea rbp, [rsp+N]`. */
-        if ((uint32_t)window == 0xE5894855 || (uint32_t)window == 0xEC8B4855 ||
-            ((window & 0xFFFFFF00FFFFFFFF) == 0x6C8D4800246C8948)) {
+        if (sets_frame_pointer(window, after)) {
             return true;
         }
         /* Padding, `pop rbp; ret` or `leave; ret`: what lies before may be another function. */
