@@ -35,6 +35,7 @@ void symbol_module_close(SymbolModule *module) {
     file_unmap(&module->pdb_file);
     file_unmap(&module->image_file);
     vector_free(&module->functions);
+    class_index_free(module->classes);
     int_map_free(&module->plain_names);
     int_map_free(&module->leaf_sizes);
     caller_index_free(&module->callers);

@@ -8,6 +8,8 @@
 #include "symbols/source/source.h"
 #include "symbols/symbols.h"
 
+typedef struct ClassIndex ClassIndex;
+
 struct SymbolModule {
     Arena arena;
     const char *name;
@@ -31,6 +33,7 @@ struct SymbolModule {
     bool label_overloads_read;
     PeRange go_code; /* compiled.c */
     bool go_code_read;
+    ClassIndex *classes; /* classes.c */
 };
 
 /* Needs `module->debug`. */
@@ -49,6 +52,9 @@ bool labels_function_at(SymbolModule *module, uint32_t rva, SymbolFunction *foun
 
 /* signature.c. From the type alone, as the ABI has it. False if `type` is not a function's. */
 bool signature_of_type(SymbolModule *module, TypeTable *types, TypeId type, SymbolSignature *signature);
+
+/* classes.c. Accepts NULL. */
+void class_index_free(ClassIndex *index);
 
 /* decorated_type.c */
 TypeId decorated_function_type(SymbolModule *module, TypeTable *types, const Demangled *function);

@@ -172,7 +172,6 @@ static bool wants_stack(const OpenCall *call) {
 static NOINLINE void enter_beyond_programs(Lane *lane, OpenCall *call, Registers *registers) {
     const Site *site = call->site;
     ActiveCall *active = &registers->active;
-    begin_active(active, lane, call, registers);
     if (wants_stack(call)) {
         bool is_cut = false;
         size_t depth = target_stack(&active->state, (uint64_t *)part_room(call), RING_DEEPEST_STACK, &is_cut);
@@ -210,6 +209,9 @@ void actions_enter(Lane *lane, OpenCall *call, Registers *registers) {
     begin_state(state, lane);
     state->entry_sp = registers_thunk_sp(registers) + site->frame_size;
     state->unwound = false;
+    if (site->walks_stack || site->keeps_arguments) {
+        begin_active(&registers->active, lane, call, registers);
+    }
 
     call->is_wanted = site->keeps_all;
     call->live_actions = UINT32_MAX >> (SITE_MOST_ACTIONS - site->action_count);

@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "cli/commands/commands.h"
 #include "cli/common/output.h"
+#include "probes/compile/natvis.h"
 #include "injector/process/background.h"
 #include "injector/recorder.h"
 #include "report/views/summary/summary.h"
@@ -17,8 +18,8 @@
 
 typedef struct {
     RecordOptions options;
-    StringList symbols;
     const char *jit_map;
+    StringList symbols, natvis;
     Output output;
     bool dry_run, background, pass_exit_code;
 } RecordCommand;
@@ -63,6 +64,7 @@ static bool parse(Invocation *invocation, RecordCommand *command) {
         {"background", 0, OPTION_FLAG, &command->background},
         {"symbols", 0, OPTION_LIST, &command->symbols},
         {"jit-map", 0, OPTION_TEXT, (void *)&command->jit_map},
+        {"natvis", 0, OPTION_LIST, &command->natvis},
         {"pass-exit-code", 0, OPTION_FLAG, &command->pass_exit_code},
     };
     options_add(invocation, flags, COUNT_OF(flags));
@@ -238,6 +240,15 @@ static int record(Invocation *invocation, const RecordCommand *command, Spool *s
     return passed;
 }
 
+static bool read_natvis(Invocation *invocation, const StringList *paths) {
+    for (size_t i = 0; i < paths->count; i++) {
+        if (!natvis_give(paths->items[i], &invocation->error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static int dry_run(Invocation *invocation, const RecordCommand *command, SymbolSearch *search) {
     Table *table = table_new();
     bool listed = recorder_dry_run(&command->options, search, table, &invocation->error);
@@ -276,7 +287,7 @@ int command_record(Invocation *invocation) {
         !check_values(invocation, &command.options)) {
         return command_failed(invocation);
     }
-    SymbolSearch *search = symbol_search_new(&command.symbols, &invocation->error);
+    SymbolSearch *search = read_natvis(invocation, &command.natvis) ? symbol_search_new(&command.symbols, &invocation->error) : NULL;
     int status = search ? run(invocation, &command, search) : command_failed(invocation);
     symbol_search_free(search);
     return status;

@@ -190,8 +190,19 @@ static bool find_module(void *context, Str name, ProbeModule *found) {
     return module && module_for_probes(set, module, found);
 }
 
+static bool next_own_module(void *context, size_t *cursor, ProbeModule *found) {
+    ModuleSet *set = context;
+    while (*cursor < set->modules.count) {
+        TargetModule *module = set->modules.items[(*cursor)++];
+        if (!module->is_windows_own && module_for_probes(set, module, found)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 ModuleFinder module_set_finder(ModuleSet *set) {
-    return (ModuleFinder){find_module, set};
+    return (ModuleFinder){find_module, set, next_own_module};
 }
 
 /* Pages that cannot be read stay zero. */

@@ -1,43 +1,10 @@
 /* The instructions that write a captured value, and the layout (probes/shared/layout.h) that reads it back. A
- * value is copied as one block; the texts and vectors that it points to follow as items of their own. */
-#include "probes/compile/compiler.h"
+ * value is copied as one block; the texts and containers in it follow as items of their own. */
+#include "probes/compile/captures.h"
+
 #include "probes/run/arithmetic.h"
-#include "probes/shared/layout.h"
 
-enum { LONGEST_TEXT = 1024, LONGEST_INNER_TEXT = 128, DEEPEST = 12, VALUE_SLOTS = 8 };
-
-/* Where in a captured value the walk has come to. */
-typedef struct {
-    uint64_t origin; /* the operand offset from which the layout's offsets count */
-    uint64_t end;    /* the operand offset at which the block ends */
-    uint8_t free_slot;
-    unsigned depth, vectors;
-    bool overlaid; /* in a union, where a pointer may be no pointer */
-} Walk;
-
-static void put_u8(Compiler *compiler, uint64_t value) {
-    text_bytes(&compiler->layout, &(uint8_t){(uint8_t)value}, 1);
-}
-
-static void put_u16(Compiler *compiler, uint64_t value) {
-    text_bytes(&compiler->layout, &(uint16_t){(uint16_t)value}, 2);
-}
-
-static void put_name(Compiler *compiler, Str name) {
-    name = str_slice(name, 0, UINT16_MAX);
-    put_u16(compiler, name.size);
-    text_append(&compiler->layout, name);
-}
-
-static void put_kind(Compiler *compiler, LayoutKind kind) {
-    compiler->layout_values++;
-    put_u8(compiler, kind);
-}
-
-/* Past these, program_fit() will fail and smaller limits be tried, so there is no use in going on. */
-static bool is_overfull(const Compiler *compiler) {
-    return compiler->layout_values > LAYOUT_MOST_VALUES || compiler->block_bytes > PROBE_MOST_BYTES;
-}
+enum { LONGEST_TEXT = 1024, LONGEST_INNER_TEXT = 128, VALUE_SLOTS = 8, CONTAINER_SLOTS = 28 };
 
 static void describe_scalar(Compiler *compiler, Operand operand, uint64_t size, const Walk *walk) {
     Type type = operand_type(compiler, operand);
@@ -74,37 +41,9 @@ static void capture_text(Compiler *compiler, Operand operand, const Walk *walk) 
     text.count = text.flags & FLAG_COUNTED ? text.count : (uint16_t)MIN(text.count, text.limit);
     emit(compiler, text);
     compiler->block_bytes += 2;
-    put_kind(compiler, LAYOUT_TEXT);
-    put_u8(compiler, text.size);
-}
-
-static void capture_whole(Compiler *compiler, Operand operand, Walk walk);
-
-static void capture_vector(Compiler *compiler, Operand vector, Walk walk) {
-    TypeId item = vector_item_type(compiler, vector);
-    uint8_t first = walk.free_slot;
-    uint8_t size = first + 1;
-    uint8_t address = first + 2;
-    size_t count = walk.vectors > 1 ? 0 : compiler->limits.vector_items / (walk.depth ? 2u : 1u);
-    load_vector(compiler, vector, first);
-    EMIT(compiler, OP_EMIT_SLOTS, 0, size, .count = 8);
-    compiler->block_bytes += 9;
-    put_kind(compiler, LAYOUT_VECTOR);
-    put_u16(compiler, count);
-    if (!count) {
-        put_kind(compiler, LAYOUT_NULL);
-    }
-    Walk inner = {.free_slot = address + 1, .depth = walk.depth + 1, .vectors = walk.vectors + 1};
-    size_t described = 0;
-    for (size_t i = 0; i < count && !is_overfull(compiler); i++) {
-        EMIT(compiler, OP_CONSTANT, address, .value = i);
-        EMIT(compiler, OP_INTEGER, address, size, 8, .count = OPERATOR_LESS);
-        EMIT(compiler, OP_OFFSET, address + 1, first, .value = i * type_get(compiler->types, item).size);
-        EMIT(compiler, OP_NULL, .to = address + 2);
-        EMIT(compiler, OP_SELECT, address, .from = address + 1);
-        capture_whole(compiler, (Operand){.kind = OPERAND_MEMORY, .type = item, .slot = address}, inner);
-        described = i ? described : compiler->layout.size;
-        text_truncate(&compiler->layout, described);
+    put_kind(compiler, operand.as_hexadecimal ? LAYOUT_BYTES : LAYOUT_TEXT);
+    if (!operand.as_hexadecimal) {
+        put_u8(compiler, text.size);
     }
 }
 
@@ -169,8 +108,12 @@ static void describe_record(Compiler *compiler, Operand record, Walk walk) {
         count += fits_block(compiler, record, fields.items[i], &walk);
     }
     put_kind(compiler, LAYOUT_OBJECT);
-    put_u16(compiler, count);
-    put_u8(compiler, count < fields.count);
+    put_u16(compiler, count + (walk.heading != NULL));
+    put_u8(compiler, count < fields.count || (walk.heading && walk.heading->is_incomplete));
+    if (walk.heading) {
+        walk.heading->write(compiler, record, walk);
+        walk.heading = NULL;
+    }
     for (size_t i = 0; i < fields.count && !is_overfull(compiler); i++) {
         TypeMember field = fields.items[i];
         if (!fits_block(compiler, record, field, &walk)) {
@@ -185,30 +128,28 @@ static void describe_record(Compiler *compiler, Operand record, Walk walk) {
     vector_free(&fields);
 }
 
-/* Text and vectors, which are read from where they point. Returns false for anything else. */
+/* What is read from where it points, or by a rule. Returns false for anything else. */
 static bool capture_container(Compiler *compiler, Operand operand, Walk walk) {
-    if (walk.overlaid || walk.free_slot + VALUE_SLOTS > MACHINE_SLOTS) {
+    if (walk.overlaid || walk.heading || walk.free_slot + CONTAINER_SLOTS > MACHINE_SLOTS) {
         return false;
     }
-    if (text_width(compiler, operand)) {
-        capture_text(compiler, operand, &walk);
-    } else if (vector_item_type(compiler, operand)) {
-        capture_vector(compiler, operand, walk);
-    } else {
-        return false;
+    if (!text_width(compiler, operand)) {
+        return capture_by_rule(compiler, operand, walk);
     }
+    capture_text(compiler, operand, &walk);
     return true;
 }
 
 /* The layout of a value that is within the block just written. */
 static void describe(Compiler *compiler, Operand operand, Walk walk) {
+    walk.follows_pointers = false;
     Operand pointer = unwrap_pointer(compiler, operand);
     if (pointer.type != operand.type && pointer.value >= walk.origin && pointer.value < walk.end &&
         walk.end - pointer.value >= sizeof(uint64_t)) {
         operand = pointer;
     }
     Type type = operand_type(compiler, operand);
-    if (++walk.depth > DEEPEST || operand.kind == OPERAND_NULL) {
+    if (++walk.depth > DEEPEST_CAPTURE || operand.kind == OPERAND_NULL) {
         put_kind(compiler, LAYOUT_NULL);
     } else if (type.kind == TYPE_ARRAY) {
         describe_array(compiler, operand, type.target, type.count, walk);
@@ -234,12 +175,13 @@ static Operand number_as_bytes(Compiler *compiler, Operand operand, uint8_t slot
     return operand;
 }
 
-static void capture_whole(Compiler *compiler, Operand operand, Walk walk) {
-    if (operand.kind == OPERAND_NULL) {
+void capture_whole(Compiler *compiler, Operand operand, Walk walk) {
+    if (operand.kind == OPERAND_NULL || !operand.type || walk.depth > DEEPEST_CAPTURE || is_overfull(compiler)) {
         put_kind(compiler, LAYOUT_NULL);
         return;
     }
-    if (capture_container(compiler, operand, walk)) {
+    if (capture_container(compiler, operand, walk) ||
+        (walk.free_slot + CONTAINER_SLOTS <= MACHINE_SLOTS && capture_real_class(compiler, operand, walk))) {
         return;
     }
     if (operand.kind == OPERAND_MEMORY && !operand_type(compiler, operand).size) {
@@ -267,10 +209,19 @@ static void capture_whole(Compiler *compiler, Operand operand, Walk walk) {
     describe(compiler, operand, walk);
 }
 
-void capture_value(Compiler *compiler, Str key, Operand operand) {
+static void capture_named(Compiler *compiler, Str key, Operand operand, bool follows_pointers) {
     Type type = operand_type(compiler, operand);
     bool has_parts = type_is_record(type) || type.kind == TYPE_ARRAY;
     put_u8(compiler, compiler->half);
     put_name(compiler, key);
-    capture_whole(compiler, operand, (Walk){.free_slot = has_parts ? VALUE_SLOTS : 0});
+    capture_whole(compiler, operand,
+                  (Walk){.free_slot = has_parts ? VALUE_SLOTS : 0, .follows_pointers = follows_pointers});
+}
+
+void capture_value(Compiler *compiler, Str key, Operand operand) {
+    capture_named(compiler, key, operand, false);
+}
+
+void capture_argument(Compiler *compiler, Str key, Operand operand) {
+    capture_named(compiler, key, operand, true);
 }

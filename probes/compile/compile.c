@@ -7,7 +7,7 @@
 enum { UNTYPED_ARGUMENTS = 4 };
 
 /* Tried in turn, until the captures fit a record. */
-static const CaptureLimits capture_limits[] = {{2048, 32, 16}, {512, 16, 8}, {128, 4, 2}, {16, 2, 0}};
+static const CaptureLimits capture_limits[] = {{2048, 32, 16, 128}, {512, 16, 8, 32}, {128, 4, 2, 8}, {16, 2, 0, 0}};
 
 /* The parts of a spec are its captures, then its condition. */
 typedef struct {
@@ -37,7 +37,7 @@ static void compile_args(Compiler *compiler) {
         }
         name = name.size ? name : str_from(numbered);
         if (!has_key(compiler->spec, name)) {
-            capture_value(compiler, name, load_argument(compiler, i, 0, (Hint){0}));
+            capture_argument(compiler, name, load_argument(compiler, i, 0, (Hint){0}));
         }
     }
 }
@@ -159,6 +159,9 @@ bool probe_compile(const ProbeSpec *spec, const ProbeTarget *target, const Modul
                                              "In %s, `%.*s` is null: it is unused or constant, and optimised "
                                              "code need not pass it",
                                              target->name, STR_ARG(compiler.absent_name));
+        }
+        if (!compiled->warning && compiler.rule_problem) {
+            compiled->warning = arena_cstr(arena, compiler.rule_problem);
         }
         text_free(&program);
     }

@@ -4,6 +4,7 @@
 #define PROBES_COMPILE_COMPILER_H
 
 #include "probes/compile/abi.h"
+#include "probes/compile/container_shape.h"
 #include "probes/language/expression.h"
 #include "probes/run/bytecode.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     bool untyped; /* a register or an export: a cast says what it is, rather than converting it */
     uint64_t value;
     Str text;
+    bool as_hexadecimal; /* of counted text: it came from bytes() */
 } Operand;
 
 /* What the context would like a name to be. */
@@ -45,6 +47,7 @@ typedef struct {
 /* How much of a large value is captured. */
 typedef struct {
     uint16_t block_bytes, array_items, vector_items;
+    uint16_t classes; /* with more derived classes than this, an object gets only the name of its own */
 } CaptureLimits;
 
 /* What a capture that turns out not to fit must be able to undo. */
@@ -52,6 +55,7 @@ typedef struct {
     size_t instructions[2], literals, layout, carried_values, carried_slots, layout_values, block_bytes;
 } CompilerMark;
 
+typedef struct FormulaScope FormulaScope;
 typedef struct Compiler Compiler;
 struct Compiler {
     const ProbeSpec *spec;
@@ -67,9 +71,15 @@ struct Compiler {
     bool (*find_stored)(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *found);
     void *stored;
 
+    const FormulaScope *scope; /* not NULL within a container's formula */
+    const char *rule_problem;  /* of the first container met that has one */
+    /* While a map is searched: the node that stands for the key of the item in hand, and that key. */
+    const Expression *key_node;
+    Operand key;
+
     Half half;
     bool inside_out;
-    bool uses_duration;
+    bool uses_duration, reads_stack;
     Str absent_name; /* the last name in the probe of a value that the optimiser dropped */
     VECTOR(Instruction) code[2];
     VECTOR(uint16_t) literals;
@@ -85,10 +95,13 @@ struct Compiler {
     probe_error((compiler)->spec, place, (compiler)->error, __VA_ARGS__)
 
 /* program.c */
+enum { MOST_INSTRUCTIONS = 8192 };
 void emit(Compiler *compiler, Instruction instruction);
 #define EMIT(compiler, ...) emit(compiler, (Instruction){__VA_ARGS__})
 CompilerMark compiler_mark(const Compiler *compiler);
 void compiler_rewind(Compiler *compiler, CompilerMark mark);
+/* Adds `count` ranges, sorted and apart, to the literals, for an instruction that looks in them. */
+void emit_with_ranges(Compiler *compiler, Instruction instruction, const AddressRange *ranges, size_t count);
 /* Shares the room that is left among the texts. False if the captures are too large. */
 bool program_fit(Compiler *compiler);
 /* Appends the program, whose head is filled in from the code but for what `head` says already. */
@@ -104,6 +117,10 @@ Operand number_in(uint8_t slot, TypeId type);
 Operand constant_of(uint64_t value, TypeId type);
 /* A part of an operand that is in memory or in slots. */
 Operand operand_part(Operand whole, TypeMember member);
+/* The same for a field, which gives what it refers to if it is a reference. */
+Operand operand_field(Compiler *compiler, Operand whole, TypeMember field);
+/* The same operand in another slot. One in slots must be within the first of them. */
+Operand operand_move(Compiler *compiler, Operand operand, uint8_t slot);
 /* Puts a scalar, or an array's address, in `slot`. */
 Operand load_scalar(Compiler *compiler, Operand operand, uint8_t slot);
 /* The same, with an error for what is neither. */
@@ -122,12 +139,26 @@ void list_fields(TypeTable *types, TypeId record, FieldList *fields);
 uint8_t text_width(Compiler *compiler, Operand operand);
 /* An instruction that reads the operand's text, but for its opcode. It uses the slots from `slot` on. */
 Instruction load_text(Compiler *compiler, Operand operand, uint8_t slot);
-/* The type of the items, if this is a std::vector; else TYPE_ID_NONE. */
-TypeId vector_item_type(Compiler *compiler, Operand operand);
+/* Its kind is CONTAINER_NONE unless the operand can be read as one. */
+const Container *operand_container(Compiler *compiler, Operand operand);
 /* The plain pointer in a smart one; anything else as it is. */
 Operand unwrap_pointer(Compiler *compiler, Operand operand);
-/* Puts the address of the first item in `slot`, and their number in the next. */
-void load_vector(Compiler *compiler, Operand vector, uint8_t slot);
+/* The value in an optional; anything else as it is. It uses the slots above the operand's. */
+Operand unwrap_value(Compiler *compiler, Operand operand);
+/* In these two, `slot` is above the container's. A part is null while its condition does not hold. */
+void load_container_number(Compiler *compiler, Operand whole, Formula formula, uint8_t slot);
+Operand load_part(Compiler *compiler, Operand whole, const ContainerPart *part, uint8_t slot);
+/* Moves a sequence to `slot`, and puts what load_item() needs in the slots after it. */
+enum { SEQUENCE_COUNT = 1, SEQUENCE_FIRST, SEQUENCE_END, SEQUENCE_SLOTS };
+Operand load_sequence(Compiler *compiler, Operand whole, uint8_t slot);
+/* The item whose position is in `slot`, which is above the sequence's. Past the end it is null. */
+Operand load_item(Compiler *compiler, Operand sequence, uint8_t slot);
+/* These two change `slot`, and use the next. */
+void apply_constant(Compiler *compiler, uint8_t slot, Operator operation, uint64_t value);
+void null_unless_below(Compiler *compiler, uint8_t slot, uint64_t limit);
+
+/* under.c */
+bool compile_under(Compiler *compiler, const Expression *node, uint8_t slot, Operand *result);
 
 /* names.c */
 bool compile_name(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);
@@ -139,6 +170,8 @@ bool find_cast_type(Compiler *compiler, const Expression *cast, TypeId *type);
 
 /* expressions.c */
 bool compile_expression(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);
+/* The same for one node, without carrying its value from the entry. */
+bool compile_here(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);
 /* Drops the call unless the condition holds, as early as each part of it can be decided. */
 bool compile_condition(Compiler *compiler, const Expression *condition);
 
@@ -151,5 +184,7 @@ bool compile_test(Compiler *compiler, const Expression *node, uint8_t slot);
 
 /* captures.c: the code that writes a value, and its layout. */
 void capture_value(Compiler *compiler, Str key, Operand operand);
+/* The same for one of `args`, which shows what smart pointers point to. */
+void capture_argument(Compiler *compiler, Str key, Operand operand);
 
 #endif

@@ -49,6 +49,13 @@ static ptrdiff_t memory_read_text(void *out, uint64_t address, size_t most, size
     return -1;
 }
 
+/* under() does not compile for a stored call. */
+static size_t stack_read(const CallState *call, uint64_t *addresses, size_t most, bool *truncated) {
+    (void)call, (void)addresses, (void)most;
+    *truncated = true;
+    return 0;
+}
+
 static bool key_equals(Str quoted, Str key) {
     if (!memchr(quoted.data, '\\', quoted.size)) {
         return names_equal(str_slice(quoted, 1, quoted.size - 1), key);

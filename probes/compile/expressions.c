@@ -1,5 +1,5 @@
 /* Fields, indexes and casts, and the carrying of values from a call's entry to its return. */
-#include "probes/compile/compiler.h"
+#include "probes/compile/formula.h"
 #include "probes/run/arithmetic.h"
 
 /* The most slots that one step uses above its own: an aggregate of four vectors, or a string. */
@@ -49,58 +49,128 @@ static bool find_field(Compiler *compiler, const Expression *node, TypeId record
     return found;
 }
 
-static bool load_container_size(Compiler *compiler, Operand container, uint8_t slot) {
-    if (vector_item_type(compiler, container)) {
-        load_vector(compiler, container, slot);
-    } else if (text_width(compiler, container)) {
-        load_text(compiler, container, slot);
+/* What a container has in place of fields: `size`, a variant's `index`, and parts by name or position. */
+static bool find_container_part(Compiler *compiler, const Expression *node, Operand whole, Operand *result) {
+    uint8_t slot = result->slot;
+    const Container *container = operand_container(compiler, whole);
+    const ContainerPart *part = container_part_named(container, node->name);
+    bool is_size = str_equal(node->name, STR("size"));
+    if (is_size && container->kind == CONTAINER_SEQUENCE) {
+        load_sequence(compiler, whole, slot);
+    } else if (is_size && container->kind == CONTAINER_STRING && container->count.root) {
+        load_text(compiler, whole, slot);
+    } else if (container->kind == CONTAINER_VARIANT && str_equal(node->name, STR("index"))) {
+        load_container_number(compiler, whole, container->count, slot + 1);
+        null_unless_below(compiler, slot + 1, container->part_count);
     } else {
-        return false;
+        *result = part ? operand_move(compiler, load_part(compiler, whole, part, slot + 1), slot) : *result;
+        return part;
     }
-    EMIT(compiler, OP_OFFSET, slot, .from = slot + 1);
+    *result = operand_move(compiler, number_in(slot + 1, TYPE_ID_U64), slot);
     return true;
 }
 
 /* `.` and `->` are one: each follows a pointer if there is one. */
 static bool compile_field(Compiler *compiler, const Expression *node, Operand left, Operand *result) {
+    enum { MOST_WRAPPERS = 4 };
     uint8_t slot = result->slot;
     Operand record = left;
-    Type type = operand_type(compiler, left);
-    if (type.kind == TYPE_POINTER) {
-        record = operand_target(compiler, left, slot);
-    } else if (type.kind == TYPE_ARRAY) {
-        record = operand_part(left, (TypeMember){.type = type.target});
-    }
     TypeMember field;
-    Operand pointer = unwrap_pointer(compiler, record);
-    if (pointer.type != record.type && !type_find_field(compiler->types, record.type, node->name, &field)) {
-        record = operand_target(compiler, pointer, slot);
-    }
-    if (!type_is_record(operand_type(compiler, record))) {
-        return type_error(compiler, node->left, left,
-                          "so it has no fields; cast it, as in ((TYPE*)arg0)->field");
-    }
-    if (str_equal(node->name, STR("size")) && load_container_size(compiler, record, slot)) {
-        *result = number_in(slot, TYPE_ID_U64);
-        return true;
+    for (int i = 0; i < MOST_WRAPPERS; i++) {
+        Type type = operand_type(compiler, record);
+        if (type.kind == TYPE_POINTER) {
+            record = operand_target(compiler, record, slot);
+        } else if (type.kind == TYPE_ARRAY) {
+            record = operand_part(record, (TypeMember){.type = type.target});
+        }
+        if (!type_is_record(operand_type(compiler, record))) {
+            return type_error(compiler, node->left, left,
+                              "so it has no fields; cast it, as in ((TYPE*)arg0)->field");
+        }
+        if (type_find_field(compiler->types, record.type, node->name, &field)) {
+            break;
+        }
+        if (find_container_part(compiler, node, record, result)) {
+            return true;
+        }
+        Operand inner = unwrap_pointer(compiler, unwrap_value(compiler, record));
+        if (inner.type == record.type) {
+            break;
+        }
+        record = inner;
     }
     if (!find_field(compiler, node, record.type, &field)) {
         return false;
     }
-    *result = operand_part(record, field);
-    if (operand_type(compiler, *result).flags & TYPE_REFERENCE) {
-        *result = operand_target(compiler, *result, slot);
+    *result = operand_field(compiler, record, field);
+    return true;
+}
+
+static bool load_index(Compiler *compiler, const Expression *node, uint8_t slot) {
+    Operand index;
+    if (!compile_expression(compiler, node, slot, (Hint){0}, &index) || !load_number(compiler, node, &index, slot)) {
+        return false;
     }
+    convert_number(compiler, index, TYPE_ID_I64);
+    return true;
+}
+
+/* Tries a map's items in turn, since its comparison and its hash are code that a probe cannot call. The
+ * loop ends at the first key that is equal or null, as one past the end is. */
+static bool compile_lookup(Compiler *compiler, const Expression *node, Operand map, Operand *result) {
+    uint8_t position = map.slot + SEQUENCE_SLOTS;
+    uint8_t test = position + 2;
+    TypeId pair = container_of(compiler->types, map.type)->item_type;
+    TypeMember key;
+    TypeMember value;
+    if (!type_find_field(compiler->types, pair, STR("first"), &key) ||
+        !type_find_field(compiler->types, pair, STR("second"), &value)) {
+        return type_error(compiler, node->left, map, "whose items this PDB only declares");
+    }
+    EMIT(compiler, OP_CONSTANT, position, .value = UINT64_MAX);
+    size_t loop = compiler->code[compiler->half].count;
+    EMIT(compiler, OP_OFFSET, position, position, .value = 1);
+    EMIT(compiler, OP_OFFSET, position + 1, .from = position);
+    Operand item = load_item(compiler, map, position + 1);
+    Expression key_node = {.kind = EXPRESSION_NAME, .text = node->left->text};
+    Expression equal = {EXPRESSION_BINARY, OPERATOR_EQUAL, node->text, .left = &key_node, .right = node->right};
+    compiler->key_node = &key_node;
+    compiler->key = operand_part(item, key);
+    bool compared = compile_test(compiler, &equal, test);
+    compiler->key_node = NULL;
+    EMIT(compiler, OP_REPEAT_UNLESS, 0, test, .count = (uint16_t)(compiler->code[compiler->half].count + 1 - loop));
+    EMIT(compiler, OP_NULL_UNLESS, item.slot, .from = test);
+    *result = operand_move(compiler, operand_part(item, value), map.slot);
+    return compared;
+}
+
+static bool index_container(Compiler *compiler, const Expression *node, Operand left, bool by_position,
+                            Operand *result) {
+    uint8_t slot = result->slot;
+    const Container *container = operand_container(compiler, left);
+    if (container->kind != CONTAINER_SEQUENCE) {
+        if (node->right->kind != EXPRESSION_INTEGER || node->right->integer >= container->part_count) {
+            return COMPILE_ERROR(compiler, node->right->text, "its parts differ in type, so the index must be a number below %zu",
+                                 container->part_count);
+        }
+        *result = operand_move(compiler, load_part(compiler, left, &container->parts[node->right->integer], slot + 1), slot);
+        return true;
+    }
+    Operand sequence = load_sequence(compiler, left, slot);
+    if (container->rule->is_map && !by_position) {
+        return compile_lookup(compiler, node, sequence, result);
+    }
+    if (!load_index(compiler, node->right, slot + SEQUENCE_SLOTS)) {
+        return false;
+    }
+    *result = operand_move(compiler, load_item(compiler, sequence, slot + SEQUENCE_SLOTS), slot);
     return true;
 }
 
 /* Leaves the address of the first item in the slot. */
 static bool load_items(Compiler *compiler, const Expression *node, Operand left, uint8_t slot, TypeId *item) {
     Type type = operand_type(compiler, left);
-    *item = vector_item_type(compiler, left);
-    if (*item) {
-        load_vector(compiler, left, slot);
-    } else if (type.kind == TYPE_POINTER || type.kind == TYPE_ARRAY) {
+    if (type.kind == TYPE_POINTER || type.kind == TYPE_ARRAY) {
         *item = type.target;
         load_scalar(compiler, left, slot);
     } else if (text_width(compiler, left)) {
@@ -112,8 +182,13 @@ static bool load_items(Compiler *compiler, const Expression *node, Operand left,
 
 static bool compile_index(Compiler *compiler, const Expression *node, Operand left, Operand *result) {
     uint8_t slot = result->slot;
+    left = unwrap_pointer(compiler, unwrap_value(compiler, left));
     Type type = operand_type(compiler, left);
     bool fixed = node->right->kind == EXPRESSION_INTEGER;
+    ContainerKind container = operand_container(compiler, left)->kind;
+    if (container == CONTAINER_SEQUENCE || container == CONTAINER_TUPLE || container == CONTAINER_VARIANT) {
+        return index_container(compiler, node, left, false, result);
+    }
     if (left.kind == OPERAND_BYTES && type.kind == TYPE_ARRAY) {
         uint64_t offset = node->right->integer * type_get(compiler->types, type.target).size;
         *result = operand_part(left, (TypeMember){.type = type.target, .offset = (int64_t)offset});
@@ -131,14 +206,10 @@ static bool compile_index(Compiler *compiler, const Expression *node, Operand le
     if (fixed) {
         return true;
     }
-    Operand index;
-    if (!compile_expression(compiler, node->right, slot + 1, (Hint){0}, &index) ||
-        !load_number(compiler, node->right, &index, slot + 1)) {
+    if (!load_index(compiler, node->right, slot + 1)) {
         return false;
     }
-    convert_number(compiler, index, TYPE_ID_I64);
-    EMIT(compiler, OP_CONSTANT, slot + 2, .value = size);
-    EMIT(compiler, OP_INTEGER, slot + 1, slot + 2, 8, .count = OPERATOR_MULTIPLY);
+    apply_constant(compiler, slot + 1, OPERATOR_MULTIPLY, size);
     EMIT(compiler, OP_INTEGER, slot, slot + 1, 8, .count = OPERATOR_ADD);
     return true;
 }
@@ -153,14 +224,24 @@ static bool compile_counted(Compiler *compiler, const Expression *node, Operand 
     }
     convert_number(compiler, length, TYPE_ID_U64);
     Type pointer = operand_type(compiler, left);
-    bool wide = pointer.kind == TYPE_POINTER && type_get(compiler->types, pointer.target).size == 2;
-    *result = (Operand){.kind = OPERAND_COUNTED, .type = wide ? TYPE_ID_WCHAR : TYPE_ID_CHAR, .slot = slot};
+    bool is_raw = node->kind == EXPRESSION_BYTES;
+    bool wide = !is_raw && pointer.kind == TYPE_POINTER && type_get(compiler->types, pointer.target).size == 2;
+    *result = (Operand){.kind = OPERAND_COUNTED, .type = wide ? TYPE_ID_WCHAR : TYPE_ID_CHAR, .slot = slot,
+.as_hexadecimal = is_raw};
     return true;
+}
+
+static bool find_scoped_type(Compiler *compiler, const Expression *cast, TypeId *id) {
+    *id = formula_type(compiler->types, compiler->scope->container, cast->name);
+    for (uint64_t i = 0; *id && i < cast->integer; i++) {
+        *id = type_pointer_to(compiler->types, *id);
+    }
+    return *id || COMPILE_ERROR(compiler, cast->name, "no type `%.*s`", STR_ARG(cast->name));
 }
 
 static bool compile_cast(Compiler *compiler, const Expression *node, uint8_t slot, Operand *result) {
     TypeId id = TYPE_ID_NONE;
-    if (!find_cast_type(compiler, node, &id) ||
+    if (!(compiler->scope ? find_scoped_type : find_cast_type)(compiler, node, &id) ||
         !compile_expression(compiler, node->left, slot, (Hint){.type = id}, result)) {
         return false;
     }
@@ -213,23 +294,46 @@ static Operand literal_operand(const Expression *node) {
     }
 }
 
+/* X.items[i] goes by position, as in the JSON, even in a map; unless X has a field of that name. */
+static bool compile_items(Compiler *compiler, const Expression *node, uint8_t slot, Operand *result) {
+    Operand whole;
+    TypeMember field;
+    if (!compile_expression(compiler, node->left->left, slot, (Hint){0}, &whole)) {
+        return false;
+    }
+    if (operand_type(compiler, whole).kind == TYPE_POINTER) {
+        whole = operand_target(compiler, whole, slot);
+    }
+    if (operand_container(compiler, whole)->kind == CONTAINER_SEQUENCE &&
+        !type_find_field(compiler->types, whole.type, STR("items"), &field)) {
+        return index_container(compiler, node, whole, true, result);
+    }
+    Operand items = {.slot = slot};
+    return whole.kind == OPERAND_NULL ||
+           (compile_field(compiler, node->left, whole, &items) && compile_index(compiler, node, items, result));
+}
+
 /* A field, an item or counted text. Of null, such as the result of a void function, each is null. */
 static bool compile_part(Compiler *compiler, const Expression *node, uint8_t slot, Operand *result) {
     Operand left;
+    *result = (Operand){.kind = OPERAND_NULL, .slot = slot};
+    if (node->kind == EXPRESSION_INDEX && node->left->kind == EXPRESSION_FIELD && !compiler->find_stored &&
+        str_equal(node->left->name, STR("items"))) {
+        return compile_items(compiler, node, slot, result);
+    }
     if (!compile_expression(compiler, node->left, slot, (Hint){0}, &left)) {
         return false;
     }
-    *result = (Operand){.kind = OPERAND_NULL, .slot = slot};
     if (left.kind == OPERAND_NULL) {
         return true;
     }
     return node->kind == EXPRESSION_FIELD ? compile_field(compiler, node, left, result)
            : node->kind == EXPRESSION_INDEX
-               ? compile_index(compiler, node, unwrap_pointer(compiler, left), result)
+               ? compile_index(compiler, node, left, result)
                : compile_counted(compiler, node, left, result);
 }
 
-static bool compile_here(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint,
+bool compile_here(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint,
                          Operand *result) {
     switch (node->kind) {
     case EXPRESSION_NAME:
@@ -237,7 +341,12 @@ static bool compile_here(Compiler *compiler, const Expression *node, uint8_t slo
     case EXPRESSION_FIELD:
     case EXPRESSION_INDEX:
     case EXPRESSION_COUNTED:
+    case EXPRESSION_BYTES:
         return compile_part(compiler, node, slot, result);
+    case EXPRESSION_UNDER:
+        return compile_under(compiler, node, slot, result);
+    case EXPRESSION_SIZEOF:
+        return COMPILE_ERROR(compiler, node->text, "the size of `%.*s` is not known here; write the number, which `sonde type` gives", STR_ARG(node->name));
     case EXPRESSION_CAST:
         return compile_cast(compiler, node, slot, result);
     case EXPRESSION_OUT:
@@ -316,11 +425,18 @@ bool compile_expression(Compiler *compiler, const Expression *node, uint8_t slot
         return COMPILE_ERROR(compiler, node->text,
                              "this expression is nested too deeply; split it into several");
     }
+    if (node == compiler->key_node) {
+        *result = operand_move(compiler, compiler->key, slot);
+        return true;
+    }
+    if (compiler->scope) {
+        return compile_in_scope(compiler, node, slot, hint, result);
+    }
     if (compiler->find_stored && compiler->find_stored(compiler, node, slot, hint, result)) {
         return true;
     }
     bool from_entry = compiler->half == HALF_LEAVE && node->needs_entry && !node->needs_leave &&
-                      (!compiler->inside_out || name_is_argument(compiler, node));
+                      (!compiler->inside_out || name_is_argument(compiler, node) || node->kind == EXPRESSION_UNDER);
     return from_entry ? compile_carried(compiler, node, slot, hint, result)
                       : compile_here(compiler, node, slot, hint, result);
 }

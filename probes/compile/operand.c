@@ -43,6 +43,22 @@ Operand operand_part(Operand whole, TypeMember member) {
                      .value = offset};
 }
 
+Operand operand_field(Compiler *compiler, Operand whole, TypeMember field) {
+    Operand part = operand_part(whole, field);
+    return operand_type(compiler, part).flags & TYPE_REFERENCE ? operand_target(compiler, part, whole.slot) : part;
+}
+
+Operand operand_move(Compiler *compiler, Operand operand, uint8_t slot) {
+    if (operand.kind >= OPERAND_NUMBER && operand.slot != slot) {
+        EMIT(compiler, OP_OFFSET, slot, .from = operand.slot);
+        if (operand.kind == OPERAND_COUNTED) {
+            EMIT(compiler, OP_OFFSET, slot + 1, .from = operand.slot + 1);
+        }
+    }
+    operand.slot = slot;
+    return operand;
+}
+
 static void load_stored_scalar(Compiler *compiler, Operand operand, uint8_t slot) {
     Type type = operand_type(compiler, operand);
     uint8_t flags = type_is_signed(compiler->types, type) ? FLAG_SIGNED : 0;
@@ -100,7 +116,7 @@ bool load_number(Compiler *compiler, const Expression *node, Operand *operand, u
     if (operand->kind == OPERAND_LITERAL && operand->text.size == 1) {
         *operand = constant_of((uint8_t)operand->text.data[0], TYPE_ID_I32);
     }
-    *operand = unwrap_pointer(compiler, *operand);
+    *operand = unwrap_pointer(compiler, unwrap_value(compiler, *operand));
     Type type = operand_type(compiler, *operand);
     bool text = operand->kind == OPERAND_LITERAL || operand->kind == OPERAND_COUNTED;
     bool decays = type.kind == TYPE_ARRAY && operand->kind == OPERAND_MEMORY;

@@ -20,11 +20,22 @@ static Operand negate_test(Compiler *compiler, uint8_t slot, bool wanted) {
     return number_in(slot, TYPE_ID_BOOL);
 }
 
+/* An optional is true if it has a value, whatever that is. */
+static Operand as_presence(Compiler *compiler, Operand operand) {
+    const Container *container = operand_container(compiler, operand);
+    if (container->kind != CONTAINER_VALUE || !container->parts->condition.root) {
+        return operand;
+    }
+    load_container_number(compiler, operand, container->parts->condition, operand.slot + 1);
+    return number_in(operand.slot + 1, TYPE_ID_U64);
+}
+
 bool compile_test(Compiler *compiler, const Expression *node, uint8_t slot) {
     Operand operand;
     if (!compile_expression(compiler, node, slot, (Hint){0}, &operand)) {
         return false;
     }
+    operand = as_presence(compiler, operand);
     if (operand.kind == OPERAND_COUNTED) { /* as a pointer would be, it is true if it is there */
         operand = number_in(slot, TYPE_ID_U64);
     }
@@ -144,6 +155,10 @@ static bool compile_with_literal(Compiler *compiler, Operator operation, const E
     if (!compile_expression(compiler, node, slot, (Hint){.with_literal = true}, &value)) {
         return false;
     }
+    if (value.as_hexadecimal) {
+        return COMPILE_ERROR(compiler, node->text, "bytes() is for captures; compare text(POINTER, LENGTH), or one byte as ((uint8_t*)p)[0]");
+    }
+    value = unwrap_value(compiler, value);
     bool is_enum = operand_type(compiler, value).kind == TYPE_ENUM;
     if (value.kind == OPERAND_NULL) {
         *result = value;
@@ -174,6 +189,7 @@ static bool compile_with_text(Compiler *compiler, const Expression *node, Operan
     if (!compile_expression(compiler, node->right, slot + 2, (Hint){.type = TYPE_ID_CHAR}, &right)) {
         return false;
     }
+    right = unwrap_value(compiler, right);
     bool negated = node->operation == OPERATOR_NOT_EQUAL;
     if (right.kind == OPERAND_LITERAL) {
         compare_with_literal(compiler, OP_EQUAL_LITERAL, left, right.text, slot);
@@ -210,6 +226,7 @@ static bool compile_is_null(Compiler *compiler, const Expression *node, uint8_t 
     if (!compile_expression(compiler, node, slot, (Hint){0}, &operand)) {
         return false;
     }
+    operand = as_presence(compiler, operand);
     if (operand.kind != OPERAND_COUNTED && !load_number(compiler, node, &operand, slot)) {
         return false;
     }
@@ -260,6 +277,7 @@ bool compile_binary(Compiler *compiler, const Expression *node, uint8_t slot, Op
     if (!compile_expression(compiler, first, slot, (Hint){0}, &left)) {
         return false;
     }
+    left = unwrap_value(compiler, left);
     if (equality && text_width(compiler, left)) {
         return compile_with_text(compiler, node, left, slot, result);
     }
@@ -309,7 +327,12 @@ bool compile_unary(Compiler *compiler, const Expression *node, uint8_t slot, Ope
         return false;
     }
     if (node->operation == OPERATOR_DEREFERENCE) {
-        *result = unwrap_pointer(compiler, *result);
+        const Container *container = operand_container(compiler, *result);
+        if (container->kind == CONTAINER_VALUE && container->parts->condition.root) {
+            *result = operand_move(compiler, load_part(compiler, *result, container->parts, slot + 1), slot);
+            return true;
+        }
+        *result = unwrap_pointer(compiler, unwrap_value(compiler, *result));
         return dereference(compiler, node->left, slot, result);
     }
     if (node->operation == OPERATOR_ADDRESS) {

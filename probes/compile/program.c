@@ -2,7 +2,7 @@
 #include "probes/compile/compiler.h"
 #include "probes/shared/layout.h"
 
-enum { MOST_INSTRUCTIONS = 8192, SHORTEST_USEFUL_TEXT = 16 };
+enum { SHORTEST_USEFUL_TEXT = 16 };
 
 /* Captures of several fields of one argument would each load it, into a slot that the last left alone. */
 static bool is_still_in_slot(const Instruction *code, size_t count, const Instruction *load) {
@@ -20,6 +20,21 @@ void emit(Compiler *compiler, Instruction instruction) {
                           &instruction)) {
         vector_push(&compiler->code[compiler->half], instruction);
     }
+}
+
+void emit_with_ranges(Compiler *compiler, Instruction instruction, const AddressRange *ranges, size_t count) {
+    size_t units = count * sizeof *ranges / sizeof(uint16_t);
+    while (compiler->literals.count * sizeof(uint16_t) % _Alignof(AddressRange)) {
+        vector_push(&compiler->literals, 0);
+    }
+    instruction.limit = (uint32_t)count;
+    instruction.literal = (uint32_t)(compiler->literals.count * sizeof(uint16_t));
+    vector_reserve(&compiler->literals, compiler->literals.count + units);
+    if (count) {
+        memcpy(compiler->literals.items + compiler->literals.count, ranges, count * sizeof *ranges);
+    }
+    compiler->literals.count += units;
+    emit(compiler, instruction);
 }
 
 CompilerMark compiler_mark(const Compiler *compiler) {
@@ -50,17 +65,29 @@ static size_t characters_kept(const Instruction *text, size_t ceiling, size_t di
     return MIN(text->count, MAX(MIN(text->count / divisor, ceiling), SHORTEST_USEFUL_TEXT));
 }
 
-static size_t room_needed(const Compiler *compiler, Half half, size_t ceiling, size_t divisor) {
+/* Of the cases of one choice only one runs, so the largest counts. */
+static size_t room_for(const Instruction *code, size_t count, size_t ceiling, size_t divisor) {
     size_t room = 0;
-    for (size_t i = 0; i < compiler->code[half].count; i++) {
-        const Instruction *instruction = &compiler->code[half].items[i];
+    size_t largest_case = 0;
+    for (size_t i = 0; i < count; i++) {
+        const Instruction *instruction = &code[i];
         if (instruction->opcode == OP_EMIT_TEXT) {
             room += 2 + (characters_kept(instruction, ceiling, divisor) + 1) * instruction->size;
         } else if (instruction->opcode == OP_EMIT_SLOTS || instruction->opcode == OP_EMIT_MEMORY) {
             room += 1u + MAX(instruction->count, 8);
+        } else if (instruction->opcode == OP_CASE) {
+            size_t earlier = instruction->value ? largest_case : 0;
+            size_t own = room_for(instruction + 1, instruction->count, ceiling, divisor);
+            largest_case = MAX(earlier, own);
+            room += largest_case - earlier;
+            i += instruction->count;
         }
     }
     return room;
+}
+
+static size_t room_needed(const Compiler *compiler, Half half, size_t ceiling, size_t divisor) {
+    return room_for(compiler->code[half].items, compiler->code[half].count, ceiling, divisor);
 }
 
 bool program_fit(Compiler *compiler) {
@@ -104,6 +131,7 @@ void program_write(const Compiler *compiler, ProbeProgram head, Text *out) {
     head.carried_slots = (uint8_t)(compiler->carried_slots ? compiler->carried_slots + 1 : 0);
     head.has_leave = compiler->code[HALF_LEAVE].count;
     head.uses_duration = compiler->uses_duration;
+    head.reads_stack = compiler->reads_stack;
     for (size_t i = 0; i < compiler->code[HALF_LEAVE].count; i++) {
         head.decides_at_leave |= compiler->code[HALF_LEAVE].items[i].opcode == OP_REQUIRE;
     }
@@ -111,7 +139,8 @@ void program_write(const Compiler *compiler, ProbeProgram head, Text *out) {
     for (Half half = HALF_ENTER; half <= HALF_LEAVE; half++) {
         for (size_t i = 0; i < compiler->code[half].count; i++) {
             Instruction instruction = compiler->code[half].items[i];
-            if (instruction.opcode == OP_EQUAL_LITERAL || instruction.opcode == OP_MATCH_LITERAL) {
+            if (instruction.opcode == OP_EQUAL_LITERAL || instruction.opcode == OP_MATCH_LITERAL ||
+ instruction.opcode == OP_FIND_RANGE || instruction.opcode == OP_UNDER) {
                 instruction.literal += (uint32_t)literals_at;
             }
             text_bytes(out, &instruction, sizeof instruction);

@@ -22,6 +22,8 @@ typedef struct {
      * an API set (api-ms-win-core-file-l1-1-0); if that is not found, its usual hosts are asked for. */
     bool (*find)(void *context, Str name, ProbeModule *found);
     void *context;
+    /* Steps through the loaded modules that are not Windows' own; `cursor` starts at 0. May be NULL. */
+    bool (*next_own)(void *context, size_t *cursor, ProbeModule *found);
 } ModuleFinder;
 
 typedef struct {

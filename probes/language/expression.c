@@ -163,13 +163,29 @@ static bool take_cast(Parser *parser, Expression *cast) {
     return looks_like_type && next && strchr("*&-~!", next) && parser->at[1] != '&' && parser->at[1] != '=';
 }
 
+static const Expression *parse_sizeof(Parser *parser, const char *begin) {
+    Expression node = {.kind = EXPRESSION_SIZEOF, .name = {parser->at, strcspn(parser->at, ")")}};
+    parser_move_to(parser, parser->at + node.name.size);
+    return expect(parser, ")") ? finish(parser, begin, node) : NULL;
+}
+
 static const Expression *parse_call(Parser *parser, Str name) {
     Expression node = {.kind = EXPRESSION_OUT, .needs_leave = true};
-    if (str_equal(name, STR("text"))) {
-        node = (Expression){.kind = EXPRESSION_COUNTED};
+    if (str_equal(name, STR("sizeof"))) {
+        return parse_sizeof(parser, name.data);
+    }
+    if (is_one_of(name, "text bytes")) {
+        node = (Expression){.kind = name.data[0] == 't' ? EXPRESSION_COUNTED : EXPRESSION_BYTES};
+    } else if (str_equal(name, STR("under"))) {
+        node = (Expression){.kind = EXPRESSION_UNDER, .needs_entry = true};
+        if (*parser->at != '\'' && *parser->at != '"') {
+            parser_expected(parser, "a function's name in quotes, as in under('load_*')");
+            return NULL;
+        }
     } else if (!str_equal(name, STR("out"))) {
         probe_error(parser->spec, name, parser->error,
-                    "a probe cannot call `%.*s`; it has only out(VALUE) and text(POINTER, LENGTH), and "
+                    "a probe cannot call `%.*s`; it has only out(VALUE), text(POINTER, LENGTH), "
+"bytes(POINTER, LENGTH) and under('FUNCTION'), and "
                     "compares text with == and ~",
                     STR_ARG(name));
         return NULL;
@@ -178,7 +194,7 @@ static const Expression *parse_call(Parser *parser, Str name) {
     if (!node.left) {
         return NULL;
     }
-    if (node.kind == EXPRESSION_COUNTED) {
+    if (node.kind == EXPRESSION_COUNTED || node.kind == EXPRESSION_BYTES) {
         node.right = expect(parser, ",") ? expression_parse(parser) : NULL;
         if (!node.right) {
             return NULL;
@@ -238,7 +254,7 @@ static bool take_field(Parser *parser, Expression *field) {
     }
     field->name = str_between(begin, end);
     parser_move_to(parser, end);
-    if (str_equal(field->name, STR("size"))) {
+    if (is_one_of(field->name, "size index value")) {
         parser_take(parser, "()");
     }
     return true;

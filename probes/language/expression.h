@@ -16,6 +16,9 @@ typedef enum {
     EXPRESSION_CAST,     /* ([module!]name, then `integer` stars) left */
     EXPRESSION_OUT,      /* out(left) */
     EXPRESSION_COUNTED,  /* text(left, right) */
+    EXPRESSION_BYTES,    /* bytes(left, right) */
+    EXPRESSION_UNDER,    /* under(left), which is quoted text */
+    EXPRESSION_SIZEOF,   /* sizeof(name) */
     EXPRESSION_UNARY,    /* operation left */
     EXPRESSION_BINARY,   /* left operation right */
     EXPRESSION_SELECTION /* test ? left : right */

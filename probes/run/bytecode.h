@@ -14,7 +14,7 @@
 #include "probes/run/evaluate.h"
 #include "probes/shared/operator.h"
 
-enum { MACHINE_SLOTS = 32, ITEM_CUT_TEXT = 0x8000, ITEM_NULL_TEXT = 0xFFFF, LONGEST_COMPARED_TEXT = 32768 };
+enum { MACHINE_SLOTS = 64, ITEM_CUT_TEXT = 0x8000, ITEM_NULL_TEXT = 0xFFFF, LONGEST_COMPARED_TEXT = 32768 };
 
 /* Below, `to` and `from` stand for the slots that they number, and `value` for the instruction's own. */
 typedef enum {
@@ -42,6 +42,19 @@ typedef enum {
     OP_LOGIC,   /* to = `value` if `from` is; else null if either is; else `from`. Ends && (0) or || (1) */
     OP_SELECT,  /* to = to ? from : the slot after `from` */
 
+    OP_BOUND,         /* to = null, unless it is below `from` */
+    OP_NULL_UNLESS,   /* to = null, unless `from` is true */
+    OP_CASE,          /* skips `count` instructions unless `from` is `value`. A choice has cases 0, 1, 2... */
+    OP_REPEAT_UNLESS, /* goes `count` instructions back from the next, unless `from` is true or null */
+
+    /* These walk a list or tree (nodes.h) that starts at `from`. The slot after that stands for no node. */
+    OP_NODE,        /* to = the node at position `to` */
+    OP_COUNT_NODES, /* to = how many there are */
+
+    /* These look in the `limit` AddressRanges at offset `literal` of the program. */
+    OP_FIND_RANGE, /* to = the position of the one that holds `from`, else `limit` */
+    OP_UNDER,      /* to = one of them holds a call that is on the stack */
+
     /* These read a text of characters of `size` bytes at `from`, no longer than `limit` characters. */
     OP_EQUAL_LITERAL, /* to = it equals the `count` characters at offset `literal` of the program */
     OP_MATCH_LITERAL, /* the same for a wildcard */
@@ -62,8 +75,13 @@ typedef enum {
 enum {
     FLAG_SIGNED = 1,
     FLAG_COUNTED = 2,       /* the text at `from` has its length in the next slot, and may hold NULs */
-    FLAG_TO_ENDS_AT_NUL = 4 /* the length of the text at `to` is only its limit */
+    FLAG_TO_ENDS_AT_NUL = 4, /* the length of the text at `to` is only its limit */
+    FLAG_TREE = 8
 };
+
+typedef struct {
+    uint64_t begin, end;
+} AddressRange;
 
 typedef struct {
     uint8_t opcode, to, from, size, flags;
@@ -72,6 +90,9 @@ typedef struct {
         uint64_t value;
         struct {
             uint32_t limit, literal;
+        };
+        struct {
+            uint32_t next, left; /* the offsets of a node's pointers; in a tree, `next` is the right */
         };
     };
 } Instruction;

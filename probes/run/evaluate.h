@@ -1,6 +1,6 @@
 /* evaluate.h: runs a compiled probe. evaluate.c is also built into the agent, for the target's hot path: it
- * calls nothing but target_read() and target_read_text(), allocates nothing, needs under 1 KB of stack,
- * raises no exception and leaves MXCSR alone. It may use xmm0 to xmm5, and no AVX. */
+ * calls nothing but the functions of call_state.h, allocates nothing, needs under 2 KB of stack (4 KB for
+ * under()), raises no exception and leaves MXCSR alone. It may use xmm0 to xmm5, and no AVX. */
 #ifndef PROBES_RUN_EVALUATE_H
 #define PROBES_RUN_EVALUATE_H
 
@@ -17,8 +17,9 @@ typedef struct {
     uint8_t carried_slots; /* at most PROBE_MOST_CARRIED */
     bool has_leave;        /* probe_leave() has something to do */
     bool wants_stack;      /* the caller of probe_enter() takes the stack */
-    bool has_condition;
-    bool decides_at_leave; /* probe_leave() may drop a call that probe_enter() kept */
+    bool reads_stack;      /* probe_enter() may call target_stack() */
+    bool has_condition : 1;
+    bool decides_at_leave : 1; /* probe_leave() may drop a call that probe_enter() kept */
     bool uses_duration;    /* else CallState.duration_ns need not be filled in */
 } ProbeProgram;
 
@@ -31,5 +32,14 @@ typedef struct {
 ProbeOutcome probe_enter(const ProbeProgram *program, const CallState *call, uint64_t *carried, uint8_t *out);
 /* Only if the program has_leave. It reads the leave members of `call`, `tid` and `last_error`. */
 ProbeOutcome probe_leave(const ProbeProgram *program, const CallState *call, uint64_t *carried, uint8_t *out);
+
+/* Runs a program of container_write_program() on the container at `address`. False if the answer is null. */
+static inline bool probe_query(const void *program, uint64_t address, uint64_t index, uint64_t *answer) {
+    uint64_t carried[] = {0, address, index};
+    uint8_t no_output = 0;
+    probe_enter(program, NULL, carried, &no_output);
+    *answer = carried[1];
+    return !carried[0];
+}
 
 #endif

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct Node {
     LayoutKind kind;
     Str key; /* "name": with its quotes, if it is a member */
+    Str ending; /* of a display, as JSON */
     uint16_t offset, count, stride;
     uint8_t size, first_bit, bits;
     bool is_signed, cut, at_leave;
@@ -55,7 +56,7 @@ static bool read_scalar(ByteReader *reader, Arena *arena, Node *node) {
     node->first_bit = br_u8(reader);
     node->bits = br_u8(reader);
     node->is_signed = node->kind == LAYOUT_SIGNED;
-    if (node->kind == LAYOUT_ENUM) {
+    if (node->kind == LAYOUT_ENUM || node->kind == LAYOUT_NAME) {
         node->is_signed = br_u8(reader);
         node->count = br_u16(reader);
         if (node->count > br_left(reader) / sizeof(uint64_t)) {
@@ -81,24 +82,29 @@ static bool read_child(ByteReader *reader, Arena *arena, Node *node, size_t repe
 }
 
 static bool read_members(ByteReader *reader, Arena *arena, Node *node, unsigned depth) {
+    bool is_object = node->kind == LAYOUT_OBJECT;
+    bool is_display = node->kind == LAYOUT_DISPLAY;
     node->count = br_u16(reader);
-    node->cut = br_u8(reader);
+    node->cut = is_object && br_u8(reader);
     Node **link = &node->child;
     for (size_t i = 0; i < node->count; i++, link = &(*link)->next) {
-        Str key = read_json_name(reader, arena, ":");
+        Str key = is_object || is_display ? read_json_name(reader, arena, is_object ? ":" : "") : STR("");
         *link = read_node(reader, arena, depth + 1);
         if (!*link) {
             return false;
         }
         (*link)->key = key;
-        node->values += (*link)->values;
+        node->values = node->kind == LAYOUT_CHOICE ? MAX(node->values, (*link)->values + 1)
+                                                   : node->values + (*link)->values;
     }
+    node->ending = is_display ? read_json_name(reader, arena, "") : STR("");
     return true;
 }
 
 static bool read_details(ByteReader *reader, Arena *arena, Node *node, unsigned depth) {
     switch (node->kind) {
     case LAYOUT_NULL:
+    case LAYOUT_BYTES:
         return true;
     case LAYOUT_BLOCK:
     case LAYOUT_VECTOR:
@@ -120,6 +126,9 @@ static bool read_details(ByteReader *reader, Arena *arena, Node *node, unsigned 
         node->cut = br_u8(reader);
         return read_child(reader, arena, node, node->count, depth);
     case LAYOUT_OBJECT:
+    case LAYOUT_TUPLE:
+    case LAYOUT_CHOICE:
+    case LAYOUT_DISPLAY:
         return read_members(reader, arena, node, depth);
     default:
         return read_scalar(reader, arena, node);
@@ -128,7 +137,7 @@ static bool read_details(ByteReader *reader, Arena *arena, Node *node, unsigned 
 
 static Node *read_node(ByteReader *reader, Arena *arena, unsigned depth) {
     uint8_t kind = br_u8(reader);
-    if (kind > LAYOUT_OBJECT || depth > LAYOUT_DEEPEST || !br_ok(reader)) {
+    if (kind > LAYOUT_NAME || depth > LAYOUT_DEEPEST || !br_ok(reader)) {
         return NULL;
     }
     Node *node = ARENA_NEW(arena, Node);
@@ -198,7 +207,7 @@ static void format_scalar(const Node *node, ByteSpan block, Text *out) {
     br_copy(&reader, &raw, node->size);
     uint64_t value = extend_bits(raw.bits >> node->first_bit, node->bits, node->is_signed);
     const NamedValue *name = find_name(node, value);
-    if (!br_ok(&reader)) {
+    if (!br_ok(&reader) || (!name && node->kind == LAYOUT_NAME)) {
         format_null(out);
     } else if (name) {
         text_append(out, name->json);
@@ -270,11 +279,22 @@ static void format_string(ByteSpan bytes, size_t width, bool cut, Text *out) {
     }
 }
 
+static void format_bytes(ByteSpan bytes, bool cut, Text *out) {
+    text_char(out, '"');
+    for (size_t i = 0; i < bytes.size; i++) {
+        text_char(out, "0123456789abcdef"[bytes.data[i] >> 4]);
+        text_char(out, "0123456789abcdef"[bytes.data[i] & 15]);
+    }
+    text_add(out, cut ? CUT_MARK "\"" : "\"");
+}
+
 static void format_text(const Node *node, ByteReader *items, Text *out) {
     uint16_t head = br_u16(items);
-    ByteSpan bytes = br_array(items, head == ITEM_NULL_TEXT ? 0 : head % ITEM_CUT_TEXT, node->size);
+    ByteSpan bytes = br_array(items, head == ITEM_NULL_TEXT ? 0 : head % ITEM_CUT_TEXT, MAX(node->size, 1));
     if (head == ITEM_NULL_TEXT || !br_ok(items)) {
         format_null(out);
+    } else if (node->kind == LAYOUT_BYTES) {
+        format_bytes(bytes, head & ITEM_CUT_TEXT, out);
     } else {
         format_string(bytes, node->size, head & ITEM_CUT_TEXT, out);
     }
@@ -363,6 +383,50 @@ static void format_object(const Node *node, ByteSpan block, ByteReader *items, T
     text_char(out, '}');
 }
 
+static void format_tuple(const Node *node, ByteSpan block, ByteReader *items, Text *out) {
+    text_char(out, '[');
+    for (const Node *part = node->child; part; part = part->next) {
+        format_member(part, block, items, out);
+    }
+    text_char(out, ']');
+}
+
+static void format_choice(const Node *node, ByteSpan block, ByteReader *items, Text *out) {
+    ByteSpan number = take_block(items, 1);
+    const Node *chosen = number.size ? node->child : NULL;
+    for (size_t i = 0; chosen && i < number.data[0]; i++) {
+        chosen = chosen->next;
+    }
+    if (chosen) {
+        format_node(chosen, block, items, out);
+    } else {
+        format_null(out);
+    }
+}
+
+static void append_unquoted(Str json, Text *out) {
+    text_append(out, str_slice(json, 1, json.size - 1));
+}
+
+static void format_display(const Node *node, ByteSpan block, ByteReader *items, Text *out) {
+    Text value = {0};
+    text_char(out, '"');
+    for (const Node *piece = node->child; piece; piece = piece->next) {
+        text_truncate(&value, 0);
+        format_node(piece, block, items, &value);
+        append_unquoted(piece->key, out);
+        /* Its JSON, without the quotes around texts and keys. */
+        for (size_t i = 0; i < value.size; i++) {
+            bool is_escape = value.data[i] == '\\';
+            text_bytes(out, value.data + i, is_escape ? 2 : value.data[i] != '"');
+            i += is_escape;
+        }
+    }
+    append_unquoted(node->ending, out);
+    text_char(out, '"');
+    text_free(&value);
+}
+
 static void format_node(const Node *node, ByteSpan block, ByteReader *items, Text *out) {
     switch (node->kind) {
     case LAYOUT_NULL:
@@ -372,7 +436,17 @@ static void format_node(const Node *node, ByteSpan block, ByteReader *items, Tex
         format_block(node, items, out);
         break;
     case LAYOUT_TEXT:
+    case LAYOUT_BYTES:
         format_text(node, items, out);
+        break;
+    case LAYOUT_TUPLE:
+        format_tuple(node, block, items, out);
+        break;
+    case LAYOUT_CHOICE:
+        format_choice(node, block, items, out);
+        break;
+    case LAYOUT_DISPLAY:
+        format_display(node, block, items, out);
         break;
     case LAYOUT_VECTOR:
         format_vector(node, items, out);

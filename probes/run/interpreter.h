@@ -5,11 +5,17 @@
 #define PROBES_RUN_INTERPRETER_H
 
 #include "probes/run/arithmetic.h"
-#include "probes/run/text_reader.h"
+#include "probes/run/nodes.h"
+
+enum { DEEPEST_UNDER = 256 };
+
+/* Defined by the file that includes this one. It behaves as target_stack. */
+static size_t stack_read(const CallState *call, uint64_t *addresses, size_t most, bool *truncated);
 
 typedef struct {
     uint64_t slots[MACHINE_SLOTS + 1]; /* one spare, so that 8 bytes can be read from any byte of them */
     bool null[MACHINE_SLOTS + 1];
+    NodeWalk walk;
 } Machine;
 
 static inline uint64_t load_word(const void *bytes) {
@@ -147,9 +153,51 @@ static inline void carry(const Machine *machine, const Instruction *instruction,
     carried[instruction->count] = machine->slots[instruction->from];
 }
 
+__attribute__((noinline)) static void find_node(Machine *machine, const Instruction *instruction) {
+    bool counts = instruction->opcode == OP_COUNT_NODES;
+    uint64_t position = counts ? MOST_NODES : machine->slots[instruction->to];
+    if (machine->null[instruction->from] || machine->null[instruction->from + 1] ||
+        (!counts && (machine->null[instruction->to] || position >= MOST_NODES))) {
+        machine_set(machine, instruction, 0, true);
+        return;
+    }
+    NodeWalk *walk = &machine->walk;
+    node_walk_to(walk, instruction, &machine->slots[instruction->from], position);
+    machine_set(machine, instruction, counts ? walk->visited : walk->node,
+                walk->state != (counts ? NODES_ENDED : NODES_GOING));
+}
+
+static inline uint32_t find_range(const Instruction *instruction, const ProbeProgram *program, uint64_t address) {
+    const AddressRange *ranges = (const void *)((const uint8_t *)program + instruction->literal);
+    uint32_t low = 0;
+    for (uint32_t high = instruction->limit; low < high;) {
+        uint32_t middle = (low + high) / 2;
+        if (ranges[middle].end <= address) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low < instruction->limit && ranges[low].begin <= address ? low : instruction->limit;
+}
+
+/* A return address is one past its call. What lies beyond a stack that was cut is not known. */
+__attribute__((noinline)) static void test_under(Machine *machine, const Instruction *instruction,
+                                                 const ProbeProgram *program, const CallState *call) {
+    uint64_t addresses[DEEPEST_UNDER];
+    bool truncated = false;
+    size_t depth = stack_read(call, addresses, DEEPEST_UNDER, &truncated);
+    bool found = false;
+    for (size_t i = 1; i < depth && !found; i++) {
+        found = find_range(instruction, program, addresses[i] - 1) < instruction->limit;
+    }
+    machine_set(machine, instruction, found, truncated && !found);
+}
+
 static ProbeOutcome interpret(const ProbeProgram *program, size_t start, const CallState *call,
                               uint64_t *carried, uint8_t *out) {
     Machine machine;
+    machine.walk.visited = UINT64_MAX;
     uint8_t *at = out;
     for (const Instruction *next = (const Instruction *)(const void *)(program + 1) + start;; next++) {
         const uint64_t *from = &machine.slots[next->from];
@@ -205,6 +253,28 @@ static ProbeOutcome interpret(const ProbeProgram *program, size_t start, const C
             break;
         case OP_SKIP_IF:
             next += !*from_null && *from == next->value ? next->count : 0;
+            break;
+        case OP_BOUND:
+            machine.null[next->to] |= *from_null || machine.slots[next->to] >= *from;
+            break;
+        case OP_NULL_UNLESS:
+            machine.null[next->to] |= *from_null || !*from;
+            break;
+        case OP_CASE:
+            next += *from_null || *from != next->value ? next->count : 0;
+            break;
+        case OP_REPEAT_UNLESS:
+            next -= *from_null || *from ? 0 : next->count;
+            break;
+        case OP_NODE:
+        case OP_COUNT_NODES:
+            find_node(&machine, next);
+            break;
+        case OP_FIND_RANGE:
+            machine_set(&machine, next, find_range(next, program, *from), *from_null);
+            break;
+        case OP_UNDER:
+            test_under(&machine, next, program, call);
             break;
         case OP_INTEGER:
         case OP_REAL:

@@ -20,7 +20,12 @@ typedef enum {
     LAYOUT_ENUM,       /* the same, u8 signed, u16 count, and that many of: u64 value, a name */
     LAYOUT_CHARACTERS, /* offset, u16 count, u8 width, u8 cut */
     LAYOUT_ARRAY,      /* offset, u16 count, u16 stride, u8 cut, a node whose offsets are from each element */
-    LAYOUT_OBJECT      /* u16 count, u8 cut, and that many of: a name, a node */
+    LAYOUT_OBJECT,     /* u16 count, u8 cut, and that many of: a name, a node */
+    LAYOUT_BYTES,      /* Takes a text item of width 1 */
+    LAYOUT_TUPLE,      /* u16 count, and that many nodes */
+    LAYOUT_CHOICE,     /* the same. Takes a block of one byte, then only the node that it numbers */
+    LAYOUT_DISPLAY,    /* u16 count, that many of: a name, a node; and a name. All make one text */
+    LAYOUT_NAME        /* as LAYOUT_ENUM, but a value without a name is null */
 } LayoutKind;
 
 enum { LAYOUT_DEEPEST = 48, LAYOUT_MOST_VALUES = 16384 /* in one call, with arrays unrolled */ };

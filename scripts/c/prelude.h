@@ -58,6 +58,7 @@ Stack sonde_caller(void);
 int64_t sonde_now(void);
 int64_t sonde_teb(void);
 int sonde_read(void *to, uint64_t address, size_t size);
+int sonde_query(const void *program, const void *container, uint64_t index, void *answer);
 const char *sonde_text(size_t width, uint64_t address, int64_t size);
 const char *sonde_format(const char *pattern, ...);
 const char *sonde_setting_text(const char *name, const char *otherwise);

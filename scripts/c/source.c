@@ -180,7 +180,7 @@ static bool add_member(Writer *writer, Text *fields, CallValue value, const char
 }
 
 static bool add_typed_member(Writer *writer, Text *fields, CallValue value) {
-    uint64_t size = c_types_size(writer->request->types, value.type);
+    uint64_t size = type_get(writer->request->types, value.type).size;
     if (!size || type_get(writer->request->types, value.type).kind == TYPE_UNKNOWN) {
         return add_member(writer, fields, value, "long long", sizeof(int64_t));
     }

@@ -1,6 +1,7 @@
 #include "scripts/c/types.h"
 
 #include "probes/compile/container_shape.h"
+#include "scripts/c/containers.h"
 
 #include <inttypes.h>
 
@@ -83,26 +84,29 @@ static void write_field(CTypes *types, const TypeMember *field, const char *fiel
 
 /* Each library hides these pointers under other names. */
 static void write_container_fields(CTypes *types, const Container *container, size_t index) {
-    if (container->kind == CONTAINER_VECTOR) {
-        write_field(types, &container->begin, "begin", index);
-        write_field(types, &container->extent, "end", index + 1);
+    if (container->first_field.type && container->end_field.type) {
+        write_field(types, &container->first_field, "begin", index);
+        write_field(types, &container->end_field, "end", index + 1);
     } else if (container->kind == CONTAINER_POINTER) {
-        write_field(types, &container->begin, "get", index);
+        write_field(types, &container->first_field, "get", index);
     }
 }
 
-uint64_t c_types_size(TypeTable *table, TypeId id) {
-    uint64_t size = type_get(table, id).size;
-    return !size && container_of(table, id).kind == CONTAINER_STRING ? DECLARED_STRING_SIZE : size;
+static void name_contents(CTypes *types, const Container *container, int depth) {
+    const TypeId contents[] = {container->first_field.type, container->end_field.type, container->item_type};
+    for (size_t i = 0; i < COUNT_OF(contents); i++) {
+        name(types, contents[i], depth);
+    }
+    for (size_t i = 0; i < container->part_count; i++) {
+        name(types, container->parts[i].member.type, depth);
+    }
 }
 
 static void write_struct(CTypes *types, TypeId id, uint64_t size, int depth) {
-    Container container = container_of(types->table, id);
-    if (container.kind == CONTAINER_STRING) {
-        vector_push(&types->strings, id);
-    } else if (container.kind != CONTAINER_NONE) {
-        container.extent.type = container.begin.type;
-        name(types, container.begin.type, depth + 1);
+    const Container *container = container_of(types->table, id);
+    if (container->kind != CONTAINER_NONE) {
+        vector_push(&types->containers, id);
+        name_contents(types, container, depth + 1);
     }
     FieldList fields = {0};
     lookup_fields(types->table, id, &fields);
@@ -122,7 +126,7 @@ static void write_struct(CTypes *types, TypeId id, uint64_t size, int depth) {
     for (size_t i = 0; i < kept; i++) {
         write_field(types, &fields.items[i], type_table_name(types->table, fields.items[i].name), i);
     }
-    write_container_fields(types, &container, kept);
+    write_container_fields(types, container, kept);
     text_add(types->out, "}; };\n#pragma pack(pop)\n");
     vector_free(&fields);
 }
@@ -139,7 +143,7 @@ static bool complete(CTypes *types, TypeId id, int depth) {
         return type.kind == TYPE_ARRAY || !scalar || strcmp(scalar, "void") != 0;
     }
     if (is_first(types, id, STARTED)) {
-        write_struct(types, id, c_types_size(types->table, id), depth);
+        write_struct(types, id, type.size, depth);
         is_first(types, id, COMPLETE);
     }
     return int_map_get(&types->progress, id) & COMPLETE;
@@ -149,44 +153,11 @@ void c_types_write(CTypes *types, TypeId id) {
     complete(types, id, 0);
 }
 
-static void write_text_reader(CTypes *types, TypeId id) {
-    Container string = container_of(types->table, id);
-    uint64_t width = type_get(types->table, string.item).size;
-    text_printf(types->out,
-                "static const char *sonde_text_of_%u(const void *string) {\n"
-                " uint64_t at = (uint64_t)string, begin = at + %" PRId64 ", size = 0, capacity = -1;\n"
-                " if (!read(&size, at + %" PRId64 ", %" PRIu64 ")) return NULL;\n",
-                id, string.begin.offset, string.extent.offset,
-                MIN(type_get(types->table, string.extent.type).size, sizeof(uint64_t)));
-    if (string.has_inline_buffer) {
-        text_printf(types->out, " read(&capacity, at + %" PRId64 ", 8);\n", string.capacity.offset);
-    }
-    text_printf(types->out,
-                " uint64_t text = begin;\n"
-                " if (capacity >= %" PRIu64 ") read(&text, begin, 8);\n"
-                " return sonde_text(%" PRIu64 ", text, size / %" PRIu64 ");\n}\n",
-                INLINE_STRING_BYTES / width, width, string.extent_in_bytes ? width : 1);
-}
-
-static void write_text_of(CTypes *types) {
-    for (size_t i = 0; i < types->strings.count; i++) {
-        write_text_reader(types, types->strings.items[i]);
-    }
-    text_add(types->out, "#define text_of(string) _Generic((string), SondeEnd: 0");
-    for (size_t i = 0; i < types->strings.count * 2; i++) {
-        TypeId id = types->strings.items[i / 2];
-        text_printf(types->out, ", %s" C_TYPE_NAME " *: sonde_text_of_%u", i % 2 ? "const " : "", id, id);
-    }
-    text_add(types->out, ")(string)\n");
-}
-
 void c_types_finish(CTypes *types) {
     for (size_t i = 0; i < types->pending.count; i++) {
         complete(types, types->pending.items[i], 0);
     }
-    if (str_map_find(types->names, STR("text_of"))) {
-        write_text_of(types);
-    }
+    c_containers_write(types);
 }
 
 static bool is_plain_name(const char *text) {
@@ -214,6 +185,6 @@ void c_types_write_enum_names(CTypes *types, TypeId id) {
 void c_types_free(CTypes *types) {
     int_map_free(&types->progress);
     vector_free(&types->pending);
-    vector_free(&types->strings);
+    vector_free(&types->containers);
     str_map_free(&types->all_fields);
 }

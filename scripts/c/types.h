@@ -11,18 +11,16 @@ typedef struct {
     Text *out;
 
     IntMap progress;
-    VECTOR(TypeId) pending, strings;
+    VECTOR(TypeId) pending, containers;
     StrMap all_fields; /* of the structs that were written, for suggestions */
 } CTypes;
 
 /* The C name of any type is this, with its TypeId. */
 #define C_TYPE_NAME "sonde_type_%u"
 
-/* Also of a string class that the PDB only declares. */
-uint64_t c_types_size(TypeTable *table, TypeId id);
 /* Writes the type, if it is not there yet, so that a value of it can be declared. */
 void c_types_write(CTypes *types, TypeId id);
-/* Writes the structs that the others point to, and text_of() for the string classes among them all. */
+/* Writes the structs that the others point to, and the readers of the containers among them all. */
 void c_types_finish(CTypes *types);
 /* Writes `const char *sonde_name_of_ID(long long)`. */
 void c_types_write_enum_names(CTypes *types, TypeId id);

@@ -10,7 +10,7 @@
     X(sonde_put) X(sonde_put_bytes) X(sonde_get) X(sonde_get_real) X(sonde_get_text) X(sonde_get_bytes)      \
     X(sonde_has) X(sonde_add) X(sonde_forget)                                                                \
     X(sonde_stack) X(sonde_caller) X(sonde_now) X(sonde_teb) X(sonde_read) X(sonde_text) X(sonde_format)     \
-    X(sonde_setting_text) X(sonde_setting_number) X(sonde_compare_nocase)                                    \
+    X(sonde_setting_text) X(sonde_setting_number) X(sonde_compare_nocase) X(sonde_query)                              \
     X(__chkstk) X(__floatundidf) X(__floatundisf) X(__fixunsdfdi) X(__fixunssfdi)
 
 /* These of the C runtime neither lock nor allocate. */

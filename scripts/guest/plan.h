@@ -4,6 +4,7 @@
 #define SCRIPTS_GUEST_PLAN_H
 
 #include "base/memory.h"
+#include "probes/shared/container.h"
 #include "symbols/types/view.h"
 
 enum { SCRIPT_MOST_SCRIPTS = 32, SCRIPT_NO_HANDLER = -1 };
@@ -108,6 +109,20 @@ typedef struct {
     Place place;
     bool position_unsure; /* a parameter that is known by its name only */
 } NamedValue;
+
+/* Something in a container, and the program for probe_query() that finds it. */
+typedef struct {
+    BlobRange name, program;
+    TypeId type;
+    bool is_computed; /* the program gives its value, not its address */
+} ScriptQuery;
+
+typedef struct {
+    ContainerKind kind;
+    BlobRange count;  /* a program; UINT64_MAX is the count of a text that ends at a NUL */
+    ScriptQuery item; /* also a string's text, and the pointer in a smart one */
+    BlobRange parts;  /* of ScriptQuery */
+} ScriptContainer;
 
 /* C scripts are linked by the controller into one region of address space: a page of jumps to the
  * functions of c_api.h, then each unit's code, then data. Offsets count from the region's start. */

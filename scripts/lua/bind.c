@@ -15,7 +15,7 @@ typedef struct {
     VECTOR(TypeId) wanted; /* structs whose fields are still to copy */
     Text names;
     VECTOR(NamedValue) values;
-    VECTOR(Container) containers;
+    VECTOR(ScriptContainer) containers;
     StrMap seen;
 } Copy;
 
@@ -41,16 +41,34 @@ static void copy_enumerators(Copy *copy, TypeId id, Type *type) {
 
 static TypeId copy_type(Copy *copy, TypeId id, int depth);
 
+static BlobRange add_program(Copy *copy, TypeId id, size_t query) {
+    Text program = {0};
+    container_write_program(copy->request->types, id, query, &program);
+    BlobRange range = blob_add_text(copy->blob, text_str(&program));
+    text_free(&program);
+    return range;
+}
+
 /* Gives a struct's `count`. */
 static uint32_t copy_container(Copy *copy, TypeId id, int depth) {
-    Container container = container_of(copy->request->types, id);
-    if (container.kind == CONTAINER_NONE) {
+    const Container *container = container_of(copy->request->types, id);
+    if (container->kind == CONTAINER_NONE) {
         return 0;
     }
-    container.item = copy_type(copy, container.item, depth + 1);
-    container.begin.type = copy_type(copy, container.begin.type, depth + 1);
-    container.extent.type = copy_type(copy, container.extent.type, depth + 1);
-    vector_push(&copy->containers, container);
+    VECTOR(ScriptQuery) parts = {0};
+    for (size_t i = 0; i < container->part_count; i++) {
+        const ContainerPart *part = &container->parts[i];
+        ScriptQuery query = {blob_add_text(copy->blob, str_from(part->name)), add_program(copy, id, QUERY_FIRST_PART + i),
+                             copy_type(copy, part->member.type, depth + 1), part->is_computed};
+        vector_push(&parts, query);
+    }
+    TypeId item = container->kind == CONTAINER_POINTER ? container->first_field.type : container->item_type;
+    ScriptContainer own = {container->kind, add_program(copy, id, QUERY_COUNT),
+                           {.program = add_program(copy, id, QUERY_ITEM), .type = copy_type(copy, item, depth + 1),
+                            .is_computed = container->item_is_computed},
+                           BLOB_ADD_VECTOR(copy->blob, &parts)};
+    vector_free(&parts);
+    vector_push(&copy->containers, own);
     return (uint32_t)copy->containers.count;
 }
 
@@ -82,16 +100,19 @@ static TypeId copy_type(Copy *copy, TypeId id, int depth) {
 static void want_fields(Copy *copy, TypeId id, bool through_pointers) {
     for (int i = 0; i < DEEPEST_TYPE; i++) {
         Type type = type_get(copy->request->types, id);
-        Container container = container_of(copy->request->types, id);
+        const Container *container = container_of(copy->request->types, id);
         if (type.kind == TYPE_ARRAY || (through_pointers && type.kind == TYPE_POINTER)) {
             id = type.target;
-        } else if (container.kind == CONTAINER_VECTOR || (through_pointers && container.kind)) {
-            id = container.item;
+        } else if (container->kind == CONTAINER_POINTER) {
+            id = through_pointers ? container->item_type : TYPE_ID_NONE;
         } else {
-            if (is_record(&type) && !container.kind) {
+            if (is_record(&type) && container->kind != CONTAINER_STRING) {
                 vector_push(&copy->wanted, id);
             }
-            return;
+            if (container->kind != CONTAINER_SEQUENCE) {
+                return;
+            }
+            id = container->item_type;
         }
     }
 }
@@ -102,6 +123,10 @@ static void copy_fields(Copy *copy, TypeId id) {
         return;
     }
     FieldList fields = {0};
+    const Container *container = container_of(copy->request->types, id);
+    for (size_t i = 0; i < container->part_count; i++) {
+        want_fields(copy, container->parts[i].member.type, true);
+    }
     lookup_fields(copy->request->types, id, &fields);
     for (size_t i = 0; i < fields.count; i++) {
         TypeMember *field = &fields.items[i];

@@ -41,16 +41,17 @@ static const Word *after_brackets(const Word *word) {
 /* As the engine shows it: a reference is what it refers to, and a smart pointer a plain one. */
 static TypeId seen_as(TypeTable *types, TypeId id) {
     id = type_get(types, id).flags & TYPE_REFERENCE ? type_get(types, id).target : id;
-    Container container = container_of(types, id);
-    return container.kind == CONTAINER_POINTER ? container.begin.type : id;
+    const Container *container = container_of(types, id);
+    return container->kind == CONTAINER_POINTER ? container->first_field.type
+           : container->kind == CONTAINER_VALUE ? container->parts->member.type : id;
 }
 
 static TypeId item_of(TypeTable *types, TypeId id) {
     id = seen_as(types, id);
     Type type = type_get(types, id);
-    Container container = container_of(types, id);
+    const Container *container = container_of(types, id);
     return type.kind == TYPE_POINTER || type.kind == TYPE_ARRAY ? type.target
-           : container.kind == CONTAINER_VECTOR                 ? container.item
+           : container->kind == CONTAINER_SEQUENCE ? container->item_type
                                                                 : TYPE_ID_NONE;
 }
 
@@ -59,10 +60,13 @@ static TypeId follow_field(Check *check, TypeId id, Str name, const Word *word) 
     id = seen_as(types, id);
     id = type_get(types, id).kind == TYPE_POINTER ? type_get(types, id).target : id;
     Type type = type_get(types, id);
-    ContainerKind container = container_of(types, id).kind;
-    if (container == CONTAINER_STRING || container == CONTAINER_VECTOR) {
+    ContainerKind container = container_of(types, id)->kind;
+    TypeMember own;
+    if (container == CONTAINER_STRING ||
+        (container == CONTAINER_SEQUENCE && !type_find_field(types, id, name, &own) &&
+         !container_part_named(container_of(types, id), name))) {
         FAIL(check, word, "no field `%.*s` in a %s; write # before it for its length", STR_ARG(name),
-             container == CONTAINER_STRING ? "string" : "vector");
+             container == CONTAINER_STRING ? "string" : "container");
     }
     if ((type.kind != TYPE_STRUCT && type.kind != TYPE_UNION) || type.flags & TYPE_OPAQUE || container) {
         return TYPE_ID_NONE;

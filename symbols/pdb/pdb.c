@@ -7,30 +7,62 @@ enum { CONTRIBUTION_SIZE = 28, NAMES_HEADER_SIZE = 12, LONGEST_FILE_NAME = 32768
 enum { DEBUG_OMAP_TO_LINKER = 3, DEBUG_OMAP_TO_IMAGE = 4, DEBUG_SECTIONS = 5, DEBUG_LINKER_SECTIONS = 10 };
 #define CONTRIBUTIONS_VERSION_2 (0xEFFE0000u + 20140516u)
 
+enum { INFO_HEADER_SIZE = 28 };
+
 /* The named streams are a hash table written out whole; the feature codes follow it. */
+typedef struct {
+    ByteReader info;
+    ByteSpan names;
+    uint32_t left;
+} NamedStreams;
+
+static NamedStreams named_streams(Pdb *pdb) {
+    NamedStreams streams = {.info = br_at(msf_read_all(&pdb->msf, PDB_STREAM_INFO), INFO_HEADER_SIZE)};
+    streams.names = br_bytes(&streams.info, br_u32(&streams.info));
+    streams.left = br_u32(&streams.info);
+    br_skip(&streams.info, 4);
+    br_array(&streams.info, br_u32(&streams.info), 4);
+    br_array(&streams.info, br_u32(&streams.info), 4);
+    return streams;
+}
+
+static bool next_named_stream(NamedStreams *streams, Str *name, uint32_t *stream) {
+    if (!streams->left--) {
+        return false;
+    }
+    ByteReader text = br_at(streams->names, br_u32(&streams->info));
+    *name = br_cstring(&text);
+    *stream = br_u32(&streams->info);
+    return br_ok(&streams->info);
+}
+
 static bool read_info(Pdb *pdb) {
     ByteReader info = br_from(msf_read_all(&pdb->msf, PDB_STREAM_INFO));
     br_skip(&info, 8);
     pdb->age = br_u32(&info);
     br_copy(&info, pdb->guid, sizeof pdb->guid);
-    bool identified = br_ok(&info);
-    ByteSpan names = br_bytes(&info, br_u32(&info));
-    uint32_t count = br_u32(&info);
-    br_skip(&info, 4);
-    br_array(&info, br_u32(&info), 4);
-    br_array(&info, br_u32(&info), 4);
     pdb->names_stream = MSF_NO_STREAM;
-    for (uint32_t i = 0; i < count && br_ok(&info); i++) {
-        ByteReader name = br_at(names, br_u32(&info));
-        uint32_t stream = br_u32(&info);
-        if (str_equal(br_cstring(&name), STR("/names"))) {
-            pdb->names_stream = stream;
+    NamedStreams streams = named_streams(pdb);
+    Str name;
+    for (uint32_t stream = 0; next_named_stream(&streams, &name, &stream);) {
+        pdb->names_stream = str_equal(name, STR("/names")) ? stream : pdb->names_stream;
+    }
+    while (br_left(&streams.info) >= 4) {
+        pdb->is_fastlink |= br_u32(&streams.info) == FEATURE_FASTLINK;
+    }
+    return br_ok(&info);
+}
+
+/* The linker's /NATVIS stores a file as it is, in a stream named after its path. */
+void pdb_natvis_files(SymbolSource *source, EmbeddedFileList *files) {
+    Pdb *pdb = pdb_of(source);
+    NamedStreams streams = named_streams(pdb);
+    Str name;
+    for (uint32_t stream = 0; next_named_stream(&streams, &name, &stream);) {
+        if (str_starts_with(name, STR("/src/files/")) && str_ends_with_nocase(name, STR(".natvis"))) {
+            vector_push(files, (EmbeddedFile){name.data, msf_read_all(&pdb->msf, stream)});
         }
     }
-    while (br_left(&info) >= 4) {
-        pdb->is_fastlink |= br_u32(&info) == FEATURE_FASTLINK;
-    }
-    return identified;
 }
 
 static ByteSpan debug_stream(Pdb *pdb, ByteSpan numbers, size_t index) {

@@ -248,6 +248,9 @@ int64_t pdb_value_as(int64_t stored, Type type);
 
 /* The rest are operations of source.h, which pdb_source.c gathers in its table. */
 
+/* pdb.c */
+void pdb_natvis_files(SymbolSource *source, EmbeddedFileList *files);
+
 /* functions.c */
 void pdb_find_functions(SymbolSource *source, Str name, SymbolFunctionList *found);
 void pdb_list_functions(SymbolSource *source, SymbolFunctionList *list);

@@ -78,6 +78,20 @@ static bool is_import(SymbolSource *source, const char *decorated) {
     return imported;
 }
 
+static void vtables(SymbolSource *source, SymbolLabelList *list) {
+    Pdb *pdb = pdb_of(source);
+    for (uint32_t i = 0, count = pdb_public_count(pdb); i < count; i++) {
+        PdbPublic symbol = pdb_public(pdb, i);
+        Str name = str_from(symbol.name);
+        uint32_t rva = str_starts_with(name, STR("??_7")) || str_starts_with(name, STR("_ZTV"))
+                           ? pdb_rva_to_image(pdb, symbol.rva)
+                           : 0;
+        if (rva) {
+            vector_push(list, (SymbolLabel){symbol.name, rva, source});
+        }
+    }
+}
+
 static void inlined_names(SymbolSource *source, StringList *names) {
     pdb_inlined_names(pdb_of(source), names);
 }
@@ -106,6 +120,8 @@ static const DebugInfoOperations debug_info = {
     .find_type = pdb_find_type,
     .find_tag = pdb_find_tag_type,
     .class_members = pdb_class_members,
+    .vtables = vtables,
+    .natvis_files = pdb_natvis_files,
     .global_names = pdb_global_names,
     .type_names = pdb_type_names,
 };

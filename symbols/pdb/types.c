@@ -222,6 +222,11 @@ static TypeId import_tag(Importer *importer, uint32_t index, const PdbTag *tag) 
         type.flags |= str_starts_with(tag->unique_name, STR("_ZTS")) ? TYPE_ITANIUM : 0;
         if (str_starts_with(tag->name, STR("std::basic_string<")) && str_ends_with(tag->name, STR(">"))) {
             type.size = pdb_declared_string_size(importer->pdb);
+        } else if (importer->pdb->machine == PE_MACHINE_X64 && str_ends_with(tag->name, STR(">"))) {
+            /* GNU's and LLVM's strings have one size, whatever their characters. */
+            type.size = str_starts_with(tag->name, STR("std::__cxx11::basic_string<")) ? 32
+                        : str_starts_with(tag->name, STR("std::__1::basic_string<"))   ? 24
+                                                                                       : type.size;
         }
     } else {
         type.flags |= pdb_passing_flags(importer->pdb, tag);

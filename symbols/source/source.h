@@ -25,6 +25,13 @@ typedef struct {
 
 typedef VECTOR(SymbolLabel) SymbolLabelList;
 
+typedef struct {
+    const char *name;
+    ByteSpan bytes;
+} EmbeddedFile;
+
+typedef VECTOR(EmbeddedFile) EmbeddedFileList;
+
 /* Those named after a function of symbols.h do what it does. */
 typedef struct {
     void (*find_functions)(SymbolSource *source, Str name, SymbolFunctionList *found);
@@ -57,6 +64,8 @@ typedef struct {
     /* A struct, class, union or enum of exactly this name, without the slower searches of find_type. */
     TypeId (*find_tag)(SymbolSource *source, TypeTable *types, Str name);
     void (*class_members)(SymbolSource *source, TypeTable *types, Str name, SymbolClassMemberList *members);
+    void (*vtables)(SymbolSource *source, SymbolLabelList *list);
+    void (*natvis_files)(SymbolSource *source, EmbeddedFileList *files);
     void (*global_names)(SymbolSource *source, StringList *names);
     void (*type_names)(SymbolSource *source, StringList *names);
 } DebugInfoOperations;

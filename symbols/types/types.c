@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/vector.h"
+#include "symbols/types/notes.h"
 #include "symbols/types/source.h"
 
 enum { MOST_BASES_SEARCHED = 1024 };
@@ -23,6 +24,7 @@ struct TypeTable {
     IntMap imported; /* source number << 32 | index */
     VECTOR(Deferred) deferred;
     IntMap deferred_by_id;
+    StrMap notes;
     Arena arena;
 };
 
@@ -48,6 +50,7 @@ void type_table_free(TypeTable *table) {
     int_map_free(&table->imported);
     vector_free(&table->deferred);
     int_map_free(&table->deferred_by_id);
+    str_map_free(&table->notes);
     arena_free(&table->arena);
     free(table);
 }
@@ -132,6 +135,24 @@ void type_table_defer(TypeTable *table, TypeId id, TypeReader read, void *source
     table->types.items[id].flags |= TYPE_UNREAD;
     *int_map_slot(&table->deferred_by_id, id) = table->deferred.count;
     vector_push(&table->deferred, (Deferred){read, source, index});
+}
+
+void *type_source(const TypeTable *table, TypeId id) {
+    const uint64_t *deferred = int_map_find(&table->deferred_by_id, id);
+    return deferred ? table->deferred.items[*deferred].source : NULL;
+}
+
+Arena *type_table_arena(TypeTable *table) {
+    return &table->arena;
+}
+
+const void **type_table_note(TypeTable *table, const void *owner, uint64_t subject) {
+    uint64_t key[] = {(uintptr_t)owner, subject};
+    StrMapEntry *entry = str_map_slot(&table->notes, (Str){(const char *)key, sizeof key});
+    if (!entry->value) {
+        entry->value = (uintptr_t)ARENA_NEW(&table->arena, const void *);
+    }
+    return (const void **)(uintptr_t)entry->value;
 }
 
 Type type_peek(const TypeTable *table, TypeId id) {

@@ -5,6 +5,7 @@
 #include "agent/script/results.h"
 #include "agent/script/store.h"
 #include "agent/script/target.h"
+#include "probes/run/evaluate.h"
 #include "scripts/guest/c_api.h"
 #include "scripts/guest/numbers.h"
 
@@ -294,6 +295,10 @@ static int script_c_sonde_read(void *out, uint64_t address, size_t size) {
     /* Writing first makes a bad `out` the script's fault, and leaves zeros where nothing can be read. */
     memset(out, 0, size);
     return target_read(out, address, size);
+}
+
+static int script_c_sonde_query(const void *program, uint64_t container, uint64_t index, uint64_t *answer) {
+    return probe_query(program, container, index, answer);
 }
 
 static const char *script_c_sonde_text(size_t width, uint64_t address, int64_t count) {

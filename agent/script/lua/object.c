@@ -24,7 +24,8 @@ static const Typed *check_object(lua_State *lua) {
 
 static TypedKind kind_of(const Typed *value, const TypeView *view) {
     const Type *type = type_view_get(view, value->type);
-    if (type->kind == TYPE_ARRAY || container_if(value->binding, type, CONTAINER_VECTOR)) {
+    if (type->kind == TYPE_ARRAY || container_if(value->binding, type, CONTAINER_SEQUENCE) ||
+ container_if(value->binding, type, CONTAINER_TUPLE)) {
         return TYPED_ARRAY;
     }
     return type->kind == TYPE_POINTER ? TYPED_POINTER : TYPED_STRUCT;
@@ -40,33 +41,22 @@ TypedKind script_lua_typed_kind(lua_State *lua, int index, uint64_t *address) {
     return kind_of(value, &view);
 }
 
-/* Where the items of an array or a vector lie, or those that a pointer points to. */
-typedef struct {
-    TypeId type;
-    uint64_t offset; /* of the first, from the object's address */
-    uint64_t count;
-    bool is_bounded;
-} Items;
-
-static Items items_of(const Typed *value, const TypeView *view) {
+/* 0 for a container that cannot be read. */
+static uint64_t count_of(const Typed *value, const TypeView *view) {
     const Type *type = type_view_get(view, value->type);
-    const Container *vector = container_if(value->binding, type, CONTAINER_VECTOR);
-    if (!vector) {
-        /* An array of one item, or none, at the end of a struct stands for any number. */
-        return (Items){type->target, 0, type->count, type->kind == TYPE_ARRAY && type->count > 1};
+    const ScriptContainer *container = container_for(value->binding, type);
+    if (!container || container->kind == CONTAINER_TUPLE) {
+        return container ? BLOB_COUNT(container->parts, ScriptQuery) : type->count;
     }
-    uint64_t begin = 0, end = 0;
-    bool readable = target_read(&begin, value->address + (uint64_t)vector->begin.offset, sizeof begin) &&
-                    target_read(&end, value->address + (uint64_t)vector->extent.offset, sizeof end);
-    uint64_t count = readable && end > begin ? (end - begin) / type_view_get(view, vector->item)->size : 0;
-    return (Items){vector->item, begin - value->address, count, true};
+    uint64_t count = 0;
+    return probe_query(blob_at(value->binding, container->count), value->address, 0, &count) ? count : 0;
 }
 
 /* The first argument, through a pointer if it is one. */
 static const Type *record_of(lua_State *lua, const Typed *value, const TypeView *view) {
     const Type *type = type_view_get(view, value->type);
     type = type->kind == TYPE_POINTER ? type_view_get(view, type->target) : type;
-    if (!is_record(type) || type->count) {
+    if (!is_record(type)) {
         luaL_error(lua, "this value has no fields; index it with [0]");
     } else if (type->flags & (TYPE_OPAQUE | TYPE_UNREAD)) {
         luaL_error(
@@ -92,20 +82,45 @@ static const TypeMember *field_named(lua_State *lua, const TypeView *view, const
 }
 
 /* What is in the object's own copy must not be pointed at by another object. */
+static bool is_copy(const Typed *whole) {
+    return whole->address == (uintptr_t)(whole + 1);
+}
+
 static int push_part(lua_State *lua, const Typed *whole, TypeId type, uint64_t offset,
                      const TypeMember *field) {
-    typed_push(lua, (Typed){whole->binding, type, whole->address + offset}, field,
-               whole->address == (uintptr_t)(whole + 1));
+    typed_push(lua, (Typed){whole->binding, type, whole->address + offset}, field, is_copy(whole));
     return 1;
 }
 
 static int push_item(lua_State *lua, const Typed *value, const TypeView *view, uint64_t index) {
-    Items items = items_of(value, view);
-    if (items.is_bounded && index >= items.count) {
+    const Type *type = type_view_get(view, value->type);
+    const ScriptContainer *container = container_for(value->binding, type);
+    if (container && container->kind == CONTAINER_SEQUENCE) {
+        typed_push_query(lua, *value, &container->item, index, is_copy(value));
+        return 1;
+    }
+    /* An array of one item, or none, at the end of a struct stands for any number. */
+    if ((container || (type->kind == TYPE_ARRAY && type->count > 1)) && index >= count_of(value, view)) {
         return 0;
     }
-    return push_part(lua, value, items.type, items.offset + index * type_view_get(view, items.type)->size,
-                     NULL);
+    if (container) {
+        const ScriptQuery *parts = blob_at(value->binding, container->parts);
+        typed_push_query(lua, *value, &parts[index], 0, is_copy(value));
+        return 1;
+    }
+    return push_part(lua, value, type->target, index * type_view_get(view, type->target)->size, NULL);
+}
+
+/* An <Item> of a .natvis rule; NULL if there is none of that name. */
+static const ScriptQuery *part_named(const ScriptBinding *binding, const Type *record, const char *name) {
+    const ScriptContainer *container = container_for(binding, record);
+    for (size_t i = 0; container && i < BLOB_COUNT(container->parts, ScriptQuery); i++) {
+        const ScriptQuery *part = (const ScriptQuery *)blob_at(binding, container->parts) + i;
+        if (names_are_equal(blob_text(binding, part->name), name)) {
+            return part;
+        }
+    }
+    return NULL;
 }
 
 /* Scripts cannot get at the metatable, so only Lua calls this, and with an object. */
@@ -113,7 +128,13 @@ static int typed_get(lua_State *lua) {
     const Typed *value = lua_touserdata(lua, 1);
     TypeView view = types_of(value->binding);
     if (lua_type(lua, 2) != LUA_TNUMBER) {
-        const TypeMember *field = field_named(lua, &view, record_of(lua, value, &view));
+        const Type *record = record_of(lua, value, &view);
+        const ScriptQuery *part = part_named(value->binding, record, luaL_checkstring(lua, 2));
+        if (part) {
+            typed_push_query(lua, *value, part, 0, is_copy(value));
+            return 1;
+        }
+        const TypeMember *field = field_named(lua, &view, record);
         return push_part(lua, value, field->type, (uint64_t)field->offset, field);
     }
     luaL_argcheck(lua, kind_of(value, &view) != TYPED_STRUCT, 2, "a struct's fields go by name");
@@ -126,7 +147,7 @@ static int typed_next(lua_State *lua) {
     if (kind_of(value, &view) == TYPED_ARRAY) {
         uint64_t index = (uint64_t)luaL_optinteger(lua, 2, -1) + 1;
         lua_pushinteger(lua, (lua_Integer)index);
-        return index < items_of(value, &view).count ? 1 + push_item(lua, value, &view, index) : 0;
+        return index < count_of(value, &view) ? 1 + push_item(lua, value, &view, index) : 0;
     }
     const Type *record = record_of(lua, value, &view);
     const TypeMember *first = type_view_member(&view, record, 0);
@@ -141,8 +162,8 @@ static int typed_next(lua_State *lua) {
 static int typed_length(lua_State *lua) {
     const Typed *value = check_object(lua);
     TypeView view = types_of(value->binding);
-    luaL_argcheck(lua, kind_of(value, &view) == TYPED_ARRAY, 1, "only an array or a vector has a length");
-    lua_pushinteger(lua, (lua_Integer)items_of(value, &view).count);
+    luaL_argcheck(lua, kind_of(value, &view) == TYPED_ARRAY, 1, "only an array or a container has a length");
+    lua_pushinteger(lua, (lua_Integer)count_of(value, &view));
     return 1;
 }
 

@@ -44,24 +44,47 @@ bool typed_read_number(const TypeView *view, const Type *type, uint64_t address,
     return true;
 }
 
-static bool read_part(const TypeView *view, uint64_t whole, const TypeMember *part, uint64_t *bits) {
-    return typed_read_number(view, type_view_get(view, part->type), whole + (uint64_t)part->offset, NULL,
-                             bits);
-}
-
-static void push_string(lua_State *lua, const TypeView *view, const Container *string, uint64_t address) {
-    const Type *unit = type_view_get(view, string->item);
-    uint64_t text = address + (uint64_t)string->begin.offset, extent = 0, capacity = UINT64_MAX;
-    if (string->has_inline_buffer) {
-        target_read(&capacity, address + (uint64_t)string->capacity.offset, sizeof capacity);
-    }
-    if (!read_part(view, address, &string->extent, &extent) ||
-        (capacity >= INLINE_STRING_BYTES / unit->size && !read_part(view, address, &string->begin, &text))) {
+static void push_string(lua_State *lua, const TypeView *view, const ScriptContainer *string, Typed value) {
+    uint64_t text = 0, count = 0;
+    if (!probe_query(blob_at(value.binding, string->count), value.address, 0, &count) ||
+        !probe_query(blob_at(value.binding, string->item.program), value.address, 0, &text)) {
         lua_pushnil(lua);
         return;
     }
-    push_text(lua, text, (int64_t)MIN(string->extent_in_bytes ? extent / unit->size : extent, INT32_MAX),
-              unit);
+    push_text(lua, text, count == UINT64_MAX ? SCRIPT_UP_TO_NUL : (int64_t)MIN(count, INT32_MAX),
+              type_view_get(view, string->item.type));
+}
+
+void typed_push_query(lua_State *lua, Typed whole, const ScriptQuery *query, uint64_t index, bool transient) {
+    enum { DEEPEST_LUA_STACK = 40 }; /* a rule can make a value stand for another without end */
+    uint64_t answer = 0;
+    luaL_checkstack(lua, 4, NULL);
+    if (lua_gettop(lua) > DEEPEST_LUA_STACK ||
+        !probe_query(blob_at(whole.binding, query->program), whole.address, index, &answer)) {
+        lua_pushnil(lua);
+        return;
+    }
+    lua_pushnil(lua);
+    typed_push(lua, (Typed){whole.binding, query->type, query->is_computed ? (uintptr_t)&answer : answer}, NULL,
+               transient || query->is_computed);
+    lua_remove(lua, -2);
+}
+
+/* {index = N, value = V}; nil if it holds none of its alternatives. */
+static void push_variant(lua_State *lua, const ScriptContainer *variant, Typed value, bool transient) {
+    const ScriptQuery *parts = blob_at(value.binding, variant->parts);
+    uint64_t address = 0;
+    for (size_t i = 0; i < BLOB_COUNT(variant->parts, ScriptQuery); i++) {
+        if (probe_query(blob_at(value.binding, parts[i].program), value.address, 0, &address)) {
+            lua_createtable(lua, 0, 2);
+            typed_push_query(lua, value, &parts[i], 0, transient);
+            lua_setfield(lua, -2, "value");
+            lua_pushinteger(lua, (lua_Integer)i);
+            lua_setfield(lua, -2, "index");
+            return;
+        }
+    }
+    lua_pushnil(lua);
 }
 
 static void push_pointer(lua_State *lua, const TypeView *view, Typed pointer) {
@@ -114,15 +137,21 @@ static void push_compound(lua_State *lua, const Type *type, Typed value, bool tr
 
 static void push_record(lua_State *lua, const TypeView *view, Typed value, bool transient) {
     const Type *type = type_view_get(view, value.type);
-    const Container *string = container_if(value.binding, type, CONTAINER_STRING);
-    const Container *smart = container_if(value.binding, type, CONTAINER_POINTER);
-    if (string) {
-        push_string(lua, view, string, value.address);
-    } else if (smart) {
-        typed_push(lua,
-                   (Typed){value.binding, smart->begin.type, value.address + (uint64_t)smart->begin.offset},
-                   NULL, false);
-    } else {
+    const ScriptContainer *container = container_for(value.binding, type);
+    switch (container ? container->kind : CONTAINER_NONE) {
+    case CONTAINER_STRING:
+        push_string(lua, view, container, value);
+        break;
+    case CONTAINER_POINTER:
+        typed_push_query(lua, value, &container->item, 0, false);
+        break;
+    case CONTAINER_VALUE:
+        typed_push_query(lua, value, blob_at(value.binding, container->parts), 0, transient);
+        break;
+    case CONTAINER_VARIANT:
+        push_variant(lua, container, value, transient);
+        break;
+    default:
         push_compound(lua, type, value, transient);
     }
 }

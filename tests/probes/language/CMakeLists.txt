@@ -25,13 +25,13 @@ if(WIN32)
   target_compile_definitions(debug_holder PRIVATE WITH_HOLDER)
   sonde_test(true_values NEEDS ${value_targets})
 
-  # The agent's copy of the evaluator may call nothing but the two readers of call_state.h.
+  # The agent's copy of the evaluator may call nothing but the readers of call_state.h.
   add_library(freestanding_evaluator OBJECT ${PROJECT_SOURCE_DIR}/probes/run/evaluate.c)
   target_link_libraries(freestanding_evaluator PRIVATE sonde_settings)
   add_test(NAME evaluator_is_freestanding COMMAND ${CMAKE_NM} --undefined-only --just-symbol-name
            $<TARGET_OBJECTS:freestanding_evaluator>)
   set_tests_properties(evaluator_is_freestanding PROPERTIES
-    PASS_REGULAR_EXPRESSION "^target_read\r?\ntarget_read_text\r?\n$")
+    PASS_REGULAR_EXPRESSION "^target_read\r?\ntarget_read_text\r?\ntarget_stack\r?\n$")
 endif()
 
 sonde_test(probe_syntax LIBRARIES sonde_probes)

@@ -34,6 +34,13 @@ ptrdiff_t target_read_text(void *out, uint64_t address, size_t most, size_t widt
     return (ptrdiff_t)most;
 }
 
+size_t target_stack(const CallState *call, uint64_t *addresses, size_t most, bool *truncated) {
+    (void)call, (void)most;
+    addresses[0] = 0;
+    *truncated = true;
+    return 1;
+}
+
 Fate fake_call(const CompiledProbe *probe, const CallState *call, Text *fields) {
     const ProbeProgram *program = (const void *)probe->program.data;
     if (program->enter_bytes + program->leave_bytes > PROBE_MOST_BYTES ||

@@ -1,0 +1,25 @@
+/* classes.h: what it takes to show an object as a debugger does. */
+#ifndef SYMBOLS_CLASSES_H
+#define SYMBOLS_CLASSES_H
+
+#include "symbols/source/source.h"
+#include "symbols/symbols.h"
+
+typedef struct {
+    const char *name;
+    uint32_t vtable;     /* the RVA that the base's vtable pointer has in an object of this class */
+    int64_t base_offset; /* where in such an object the base is */
+} DerivedClass;
+
+typedef VECTOR(DerivedClass) DerivedClassList;
+
+/* Appends, in order of vtable, the class itself and those that have it once as a base that is not virtual. A
+ * vtable that the linker folded with another class's tells nothing, and is left out. */
+void symbol_derived_classes(SymbolModule *module, Str base, DerivedClassList *classes);
+
+/* These ask the PDB that defines the struct `known`. A constant is looked for in that struct first. */
+TypeId symbol_type_beside(TypeTable *types, TypeId known, Str name);
+bool symbol_constant_beside(TypeTable *types, TypeId known, Str name, int64_t *value);
+void symbol_natvis_beside(TypeTable *types, TypeId known, EmbeddedFileList *files);
+
+#endif
