@@ -144,6 +144,18 @@ set_up_node_tools() {
     mv "$tools.new" "$tools"
 }
 
+# The headers of LLVM's C++ library, for a test program. Installing them would replace the machine's libunwind.
+set_up_libcxx() {
+    local folder=$build/outside/libcxx
+    [ ! -d "$folder" ] || return 0
+    rm -rf "$folder.new"
+    mkdir "$folder.new"
+    [ -n "$(apt-get indextargets)" ] || as_root apt-get update -qq
+    (cd "$folder.new" && apt-get -qq -o "APT::Sandbox::User=$(id -un)" download libc++-19-dev && dpkg -x ./*.deb .) >&2
+    mv "$folder.new/usr/lib/llvm-19/include/c++/v1" "$folder"
+    rm -rf "$folder.new"
+}
+
 set_up_actionlint() {
     local folder=$build/outside/actionlint
     if [ ! -x "$folder/bin/actionlint" ] && command -v micromamba >/dev/null; then
@@ -163,6 +175,7 @@ set_up_tests() {
     mkdir -p "$build/outside"
     set_up_cpython
     set_up_etl_corpus
+    set_up_libcxx
     set_up_node_tools
 }
 

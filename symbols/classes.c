@@ -115,7 +115,7 @@ void symbol_derived_classes(SymbolModule *module, Str base, DerivedClassList *cl
     }
     for (size_t i = 0; i < index->vtables.count; i++) {
  const Vtable *vtable = &index->vtables.items[i];
-        BaseSearch search = {index->types, base_type};
+        BaseSearch search = {.types = index->types, .base = base_type};
         find_base(&search, vtable->type, 0, false);
         /* Virtual bases put more words before an Itanium vtable. */
         if (search.found != 1 || search.visits > MOST_BASES_VISITED || vtable->is_shared ||

@@ -136,7 +136,7 @@ static void capture_record(Compiler *compiler, Operand whole, const Container *r
     if (walk.in_display && record->display_count) {
         capture_display(compiler, whole, walk);
     } else if (!record->part_count) {
-        walk.heading = &(Heading){write_display};
+        walk.heading = &(Heading){.write = write_display};
         capture_whole(compiler, whole, walk);
     } else {
         begin_object(compiler, record->part_count + (record->display_count > 0));
@@ -230,12 +230,12 @@ static void capture_by_class(Compiler *compiler, Operand object, const Family *f
         vtables[i] = (AddressRange){address, address + 1};
     }
     EMIT(compiler, OP_LOAD, slot, object.slot, 8, .value = object.value + (uint64_t)family->pointer_offset);
-    emit_with_ranges(compiler, (Instruction){OP_FIND_RANGE, slot, slot}, vtables, count);
+    emit_with_ranges(compiler, (Instruction){OP_FIND_RANGE, slot, .from = slot}, vtables, count);
     Choice choice = begin_choice(compiler, slot, count + 1);
     for (size_t i = 0; i < count; i++) {
         const DerivedClass *real = &family->classes.items[i];
         TypeId type = symbol_find_type(compiler->target->module.symbols, compiler->types, str_from(real->name));
-        walk.heading = &(Heading){write_known_type};
+        walk.heading = &(Heading){.write = write_known_type};
         begin_case(compiler, &choice);
         capture_whole(compiler, operand_part(object, (TypeMember){.type = type, .offset = -real->base_offset}), walk);
         end_case(compiler, &choice);

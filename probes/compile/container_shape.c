@@ -23,7 +23,7 @@ static bool parse(Binding *binding, const char *text, Formula *formula) {
 /* Leaves only this formula's code in the trial compiler. */
 static bool try_formula(Binding *binding, Formula formula, TypeId self, Operand *result) {
     compiler_rewind(&binding->trial, (CompilerMark){0});
-    FormulaScope scope = {binding->container, {OPERAND_MEMORY, self}, .index_slot = 1};
+    FormulaScope scope = {binding->container, {OPERAND_MEMORY, .type = self}, .index_slot = 1};
     return compile_formula(&binding->trial, scope, formula, 2, result);
 }
 
@@ -144,7 +144,7 @@ static void collect_fields(FieldSearch *search, TypeMember record) {
 /* A unique_ptr's deleter can have the same name as its pointer, and be a function's address. */
 static bool bind_library_pointer(Binding *binding) {
     Container *container = binding->container;
-    FieldSearch search = {binding->trial.types, container->rule->first};
+    FieldSearch search = {binding->trial.types, .name = container->rule->first};
     collect_fields(&search, container->self);
     for (size_t i = 0; i < search.found.count; i++) {
         TypeMember field = compressed_first(search.types, search.found.items[i]);
@@ -182,7 +182,7 @@ static ContainerPart *new_numbered_parts(Binding *binding) {
 /* A part of an empty class may have no field. Positions would then be wrong, so the rule does not apply. */
 static bool bind_tuple(Binding *binding) {
     const ContainerRule *rule = binding->container->rule;
-    FieldSearch search = {binding->trial.types, rule->item};
+    FieldSearch search = {binding->trial.types, .name = rule->item};
     collect_fields(&search, binding->container->self);
     ContainerPart *parts = new_numbered_parts(binding);
     size_t count = search.found.count;
@@ -331,7 +331,7 @@ static bool apply_rule(TypeTable *types, TypeId id, const ContainerRule *rule, C
         return false;
     }
     Arena *arena = type_table_arena(types);
-    Container bound = {rule->kind, rule, {.type = id}, arena_copy(arena, arguments, count * sizeof(Str)), count};
+    Container bound = {rule->kind, rule, {.type = id}, arena_copy(arena, arguments, count * sizeof(Str)), .argument_count = count};
     Binding *binding = NEW(Binding);
     *binding = (Binding){{.types = types, .error = &binding->error}, .arena = arena, .container = &bound};
     text_add(&binding->problem, rule->problem ? rule->problem : "");

@@ -61,7 +61,7 @@ static Operand load_formula(Compiler *compiler, FormulaScope scope, Formula form
         return result.kind == OPERAND_CONSTANT ? load_scalar(compiler, result, slot) : result;
     }
     EMIT(compiler, OP_NULL, .to = slot);
-    return (Operand){OPERAND_MEMORY, type, slot};
+    return (Operand){OPERAND_MEMORY, type, .slot = slot};
 }
 
 void load_container_number(Compiler *compiler, Operand whole, Formula formula, uint8_t slot) {
@@ -206,12 +206,12 @@ Operand load_item(Compiler *compiler, Operand sequence, uint8_t slot) {
     if (shape->walk == WALK_ARRAY) {
         apply_constant(compiler, slot, OPERATOR_MULTIPLY, type_get(compiler->types, shape->item_type).size);
         EMIT(compiler, OP_INTEGER, slot, first, 8, .count = OPERATOR_ADD);
-        return (Operand){OPERAND_MEMORY, shape->item_type, slot};
+        return (Operand){OPERAND_MEMORY, shape->item_type, .slot = slot};
     }
     if (shape->walk != WALK_INDEXED) {
         EMIT(compiler, OP_NODE, slot, first, .flags = shape->walk == WALK_TREE ? FLAG_TREE : 0,
              .next = shape->next_offset, .left = shape->left_offset);
-        scope.self = (Operand){OPERAND_MEMORY, shape->node_type, slot};
+        scope.self = (Operand){OPERAND_MEMORY, shape->node_type, .slot = slot};
     }
     return operand_move(compiler, load_formula(compiler, scope, shape->item, shape->item_type, slot + 1), slot);
 }
@@ -226,7 +226,7 @@ static Operand load_query(Compiler *compiler, Operand whole, size_t query) {
         if (!(load_text(compiler, whole, 1).flags & FLAG_COUNTED)) {
             EMIT(compiler, OP_CONSTANT, 2, .value = UINT64_MAX);
         }
-        return query == QUERY_COUNT ? number_in(2, TYPE_ID_U64) : (Operand){OPERAND_MEMORY, shape->item_type, 1};
+        return query == QUERY_COUNT ? number_in(2, TYPE_ID_U64) : (Operand){OPERAND_MEMORY, shape->item_type, .slot = 1};
     }
     if (shape->kind != CONTAINER_SEQUENCE) {
         return unwrap_pointer(compiler, whole);
@@ -242,7 +242,7 @@ static Operand load_query(Compiler *compiler, Operand whole, size_t query) {
 void container_write_program(TypeTable *types, TypeId type, size_t query, Text *out) {
     Compiler compiler = {.types = types};
     EMIT(&compiler, OP_RESTORE, 0, .count = 1);
-    Operand result = load_query(&compiler, (Operand){OPERAND_MEMORY, type}, query);
+    Operand result = load_query(&compiler, (Operand){OPERAND_MEMORY, .type = type}, query);
     if (result.kind == OPERAND_MEMORY && !result.bit_size) {
         EMIT(&compiler, OP_OFFSET, 0, result.slot, .value = result.value);
     } else {

@@ -43,7 +43,7 @@ bool template_matches(const char *pattern, const char *name, Str arguments[MOST_
 
 bool formula_parse(Arena *arena, const char *text, Formula *formula, Error *error) {
     ProbeSpec spec = {.text = text};
-    Parser parser = {arena, &spec, error, skip_blanks(text), text};
+    Parser parser = {arena, &spec, error, skip_blanks(text), .taken_to = text};
     *formula = (Formula){text, expression_parse(&parser)};
     return formula->root && (!*parser.at || parser_expected(&parser, "the end of the expression"));
 }
@@ -66,8 +66,7 @@ static Str template_argument(const Container *container, Str word) {
 /* With the space between two `>` that a PDB has, so that its hash table finds the name. */
 static void substitute_arguments(const Container *container, Str name, Text *out) {
     for (size_t at = 0; at < name.size;) {
-        Str word = str_slice(word_at(name.data + at), 0, name.size - at);
-        word.size += !word.size;
+        Str word = str_slice(name, at, at + MAX(word_at(name.data + at).size, 1));
         Str argument = template_argument(container, word);
         text_add(out, *word.data == '>' && str_ends_with(text_str(out), STR(">")) ? " " : "");
         text_append(out, argument.size ? argument : word);

@@ -219,7 +219,7 @@ static const Element *string_element(Draft *draft, const Element *type, Element 
     }
     Str text = str_from(draft->displays.items->value);
     Str inner = str_slice(text, 1, text.size - 1);
-    *made = (Element){"StringView", arena_str(draft->arena, inner)};
+    *made = (Element){"StringView", .text = arena_str(draft->arena, inner)};
     bool is_one_value = str_starts_with(text, STR("{")) && str_ends_with(text, STR("}")) && !str_contains(inner, STR("{"));
     return is_one_value && natvis_expression(draft->arena, inner).character ? made : NULL;
 }
@@ -260,7 +260,7 @@ static void add_rules(Draft *draft, const Element *type, const char *name, Conta
     rule.count = smart ? NULL : choose(draft, special, special->tag, text_length);
     vector_push(rules, rule);
     if (!rule.count) {
-        RulePart value = {"value", choose(draft, special, special->tag, plain_value)};
+        RulePart value = {"value", .value = choose(draft, special, special->tag, plain_value)};
         vector_push(rules, (ContainerRule){name, CONTAINER_VALUE, .parts = arena_copy(draft->arena, &value, sizeof value),
                                            .part_count = 1, .origin = rule.origin, .problem = rule.problem});
     }
@@ -283,7 +283,7 @@ static void read_types(Arena *arena, const char *origin, const Element *root, Co
             if (!type->name || rank_of(type) != rank) {
                 continue;
             }
-            Draft draft = {arena, {.kind = CONTAINER_RECORD, .origin = origin}};
+            Draft draft = {arena, .rule = {.kind = CONTAINER_RECORD, .origin = origin}};
             read_type(&draft, type);
             add_rules(&draft, type, type->name, rules);
             for (const Element *other = type->first; other; other = other->next) {
@@ -303,7 +303,7 @@ bool natvis_parse(Arena *arena, const char *name, Str text, ContainerRuleList *r
     }
     Element document = {0};
     /* The text is decoded already, whatever encoding its XML declaration names. */
-    Reader reader = {arena, XML_ParserCreate("UTF-8"), &document};
+    Reader reader = {arena, XML_ParserCreate("UTF-8"), .open = &document};
     XML_SetUserData(reader.xml, &reader);
     XML_SetElementHandler(reader.xml, on_start, on_end);
     XML_SetCharacterDataHandler(reader.xml, on_text);

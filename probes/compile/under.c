@@ -1,5 +1,6 @@
 /* under('FUNCTION'): the code of the functions that it names, as ranges that the agent looks return addresses
  * up in. A function's code is its own, its fragments, and its copies that were inlined into others. */
+#include "base/map.h"
 #include "probes/compile/compiler.h"
 #include "probes/language/function_name.h"
 
@@ -123,7 +124,7 @@ bool compile_under(Compiler *compiler, const Expression *node, uint8_t slot, Ope
     Search search = {.pattern = name_without_spaces(&arena, function)};
     bool found = node->left->kind == EXPRESSION_TEXT && search_modules(compiler, module, &search);
     vector_sort(&search.ranges, compare_ranges);
-    emit_with_ranges(compiler, (Instruction){OP_UNDER, slot}, search.ranges.items, search.ranges.count);
+    emit_with_ranges(compiler, (Instruction){OP_UNDER, .to = slot}, search.ranges.items, search.ranges.count);
     compiler->reads_stack = true;
     *result = number_in(slot, TYPE_ID_BOOL);
     vector_free(&search.ranges);

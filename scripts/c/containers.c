@@ -4,14 +4,15 @@
 
 #include <inttypes.h>
 
+/* As a string literal, since the linker shares a static variable among all the units that have its name. */
 static void write_program(CTypes *types, const char *name, TypeId id, size_t query) {
     Text program = {0};
     container_write_program(types->table, id, query, &program);
-    text_printf(types->out, " static const uint64_t %s[] = {", name);
-    for (ByteReader words = br_from(span_of(program.data, program.size)); br_left(&words);) {
-        text_printf(types->out, "0x%" PRIx64 "ull,", br_u64(&words));
+    text_printf(types->out, " const char *%s = \"", name);
+    for (size_t i = 0; i < program.size; i++) {
+        text_printf(types->out, "\\%o", (uint8_t)program.data[i]);
     }
-    text_add(types->out, "};\n");
+    text_add(types->out, "\";\n");
     text_free(&program);
 }
 

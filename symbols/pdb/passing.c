@@ -55,9 +55,22 @@ static unsigned method_traits(Pdb *pdb, const PdbTag *owner, PdbField method) {
     return TRAIT_NOT_PLAIN | (copies ? TRAIT_COPY_CONSTRUCTOR : 0);
 }
 
-static unsigned class_traits(Pdb *pdb, const PdbTag *tag, int *budget);
+/* A PDB does not say that a constructor is `= default`. The standard says so of these classes: they are as
+ * trivial to copy as what they hold. The same goes for the library's inner classes that they are made of. */
+static bool copies_as_its_fields(Str name, bool is_within_one) {
+    static const char *const wrappers[] = {"optional<", "pair<", "span<", "variant<"};
+    Str prefix = str_starts_with(name, STR("std::__1::")) ? STR("std::__1::") : STR("std::");
+    Str own = str_starts_with(name, prefix) ? str_slice(name, prefix.size, name.size) : STR("");
+    bool is_one = is_within_one && str_starts_with(own, STR("_"));
+    for (size_t i = 0; i < COUNT_OF(wrappers); i++) {
+        is_one |= str_starts_with(own, str_from(wrappers[i]));
+    }
+    return is_one;
+}
 
-static unsigned part_traits(Pdb *pdb, uint32_t index, int *budget) {
+static unsigned class_traits(Pdb *pdb, const PdbTag *tag, bool in_wrapper, int *budget);
+
+static unsigned part_traits(Pdb *pdb, uint32_t index, bool in_wrapper, int *budget) {
     PdbTag tag;
     if (!pdb_read_tag(without_modifier(pdb, &index), &tag) || tag.kind == TYPE_ENUM || --*budget < 0) {
         return 0;
@@ -66,22 +79,23 @@ static unsigned part_traits(Pdb *pdb, uint32_t index, int *budget) {
         !pdb_read_tag(pdb_record(pdb, &pdb->types, pdb_resolve_forward(pdb, index, &tag)), &tag)) {
         return 0;
     }
-    return class_traits(pdb, &tag, budget);
+    return class_traits(pdb, &tag, in_wrapper, budget);
 }
 
-static unsigned class_traits(Pdb *pdb, const PdbTag *tag, int *budget) {
+static unsigned class_traits(Pdb *pdb, const PdbTag *tag, bool in_wrapper, int *budget) {
+    in_wrapper = copies_as_its_fields(tag->name, in_wrapper);
     unsigned traits = tag->properties & CV_HAS_CONSTRUCTOR ? TRAIT_NOT_PLAIN : 0;
     PdbFields fields = pdb_fields(pdb, tag->field_list);
     for (PdbField field; pdb_next_field(&fields, &field);) {
         if (field.kind == LF_VFUNCTAB || field.kind == LF_VBCLASS) {
             traits |= TRAIT_COPY_CONSTRUCTOR | TRAIT_NOT_PLAIN;
         } else if (field.kind == LF_BCLASS || field.kind == LF_MEMBER) {
-            traits |= part_traits(pdb, field.type, budget);
+            traits |= part_traits(pdb, field.type, in_wrapper, budget);
             traits |=
                 field.kind == LF_BCLASS || (field.attributes & 3) != ACCESS_PUBLIC ? TRAIT_NOT_PLAIN : 0;
         } else if ((field.kind == LF_METHOD || field.kind == LF_ONEMETHOD) &&
                    (tag->properties & CV_HAS_CONSTRUCTOR)) {
-            traits |= method_traits(pdb, tag, field);
+            traits |= in_wrapper ? 0 : method_traits(pdb, tag, field);
         }
     }
     return traits;
@@ -94,7 +108,7 @@ uint16_t pdb_passing_flags(Pdb *pdb, const PdbTag *tag) {
         return itanium | both;
     }
     int budget = MOST_CLASSES;
-    unsigned traits = class_traits(pdb, tag, &budget);
+    unsigned traits = class_traits(pdb, tag, false, &budget);
     if (itanium) {
         return itanium | (traits & (TRAIT_COPY_CONSTRUCTOR | TRAIT_DESTRUCTOR) ? both : 0);
     }

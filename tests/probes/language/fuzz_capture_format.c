@@ -19,7 +19,10 @@ static const uint8_t every_kind[] = {
         NAME('g'), LAYOUT_ARRAY, U16(0), U16(2), U16(8), 1, LAYOUT_POINTER, U16(0), 8, 0, 64,
         NAME('h'), LAYOUT_NULL,
     1, NAME('i'), LAYOUT_VECTOR, U16(2), LAYOUT_BLOCK, U16(1), LAYOUT_BOOL, U16(0), 1, 0, 8,
-    1, NAME('j'), LAYOUT_TEXT, 2};
+    1, NAME('j'), LAYOUT_TEXT, 2,
+    0, NAME('k'), LAYOUT_CHOICE, U16(2), LAYOUT_BYTES, LAYOUT_TUPLE, U16(2), LAYOUT_NULL, LAYOUT_TEXT, 1,
+    0, NAME('l'), LAYOUT_DISPLAY, U16(2), NAME('m'), LAYOUT_TEXT, 1,
+        NAME('n'), LAYOUT_BLOCK, U16(1), LAYOUT_NAME, U16(0), 1, 0, 8, 0, U16(0), NAME('o')};
 /* clang-format on */
 
 static bool format(ByteSpan layout_bytes, ByteSpan captured) {

@@ -1,0 +1,18 @@
+if(WIN32)
+  sonde_test_target(objects_gnu targets/library.cpp)
+  target_compile_options(objects_gnu PRIVATE -std=c++20)
+  sonde_test_target(objects_microsoft targets/microsoft.cpp)
+  target_compile_options(objects_microsoft PRIVATE --target=x86_64-pc-windows-msvc -std=c++20 -fno-rtti -fno-exceptions
+                         -mno-stack-arg-probe)
+  sonde_test_target(objects_engine targets/engine.cpp)
+  sonde_test_target(objects_embedded targets/engine.cpp)
+  target_link_options(objects_embedded PRIVATE LINKER:-Xlink=-natvis:${CMAKE_CURRENT_SOURCE_DIR}/seeds/engine.natvis)
+  set(targets objects_gnu objects_microsoft objects_engine objects_embedded)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/build/outside/libcxx)
+    add_subdirectory(llvm)
+    list(APPEND targets objects_llvm)
+  endif()
+  sonde_test(objects NEEDS ${targets})
+endif()
+
+sonde_fuzzer(natvis RUNS 3000 SEEDS seeds LIBRARIES sonde_probes)
