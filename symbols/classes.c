@@ -36,7 +36,8 @@ static TypeId class_of(SymbolModule *module, TypeTable *types, SymbolLabel label
     const char *mangled = label.decorated + strlen("_ZTV");
     Demangled demangled = {0};
     TypeId id = TYPE_ID_NONE;
-    if (demangle(&arena, is_itanium(label) ? arena_printf(&arena, "_Z%s", mangled) : label.decorated, &demangled)) {
+    if (demangle(&arena, is_itanium(label) ? arena_printf(&arena, "_Z%s", mangled) : label.decorated,
+                 &demangled)) {
         const char *end = strstr(demangled.name, "::`vftable'");
         Str name = end ? (Str){demangled.name, (size_t)(end - demangled.name)} : str_from(demangled.name);
         Text tight = {0};
@@ -114,7 +115,7 @@ void symbol_derived_classes(SymbolModule *module, Str base, DerivedClassList *cl
         return;
     }
     for (size_t i = 0; i < index->vtables.count; i++) {
- const Vtable *vtable = &index->vtables.items[i];
+        const Vtable *vtable = &index->vtables.items[i];
         BaseSearch search = {.types = index->types, .base = base_type};
         find_base(&search, vtable->type, 0, false);
         /* Virtual bases put more words before an Itanium vtable. */
@@ -142,7 +143,8 @@ bool symbol_constant_beside(TypeTable *types, TypeId known, Str name, int64_t *v
     TypeId type = TYPE_ID_NONE;
     Text member = {0};
     text_printf(&member, "%s::%.*s", type_table_name(types, type_get(types, known).name), STR_ARG(name));
-    bool found = source && (source->operations->debug_info->find_constant(source, types, text_str(&member), value, &type) ||
+    bool found = source && (source->operations->debug_info->find_constant(source, types, text_str(&member),
+                                                                          value, &type) ||
                             source->operations->debug_info->find_constant(source, types, name, value, &type));
     text_free(&member);
     return found;

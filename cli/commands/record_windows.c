@@ -2,9 +2,9 @@
 #include "base/units.h"
 #include "cli/commands/commands.h"
 #include "cli/common/output.h"
-#include "probes/compile/natvis.h"
 #include "injector/process/background.h"
 #include "injector/recorder.h"
+#include "probes/compile/natvis.h"
 #include "report/views/summary/summary.h"
 #include "trace/spool/build.h"
 #include "trace/spool/claim.h"
@@ -287,7 +287,9 @@ int command_record(Invocation *invocation) {
         !check_values(invocation, &command.options)) {
         return command_failed(invocation);
     }
-    SymbolSearch *search = read_natvis(invocation, &command.natvis) ? symbol_search_new(&command.symbols, &invocation->error) : NULL;
+    SymbolSearch *search = read_natvis(invocation, &command.natvis)
+                               ? symbol_search_new(&command.symbols, &invocation->error)
+                               : NULL;
     int status = search ? run(invocation, &command, search) : command_failed(invocation);
     symbol_search_free(search);
     return status;

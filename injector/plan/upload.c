@@ -98,7 +98,8 @@ static Site describe_site(const Builder *builder, const PlannedSite *site) {
         const PlannedAction *action = &site->actions.items[i];
         const ProbeProgram *program = action_program(action);
         described.programs |= (uint32_t)(program != NULL) << i;
-        described.walks_stack |= program ? program->wants_stack || program->reads_stack : action->kind == ACTION_SCRIPT;
+        described.walks_stack |=
+            program ? program->wants_stack || program->reads_stack : action->kind == ACTION_SCRIPT;
         described.has_script |= action->kind == ACTION_SCRIPT;
         described.resumes_thread |= action->kind == ACTION_RESUME;
         described.acts_at_leave |= action->acts_at_leave;

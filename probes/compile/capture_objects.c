@@ -1,4 +1,5 @@
-/* Captures of values whose form shows only while the program runs: containers, and objects of a derived class. */
+/* Captures of values whose form shows only while the program runs: containers, and objects of a derived
+ * class. */
 #include "probes/compile/captures.h"
 #include "symbols/classes.h"
 
@@ -113,7 +114,8 @@ static void capture_display(Compiler *compiler, Operand whole, Walk walk) {
     walk.in_display = true;
     load_container_number(compiler, whole, container->chosen_display, slot);
     Choice choice = begin_choice(compiler, slot, count);
-    for (const ContainerDisplay *display = container->displays; display < container->displays + count; display++) {
+    for (const ContainerDisplay *display = container->displays; display < container->displays + count;
+         display++) {
         begin_case(compiler, &choice);
         put_kind(compiler, LAYOUT_DISPLAY);
         put_u16(compiler, display->piece_count - 1);
@@ -234,10 +236,12 @@ static void capture_by_class(Compiler *compiler, Operand object, const Family *f
     Choice choice = begin_choice(compiler, slot, count + 1);
     for (size_t i = 0; i < count; i++) {
         const DerivedClass *real = &family->classes.items[i];
-        TypeId type = symbol_find_type(compiler->target->module.symbols, compiler->types, str_from(real->name));
+        TypeId type =
+            symbol_find_type(compiler->target->module.symbols, compiler->types, str_from(real->name));
         walk.heading = &(Heading){.write = write_known_type};
         begin_case(compiler, &choice);
-        capture_whole(compiler, operand_part(object, (TypeMember){.type = type, .offset = -real->base_offset}), walk);
+        capture_whole(compiler,
+                      operand_part(object, (TypeMember){.type = type, .offset = -real->base_offset}), walk);
         end_case(compiler, &choice);
     }
     walk.heading = &(Heading){write_looked_up_type, family, .is_incomplete = true};
@@ -254,8 +258,8 @@ bool capture_real_class(Compiler *compiler, Operand operand, Walk walk) {
         return false;
     }
     Family family = {.module_base = compiler->target->module.base, .pointer_offset = pointer.offset};
-    symbol_derived_classes(compiler->target->module.symbols, str_from(type_table_name(compiler->types, type.name)),
-                           &family.classes);
+    symbol_derived_classes(compiler->target->module.symbols,
+                           str_from(type_table_name(compiler->types, type.name)), &family.classes);
     capture_by_class(compiler, operand, &family, walk);
     vector_free(&family.classes);
     return true;

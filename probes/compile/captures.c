@@ -176,7 +176,8 @@ static Operand number_as_bytes(Compiler *compiler, Operand operand, uint8_t slot
 }
 
 void capture_whole(Compiler *compiler, Operand operand, Walk walk) {
-    if (operand.kind == OPERAND_NULL || !operand.type || walk.depth > DEEPEST_CAPTURE || is_overfull(compiler)) {
+    if (operand.kind == OPERAND_NULL || !operand.type || walk.depth > DEEPEST_CAPTURE ||
+        is_overfull(compiler)) {
         put_kind(compiler, LAYOUT_NULL);
         return;
     }

@@ -67,7 +67,8 @@ static bool bind_first(Binding *binding, TypeId *target) {
         return false;
     }
     *target = type.target;
-    return type.kind == TYPE_POINTER || error_set(&binding->error, "`%s` is no pointer", container->first.text);
+    return type.kind == TYPE_POINTER ||
+           error_set(&binding->error, "`%s` is no pointer", container->first.text);
 }
 
 static bool bind_link(Binding *binding, const char *text, uint32_t *offset) {
@@ -98,7 +99,10 @@ static bool bind_item(Binding *binding, TypeId self) {
 static bool bind_sequence(Binding *binding) {
     Container *container = binding->container;
     const ContainerRule *rule = container->rule;
-    container->walk = rule->left ? WALK_TREE : rule->next ? WALK_LIST : rule->item ? WALK_INDEXED : WALK_ARRAY;
+    container->walk = rule->left   ? WALK_TREE
+                      : rule->next ? WALK_LIST
+                      : rule->item ? WALK_INDEXED
+                                   : WALK_ARRAY;
     if (container->walk == WALK_INDEXED) {
         return bind_item(binding, container->self.type);
     }
@@ -107,7 +111,8 @@ static bool bind_sequence(Binding *binding) {
                (type_get(binding->trial.types, container->item_type).size ||
                 error_set(&binding->error, "the size of what `%s` points to is not known", rule->first));
     }
-    return bind_first(binding, &container->node_type) && bind_link(binding, rule->next, &container->next_offset) &&
+    return bind_first(binding, &container->node_type) &&
+           bind_link(binding, rule->next, &container->next_offset) &&
            (!rule->left || bind_link(binding, rule->left, &container->left_offset)) &&
            bind_item(binding, container->node_type);
 }
@@ -130,10 +135,12 @@ typedef struct {
 
 static void collect_fields(FieldSearch *search, TypeMember record) {
     Type type = type_get(search->types, record.type);
-    for (uint32_t i = 0; type_is_record(type) && i < type.member_count && ++search->visits <= MOST_VISITS; i++) {
+    for (uint32_t i = 0; type_is_record(type) && i < type.member_count && ++search->visits <= MOST_VISITS;
+         i++) {
         TypeMember member = type_member(search->types, record.type, i);
         member.offset += record.offset;
-        if (member.kind == MEMBER_FIELD && !strcmp(type_table_name(search->types, member.name), search->name)) {
+        if (member.kind == MEMBER_FIELD &&
+            !strcmp(type_table_name(search->types, member.name), search->name)) {
             vector_push(&search->found, member);
         } else if (member.kind <= MEMBER_BASE) {
             collect_fields(search, member);
@@ -204,7 +211,8 @@ static bool bind_variant(Binding *binding) {
     for (size_t i = 0; i < container->part_count; i++) {
         parts[i].member.type = formula_type(binding->trial.types, container, container->arguments[i]);
         parts[i].member.offset = (int64_t)storage.value;
-        parse(binding, arena_printf(binding->arena, "%s == %zu", container->rule->count, i), &parts[i].condition);
+        parse(binding, arena_printf(binding->arena, "%s == %zu", container->rule->count, i),
+              &parts[i].condition);
     }
     return true;
 }
@@ -252,8 +260,8 @@ static bool bind_display(Binding *binding, const char *text, ContainerDisplay *d
         vector_push(&pieces, (ContainerPart){.name = piece.name});
         bound = bound && (!piece.value || bind_part(binding, piece, vector_last(&pieces)));
     }
-    *display = (ContainerDisplay){arena_copy(binding->arena, pieces.items, pieces.count * sizeof *pieces.items),
-                                  pieces.count};
+    *display = (ContainerDisplay){
+        arena_copy(binding->arena, pieces.items, pieces.count * sizeof *pieces.items), pieces.count};
     vector_free(&pieces);
     return bound;
 }
@@ -305,7 +313,8 @@ static bool bind_rule(Binding *binding) {
 
 /* A type that only wraps a container, as a path does its string, is that container. */
 static void unwrap(TypeTable *types, Container *container) {
-    if (container->kind != CONTAINER_VALUE || container->parts->value.root || container->parts->condition.root) {
+    if (container->kind != CONTAINER_VALUE || container->parts->value.root ||
+        container->parts->condition.root) {
         return;
     }
     TypeMember member = container->parts->member;
@@ -331,7 +340,11 @@ static bool apply_rule(TypeTable *types, TypeId id, const ContainerRule *rule, C
         return false;
     }
     Arena *arena = type_table_arena(types);
-    Container bound = {rule->kind, rule, {.type = id}, arena_copy(arena, arguments, count * sizeof(Str)), .argument_count = count};
+    Container bound = {rule->kind,
+                       rule,
+                       {.type = id},
+                       arena_copy(arena, arguments, count * sizeof(Str)),
+                       .argument_count = count};
     Binding *binding = NEW(Binding);
     *binding = (Binding){{.types = types, .error = &binding->error}, .arena = arena, .container = &bound};
     text_add(&binding->problem, rule->problem ? rule->problem : "");
@@ -343,8 +356,8 @@ static bool apply_rule(TypeTable *types, TypeId id, const ContainerRule *rule, C
         note_problem(binding, "the rule");
     }
     if (rule->origin && binding->problem.size) {
-        container->problem =
-            arena_printf(arena, "%s: for `%s`, Sonde leaves out %s", rule->origin, name, binding->problem.data);
+        container->problem = arena_printf(arena, "%s: for `%s`, Sonde leaves out %s", rule->origin, name,
+                                          binding->problem.data);
     }
     binding->trial.types = NULL;
     compiler_free(&binding->trial);
@@ -353,7 +366,8 @@ static bool apply_rule(TypeTable *types, TypeId id, const ContainerRule *rule, C
     return applies;
 }
 
-static bool apply_first(TypeTable *types, TypeId id, const ContainerRule *rules, size_t count, Container *found) {
+static bool apply_first(TypeTable *types, TypeId id, const ContainerRule *rules, size_t count,
+                        Container *found) {
     for (size_t i = 0; i < count; i++) {
         if (apply_rule(types, id, &rules[i], found)) {
             return true;
@@ -387,7 +401,8 @@ const Container *container_of(TypeTable *types, TypeId id) {
         depth++;
         Container found = find_container(types, id);
         depth--;
-        *known = found.kind || found.problem ? arena_copy(type_table_arena(types), &found, sizeof found) : *known;
+        *known =
+            found.kind || found.problem ? arena_copy(type_table_arena(types), &found, sizeof found) : *known;
     }
     return *known;
 }

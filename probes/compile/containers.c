@@ -43,7 +43,8 @@ static bool works_in_register(Compiler *compiler, Operand operand, const Contain
 
 const Container *operand_container(Compiler *compiler, Operand operand) {
     const Container *container = container_of(compiler->types, operand.type);
-    bool is_readable = !container->kind || container->kind == CONTAINER_POINTER || operand.kind == OPERAND_MEMORY ||
+    bool is_readable = !container->kind || container->kind == CONTAINER_POINTER ||
+                       operand.kind == OPERAND_MEMORY ||
                        (operand.kind == OPERAND_BYTES && works_in_register(compiler, operand, container));
     compiler->rule_problem = compiler->rule_problem ? compiler->rule_problem : container->problem;
     return is_readable ? container : container_of(compiler->types, TYPE_ID_NONE);
@@ -55,7 +56,8 @@ static FormulaScope scope_of(Compiler *compiler, Operand whole) {
 }
 
 /* The formula compiled on trial, so it can fail only for want of slots. Its value is then null. */
-static Operand load_formula(Compiler *compiler, FormulaScope scope, Formula formula, TypeId type, uint8_t slot) {
+static Operand load_formula(Compiler *compiler, FormulaScope scope, Formula formula, TypeId type,
+                            uint8_t slot) {
     Operand result;
     if (compile_formula(compiler, scope, formula, slot, &result)) {
         return result.kind == OPERAND_CONSTANT ? load_scalar(compiler, result, slot) : result;
@@ -144,9 +146,11 @@ Operand load_part(Compiler *compiler, Operand whole, const ContainerPart *part, 
     if (part->condition.root) {
         load_container_number(compiler, whole, part->condition, slot + 1);
     }
-    Operand value = part->value.root
-                        ? operand_move(compiler, load_formula(compiler, scope, part->value, part->member.type, slot + 2), slot)
-                        : operand_field(compiler, operand_move(compiler, scope.self, slot), part->member);
+    Operand value =
+        part->value.root
+            ? operand_move(compiler, load_formula(compiler, scope, part->value, part->member.type, slot + 2),
+                           slot)
+            : operand_field(compiler, operand_move(compiler, scope.self, slot), part->member);
     if (part->condition.root && value.kind == OPERAND_COUNTED) {
         load_container_number(compiler, whole, part->condition, slot + 2); /* the length took its slot */
     }
@@ -213,7 +217,8 @@ Operand load_item(Compiler *compiler, Operand sequence, uint8_t slot) {
              .next = shape->next_offset, .left = shape->left_offset);
         scope.self = (Operand){OPERAND_MEMORY, shape->node_type, .slot = slot};
     }
-    return operand_move(compiler, load_formula(compiler, scope, shape->item, shape->item_type, slot + 1), slot);
+    return operand_move(compiler, load_formula(compiler, scope, shape->item, shape->item_type, slot + 1),
+                        slot);
 }
 
 static Operand load_query(Compiler *compiler, Operand whole, size_t query) {
@@ -226,7 +231,8 @@ static Operand load_query(Compiler *compiler, Operand whole, size_t query) {
         if (!(load_text(compiler, whole, 1).flags & FLAG_COUNTED)) {
             EMIT(compiler, OP_CONSTANT, 2, .value = UINT64_MAX);
         }
-        return query == QUERY_COUNT ? number_in(2, TYPE_ID_U64) : (Operand){OPERAND_MEMORY, shape->item_type, .slot = 1};
+        return query == QUERY_COUNT ? number_in(2, TYPE_ID_U64)
+                                    : (Operand){OPERAND_MEMORY, shape->item_type, .slot = 1};
     }
     if (shape->kind != CONTAINER_SEQUENCE) {
         return unwrap_pointer(compiler, whole);

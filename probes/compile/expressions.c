@@ -108,7 +108,8 @@ static bool compile_field(Compiler *compiler, const Expression *node, Operand le
 
 static bool load_index(Compiler *compiler, const Expression *node, uint8_t slot) {
     Operand index;
-    if (!compile_expression(compiler, node, slot, (Hint){0}, &index) || !load_number(compiler, node, &index, slot)) {
+    if (!compile_expression(compiler, node, slot, (Hint){0}, &index) ||
+        !load_number(compiler, node, &index, slot)) {
         return false;
     }
     convert_number(compiler, index, TYPE_ID_I64);
@@ -133,12 +134,14 @@ static bool compile_lookup(Compiler *compiler, const Expression *node, Operand m
     EMIT(compiler, OP_OFFSET, position + 1, .from = position);
     Operand item = load_item(compiler, map, position + 1);
     Expression key_node = {.kind = EXPRESSION_NAME, .text = node->left->text};
-    Expression equal = {EXPRESSION_BINARY, OPERATOR_EQUAL, node->text, .left = &key_node, .right = node->right};
+    Expression equal = {EXPRESSION_BINARY, OPERATOR_EQUAL, node->text, .left = &key_node,
+                        .right = node->right};
     compiler->key_node = &key_node;
     compiler->key = operand_part(item, key);
     bool compared = compile_test(compiler, &equal, test);
     compiler->key_node = NULL;
-    EMIT(compiler, OP_REPEAT_UNLESS, 0, test, .count = (uint16_t)(compiler->code[compiler->half].count + 1 - loop));
+    EMIT(compiler, OP_REPEAT_UNLESS, 0, test,
+         .count = (uint16_t)(compiler->code[compiler->half].count + 1 - loop));
     EMIT(compiler, OP_NULL_UNLESS, item.slot, .from = test);
     *result = operand_move(compiler, operand_part(item, value), map.slot);
     return compared;
@@ -150,10 +153,12 @@ static bool index_container(Compiler *compiler, const Expression *node, Operand 
     const Container *container = operand_container(compiler, left);
     if (container->kind != CONTAINER_SEQUENCE) {
         if (node->right->kind != EXPRESSION_INTEGER || node->right->integer >= container->part_count) {
-            return COMPILE_ERROR(compiler, node->right->text, "its parts differ in type, so the index must be a number below %zu",
+            return COMPILE_ERROR(compiler, node->right->text,
+                                 "its parts differ in type, so the index must be a number below %zu",
                                  container->part_count);
         }
-        *result = operand_move(compiler, load_part(compiler, left, &container->parts[node->right->integer], slot + 1), slot);
+        *result = operand_move(
+            compiler, load_part(compiler, left, &container->parts[node->right->integer], slot + 1), slot);
         return true;
     }
     Operand sequence = load_sequence(compiler, left, slot);
@@ -225,9 +230,12 @@ static bool compile_counted(Compiler *compiler, const Expression *node, Operand 
     convert_number(compiler, length, TYPE_ID_U64);
     Type pointer = operand_type(compiler, left);
     bool is_raw = node->kind == EXPRESSION_BYTES;
-    bool wide = !is_raw && pointer.kind == TYPE_POINTER && type_get(compiler->types, pointer.target).size == 2;
-    *result = (Operand){.kind = OPERAND_COUNTED, .type = wide ? TYPE_ID_WCHAR : TYPE_ID_CHAR, .slot = slot,
-.as_hexadecimal = is_raw};
+    bool wide =
+        !is_raw && pointer.kind == TYPE_POINTER && type_get(compiler->types, pointer.target).size == 2;
+    *result = (Operand){.kind = OPERAND_COUNTED,
+                        .type = wide ? TYPE_ID_WCHAR : TYPE_ID_CHAR,
+                        .slot = slot,
+                        .as_hexadecimal = is_raw};
     return true;
 }
 
@@ -309,8 +317,8 @@ static bool compile_items(Compiler *compiler, const Expression *node, uint8_t sl
         return index_container(compiler, node, whole, true, result);
     }
     Operand items = {.slot = slot};
-    return whole.kind == OPERAND_NULL ||
-           (compile_field(compiler, node->left, whole, &items) && compile_index(compiler, node, items, result));
+    return whole.kind == OPERAND_NULL || (compile_field(compiler, node->left, whole, &items) &&
+                                          compile_index(compiler, node, items, result));
 }
 
 /* A field, an item or counted text. Of null, such as the result of a void function, each is null. */
@@ -327,14 +335,12 @@ static bool compile_part(Compiler *compiler, const Expression *node, uint8_t slo
     if (left.kind == OPERAND_NULL) {
         return true;
     }
-    return node->kind == EXPRESSION_FIELD ? compile_field(compiler, node, left, result)
-           : node->kind == EXPRESSION_INDEX
-               ? compile_index(compiler, node, left, result)
-               : compile_counted(compiler, node, left, result);
+    return node->kind == EXPRESSION_FIELD   ? compile_field(compiler, node, left, result)
+           : node->kind == EXPRESSION_INDEX ? compile_index(compiler, node, left, result)
+                                            : compile_counted(compiler, node, left, result);
 }
 
-bool compile_here(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint,
-                         Operand *result) {
+bool compile_here(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result) {
     switch (node->kind) {
     case EXPRESSION_NAME:
         return compile_name(compiler, node, slot, hint, result);
@@ -346,7 +352,10 @@ bool compile_here(Compiler *compiler, const Expression *node, uint8_t slot, Hint
     case EXPRESSION_UNDER:
         return compile_under(compiler, node, slot, result);
     case EXPRESSION_SIZEOF:
-        return COMPILE_ERROR(compiler, node->text, "the size of `%.*s` is not known here; write the number, which `sonde type` gives", STR_ARG(node->name));
+        return COMPILE_ERROR(
+            compiler, node->text,
+            "the size of `%.*s` is not known here; write the number, which `sonde type` gives",
+            STR_ARG(node->name));
     case EXPRESSION_CAST:
         return compile_cast(compiler, node, slot, result);
     case EXPRESSION_OUT:
@@ -435,8 +444,9 @@ bool compile_expression(Compiler *compiler, const Expression *node, uint8_t slot
     if (compiler->find_stored && compiler->find_stored(compiler, node, slot, hint, result)) {
         return true;
     }
-    bool from_entry = compiler->half == HALF_LEAVE && node->needs_entry && !node->needs_leave &&
-                      (!compiler->inside_out || name_is_argument(compiler, node) || node->kind == EXPRESSION_UNDER);
+    bool from_entry =
+        compiler->half == HALF_LEAVE && node->needs_entry && !node->needs_leave &&
+        (!compiler->inside_out || name_is_argument(compiler, node) || node->kind == EXPRESSION_UNDER);
     return from_entry ? compile_carried(compiler, node, slot, hint, result)
                       : compile_here(compiler, node, slot, hint, result);
 }

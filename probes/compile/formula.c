@@ -181,12 +181,14 @@ static bool compile_scoped_name(Compiler *compiler, const Expression *node, uint
         *result = load_scalar(compiler, *result, slot);
         return true;
     }
-    if (select_field(compiler, node->name, result) || find_enumerator(compiler, hint.type, node->name, result)) {
+    if (select_field(compiler, node->name, result) ||
+        find_enumerator(compiler, hint.type, node->name, result)) {
         return true;
     }
     int64_t value = 0;
-    bool is_constant = scope->container->rule->origin &&
-                       symbol_constant_beside(compiler->types, scope->container->self.type, node->name, &value);
+    bool is_constant =
+        scope->container->rule->origin &&
+        symbol_constant_beside(compiler->types, scope->container->self.type, node->name, &value);
     *result = constant_of((uint64_t)value, TYPE_ID_I64);
     return is_constant || COMPILE_ERROR(compiler, node->name, "no field `%.*s`", STR_ARG(node->name));
 }

@@ -11,7 +11,8 @@ struct FormulaScope {
     uint8_t index_slot; /* holds $i */
 };
 
-/* Whether `name` is the pattern, with template arguments for its stars. A last star takes all that are left. */
+/* Whether `name` is the pattern, with template arguments for its stars. A last star takes all that are left.
+ */
 bool template_matches(const char *pattern, const char *name, Str arguments[MOST_TEMPLATE_ARGUMENTS],
                       size_t *count);
 
@@ -26,7 +27,8 @@ bool compile_in_scope(Compiler *compiler, const Expression *node, uint8_t slot, 
 
 /* A type as C++ spells it, which may use $T1 and the like. TYPE_ID_NONE if the PDB has none. */
 TypeId formula_type(TypeTable *types, const Container *container, Str name);
-/* Before version 20, libc++ keeps many a field in a pair with an empty class. Anything else is left as it is. */
+/* Before version 20, libc++ keeps many a field in a pair with an empty class. Anything else is left as it is.
+ */
 TypeMember compressed_first(TypeTable *types, TypeMember field);
 
 #endif

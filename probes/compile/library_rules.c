@@ -13,8 +13,9 @@
     {name, CONTAINER_VALUE, .parts = &(const RulePart){"value", field, test}, .part_count = 1}
 #define SETS_AND_MAPS(prefix, SET, MAP)                                                                      \
     {prefix "set<*>", CONTAINER_SEQUENCE, SET}, {prefix "multiset<*>", CONTAINER_SEQUENCE, SET},             \
-        {prefix "map<*>", CONTAINER_SEQUENCE, MAP, .is_map = true},                                          \
-        {prefix "multimap<*>", CONTAINER_SEQUENCE, MAP, .is_map = true}
+        {prefix "map<*>", CONTAINER_SEQUENCE, MAP, .is_map = true}, {                                        \
+        prefix "multimap<*>", CONTAINER_SEQUENCE, MAP, .is_map = true                                        \
+    }
 
 /* Clang leaves out the fields of a string class that its library instantiates, but their places are fixed.
  * Microsoft's debug iterators put a pointer before them, so those are counted from the end. */
@@ -23,7 +24,8 @@
     .first = "_Myhead->_Parent", .count = "_Mysize", .end = "_Myhead", .left = "_Left", .next = "_Right",    \
     .item = "_Myval"
 #define MS_LIST .first = "_Myhead->_Next", .count = "_Mysize", .next = "_Next", .item = "_Myval"
-#define MS_BLOCK "(sizeof($T1) <= 1 ? 16 : sizeof($T1) <= 2 ? 8 : sizeof($T1) <= 4 ? 4 : sizeof($T1) <= 8 ? 2 : 1)"
+#define MS_BLOCK                                                                                             \
+    "(sizeof($T1) <= 1 ? 16 : sizeof($T1) <= 2 ? 8 : sizeof($T1) <= 4 ? 4 : sizeof($T1) <= 8 ? 2 : 1)"
 
 #define GNU_ITEM .item = "*($V *)&_M_storage"
 #define GNU_TREE                                                                                             \
@@ -87,7 +89,8 @@ static const ContainerRule rules[] = {
     {"std::deque<*>", CONTAINER_SEQUENCE,
      .count = "(_M_finish._M_node - _M_start._M_node) * " GNU_BLOCK
               " + (_M_finish._M_cur - _M_finish._M_first) - " GNU_SKIPPED,
-     .item = "_M_start._M_node[(" GNU_SKIPPED " + $i) / " GNU_BLOCK "][(" GNU_SKIPPED " + $i) % " GNU_BLOCK "]"},
+     .item =
+         "_M_start._M_node[(" GNU_SKIPPED " + $i) / " GNU_BLOCK "][(" GNU_SKIPPED " + $i) % " GNU_BLOCK "]"},
     SETS_AND_MAPS("std::", GNU_TREE, GNU_TREE),
     SETS_AND_MAPS("std::unordered_", GNU_HASH("0"), GNU_HASH("0")),
     SETS_AND_MAPS("std::unordered_", GNU_HASH("1"), GNU_HASH("1")),

@@ -47,9 +47,12 @@ static void on_start(void *context, const char *tag, const char **attributes) {
     Element *parent = reader->open;
     const char *condition = attribute(arena, attributes, "Condition");
     Element *element = reader->open = ARENA_NEW(arena, Element);
-    *element = (Element){arena_cstr(arena, tag), "", attribute(arena, attributes, "Name"),
+    *element = (Element){arena_cstr(arena, tag),
+                         "",
+                         attribute(arena, attributes, "Name"),
                          condition ? natvis_expression(arena, str_from(condition)).value : NULL,
-                         attribute(arena, attributes, "Priority"), attribute(arena, attributes, "IncludeView"),
+                         attribute(arena, attributes, "Priority"),
+                         attribute(arena, attributes, "IncludeView"),
                          .parent = parent};
     if (!element->is_for_other_view) {
         *(parent->last ? &parent->last->next : &parent->first) = element;
@@ -57,7 +60,8 @@ static void on_start(void *context, const char *tag, const char **attributes) {
     }
     text_truncate(&reader->text, 0);
     bool is_within_type = parent->parent && parent->parent->parent;
-    if ((is_within_type && ++parent->child_count > MOST_CHILDREN) || str_from(condition).size > LONGEST_ELEMENT_TEXT) {
+    if ((is_within_type && ++parent->child_count > MOST_CHILDREN) ||
+        str_from(condition).size > LONGEST_ELEMENT_TEXT) {
         refuse(reader, "an element has more than 256 others in it, or a condition of more than 4,096 bytes");
     }
 }
@@ -78,7 +82,8 @@ static void on_end(void *context, const char *tag) {
     text_truncate(&reader->text, 0);
 }
 
-static void on_doctype(void *context, const char *name, const char *system, const char *public, int has_subset) {
+static void on_doctype(void *context, const char *name, const char *system, const char *public,
+                       int has_subset) {
     (void)name, (void)system, (void)public, (void)has_subset;
     refuse(context, "a DOCTYPE is not allowed");
 }
@@ -103,25 +108,29 @@ typedef struct {
 
 static void leave_out(Draft *draft, const Element *element) {
     const char *earlier = draft->rule.problem;
-    draft->rule.problem = arena_printf(draft->arena, "%s%s<%s>", earlier ? earlier : "", earlier ? ", " : "", element->tag);
+    draft->rule.problem =
+        arena_printf(draft->arena, "%s%s<%s>", earlier ? earlier : "", earlier ? ", " : "", element->tag);
 }
 
 static const char *plain_value(Draft *draft, const Element *element) {
     return natvis_expression(draft->arena, str_from(element->text)).value;
 }
 
-/* What `value_of` gives for the first of the elements with this tag whose condition holds; NULL if none has it. */
+/* What `value_of` gives for the first of the elements with this tag whose condition holds; NULL if none has
+ * it. */
 static const char *choose(Draft *draft, const Element *siblings, const char *tag,
                           const char *(*value_of)(Draft *draft, const Element *element)) {
     enum { MOST_CHOICES = 16 };
     const Element *choices[MOST_CHOICES];
     size_t count = 0;
-    for (const Element *at = next_of(siblings, tag); at && count < MOST_CHOICES; at = next_of(at->next, tag)) {
+    for (const Element *at = next_of(siblings, tag); at && count < MOST_CHOICES;
+         at = next_of(at->next, tag)) {
         choices[count++] = at;
     }
     const char *chosen = NULL;
     while (count--) {
-        chosen = natvis_choose(draft->arena, choices[count]->condition, value_of(draft, choices[count]), chosen);
+        chosen =
+            natvis_choose(draft->arena, choices[count]->condition, value_of(draft, choices[count]), chosen);
     }
     return chosen;
 }
@@ -150,7 +159,8 @@ static const char *text_length(Draft *draft, const Element *element) {
 static bool read_nodes(Draft *draft, const Element *items, ContainerRule *rule) {
     const Element *value = next_of(items->first, "ValueNode");
     bool is_tree = is(items, "TreeItems");
-    rule->first = natvis_choose(draft->arena, items->condition, child_value(draft, items, "HeadPointer"), NULL);
+    rule->first =
+        natvis_choose(draft->arena, items->condition, child_value(draft, items, "HeadPointer"), NULL);
     rule->next = child_value(draft, items, is_tree ? "RightPointer" : "NextPointer");
     rule->left = child_value(draft, items, "LeftPointer");
     rule->item = value && !strcmp(value->text, "this") ? "*this" : child_value(draft, items, "ValueNode");
@@ -169,7 +179,8 @@ static bool read_sequence(Draft *draft, const Element *items) {
     bool is_whole = rule.count;
     if (is_array) {
         rule.first = choose(draft, items, items->tag, pointer_of);
-        is_whole = is_whole && rule.first && !next_of(items->first, "Rank") && !next_of(items->first, "LowerBound");
+        is_whole =
+            is_whole && rule.first && !next_of(items->first, "Rank") && !next_of(items->first, "LowerBound");
     } else if (is(items, "IndexListItems")) {
         rule.item = child_value(draft, items, "ValueNode");
         rule.count = natvis_choose(draft->arena, items->condition, size_of(draft, items), NULL);
@@ -182,11 +193,15 @@ static bool read_sequence(Draft *draft, const Element *items) {
     return is_whole;
 }
 
-/* [size] is called size. A name that an earlier item has gets its position, as a JSON object has each key once. */
+/* [size] is called size. A name that an earlier item has gets its position, as a JSON object has each key
+ * once. */
 static bool read_item(Draft *draft, const Element *item) {
     Str name = str_from(item->name ? item->name : item->text);
-    name = str_starts_with(name, STR("[")) && str_ends_with(name, STR("]")) ? str_slice(name, 1, name.size - 1) : name;
-    RulePart part = {arena_str(draft->arena, name), natvis_value(draft->arena, str_from(item->text)), item->condition};
+    name = str_starts_with(name, STR("[")) && str_ends_with(name, STR("]"))
+               ? str_slice(name, 1, name.size - 1)
+               : name;
+    RulePart part = {arena_str(draft->arena, name), natvis_value(draft->arena, str_from(item->text)),
+                     item->condition};
     for (size_t i = 0; i < draft->parts.count; i++) {
         if (!strcmp(draft->parts.items[i].name, part.name)) {
             part.name = arena_printf(draft->arena, "%s#%zu", part.name, draft->parts.count);
@@ -200,8 +215,8 @@ static bool read_item(Draft *draft, const Element *item) {
 
 static void read_expand(Draft *draft, const Element *expand) {
     for (const Element *child = expand->first; child; child = child->next) {
-        bool is_sequence = is(child, "ArrayItems") || is(child, "IndexListItems") || is(child, "LinkedListItems") ||
-                           is(child, "TreeItems");
+        bool is_sequence = is(child, "ArrayItems") || is(child, "IndexListItems") ||
+                           is(child, "LinkedListItems") || is(child, "TreeItems");
         if (is_sequence ? !read_sequence(draft, child)
                         : !(is(child, "Item") || is(child, "ExpandedItem")) || !read_item(draft, child)) {
             leave_out(draft, child);
@@ -214,13 +229,15 @@ static void read_expand(Draft *draft, const Element *expand) {
 /* A <StringView>; or a type's only <DisplayString>, if that is just one text. */
 static const Element *string_element(Draft *draft, const Element *type, Element *made) {
     const Element *view = next_of(type->first, "StringView");
-    if (view || draft->displays.count != 1 || draft->displays.items->condition || next_of(type->first, "Expand")) {
+    if (view || draft->displays.count != 1 || draft->displays.items->condition ||
+        next_of(type->first, "Expand")) {
         return view;
     }
     Str text = str_from(draft->displays.items->value);
     Str inner = str_slice(text, 1, text.size - 1);
     *made = (Element){"StringView", .text = arena_str(draft->arena, inner)};
-    bool is_one_value = str_starts_with(text, STR("{")) && str_ends_with(text, STR("}")) && !str_contains(inner, STR("{"));
+    bool is_one_value =
+        str_starts_with(text, STR("{")) && str_ends_with(text, STR("}")) && !str_contains(inner, STR("{"));
     return is_one_value && natvis_expression(draft->arena, inner).character ? made : NULL;
 }
 
@@ -237,10 +254,12 @@ static void read_type(Draft *draft, const Element *type) {
     draft->rule.part_count = draft->parts.count;
     draft->rule.display_count = draft->displays.count;
     if (draft->parts.count) {
-        draft->rule.parts = arena_copy(draft->arena, draft->parts.items, draft->parts.count * sizeof(RulePart));
+        draft->rule.parts =
+            arena_copy(draft->arena, draft->parts.items, draft->parts.count * sizeof(RulePart));
     }
     if (draft->displays.count) {
-        draft->rule.displays = arena_copy(draft->arena, draft->displays.items, draft->displays.count * sizeof(RulePart));
+        draft->rule.displays =
+            arena_copy(draft->arena, draft->displays.items, draft->displays.count * sizeof(RulePart));
     }
 }
 
@@ -261,7 +280,8 @@ static void add_rules(Draft *draft, const Element *type, const char *name, Conta
     vector_push(rules, rule);
     if (!rule.count) {
         RulePart value = {"value", .value = choose(draft, special, special->tag, plain_value)};
-        vector_push(rules, (ContainerRule){name, CONTAINER_VALUE, .parts = arena_copy(draft->arena, &value, sizeof value),
+        vector_push(rules, (ContainerRule){name, CONTAINER_VALUE,
+                                           .parts = arena_copy(draft->arena, &value, sizeof value),
                                            .part_count = 1, .origin = rule.origin, .problem = rule.problem});
     }
 }
@@ -311,13 +331,15 @@ bool natvis_parse(Arena *arena, const char *name, Str text, ContainerRuleList *r
     bool parsed = XML_Parse(reader.xml, text.data, (int)text.size, XML_TRUE) == XML_STATUS_OK;
     const char *problem = reader.problem ? reader.problem
                           : !parsed      ? XML_ErrorString(XML_GetErrorCode(reader.xml))
-                          : !next_of(document.first, "AutoVisualizer") ? "the outermost element is not <AutoVisualizer>"
-                                                                       : NULL;
+                          : !next_of(document.first, "AutoVisualizer")
+                              ? "the outermost element is not <AutoVisualizer>"
+                              : NULL;
     size_t line = XML_GetCurrentLineNumber(reader.xml);
     XML_ParserFree(reader.xml);
     text_free(&reader.text);
     if (problem) {
-        return error_set(error, "%s, line %zu: %s.\nFor what Sonde reads of a .natvis file, see: sonde help objects",
+        return error_set(error,
+                         "%s, line %zu: %s.\nFor what Sonde reads of a .natvis file, see: sonde help objects",
                          name, line, problem);
     }
     read_types(arena, arena_cstr(arena, name), document.first, rules);
@@ -331,7 +353,8 @@ static struct {
 
 bool natvis_give(const char *path, Error *error) {
     Text text = {0};
-    bool read = file_read_text(path, &text, error) && natvis_parse(&given.arena, path, text_str(&text), &given.rules, error);
+    bool read = file_read_text(path, &text, error) &&
+                natvis_parse(&given.arena, path, text_str(&text), &given.rules, error);
     text_free(&text);
     return read;
 }
@@ -346,7 +369,8 @@ static void read_embedded(Arena *arena, EmbeddedFile file, ContainerRuleList *ru
     Error error;
     Text text = {0};
     file.bytes.size = MIN(file.bytes.size, LARGEST_FILE * 2 + 2);
-    if (!decode_text(name, file.bytes, &text, &error) || !natvis_parse(arena, name, text_str(&text), rules, &error)) {
+    if (!decode_text(name, file.bytes, &text, &error) ||
+        !natvis_parse(arena, name, text_str(&text), rules, &error)) {
         vector_push(rules, (ContainerRule){.origin = name, .problem = arena_cstr(arena, error.message)});
     }
     text_free(&text);
@@ -362,8 +386,9 @@ ContainerRuleList natvis_embedded(TypeTable *types, TypeId type) {
         for (size_t i = 0; i < files.count; i++) {
             read_embedded(arena, files.items[i], &rules);
         }
-        ContainerRuleList kept = {rules.count ? arena_copy(arena, rules.items, rules.count * sizeof *rules.items) : NULL,
-                                  rules.count, rules.count};
+        ContainerRuleList kept = {
+            rules.count ? arena_copy(arena, rules.items, rules.count * sizeof *rules.items) : NULL,
+            rules.count, rules.count};
         *known = arena_copy(arena, &kept, sizeof kept);
         vector_free(&rules);
         vector_free(&files);

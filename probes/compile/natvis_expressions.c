@@ -76,21 +76,24 @@ NatvisExpression natvis_expression(Arena *arena, Str text) {
         parsed.length = arena_str(arena, str_slice(specifier, 0, end));
     }
     parsed.style = str_trim(str_slice(specifier, end, specifier.size));
-    parsed.character = is_among(parsed.style, "s sb s8 s8b") ? "char" : is_among(parsed.style, "su sub") ? "wchar_t" : NULL;
+    parsed.character = is_among(parsed.style, "s sb s8 s8b") ? "char"
+                       : is_among(parsed.style, "su sub")    ? "wchar_t"
+                                                             : NULL;
     return parsed;
 }
 
 const char *natvis_value(Arena *arena, Str text) {
     NatvisExpression parsed = natvis_expression(arena, text);
     if (parsed.length) {
-        return parsed.character
-                   ? arena_printf(arena, "text((%s *)(%s), %s)", parsed.character, parsed.value, parsed.length)
-                   : NULL;
+        return parsed.character ? arena_printf(arena, "text((%s *)(%s), %s)", parsed.character, parsed.value,
+                                               parsed.length)
+                                : NULL;
     }
     if (is_among(parsed.style, "x X h H")) {
         return arena_printf(arena, "(void *)(%s)", parsed.value);
     }
-    return !parsed.style.size || parsed.character || is_among(parsed.style, "d g en na nd nr") ? parsed.value : NULL;
+    return !parsed.style.size || parsed.character || is_among(parsed.style, "d g en na nd nr") ? parsed.value
+                                                                                               : NULL;
 }
 
 bool natvis_next_piece(Arena *arena, const char **text, RulePart *piece, Error *error) {

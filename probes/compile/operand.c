@@ -45,7 +45,8 @@ Operand operand_part(Operand whole, TypeMember member) {
 
 Operand operand_field(Compiler *compiler, Operand whole, TypeMember field) {
     Operand part = operand_part(whole, field);
-    return operand_type(compiler, part).flags & TYPE_REFERENCE ? operand_target(compiler, part, whole.slot) : part;
+    return operand_type(compiler, part).flags & TYPE_REFERENCE ? operand_target(compiler, part, whole.slot)
+                                                               : part;
 }
 
 Operand operand_move(Compiler *compiler, Operand operand, uint8_t slot) {

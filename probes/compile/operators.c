@@ -156,7 +156,9 @@ static bool compile_with_literal(Compiler *compiler, Operator operation, const E
         return false;
     }
     if (value.as_hexadecimal) {
-        return COMPILE_ERROR(compiler, node->text, "bytes() is for captures; compare text(POINTER, LENGTH), or one byte as ((uint8_t*)p)[0]");
+        return COMPILE_ERROR(
+            compiler, node->text,
+            "bytes() is for captures; compare text(POINTER, LENGTH), or one byte as ((uint8_t*)p)[0]");
     }
     value = unwrap_value(compiler, value);
     bool is_enum = operand_type(compiler, value).kind == TYPE_ENUM;

@@ -140,7 +140,7 @@ void program_write(const Compiler *compiler, ProbeProgram head, Text *out) {
         for (size_t i = 0; i < compiler->code[half].count; i++) {
             Instruction instruction = compiler->code[half].items[i];
             if (instruction.opcode == OP_EQUAL_LITERAL || instruction.opcode == OP_MATCH_LITERAL ||
- instruction.opcode == OP_FIND_RANGE || instruction.opcode == OP_UNDER) {
+                instruction.opcode == OP_FIND_RANGE || instruction.opcode == OP_UNDER) {
                 instruction.literal += (uint32_t)literals_at;
             }
             text_bytes(out, &instruction, sizeof instruction);

@@ -85,7 +85,8 @@ static void search_module(Search *search, const ProbeModule *module) {
             role = int_map_get(&roles, function.entry_rva);
         }
         if (role && piece.begin < piece.end && pe_is_code(image, piece.end - 1)) {
-            (role == IS_NAMED ? add_range : add_inlined_calls)(search, module, piece.begin, piece.end - piece.begin);
+            (role == IS_NAMED ? add_range : add_inlined_calls)(search, module, piece.begin,
+                                                               piece.end - piece.begin);
         }
     }
     int_map_free(&roles);
@@ -114,7 +115,8 @@ static int compare_ranges(const void *a, const void *b) {
 
 bool compile_under(Compiler *compiler, const Expression *node, uint8_t slot, Operand *result) {
     if (!compiler->target) {
-        return COMPILE_ERROR(compiler, node->text, "under() works only while recording; put it in the probe's condition");
+        return COMPILE_ERROR(compiler, node->text,
+                             "under() works only while recording; put it in the probe's condition");
     }
     Str function = node->left->name;
     const char *mark = function.size ? memchr(function.data, '!', function.size) : NULL;
@@ -129,8 +131,9 @@ bool compile_under(Compiler *compiler, const Expression *node, uint8_t slot, Ope
     *result = number_in(slot, TYPE_ID_BOOL);
     vector_free(&search.ranges);
     arena_free(&arena);
-    return found || COMPILE_ERROR(compiler, node->left->text,
-                                  "no function %.*s in the modules that are loaded when this probe is placed; "
-                                  "`sonde functions` lists a module's names, and one of Windows' own needs its MODULE!",
-                                  STR_ARG(node->left->text));
+    return found || COMPILE_ERROR(
+                        compiler, node->left->text,
+                        "no function %.*s in the modules that are loaded when this probe is placed; "
+                        "`sonde functions` lists a module's names, and one of Windows' own needs its MODULE!",
+                        STR_ARG(node->left->text));
 }

@@ -185,7 +185,7 @@ static const Expression *parse_call(Parser *parser, Str name) {
     } else if (!str_equal(name, STR("out"))) {
         probe_error(parser->spec, name, parser->error,
                     "a probe cannot call `%.*s`; it has only out(VALUE), text(POINTER, LENGTH), "
-"bytes(POINTER, LENGTH) and under('FUNCTION'), and "
+                    "bytes(POINTER, LENGTH) and under('FUNCTION'), and "
                     "compares text with == and ~",
                     STR_ARG(name));
         return NULL;

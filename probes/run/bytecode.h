@@ -74,7 +74,7 @@ typedef enum {
 
 enum {
     FLAG_SIGNED = 1,
-    FLAG_COUNTED = 2,       /* the text at `from` has its length in the next slot, and may hold NULs */
+    FLAG_COUNTED = 2,        /* the text at `from` has its length in the next slot, and may hold NULs */
     FLAG_TO_ENDS_AT_NUL = 4, /* the length of the text at `to` is only its limit */
     FLAG_TREE = 8
 };

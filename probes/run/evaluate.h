@@ -20,7 +20,7 @@ typedef struct {
     bool reads_stack;      /* probe_enter() may call target_stack() */
     bool has_condition : 1;
     bool decides_at_leave : 1; /* probe_leave() may drop a call that probe_enter() kept */
-    bool uses_duration;    /* else CallState.duration_ns need not be filled in */
+    bool uses_duration;        /* else CallState.duration_ns need not be filled in */
 } ProbeProgram;
 
 typedef struct {

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct Node {
     LayoutKind kind;
-    Str key; /* "name": with its quotes, if it is a member */
+    Str key;    /* "name": with its quotes, if it is a member */
     Str ending; /* of a display, as JSON */
     uint16_t offset, count, stride;
     uint8_t size, first_bit, bits;

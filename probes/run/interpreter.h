@@ -167,7 +167,8 @@ __attribute__((noinline)) static void find_node(Machine *machine, const Instruct
                 walk->state != (counts ? NODES_ENDED : NODES_GOING));
 }
 
-static inline uint32_t find_range(const Instruction *instruction, const ProbeProgram *program, uint64_t address) {
+static inline uint32_t find_range(const Instruction *instruction, const ProbeProgram *program,
+                                  uint64_t address) {
     const AddressRange *ranges = (const void *)((const uint8_t *)program + instruction->literal);
     uint32_t low = 0;
     for (uint32_t high = instruction->limit; low < high;) {

@@ -46,7 +46,8 @@ static inline NodeWalkState node_walk_step(NodeWalk *walk, const Instruction *sh
 }
 
 /* `ends` has the first node or the root, then what a tree has in place of a null pointer. */
-static inline void node_walk_to(NodeWalk *walk, const Instruction *shape, const uint64_t *ends, uint64_t position) {
+static inline void node_walk_to(NodeWalk *walk, const Instruction *shape, const uint64_t *ends,
+                                uint64_t position) {
     if (walk->visited > position || walk->start != ends[0] || walk->links != shape->value) {
         walk->start = ends[0];
         walk->links = shape->value;

@@ -16,7 +16,8 @@ static void write_program(CTypes *types, const char *name, TypeId id, size_t que
     text_free(&program);
 }
 
-/* Each of these writes the function `sonde_READER_ID`, or returns false if the container has no such thing. */
+/* Each of these writes the function `sonde_READER_ID`, or returns false if the container has no such thing.
+ */
 static bool write_text(CTypes *types, TypeId id, const Container *container, const char *reader) {
     if (container->kind != CONTAINER_STRING) {
         return false;
@@ -24,11 +25,12 @@ static bool write_text(CTypes *types, TypeId id, const Container *container, con
     text_printf(types->out, "static const char *sonde_%s_%u(const void *string) {\n", reader, id);
     write_program(types, "sonde_count", id, QUERY_COUNT);
     write_program(types, "sonde_start", id, QUERY_ITEM);
-    text_printf(types->out,
-                " uint64_t size, start;\n"
-                " return sonde_query(sonde_count, string, 0, &size) && sonde_query(sonde_start, string, 0, &start)"
-                " ? sonde_text(%" PRIu64 ", start, size) : NULL;\n}\n",
-                type_get(types->table, container->item_type).size);
+    text_printf(
+        types->out,
+        " uint64_t size, start;\n"
+        " return sonde_query(sonde_count, string, 0, &size) && sonde_query(sonde_start, string, 0, &start)"
+        " ? sonde_text(%" PRIu64 ", start, size) : NULL;\n}\n",
+        type_get(types->table, container->item_type).size);
     return true;
 }
 
@@ -38,15 +40,18 @@ static bool write_size(CTypes *types, TypeId id, const Container *container, con
     }
     text_printf(types->out, "static int64_t sonde_%s_%u(const void *container) {\n", reader, id);
     write_program(types, "sonde_count", id, QUERY_COUNT);
-    text_add(types->out, " int64_t size;\n return sonde_query(sonde_count, container, 0, &size) ? size : -1;\n}\n");
+    text_add(types->out,
+             " int64_t size;\n return sonde_query(sonde_count, container, 0, &size) ? size : -1;\n}\n");
     return true;
 }
 
 static void write_finder(CTypes *types, TypeId id, size_t query, TypeId result, const char *reader) {
-    text_printf(types->out, "static " C_TYPE_NAME " *sonde_%s_%u(const void *container, uint64_t index) {\n", result,
-                reader, id);
+    text_printf(types->out, "static " C_TYPE_NAME " *sonde_%s_%u(const void *container, uint64_t index) {\n",
+                result, reader, id);
     write_program(types, "sonde_place", id, query);
-    text_add(types->out, " void *place;\n return sonde_query(sonde_place, container, index, &place) ? place : NULL;\n}\n");
+    text_add(
+        types->out,
+        " void *place;\n return sonde_query(sonde_place, container, index, &place) ? place : NULL;\n}\n");
 }
 
 static bool write_item(CTypes *types, TypeId id, const Container *container, const char *reader) {
@@ -62,20 +67,22 @@ static bool write_item(CTypes *types, TypeId id, const Container *container, con
 static bool write_part(CTypes *types, TypeId id, const Container *container, const char *reader) {
     const ContainerPart *part = container_part_named(container, str_from(reader + strlen(PART_PREFIX)));
     if (part && !part->is_computed) {
-        write_finder(types, id, QUERY_FIRST_PART + (size_t)(part - container->parts), part->member.type, reader);
+        write_finder(types, id, QUERY_FIRST_PART + (size_t)(part - container->parts), part->member.type,
+                     reader);
     }
     return part && !part->is_computed;
 }
 
 /* Also the macro `sonde_READER(pointer)`, which gives the function for the pointer's type. */
 static void write_readers(CTypes *types, const char *reader,
-                          bool (*write)(CTypes *types, TypeId id, const Container *container, const char *reader)) {
+                          bool (*write)(CTypes *types, TypeId id, const Container *container,
+                                        const char *reader)) {
     Text branches = {0};
     for (size_t i = 0; i < types->containers.count; i++) {
         TypeId id = types->containers.items[i];
         if (write(types, id, container_of(types->table, id), reader)) {
-            text_printf(&branches, ", " C_TYPE_NAME " *: sonde_%s_%u, const " C_TYPE_NAME " *: sonde_%s_%u", id, reader,
-                        id, id, reader, id);
+            text_printf(&branches, ", " C_TYPE_NAME " *: sonde_%s_%u, const " C_TYPE_NAME " *: sonde_%s_%u",
+                        id, reader, id, id, reader, id);
         }
     }
     text_printf(types->out, "#define sonde_%s(pointer) _Generic((pointer), SondeEnd: 0%s)\n", reader,
@@ -119,6 +126,7 @@ void c_containers_write(CTypes *types) {
     }
     if (str_map_find(types->names, STR("container_part"))) {
         write_part_readers(types);
-        text_add(types->out, "#define container_part(pointer, name) sonde_" PART_PREFIX "##name(pointer)(pointer, 0)\n");
+        text_add(types->out,
+                 "#define container_part(pointer, name) sonde_" PART_PREFIX "##name(pointer)(pointer, 0)\n");
     }
 }

@@ -111,7 +111,8 @@ static bool explain(const BindRequest *request, const CSource *source, const Err
         return explain_missing_field(request, source, (uint32_t)line, str_trim(message), error);
     }
     if (str_contains(message, STR("does not match any association"))) {
-        message = STR("text_of() takes a pointer to a std::string, a string_view or a UNICODE_STRING; container_size(), container_item() and container_part() take one to a container");
+        message = STR("text_of() takes a pointer to a std::string, a string_view or a UNICODE_STRING; "
+                      "container_size(), container_item() and container_part() take one to a container");
     }
     if (str_contains(message, STR("'void'")) &&
         (line_names(request->script, line, "min") || line_names(request->script, line, "max"))) {

@@ -58,13 +58,16 @@ static uint32_t copy_container(Copy *copy, TypeId id, int depth) {
     VECTOR(ScriptQuery) parts = {0};
     for (size_t i = 0; i < container->part_count; i++) {
         const ContainerPart *part = &container->parts[i];
-        ScriptQuery query = {blob_add_text(copy->blob, str_from(part->name)), add_program(copy, id, QUERY_FIRST_PART + i),
+        ScriptQuery query = {blob_add_text(copy->blob, str_from(part->name)),
+                             add_program(copy, id, QUERY_FIRST_PART + i),
                              copy_type(copy, part->member.type, depth + 1), part->is_computed};
         vector_push(&parts, query);
     }
     TypeId item = container->kind == CONTAINER_POINTER ? container->first_field.type : container->item_type;
-    ScriptContainer own = {container->kind, add_program(copy, id, QUERY_COUNT),
-                           {.program = add_program(copy, id, QUERY_ITEM), .type = copy_type(copy, item, depth + 1),
+    ScriptContainer own = {container->kind,
+                           add_program(copy, id, QUERY_COUNT),
+                           {.program = add_program(copy, id, QUERY_ITEM),
+                            .type = copy_type(copy, item, depth + 1),
                             .is_computed = container->item_is_computed},
                            BLOB_ADD_VECTOR(copy->blob, &parts)};
     vector_free(&parts);

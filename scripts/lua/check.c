@@ -43,7 +43,8 @@ static TypeId seen_as(TypeTable *types, TypeId id) {
     id = type_get(types, id).flags & TYPE_REFERENCE ? type_get(types, id).target : id;
     const Container *container = container_of(types, id);
     return container->kind == CONTAINER_POINTER ? container->first_field.type
-           : container->kind == CONTAINER_VALUE ? container->parts->member.type : id;
+           : container->kind == CONTAINER_VALUE ? container->parts->member.type
+                                                : id;
 }
 
 static TypeId item_of(TypeTable *types, TypeId id) {
@@ -51,7 +52,7 @@ static TypeId item_of(TypeTable *types, TypeId id) {
     Type type = type_get(types, id);
     const Container *container = container_of(types, id);
     return type.kind == TYPE_POINTER || type.kind == TYPE_ARRAY ? type.target
-           : container->kind == CONTAINER_SEQUENCE ? container->item_type
+           : container->kind == CONTAINER_SEQUENCE              ? container->item_type
                                                                 : TYPE_ID_NONE;
 }
 

@@ -25,7 +25,7 @@ static const Typed *check_object(lua_State *lua) {
 static TypedKind kind_of(const Typed *value, const TypeView *view) {
     const Type *type = type_view_get(view, value->type);
     if (type->kind == TYPE_ARRAY || container_if(value->binding, type, CONTAINER_SEQUENCE) ||
- container_if(value->binding, type, CONTAINER_TUPLE)) {
+        container_if(value->binding, type, CONTAINER_TUPLE)) {
         return TYPED_ARRAY;
     }
     return type->kind == TYPE_POINTER ? TYPED_POINTER : TYPED_STRUCT;

@@ -65,8 +65,8 @@ void typed_push_query(lua_State *lua, Typed whole, const ScriptQuery *query, uin
         return;
     }
     lua_pushnil(lua);
-    typed_push(lua, (Typed){whole.binding, query->type, query->is_computed ? (uintptr_t)&answer : answer}, NULL,
-               transient || query->is_computed);
+    typed_push(lua, (Typed){whole.binding, query->type, query->is_computed ? (uintptr_t)&answer : answer},
+               NULL, transient || query->is_computed);
     lua_remove(lua, -2);
 }
 

@@ -1,6 +1,6 @@
 /* typed.h: the target's values in Lua. Numbers, text and enums become Lua's own. Pointers,
- * structs, arrays and containers become objects that read the target when they are indexed. The types come with
- * the binding, where every struct lists the fields of its bases among its own. */
+ * structs, arrays and containers become objects that read the target when they are indexed. The types come
+ * with the binding, where every struct lists the fields of its bases among its own. */
 #ifndef AGENT_SCRIPT_LUA_TYPED_H
 #define AGENT_SCRIPT_LUA_TYPED_H
 
@@ -41,7 +41,8 @@ static inline const ScriptContainer *container_for(const ScriptBinding *binding,
     return is_record(type) && type->count ? &containers[type->count - 1] : NULL;
 }
 
-static inline const ScriptContainer *container_if(const ScriptBinding *binding, const Type *type, ContainerKind kind) {
+static inline const ScriptContainer *container_if(const ScriptBinding *binding, const Type *type,
+                                                  ContainerKind kind) {
     const ScriptContainer *container = container_for(binding, type);
     return container && container->kind == kind ? container : NULL;
 }

@@ -15,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Arena arena = {0};
     ContainerRuleList rules = {0};
     Error error = {0};
-    if (!natvis_parse(&arena, "fuzzed", (Str){(const char *)data, size}, &rules, &error) && !error.message[0]) {
+    if (!natvis_parse(&arena, "fuzzed", (Str){(const char *)data, size}, &rules, &error) &&
+        !error.message[0]) {
         abort();
     }
     for (size_t i = 0; i < rules.count; i++) {

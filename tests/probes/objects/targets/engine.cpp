@@ -116,7 +116,8 @@ int main() {
     Node low = {nullptr, nullptr, 10};
     Node root = {&low, nullptr, 20};
     Vec2 target = {3, 4};
-    simulate({{names, 2, 2}, {{5, 6, 7, 8}, 3, 2}, {&first}, {&root, 2}, {1.5f, 2}, {2, 9}, {4, 4}}, {1, &target});
+    simulate({{names, 2, 2}, {{5, 6, 7, 8}, 3, 2}, {&first}, {&root, 2}, {1.5f, 2}, {2, 9}, {4, 4}},
+             {1, &target});
 
     Link stray = {9, reinterpret_cast<Link *>(16)};
     second.next = &second;

@@ -39,7 +39,10 @@ int main() {
         s.deque.push_front(1499 - i);
     }
     sequences(s);
-    maps({{{"b", 2}, {"a key that is too long to be inline", 1}, {"c", 3}}, {30, 10, 20}, {{5, 0.5}}, {"only"}});
+    maps({{{"b", 2}, {"a key that is too long to be inline", 1}, {"c", 3}},
+          {30, 10, 20},
+          {{5, 0.5}},
+          {"only"}});
     values({0, {}, "text", {1, 2.5}, {1, "two", {3, 4}}, std::wstring(L"dir/file")});
     small(6);
     measure(Circle());
