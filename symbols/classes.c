@@ -133,6 +133,60 @@ void symbol_derived_classes(SymbolModule *module, Str base, DerivedClassList *cl
     }
 }
 
+/* Types are compared as text, since each table numbers them in its own way. */
+static void index_function(SymbolModule *module, TypeTable *types, const SymbolFunction *listed) {
+    SymbolFunction function = *listed;
+    if (listed->entry_rva != listed->rva && !symbol_function_at(module, listed->entry_rva, &function)) {
+        return;
+    }
+    bool has_type = function.name && function.origin == SYMBOL_FROM_PDB && function.kind == SYMBOL_FUNCTION;
+    TypeId type =
+        has_type ? debug_info(module)->function_type(module->debug, types, &function) : TYPE_ID_NONE;
+    if (!type || type_get(types, type).flags & TYPE_HAS_THIS) {
+        return;
+    }
+    StringList names = {0};
+    Text text = {0};
+    symbol_names_at(module, function.rva, &names);
+    type_format(types, type, STR(""), &text);
+    if (names.count <= 1) {
+        StrMapEntry *entry = str_map_slot(&module->functions_by_type, text_str(&text));
+        NamedAddress named = {function.name, listed->rva, (const NamedAddress *)(uintptr_t)entry->value};
+        entry->value = (uintptr_t)arena_copy(&module->arena, &named, sizeof named);
+    }
+    text_free(&text);
+    vector_free(&names);
+}
+
+const NamedAddress *symbol_functions_of_type(SymbolModule *module, TypeTable *types, TypeId function_type) {
+    if (module->debug && !module->functions_by_type_read) {
+        module->functions_by_type_read = true;
+        TypeTable *own_types = type_table_new();
+        const SymbolFunctionList *all = symbol_all_functions(module);
+        for (size_t i = 0; i < all->count; i++) {
+            index_function(module, own_types, &all->items[i]);
+        }
+        type_table_free(own_types);
+    }
+    Text text = {0};
+    type_format(types, function_type, STR(""), &text);
+    const StrMapEntry *entry = str_map_find(&module->functions_by_type, text_str(&text));
+    text_free(&text);
+    return entry ? (const NamedAddress *)(uintptr_t)entry->value : NULL;
+}
+
+bool symbol_module_recall(const SymbolModule *module, Str key, ByteSpan *bytes) {
+    const StrMapEntry *entry = str_map_find(&module->remembered, key);
+    *bytes = entry ? *(const ByteSpan *)(uintptr_t)entry->value : (ByteSpan){0};
+    return entry;
+}
+
+void symbol_module_remember(SymbolModule *module, Str key, ByteSpan bytes) {
+    bytes.data = bytes.size ? arena_copy(&module->arena, bytes.data, bytes.size) : NULL;
+    str_map_slot(&module->remembered, key)->value =
+        (uintptr_t)arena_copy(&module->arena, &bytes, sizeof bytes);
+}
+
 TypeId symbol_type_beside(TypeTable *types, TypeId known, Str name) {
     SymbolSource *source = type_source(types, known);
     return source ? source->operations->debug_info->find_type(source, types, name) : TYPE_ID_NONE;

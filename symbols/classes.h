@@ -17,6 +17,20 @@ typedef VECTOR(DerivedClass) DerivedClassList;
  * vtable that the linker folded with another class's tells nothing, and is left out. */
 void symbol_derived_classes(SymbolModule *module, Str base, DerivedClassList *classes);
 
+typedef struct NamedAddress {
+    const char *name;
+    uint32_t rva;
+    const struct NamedAddress *next;
+} NamedAddress;
+
+/* The first of a list, or NULL: what a pointer to this function type can hold. That includes the thunks of an
+ * incremental link, and leaves out code that the linker folded, which has no one name. */
+const NamedAddress *symbol_functions_of_type(SymbolModule *module, TypeTable *types, TypeId function_type);
+
+/* What a caller worked out about the module, kept under a key of its own until the module is closed. */
+bool symbol_module_recall(const SymbolModule *module, Str key, ByteSpan *bytes);
+void symbol_module_remember(SymbolModule *module, Str key, ByteSpan bytes);
+
 /* These ask the PDB that defines the struct `known`. A constant is looked for in that struct first. */
 TypeId symbol_type_beside(TypeTable *types, TypeId known, Str name);
 bool symbol_constant_beside(TypeTable *types, TypeId known, Str name, int64_t *value);

@@ -36,6 +36,8 @@ void symbol_module_close(SymbolModule *module) {
     file_unmap(&module->image_file);
     vector_free(&module->functions);
     class_index_free(module->classes);
+    str_map_free(&module->functions_by_type);
+    str_map_free(&module->remembered);
     int_map_free(&module->plain_names);
     int_map_free(&module->leaf_sizes);
     caller_index_free(&module->callers);

@@ -33,6 +33,8 @@ struct SymbolModule {
     bool label_overloads_read;
     PeRange go_code; /* compiled.c */
     bool go_code_read;
+    StrMap functions_by_type, remembered;
+    bool functions_by_type_read;
     ClassIndex *classes; /* classes.c */
 };
 

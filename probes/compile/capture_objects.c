@@ -3,7 +3,7 @@
 #include "probes/compile/captures.h"
 #include "symbols/classes.h"
 
-enum { MOST_CASES = 255 };
+enum { MOST_CASES = 255, MOST_FUNCTION_NAMES = 4096, LARGEST_LAYOUT_WITH_NAMES = 256 << 10 };
 
 /* Code of which one case runs, chosen by a slot. A record needs room only for the largest. */
 typedef struct {
@@ -193,6 +193,40 @@ bool capture_by_rule(Compiler *compiler, Operand operand, Walk walk) {
     }
 }
 
+static void begin_named_addresses(Compiler *compiler, LayoutKind kind, uint64_t offset, size_t count) {
+    put_kind(compiler, kind);
+    put_u16(compiler, offset);
+    text_bytes(&compiler->layout, (const uint8_t[]){8, 0, 64, false}, 4); /* size, first bit, bits, signed */
+    put_u16(compiler, count);
+}
+
+static void put_named_address(Compiler *compiler, uint64_t address, const char *name) {
+    text_bytes(&compiler->layout, &address, sizeof address);
+    put_name(compiler, str_from(name));
+}
+
+/* The layout lists the functions that the pointer's type allows, so that naming costs the target nothing. */
+bool describe_function_pointer(Compiler *compiler, Operand operand, const Walk *walk) {
+    Type type = operand_type(compiler, operand);
+    if (type.kind != TYPE_POINTER || type.size != 8 ||
+        type_get(compiler->types, type.target).kind != TYPE_FUNCTION || !compiler->target || walk->overlaid ||
+        compiler->layout.size > LARGEST_LAYOUT_WITH_NAMES) {
+        return false;
+    }
+    const ProbeModule *module = &compiler->target->module;
+    const NamedAddress *first = symbol_functions_of_type(module->symbols, compiler->types, type.target);
+    size_t count = 0;
+    for (const NamedAddress *function = first; function && count < MOST_FUNCTION_NAMES;
+         function = function->next) {
+        count++;
+    }
+    begin_named_addresses(compiler, LAYOUT_FUNCTION, operand.value - walk->origin, count);
+    for (const NamedAddress *function = first; function && count--; function = function->next) {
+        put_named_address(compiler, module->base + function->rva, function->name);
+    }
+    return true;
+}
+
 /* What the pointer to an object's vtable can say about it. */
 typedef struct {
     DerivedClassList classes;
@@ -212,13 +246,11 @@ static void write_looked_up_type(Compiler *compiler, Operand record, Walk walk) 
     const Family *family = walk.heading->context;
     size_t count = MIN(family->classes.count, UINT16_MAX);
     put_name(compiler, STR("$type"));
-    put_kind(compiler, LAYOUT_NAME);
-    put_u16(compiler, record.value + (uint64_t)family->pointer_offset - walk.origin);
-    text_bytes(&compiler->layout, (const uint8_t[]){8, 0, 64, false}, 4); /* size, first bit, bits, signed */
-    put_u16(compiler, count);
+    begin_named_addresses(compiler, LAYOUT_NAME,
+                          record.value + (uint64_t)family->pointer_offset - walk.origin, count);
     for (size_t i = 0; i < count; i++) {
-        text_bytes(&compiler->layout, &(uint64_t){family->module_base + family->classes.items[i].vtable}, 8);
-        put_name(compiler, str_from(family->classes.items[i].name));
+        put_named_address(compiler, family->module_base + family->classes.items[i].vtable,
+                          family->classes.items[i].name);
     }
 }
 

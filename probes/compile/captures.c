@@ -153,7 +153,8 @@ static void describe(Compiler *compiler, Operand operand, Walk walk) {
         put_kind(compiler, LAYOUT_NULL);
     } else if (type.kind == TYPE_ARRAY) {
         describe_array(compiler, operand, type.target, type.count, walk);
-    } else if (capture_container(compiler, operand, walk)) {
+    } else if (capture_container(compiler, operand, walk) ||
+               describe_function_pointer(compiler, operand, &walk)) {
         return;
     } else if (type_is_record(type)) {
         describe_record(compiler, operand, walk);

@@ -59,5 +59,7 @@ void capture_whole(Compiler *compiler, Operand operand, Walk walk);
 /* capture_objects.c. Each returns false, having written nothing, for a value that is not of its kind. */
 bool capture_by_rule(Compiler *compiler, Operand operand, Walk walk);
 bool capture_real_class(Compiler *compiler, Operand operand, Walk walk);
+/* This one is within a block. */
+bool describe_function_pointer(Compiler *compiler, Operand operand, const Walk *walk);
 
 #endif

@@ -6,9 +6,10 @@
 
 enum { UNTYPED_ARGUMENTS = 4 };
 
-/* Tried in turn, until the captures fit a record. */
-static const CaptureLimits capture_limits[] = {
-    {2048, 32, 16, 128}, {512, 16, 8, 32}, {128, 4, 2, 8}, {16, 2, 0, 0}};
+/* Tried in turn, until the captures fit a record. An object's own fields are the last to go. */
+static const CaptureLimits capture_limits[] = {{2048, 32, 16, 128}, {2048, 32, 8, 128}, {2048, 32, 4, 128},
+                                               {2048, 32, 4, 0},    {512, 16, 4, 0},    {128, 4, 2, 0},
+                                               {16, 2, 0, 0}};
 
 /* The parts of a spec are its captures, then its condition. */
 typedef struct {

@@ -31,7 +31,8 @@ typedef struct {
     /* The item in a node; without `first`, the item at $i. For a tuple, the name that each part has. */
     const char *item;
     bool is_map;
-    bool last_part_first; /* of a tuple */
+    bool if_only_declared; /* it knows the fields' places, for a PDB that does not give them */
+    bool last_part_first;  /* of a tuple */
 
     const RulePart *parts;
     size_t part_count;

@@ -196,6 +196,8 @@ static bool bind_tuple(Binding *binding) {
     bool is_whole = count == binding->container->part_count;
     for (size_t i = 0; is_whole && i < count; i++) {
         parts[i].member = search.found.items[rule->last_part_first ? count - 1 - i : i];
+        Type type = type_get(search.types, parts[i].member.type);
+        parts[i].type = type.flags & TYPE_REFERENCE ? type.target : parts[i].member.type;
     }
     vector_free(&search.found);
     return is_whole;
@@ -209,7 +211,8 @@ static bool bind_variant(Binding *binding) {
     }
     ContainerPart *parts = new_numbered_parts(binding);
     for (size_t i = 0; i < container->part_count; i++) {
-        parts[i].member.type = formula_type(binding->trial.types, container, container->arguments[i]);
+        parts[i].type = parts[i].member.type =
+            formula_type(binding->trial.types, container, container->arguments[i]);
         parts[i].member.offset = (int64_t)storage.value;
         parse(binding, arena_printf(binding->arena, "%s == %zu", container->rule->count, i),
               &parts[i].condition);
@@ -226,7 +229,7 @@ static bool bind_part(Binding *binding, RulePart rule, ContainerPart *part) {
     }
     part->member = plain_field(binding, value);
     part->value = part->member.type ? (Formula){0} : part->value;
-    part->member.type = value.kind == OPERAND_COUNTED ? TYPE_ID_NONE : value.type;
+    part->type = value.kind == OPERAND_COUNTED ? TYPE_ID_NONE : value.type;
     part->is_computed = is_computed(value);
     return value.kind != OPERAND_LITERAL || error_set(&binding->error, "`%s` is only text", rule.value);
 }
@@ -336,7 +339,8 @@ static bool apply_rule(TypeTable *types, TypeId id, const ContainerRule *rule, C
         container->problem = rule->problem;
         return false;
     }
-    if (!template_matches(rule->type, name, arguments, &count)) {
+    if (!template_matches(rule->type, name, arguments, &count) ||
+        (rule->if_only_declared && !(type_get(types, id).flags & TYPE_OPAQUE))) {
         return false;
     }
     Arena *arena = type_table_arena(types);

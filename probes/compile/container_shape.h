@@ -18,7 +18,8 @@ typedef struct {
 typedef struct {
     const char *name;
     Formula value, condition;
-    TypeMember member; /* its type; without a `value`, its place too */
+    TypeId type;       /* of a reference, what it refers to */
+    TypeMember member; /* its place, if it has no `value` */
     bool is_computed;  /* it has no address */
 } ContainerPart;
 

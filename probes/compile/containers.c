@@ -148,8 +148,7 @@ Operand load_part(Compiler *compiler, Operand whole, const ContainerPart *part, 
     }
     Operand value =
         part->value.root
-            ? operand_move(compiler, load_formula(compiler, scope, part->value, part->member.type, slot + 2),
-                           slot)
+            ? operand_move(compiler, load_formula(compiler, scope, part->value, part->type, slot + 2), slot)
             : operand_field(compiler, operand_move(compiler, scope.self, slot), part->member);
     if (part->condition.root && value.kind == OPERAND_COUNTED) {
         load_container_number(compiler, whole, part->condition, slot + 2); /* the length took its slot */

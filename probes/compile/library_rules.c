@@ -9,6 +9,9 @@
 #define POINTER(name, field) {name, CONTAINER_POINTER, .first = (field)}
 #define ARRAY(name, begin, length) {name, CONTAINER_SEQUENCE, .first = (begin), .count = (length)}
 #define RANGE(name, begin, past) {name, CONTAINER_SEQUENCE, .first = (begin), .end = (past)}
+#define BITS(name, words, length)                                                                            \
+    {name, CONTAINER_SEQUENCE, .count = (length),                                                            \
+     .item = "(bool)(((uint8_t *)" words ")[$i >> 3] >> ($i & 7) & 1)"}
 #define VALUE(name, field, test)                                                                             \
     {name, CONTAINER_VALUE, .parts = &(const RulePart){"value", field, test}, .part_count = 1}
 #define SETS_AND_MAPS(prefix, SET, MAP)                                                                      \
@@ -56,12 +59,12 @@ static const ContainerRule rules[] = {
     STRING("ANSI_STRING", "Buffer", "Length"),
 
     STRING("std::basic_string<*>", "_Myres >= 16 / sizeof($T1) ? _Ptr : _Buf", "_Mysize"),
-    STRING("std::basic_string<*>",
-           MS_WORDS "[-1] >= 16 / sizeof($T1) ? ($T1 *)" MS_WORDS "[-4] : ($T1 *)(" MS_WORDS " - 4)",
-           MS_WORDS "[-2]"),
+    {"std::basic_string<*>", CONTAINER_STRING, .count = MS_WORDS "[-2]", .if_only_declared = true,
+     .first = MS_WORDS "[-1] >= 16 / sizeof($T1) ? ($T1 *)" MS_WORDS "[-4] : ($T1 *)(" MS_WORDS " - 4)"},
     STRING("std::basic_string_view<*>", "_Mydata", "_Mysize"),
     POINTER("std::unique_ptr<*>", "_Myval2"),
     POINTER("std::shared_ptr<*>", "_Ptr"),
+    BITS("std::vector<bool,*>", "_Myfirst", "_Mysize"),
     RANGE("std::vector<*>", "_Myfirst", "_Mylast"),
     ARRAY("std::array<*>", "_Elems", "$T2"),
     ARRAY("std::span<*>", "_Mydata", "_Mysize"),
@@ -80,6 +83,8 @@ static const ContainerRule rules[] = {
     STRING("std::basic_string_view<*>", "_M_str", "_M_len"),
     POINTER("std::unique_ptr<*>", "_M_head_impl"),
     POINTER("std::shared_ptr<*>", "_M_ptr"),
+    BITS("std::vector<bool,*>", "_M_start._M_p",
+         "((char *)_M_finish._M_p - (char *)_M_start._M_p) * 8 + _M_finish._M_offset"),
     RANGE("std::vector<*>", "_M_start", "_M_finish"),
     ARRAY("std::array<*>", "_M_elems", "$T2"),
     ARRAY("std::span<*>", "_M_ptr", "_M_extent_value"),
@@ -104,6 +109,7 @@ static const ContainerRule rules[] = {
     STRING("std::__1::basic_string_view<*>", "__data_", "__size_"),
     POINTER("std::__1::unique_ptr<*>", "__ptr_"),
     POINTER("std::__1::shared_ptr<*>", "__ptr_"),
+    BITS("std::__1::vector<bool,*>", "__begin_", "__size_"),
     RANGE("std::__1::vector<*>", "__begin_", "__end_"),
     ARRAY("std::__1::array<*>", "__elems_", "$T2"),
     ARRAY("std::__1::span<*>", "__data_", "__size_"),

@@ -3,19 +3,19 @@
 #include "base/map.h"
 #include "probes/compile/compiler.h"
 #include "probes/language/function_name.h"
+#include "symbols/classes.h"
 
 typedef struct {
     Str pattern;
     VECTOR(AddressRange) ranges;
-    bool is_found;
 } Search;
 
 static bool matches(const Search *search, const char *name) {
     return name && name_matches(search->pattern, str_from(name));
 }
 
-static void add_range(Search *search, const ProbeModule *module, uint32_t rva, uint32_t size) {
-    vector_push(&search->ranges, (AddressRange){module->base + rva, module->base + rva + size});
+static void add_range(Search *search, uint32_t rva, uint32_t size) {
+    vector_push(&search->ranges, (AddressRange){rva, (uint64_t)rva + size});
 }
 
 /* Whether a call could end with this byte. A wrong yes only costs a look-up. */
@@ -38,7 +38,7 @@ static void add_inlined_calls(Search *search, const ProbeModule *module, uint32_
                            : 0;
         for (size_t i = 0; i + 1 < count; i++) {
             if (matches(search, frames[i].function)) {
-                add_range(search, module, rva, 1);
+                add_range(search, rva, 1);
             }
         }
     }
@@ -72,10 +72,12 @@ static void find_functions(const Search *search, SymbolModule *symbols, IntMap *
 }
 
 /* Code that calls has unwind data, so that table lists every piece that can be on a stack. */
-static void search_module(Search *search, const ProbeModule *module) {
+static void find_ranges(Search *search, const ProbeModule *module) {
     IntMap roles = {0};
     find_functions(search, module->symbols, &roles);
-    search->is_found |= roles.count > 0;
+    if (roles.count) {
+        add_range(search, 0, 0); /* it was found, even if it calls nothing */
+    }
     const PeImage *image = symbol_module_image(module->symbols);
     for (size_t i = 0; roles.count && image && i < pe_runtime_function_count(image); i++) {
         PeRuntimeFunction piece = pe_runtime_function(image, i);
@@ -84,12 +86,32 @@ static void search_module(Search *search, const ProbeModule *module) {
         if (!role && symbol_function_at(module->symbols, piece.begin, &function)) {
             role = int_map_get(&roles, function.entry_rva);
         }
-        if (role && piece.begin < piece.end && pe_is_code(image, piece.end - 1)) {
-            (role == IS_NAMED ? add_range : add_inlined_calls)(search, module, piece.begin,
-                                                               piece.end - piece.begin);
+        uint32_t size =
+            role && piece.begin < piece.end && pe_is_code(image, piece.end - 1) ? piece.end - piece.begin : 0;
+        if (size && role == IS_NAMED) {
+            add_range(search, piece.begin, size);
+        } else {
+            add_inlined_calls(search, module, piece.begin, size);
         }
     }
     int_map_free(&roles);
+}
+
+/* A wildcard probe is compiled for each of its functions, so a module is searched only once. */
+static void search_module(Search *search, const ProbeModule *module) {
+    ByteSpan known;
+    if (!symbol_module_recall(module->symbols, search->pattern, &known)) {
+        Search fresh = {.pattern = search->pattern};
+        find_ranges(&fresh, module);
+        symbol_module_remember(module->symbols, search->pattern,
+                               span_of(fresh.ranges.items, fresh.ranges.count * sizeof(AddressRange)));
+        symbol_module_recall(module->symbols, search->pattern, &known);
+        vector_free(&fresh.ranges);
+    }
+    for (ByteReader ranges = br_from(known); br_left(&ranges);) {
+        uint64_t begin = module->base + br_u64(&ranges);
+        vector_push(&search->ranges, (AddressRange){begin, module->base + br_u64(&ranges)});
+    }
 }
 
 static bool search_modules(Compiler *compiler, Str module_name, Search *search) {
@@ -106,7 +128,7 @@ static bool search_modules(Compiler *compiler, Str module_name, Search *search) 
             search_module(search, &module);
         }
     }
-    return search->is_found;
+    return search->ranges.count;
 }
 
 static int compare_ranges(const void *a, const void *b) {

@@ -56,7 +56,7 @@ static bool read_scalar(ByteReader *reader, Arena *arena, Node *node) {
     node->first_bit = br_u8(reader);
     node->bits = br_u8(reader);
     node->is_signed = node->kind == LAYOUT_SIGNED;
-    if (node->kind == LAYOUT_ENUM || node->kind == LAYOUT_NAME) {
+    if (node->kind == LAYOUT_ENUM || node->kind == LAYOUT_NAME || node->kind == LAYOUT_FUNCTION) {
         node->is_signed = br_u8(reader);
         node->count = br_u16(reader);
         if (node->count > br_left(reader) / sizeof(uint64_t)) {
@@ -137,7 +137,7 @@ static bool read_details(ByteReader *reader, Arena *arena, Node *node, unsigned 
 
 static Node *read_node(ByteReader *reader, Arena *arena, unsigned depth) {
     uint8_t kind = br_u8(reader);
-    if (kind > LAYOUT_NAME || depth > LAYOUT_DEEPEST || !br_ok(reader)) {
+    if (kind > LAYOUT_FUNCTION || depth > LAYOUT_DEEPEST || !br_ok(reader)) {
         return NULL;
     }
     Node *node = ARENA_NEW(arena, Node);
@@ -213,7 +213,7 @@ static void format_scalar(const Node *node, ByteSpan block, Text *out) {
         text_append(out, name->json);
     } else if (node->kind == LAYOUT_BOOL) {
         text_add(out, value ? "true" : "false");
-    } else if (node->kind == LAYOUT_POINTER) {
+    } else if (node->kind == LAYOUT_POINTER || node->kind == LAYOUT_FUNCTION) {
         format_pointer(value, out);
     } else if (node->kind == LAYOUT_REAL && node->size == 4) {
         json_float(out, raw.single);

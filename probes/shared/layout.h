@@ -25,7 +25,8 @@ typedef enum {
     LAYOUT_TUPLE,      /* u16 count, and that many nodes */
     LAYOUT_CHOICE,     /* the same. Takes a block of one byte, then only the node that it numbers */
     LAYOUT_DISPLAY,    /* u16 count, that many of: a name, a node; and a name. All make one text */
-    LAYOUT_NAME        /* as LAYOUT_ENUM, but a value without a name is null */
+    LAYOUT_NAME,       /* as LAYOUT_ENUM, but a value without a name is null */
+    LAYOUT_FUNCTION    /* as LAYOUT_ENUM, but a value without a name is a pointer */
 } LayoutKind;
 
 enum { LAYOUT_DEEPEST = 48, LAYOUT_MOST_VALUES = 16384 /* in one call, with arrays unrolled */ };

@@ -67,8 +67,7 @@ static bool write_item(CTypes *types, TypeId id, const Container *container, con
 static bool write_part(CTypes *types, TypeId id, const Container *container, const char *reader) {
     const ContainerPart *part = container_part_named(container, str_from(reader + strlen(PART_PREFIX)));
     if (part && !part->is_computed) {
-        write_finder(types, id, QUERY_FIRST_PART + (size_t)(part - container->parts), part->member.type,
-                     reader);
+        write_finder(types, id, QUERY_FIRST_PART + (size_t)(part - container->parts), part->type, reader);
     }
     return part && !part->is_computed;
 }

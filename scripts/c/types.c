@@ -98,7 +98,7 @@ static void name_contents(CTypes *types, const Container *container, int depth) 
         name(types, contents[i], depth);
     }
     for (size_t i = 0; i < container->part_count; i++) {
-        name(types, container->parts[i].member.type, depth);
+        name(types, container->parts[i].type, depth);
     }
 }
 

@@ -60,7 +60,7 @@ static uint32_t copy_container(Copy *copy, TypeId id, int depth) {
         const ContainerPart *part = &container->parts[i];
         ScriptQuery query = {blob_add_text(copy->blob, str_from(part->name)),
                              add_program(copy, id, QUERY_FIRST_PART + i),
-                             copy_type(copy, part->member.type, depth + 1), part->is_computed};
+                             copy_type(copy, part->type, depth + 1), part->is_computed};
         vector_push(&parts, query);
     }
     TypeId item = container->kind == CONTAINER_POINTER ? container->first_field.type : container->item_type;
@@ -128,7 +128,7 @@ static void copy_fields(Copy *copy, TypeId id) {
     FieldList fields = {0};
     const Container *container = container_of(copy->request->types, id);
     for (size_t i = 0; i < container->part_count; i++) {
-        want_fields(copy, container->parts[i].member.type, true);
+        want_fields(copy, container->parts[i].type, true);
     }
     lookup_fields(copy->request->types, id, &fields);
     for (size_t i = 0; i < fields.count; i++) {

@@ -43,7 +43,7 @@ static TypeId seen_as(TypeTable *types, TypeId id) {
     id = type_get(types, id).flags & TYPE_REFERENCE ? type_get(types, id).target : id;
     const Container *container = container_of(types, id);
     return container->kind == CONTAINER_POINTER ? container->first_field.type
-           : container->kind == CONTAINER_VALUE ? container->parts->member.type
+           : container->kind == CONTAINER_VALUE ? container->parts->type
                                                 : id;
 }
 

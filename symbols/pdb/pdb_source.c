@@ -87,7 +87,7 @@ static void vtables(SymbolSource *source, SymbolLabelList *list) {
                            ? pdb_rva_to_image(pdb, symbol.rva)
                            : 0;
         if (rva) {
-            vector_push(list, (SymbolLabel){symbol.name, rva, source});
+            vector_push(list, (SymbolLabel){symbol.name, rva, .source = source});
         }
     }
 }

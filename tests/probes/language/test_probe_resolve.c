@@ -28,7 +28,7 @@ static bool find_module(void *context, Str name, ProbeModule *found) {
     return false;
 }
 
-static const ModuleFinder finder = {find_module, NULL};
+static const ModuleFinder finder = {.find = find_module};
 
 static int compare_targets(const void *a, const void *b) {
     return strcmp(((const ProbeTarget *)a)->name, ((const ProbeTarget *)b)->name);

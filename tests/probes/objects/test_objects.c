@@ -28,6 +28,8 @@ static const char library_probes[] =
     "values { all, other=all.variant[0] } if all.some && *all.some == 0 && !all.none && all.none == null && "
     "all.variant.index == 1 && all.variant[1] == 'text' && all.tuple[2].y == 4 && all.path ~ '*/file'\n"
     "small { args } if number == 6\n"
+    "flags { args }\n"
+    "apply { args }\n"
     "measure { args }\n"
     "own { args, id=owner->id }\n";
 
@@ -35,6 +37,7 @@ static const char library_lua[] =
     "on_enter('sequences', function(call) local a = call.args.all\n"
     "  print('lua 1', #a.vector, a.list[1].y, #a.deque, a.deque[2999], a.array[2], a.span[1], a.vector[3] == "
     "nil) end)\n"
+    "on_enter('flags', function(call) print('own', call.args.bits[8], call.args.tied[0]) end)\n"
     "on_enter('maps', function(call) local a = call.args.all\n"
     "  print('lua 2', #a.map, a.map[1].first, a.set[2], a.unordered_map[0].second, a.unordered_set[0]) end)\n"
     "on_enter('values', function(call) local a = call.args.all\n"
@@ -80,10 +83,14 @@ static void check_library(const char *program) {
                         "'pair':{'first':1,'second':2.5},'tuple':[1,'two',{'x':3,'y':4}],'path':'dir/file'},"
                         "'other':null}");
     assert_string_equal(fields_of("small"), "{'number':6}");
+    assert_string_equal(
+        fields_of("flags"),
+        "{'bits':{'size':9,'items':[true,false,false,false,false,false,false,false,true]},'tied':[5,97]}");
+    assert_string_equal(fields_of("apply"), "{'function':'halve','other':'0x0'}");
     assert_string_equal(fields_of("measure"), "{'shape':{'$type':'Circle','id':1,'radius':2.5}}\n"
                                               "{'shape':{'$type':'Box','name':'box','id':1,'width':7}}");
     assert_string_equal(fields_of("own"), "{'owner':{'$type':'Circle','id':1,'radius':2.5},'id':1}");
-    assert_string_equal(printed(), formatted("%s / %s", expected_of("c"), expected_of("lua")));
+    assert_string_equal(printed(), formatted("%s / %s / own true 5", expected_of("c"), expected_of("lua")));
 }
 
 static void gnus_library(void **state) {

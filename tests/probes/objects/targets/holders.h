@@ -77,6 +77,18 @@ PROBED void small(std::optional<int> number) {
     (void)number;
 }
 
+PROBED void flags(const std::vector<bool> &bits, std::tuple<const int &, char> tied) {
+    (void)bits, (void)tied;
+}
+
+PROBED int halve(int number) {
+    return number / 2;
+}
+
+PROBED int apply(int (*function)(int), int (*other)(int)) {
+    return other ? other(4) : function(1);
+}
+
 PROBED int measure(const Shape &shape) {
     return shape.corners();
 }

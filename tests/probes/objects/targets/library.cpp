@@ -45,6 +45,8 @@ int main() {
           {"only"}});
     values({0, {}, "text", {1, 2.5}, {1, "two", {3, 4}}, std::wstring(L"dir/file")});
     small(6);
+    flags({true, false, false, false, false, false, false, false, true}, {numbers[1], 'a'});
+    apply(halve, nullptr);
     measure(Circle());
     measure(Box());
     Circle circle;

@@ -43,8 +43,13 @@ template <typename T> struct _Vector_val : _Container_base12 {
     T *_Myfirst, *_Mylast, *_Myend;
 };
 
-template <typename T> struct vector {
+template <typename T, typename Allocator = void> struct vector {
     _Compressed_pair<_Vector_val<T>> _Mypair;
+};
+
+template <typename Allocator> struct vector<bool, Allocator> : _Container_base12 {
+    vector<unsigned> _Myvec;
+    Size _Mysize;
 };
 
 template <typename T> struct _List_node {
@@ -213,6 +218,10 @@ int main() {
     held.path._Text = text(L"dir/file");
     values(held);
     small({{._Value = 6}, true});
+    unsigned word = 0x101;
+    int five = 5;
+    flags({{}, {{{{}, &word, &word + 1, &word + 1}}}, 9}, {{{}, {'a'}}, {five}});
+    apply(halve, nullptr);
     Circle circle;
     measure(circle);
     measure(Box());
