@@ -394,16 +394,16 @@ static Container find_container(TypeTable *types, TypeId id) {
     return found;
 }
 
-const Container *container_of(TypeTable *types, TypeId id) {
+const Container *container_of(TypeTable *types, TypeId type) {
     static _Thread_local unsigned depth; /* a damaged PDB can chain any number of wrappers */
-    if (!type_is_record(type_get(types, id)) || depth == DEEPEST_BINDING) {
+    if (!type_is_record(type_get(types, type)) || depth == DEEPEST_BINDING) {
         return &no_container;
     }
-    const void **known = type_table_note(types, &no_container, id);
+    const void **known = type_table_note(types, &no_container, type);
     if (!*known) {
         *known = &no_container; /* what its own formulas see */
         depth++;
-        Container found = find_container(types, id);
+        Container found = find_container(types, type);
         depth--;
         *known =
             found.kind || found.problem ? arena_copy(type_table_arena(types), &found, sizeof found) : *known;

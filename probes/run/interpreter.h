@@ -192,7 +192,8 @@ __attribute__((noinline)) static void test_under(Machine *machine, const Instruc
     for (size_t i = 1; i < depth && !found; i++) {
         found = find_range(instruction, program, addresses[i] - 1) < instruction->limit;
     }
-    machine_set(machine, instruction, found, truncated && !found);
+    bool is_unknown = truncated && !found;
+    machine_set(machine, instruction, found, is_unknown);
 }
 
 static ProbeOutcome interpret(const ProbeProgram *program, size_t start, const CallState *call,

@@ -157,12 +157,13 @@ static void natvis_from_the_pdb(void **state) {
 
 static void under_and_bytes(void **state) {
     (void)state;
+    const char *at_return =
+        "relay { from, own=under('relay') } if duration < 1min && (!under('objects_engine!load_*') || "
+        "duration < 0)";
     expect_status(
         RECORD("objects_engine.exe", "-p", "load_level", "-p",
                "objects_engine!send { from, head=bytes(buffer, 4), lost=bytes(16, 2) } if under('load_*')",
-               "-p",
-               "relay { from, own=under('relay') } if duration < 1min && (!under('objects_engine!load_*') || "
-               "duration < 0)"),
+               "-p", at_return),
         0);
     assert_string_equal(fields_of("send"),
                         "{'from':1,'head':'de00ad7f','lost':null}\n{'from':2,'head':'de00ad7f','lost':null}");

@@ -22,8 +22,8 @@
 template class std::basic_string<char>;
 template class std::basic_string<wchar_t>;
 
-size_t std::__next_prime(size_t least) {
-    return least | 1;
+size_t std::__next_prime(size_t __n) {
+    return __n | 1;
 }
 
 void std::__libcpp_verbose_abort(const char *, ...) {

@@ -183,7 +183,7 @@ template <typename T> static void fill(std::_Tree<T> &tree, T low, T middle, T h
 }
 
 static void show_sequences() {
-    enum { BLOCKS = 1024, BLOCK = 4, START = 4001 };
+    constexpr int BLOCKS = 1024, BLOCK = 4, START = 4001;
     static int numbers[] = {1, 2, 3, 4, 5};
     static int ring[BLOCKS][BLOCK];
     static int *blocks[BLOCKS];
