@@ -220,7 +220,10 @@ static void announce(const char *output, const EtlImportTotals *totals) {
     text_printf(&message, "wrote %s (%s): %s samples", output, format_size(file_info(output).size).text,
                 format_count(totals->samples).text);
     if (totals->waits) {
-        text_printf(&message, " and %s waits", format_count(totals->waits).text);
+        text_printf(&message, "%s %s waits", totals->events ? "," : " and", format_count(totals->waits).text);
+    }
+    if (totals->events) {
+        text_printf(&message, " and %s events", format_count(totals->events).text);
     }
     if (totals->records) {
         text_printf(&message, " from %s records", format_count(totals->records).text);
@@ -231,7 +234,7 @@ static void announce(const char *output, const EtlImportTotals *totals) {
     }
     Trace *trace = trace_open(output, NULL);
     if (trace) {
-        for (Cursor note = trace_select(trace, "SELECT text FROM t_note WHERE source = 'all'");
+        for (Cursor note = trace_select(trace, "SELECT text FROM t_note WHERE source IN ('all', 'events')");
              cursor_next(&note);) {
             text_printf(&message, "\n  warning: %.*s", STR_ARG(cursor_str(&note, 0)));
         }
@@ -308,6 +311,7 @@ int command_import(Invocation *invocation) {
         {"process", 0, OPTION_LIST, &choice->processes},
         {"from", 0, OPTION_DURATION, &choice->from_ns},
         {"to", 0, OPTION_DURATION, &to_ns},
+        {"manifest", 0, OPTION_LIST, &choice->manifests},
         {"symbols", 0, OPTION_LIST, &import.settings.symbols},
     };
     options_add(invocation, options, COUNT_OF(options));

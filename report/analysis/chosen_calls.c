@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "probes/compile/during.h"
 #include "probes/language/function_name.h"
+#include "report/analysis/events/activities.h"
 #include "report/analysis/probe_times.h"
 
 #include <inttypes.h>
@@ -141,8 +142,50 @@ static bool find_matching_calls(Scope *scope, ChosenCalls *chosen, Error *error)
     return found;
 }
 
+/* The activities that "NAME [if CONDITION]" names, unless that is a probe's name. */
+static EventActivities named_activities(Scope *scope, const char *condition, Arena *arena) {
+    const char *during = scope->filters->during;
+    const char *name = arena_str(arena, str_trim((Str){during, (size_t)(condition - during)}));
+    bool is_probe = strchr(name, '!') ||
+                    trace_select_integer(scope->trace, "SELECT 1 FROM t_probe WHERE function GLOB %Q", name);
+    return is_probe ? (EventActivities){0} : activities_find(scope, str_from(name), arena);
+}
+
+static bool choose_activities(Scope *scope, ChosenCalls *chosen, const EventActivities *activities,
+                              Str as_probe, Error *error) {
+    CallFilter *filter = call_filter_open(as_probe, error);
+    for (size_t i = 0; filter && i < activities->count; i++) {
+        const EventActivity *activity = &activities->items[i];
+        if (call_filter_keeps(filter, str_from(activity->fields), activity->duration_ns) &&
+            activity->duration_ns >= 0) {
+            spans_add(&chosen->spans,
+                      (Span){scope->filters->all_threads ? 0 : activity->thread_id, activity->start_ns,
+                             activity->start_ns + activity->duration_ns, 0});
+            scope->matching_calls++;
+        }
+    }
+    scope->kept_calls = scope->counted_calls = (int64_t)activities->count;
+    bool found = filter && call_filter_check(filter, error);
+    call_filter_close(filter);
+    return found;
+}
+
+static bool find_during(Scope *scope, ChosenCalls *chosen, Error *error) {
+    Arena arena = {0};
+    const char *during = scope->filters->during, *condition = strstr(during, " if ");
+    condition = condition ? condition : during + strlen(during);
+    EventActivities activities = named_activities(scope, condition, &arena);
+    bool found = activities.count
+                     ? choose_activities(scope, chosen, &activities,
+                                         str_from(arena_printf(&arena, "activity%s", condition)), error)
+                     : find_matching_calls(scope, chosen, error);
+    vector_free(&activities);
+    arena_free(&arena);
+    return found;
+}
+
 bool chosen_calls_find(ChosenCalls *chosen, Scope *scope, Error *error) {
-    bool found = (scope->filters->call ? find_one_call : find_matching_calls)(scope, chosen, error);
+    bool found = (scope->filters->call ? find_one_call : find_during)(scope, chosen, error);
     spans_seal(&chosen->spans);
     scope->during_reads_stacks = chosen->functions.count;
     return trace_ok(scope->trace, error) && found;

@@ -7,6 +7,7 @@
 #include "report/analysis/kept_calls.h"
 #include "report/views/view.h"
 #include "report/wording/warnings.h"
+#include "trace/store/event_sql.h"
 
 enum { FINEST_SLICES = 400, THREADS_THAT_MUST_FIT = 4 };
 
@@ -241,6 +242,31 @@ static void suggest_next(Report *report, const Activities *spans) {
     }
 }
 
+/* What `wpr -marker` and `xperf -m` set. They are about every process, so only the time range applies. */
+static void add_marks(Report *report) {
+    const Filters *filters = report->scope->filters;
+    Table *marks = NULL;
+    for (Cursor row =
+             trace_select(report->trace,
+                          "SELECT x.time_ns, %s FROM " SQL_EVENTS " WHERE k.name = 'Kernel/PerfInfo/Mark' "
+                          "AND x.time_ns BETWEEN %lld AND %lld ORDER BY 1",
+                          SQL_EVENT_FIELD("Message"), (long long)filters->from_ns,
+                          (long long)(filters->to_ns ? filters->to_ns : INT64_MAX));
+         cursor_next(&row);) {
+        if (!marks) {
+            marks = table_section(report->table, "marks");
+            table_title(marks, "Marks");
+            table_column(marks, "time_ns", "Time", COLUMN_NS);
+            table_column(marks, "mark", "Mark", COLUMN_PLAIN);
+        }
+        table_cursor_cell(marks, &row, 0);
+        table_cursor_cell(marks, &row, 1);
+    }
+    if (marks) {
+        table_keep(marks, report->limit);
+    }
+}
+
 bool view_timeline(Report *report) {
     Timeline timeline = {.scope = report->scope, .kind = PROFILE_CPU};
     ProbeSet probes = {0};
@@ -266,6 +292,7 @@ bool view_timeline(Report *report) {
                     format_duration(slice_ns).text);
     }
     add_rows(report, &timeline.activities);
+    add_marks(report);
     suggest_next(report, &timeline.activities);
     probe_set_free(&probes);
     vector_free(&timeline.activities);

@@ -1,5 +1,6 @@
 /* What an image says about itself: its PDB, its version and its load configuration. */
 #include "symbols/pe/pe.h"
+#include "symbols/pe/resource.h"
 
 enum { DEBUG_ENTRY_SIZE = 28, DEBUG_CODEVIEW = 2, RSDS_MAGIC = 0x53445352 };
 enum { RESOURCE_VERSION = 16, RESOURCE_LEVELS = 3, FIXED_VERSION_AT = 40 };
@@ -36,8 +37,18 @@ static void read_pdb_identity(const PeImage *image, Arena *arena, ModuleIdentity
     }
 }
 
-/* Resources are a tree of type, name and language: this takes the first name and language. */
-static ByteSpan version_resource(const PeImage *image) {
+/* A name is its length and UTF-16, in upper case. */
+static bool has_name(ByteSpan tree, uint32_t entry, const char *name) {
+    ByteReader reader = br_at(tree, entry & ~RESOURCE_IS_FOLDER);
+    bool same = entry & RESOURCE_IS_FOLDER && br_u16(&reader) == strlen(name);
+    for (; same && *name; name++) {
+        same = br_u16(&reader) == (unsigned char)*name;
+    }
+    return same;
+}
+
+/* Resources are a tree of type, name and language. */
+ByteSpan pe_resource(const PeImage *image, uint32_t type, const char *type_name) {
     ByteSpan tree = directory_bytes(image, PE_DIRECTORY_RESOURCE);
     uint32_t offset = 0;
     for (int level = 0; level < RESOURCE_LEVELS; level++) {
@@ -46,7 +57,8 @@ static ByteSpan version_resource(const PeImage *image) {
         count += br_u16(&folder);
         bool found = false;
         for (uint32_t i = 0; i < count && !found && br_ok(&folder); i++) {
-            found = br_u32(&folder) == RESOURCE_VERSION || level > 0;
+            uint32_t entry = br_u32(&folder);
+            found = level > 0 || (type_name ? has_name(tree, entry, type_name) : entry == type);
             offset = br_u32(&folder) & ~RESOURCE_IS_FOLDER;
         }
         if (!found) {
@@ -58,7 +70,7 @@ static ByteSpan version_resource(const PeImage *image) {
 }
 
 static const char *read_version(const PeImage *image, Arena *arena) {
-    ByteReader fixed = br_at(version_resource(image), FIXED_VERSION_AT);
+    ByteReader fixed = br_at(pe_resource(image, RESOURCE_VERSION, NULL), FIXED_VERSION_AT);
     bool present = br_u32(&fixed) == FIXED_VERSION_MAGIC;
     br_skip(&fixed, 4);
     uint32_t high = br_u32(&fixed);

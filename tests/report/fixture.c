@@ -103,7 +103,12 @@ static void write_hitch(TraceWriter *writer, TraceId frame) {
                      &(TraceMemory){123 * MS, 8192, TRACE_UNKNOWN, 0x5000, trace_process_at(writer, 100, 0),
                                     main, parse, frame, "commit", NULL});
     trace_add_exception(writer, &(TraceException){124 * MS, main, parse, frame, "ParseError", "line 3"});
-    trace_add_event(writer, &(TraceEvent){125 * MS, main, parse, frame, "reloaded", STR("{\"lines\":3}")});
+    trace_add_event(writer, &(TraceEvent){.time_ns = 125 * MS,
+                                          .thread = main,
+                                          .stack = parse,
+                                          .call = frame,
+                                          .name = "reloaded",
+                                          .fields = STR("{\"lines\":3}")});
 }
 
 static void write_frames(TraceWriter *writer) {

@@ -69,7 +69,14 @@ CREATE TABLE t_counter(time_ns, thread_id, kind, name, value, stack_id INTEGER, 
 CREATE TABLE t_memory(time_ns, process_id, thread_id, kind, bytes, address, file_id, duration_ns,
                       stack_id INTEGER, call_id INTEGER);
 CREATE TABLE t_exception(time_ns, thread_id, type, message, stack_id INTEGER, call_id INTEGER);
-CREATE TABLE t_event(time_ns, thread_id, name, fields, stack_id INTEGER, call_id INTEGER);
+-- An ETW event has a form in place of a name, and its fields are a JSON array of the values that the form lacks.
+-- process_id is for one that has no thread.
+CREATE TABLE t_event(time_ns, thread_id, name, fields, stack_id INTEGER, call_id INTEGER, form_id INTEGER,
+                     process_id, activity_id);
+-- members is a JSON object with the events' keys. A string is the JSON of a value that all of them share.
+-- N is a place in an event's array, and -1 - N a place that holds the id of a t_event_text.
+CREATE TABLE t_event_form(id INTEGER PRIMARY KEY, provider, event_id, opcode, name, members);
+CREATE TABLE t_event_text(id INTEGER PRIMARY KEY, json);
 -- kind: 'count', 'sum', 'min', 'max' or 'histogram': the figure the script asked for. unit: 'ns',
 -- 'bytes' or null. histogram is as in t_probe.
 CREATE TABLE t_aggregate(script, name, kind, unit, key, stack_id INTEGER, count, sum, min, max, histogram);
@@ -160,8 +167,15 @@ SELECT x.time_ns, p.pid, t.tid, p.name AS process, x.type, x.message, x.stack_id
 FROM t_exception x LEFT JOIN t_thread t ON t.id = x.thread_id LEFT JOIN t_process p ON p.id = t.process_id;
 
 CREATE VIEW events AS
-SELECT x.time_ns, p.pid, t.tid, x.name, x.fields, p.name AS process, x.stack_id, x.call_id
-FROM t_event x LEFT JOIN t_thread t ON t.id = x.thread_id LEFT JOIN t_process p ON p.id = t.process_id;
+SELECT x.time_ns, p.pid, t.tid, coalesce(k.name, x.name) AS name,
+       iif(k.id IS NULL, x.fields,
+           (SELECT json_group_object(m.key, json(
+                CASE WHEN m.type != 'integer' THEN m.atom WHEN m.atom >= 0 THEN x.fields -> m.atom
+                ELSE (SELECT json FROM t_event_text WHERE id = x.fields ->> (-1 - m.atom)) END))
+            FROM json_each(k.members) m)) AS fields,
+       p.name AS process, x.stack_id, x.call_id, k.provider, k.event_id, x.activity_id
+FROM t_event x LEFT JOIN t_event_form k ON k.id = x.form_id LEFT JOIN t_thread t ON t.id = x.thread_id
+LEFT JOIN t_process p ON p.id = coalesce(t.process_id, x.process_id);
 
 CREATE VIEW aggregates AS
 SELECT name, key, count, sum, min, max, script, kind, unit, stack_id, histogram FROM t_aggregate;

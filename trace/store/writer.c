@@ -16,21 +16,37 @@ static const struct {
     const char *name;
     size_t columns;
 } tables[TABLE_COUNT] = {
-    [TABLE_META] = {"t_meta", 2},         [TABLE_SOURCE] = {"t_source", 1},
-    [TABLE_NOTE] = {"t_note", 2},         [TABLE_PROCESS] = {"t_process", 9},
-    [TABLE_THREAD] = {"t_thread", 6},     [TABLE_MODULE] = {"t_module", 12},
-    [TABLE_LOAD] = {"t_load", 5},         [TABLE_FUNCTION] = {"t_function", 3},
-    [TABLE_FILE] = {"t_file", 2},         [TABLE_FRAME] = {"t_frame", 9},
-    [TABLE_STACK] = {"t_stack", 4},       [TABLE_PROBE] = {"t_probe", 25},
-    [TABLE_CALL] = {"t_call", 13},        [TABLE_SAMPLE] = {"t_sample", 6},
-    [TABLE_WAIT] = {"t_wait", 14},        [TABLE_FILE_IO] = {"t_file_io", 10},
-    [TABLE_DISK_IO] = {"t_disk_io", 11},  [TABLE_COUNTER] = {"t_counter", 7},
-    [TABLE_MEMORY] = {"t_memory", 10},    [TABLE_EXCEPTION] = {"t_exception", 6},
-    [TABLE_EVENT] = {"t_event", 6},       [TABLE_AGGREGATE] = {"t_aggregate", 11},
-    [TABLE_PROVIDER] = {"t_provider", 4}, [TABLE_OBJECT] = {"t_object", 6},
+    [TABLE_META] = {"t_meta", 2},
+    [TABLE_SOURCE] = {"t_source", 1},
+    [TABLE_NOTE] = {"t_note", 2},
+    [TABLE_PROCESS] = {"t_process", 9},
+    [TABLE_THREAD] = {"t_thread", 6},
+    [TABLE_MODULE] = {"t_module", 12},
+    [TABLE_LOAD] = {"t_load", 5},
+    [TABLE_FUNCTION] = {"t_function", 3},
+    [TABLE_FILE] = {"t_file", 2},
+    [TABLE_FRAME] = {"t_frame", 9},
+    [TABLE_STACK] = {"t_stack", 4},
+    [TABLE_PROBE] = {"t_probe", 25},
+    [TABLE_CALL] = {"t_call", 13},
+    [TABLE_SAMPLE] = {"t_sample", 6},
+    [TABLE_WAIT] = {"t_wait", 14},
+    [TABLE_FILE_IO] = {"t_file_io", 10},
+    [TABLE_DISK_IO] = {"t_disk_io", 11},
+    [TABLE_COUNTER] = {"t_counter", 7},
+    [TABLE_MEMORY] = {"t_memory", 10},
+    [TABLE_EXCEPTION] = {"t_exception", 6},
+    [TABLE_EVENT] = {"t_event", 9},
+    [TABLE_EVENT_FORM] = {"t_event_form", 6},
+    [TABLE_EVENT_TEXT] = {"t_event_text", 2},
+    [TABLE_AGGREGATE] = {"t_aggregate", 11},
+    [TABLE_PROVIDER] = {"t_provider", 4},
+    [TABLE_OBJECT] = {"t_object", 6},
 };
 
 static void open_database(TraceWriter *writer) {
+    writer->forms.form_table = &writer->tables[TABLE_EVENT_FORM];
+    writer->forms.text_table = &writer->tables[TABLE_EVENT_TEXT];
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
 #ifdef _WIN32
     wchar_t *wide = file_wide_path(writer->temporary_path);
@@ -127,6 +143,7 @@ void trace_writer_abandon(TraceWriter *writer) {
     str_map_free(&writer->files);
     free(writer->frame_cache);
     text_free(&writer->scratch);
+    event_forms_free(&writer->forms);
     text_free(&writer->sink.failure);
     arena_free(&writer->arena);
     free(writer);

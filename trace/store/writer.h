@@ -139,6 +139,11 @@ typedef struct {
     TraceId thread, stack, call;
     const char *name;
     Str fields;
+    /* The rest is for an ETW event, which has a provider, and whose fields are a valid JSON object. */
+    const char *provider, *activity;
+    TraceId process; /* if it has no thread */
+    uint16_t id;
+    uint8_t opcode;
 } TraceEvent;
 
 typedef struct {

@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "trace/store/code_ranges.h"
+#include "trace/store/event_forms.h"
 #include "trace/store/row_stream.h"
 
 typedef enum {
@@ -30,6 +31,8 @@ typedef enum {
     TABLE_MEMORY,
     TABLE_EXCEPTION,
     TABLE_EVENT,
+    TABLE_EVENT_FORM,
+    TABLE_EVENT_TEXT,
     TABLE_AGGREGATE,
     TABLE_PROVIDER,
     TABLE_COUNT
@@ -80,6 +83,7 @@ struct TraceWriter {
     Text scratch;
     uint64_t lost_events;
     TraceId call_count;
+    EventForms forms;
 
     Lifetimes processes, threads;
     VECTOR(ProcessState) process_states; /* by TraceId; item 0 is the kernel */

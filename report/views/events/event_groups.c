@@ -145,7 +145,8 @@ static const EventGrouping shared_groupings[] = {
 };
 
 static const EventGrouping *choose_grouping(Report *report, const EventView *view) {
-    const EventGrouping *all[MOST_GROUPINGS] = {0}, *lists[] = {view->groupings, shared_groupings};
+    const EventGrouping *all[MOST_GROUPINGS] = {0},
+                        *lists[] = {view->groupings, view->has_no_threads ? NULL : shared_groupings};
     const char *names[MOST_GROUPINGS] = {view->usual_grouping};
     size_t count = 1;
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
@@ -215,8 +216,7 @@ bool report_event_groups(Report *report, const EventView *view) {
     add_columns(report, &query, view->kinds, true);
     add_columns(report, &query, grouping->keys, true);
     add_columns(report, &query, view->details, false);
-    /* Memory events may belong to a process and to no thread. */
-    const char *process = strcmp(view->table, "t_memory") == 0 ? "x.process_id" : "t.process_id";
+    const char *process = view->has_process ? "coalesce(x.process_id, t.process_id)" : "t.process_id";
     Cursor rows =
         trace_select(report->trace,
                      "SELECT %s sum(%s) FROM %s x LEFT JOIN t_thread t ON t.id = x.thread_id "
@@ -232,4 +232,14 @@ bool report_event_groups(Report *report, const EventView *view) {
     text_free(&query.group_by);
     vector_free(&query.columns);
     return true;
+}
+
+bool report_not_recorded(Report *report, const char *what, const char *provider) {
+    table_warn(report->table,
+               "%s were not recorded, which does not mean that there were none. Record with `--events %s` as "
+               "administrator, or import a recording that has them.",
+               what, provider);
+    table_not_recorded(report->table);
+    report->scope->lacks_source = true;
+    return false;
 }

@@ -34,15 +34,20 @@ typedef struct {
     const EventGrouping *groupings; /* its own, besides function, stack, thread and process; or NULL */
     const char *usual_grouping;
     const char *order;
+    bool has_process;    /* a row may have a process_id and no thread */
+    bool has_no_threads; /* nor stacks, so its own groupings are all that it has */
     bool sees_to_stacks; /* the view warns of their gaps itself */
 } EventView;
 
 #define EVENT_IN_SCOPE "in_scope(x.thread_id, x.time_ns, x.stack_id)"
+#define EVENT_OR_PROCESS_IN_SCOPE "in_scope(x.thread_id, x.time_ns, x.stack_id, x.process_id)"
 #define EVENT_WEIGHT "weight_in_scope(x.thread_id, x.time_ns, 0, x.stack_id)"
 #define EVENT_COUNT "sum(" EVENT_WEIGHT ")"
 #define EVENT_SUM(amount) "sum((" amount ") * " EVENT_WEIGHT ")"
 #define NO_COLUMNS ((const SqlColumn[]){{0}})
 
 bool report_event_groups(Report *report, const EventView *view);
+/* Says that nobody looked for `what`, which `--events PROVIDER` would record. Gives false. */
+bool report_not_recorded(Report *report, const char *what, const char *provider);
 
 #endif

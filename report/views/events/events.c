@@ -1,5 +1,10 @@
 /* `events`: what scripts and other providers emitted, one by one or counted. */
 #include "report/views/events/event_groups.h"
+#include "trace/store/event_sql.h"
+
+#define WHOLE_EVENTS                                                                                         \
+    "(SELECT x.time_ns, x.thread_id, x.process_id, x.stack_id, x.activity_id, k.provider, "                  \
+    "k.event_id, " SQL_EVENT_NAME " AS name, " SQL_EVENT_FIELDS " AS fields FROM " SQL_EVENTS ")"
 
 static bool count_events(Report *report) {
     static const SqlColumn measures[] = {
@@ -11,9 +16,10 @@ static bool count_events(Report *report) {
     static const SqlColumn kinds[] = {{"name", "Name", COLUMN_PLAIN, "x.name"}, {0}};
     static const EventGrouping groupings[] = {
         {"name", {{0}}}, {"fields", {{"fields", "Fields", COLUMN_JSON, "x.fields"}}}, {0}};
-    const EventView view = {.table = "t_event",
+    const EventView view = {.table = WHOLE_EVENTS,
+                            .has_process = true,
                             .noun = "event",
-                            .condition = EVENT_IN_SCOPE,
+                            .condition = EVENT_OR_PROCESS_IN_SCOPE,
                             .measures = measures,
                             .kinds = kinds,
                             .details = NO_COLUMNS,
@@ -35,12 +41,15 @@ bool view_events(Report *report) {
     table_column(report->table, "process", "Process", COLUMN_PLAIN);
     table_column(report->table, "name", "Name", COLUMN_PLAIN);
     table_column(report->table, "fields", "Fields", COLUMN_JSON);
+    table_column(report->table, "provider", NULL, COLUMN_PLAIN);
+    table_column(report->table, "event_id", NULL, COLUMN_PLAIN);
+    table_column(report->table, "activity_id", NULL, COLUMN_PLAIN);
     report_rows(report,
-                trace_select(
-                    report->trace,
-                    "SELECT x.time_ns, p.pid, t.tid, p.name, x.name, x.fields FROM t_event x "
-                    "LEFT JOIN t_thread t ON t.id = x.thread_id LEFT JOIN t_process p ON p.id = t.process_id "
-                    "WHERE " EVENT_IN_SCOPE " ORDER BY x.time_ns"));
+                trace_select(report->trace, "SELECT x.time_ns, p.pid, t.tid, p.name, x.name, x.fields, "
+                                            "x.provider, x.event_id, x.activity_id FROM " WHOLE_EVENTS " x "
+                                            "LEFT JOIN t_thread t ON t.id = x.thread_id LEFT JOIN t_process "
+                                            "p ON p.id = coalesce(t.process_id, x.process_id) "
+                                            "WHERE " EVENT_OR_PROCESS_IN_SCOPE " ORDER BY x.time_ns"));
     report_next_in_scope(report, "events", "--group-by name");
     return true;
 }

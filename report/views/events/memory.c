@@ -23,7 +23,8 @@ static const EventGrouping groupings[] = {
 bool view_memory(Report *report) {
     const EventView view = {.table = "t_memory",
                             .noun = "memory event",
-                            .condition = "in_scope(x.thread_id, x.time_ns, x.stack_id, x.process_id)",
+                            .condition = EVENT_OR_PROCESS_IN_SCOPE,
+                            .has_process = true,
                             .measures = measures,
                             .kinds = kinds,
                             .details = details,

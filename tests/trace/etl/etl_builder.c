@@ -303,10 +303,15 @@ void build_classic(EtlBuilder *etl, const char *guid, unsigned opcode, unsigned 
     add_record(etl, instance ? 72 : 48, 0);
 }
 
-void build_event(EtlBuilder *etl, const char *guid, unsigned id, unsigned version) {
-    PUT(etl, &etl->record, "21122448g21", 0, header_type(etl, 18, 19), 0xC0, etl->items.size > 0, 0, etl->tid,
-        etl->pid, etl->time, BUILD_TEXT(guid), id, version);
+void build_activity_event(EtlBuilder *etl, const char *guid, unsigned id, unsigned version, unsigned opcode,
+                          uint64_t activity) {
+    PUT(etl, &etl->record, "21122448g212128888", 0, header_type(etl, 18, 19), 0xC0, etl->items.size > 0, 0,
+        etl->tid, etl->pid, etl->time, BUILD_TEXT(guid), id, version, 0, opcode, 0, 0, 0, activity, 0);
     add_record(etl, 80, 0);
+}
+
+void build_event(EtlBuilder *etl, const char *guid, unsigned id, unsigned version) {
+    build_activity_event(etl, guid, id, version, 0, 0);
 }
 
 void build_message(EtlBuilder *etl, const char *guid, unsigned number) {

@@ -82,6 +82,9 @@ void build_kernel(EtlBuilder *etl, BuildKernelHeader header, unsigned group, uns
                   unsigned version);
 void build_classic(EtlBuilder *etl, const char *guid, unsigned opcode, unsigned version, bool instance);
 void build_event(EtlBuilder *etl, const char *guid, unsigned id, unsigned version);
+/* `activity` is the first half of the activity's GUID. */
+void build_activity_event(EtlBuilder *etl, const char *guid, unsigned id, unsigned version, unsigned opcode,
+                          uint64_t activity);
 void build_message(EtlBuilder *etl, const char *guid, unsigned number);
 
 uint64_t build_time(const EtlBuilder *etl);

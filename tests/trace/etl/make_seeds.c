@@ -1,10 +1,11 @@
-/* Writes the fuzzer's starting points into a folder. */
+/* Writes the fuzzers' starting points into two folders: recordings, and schemas. */
 #include "base/file.h"
 #include "base/path.h"
 #include "tests/trace/etl/sample_recording.h"
+#include "tests/trace/etl/sample_schemas.h"
 
 int main(int count, char **arguments) {
-    if (count != 2 || !folder_create(arguments[1], NULL)) {
+    if (count != 3 || !folder_create(arguments[1], NULL) || !folder_create(arguments[2], NULL)) {
         return 1;
     }
     Arena arena = {0};
@@ -16,6 +17,13 @@ int main(int count, char **arguments) {
     sample_write(packed, &(EtlSettings){.buffer_size = 2048, .compressed = true});
     sample_zip(path_join(&arena, folder, STR("packed.zip")),
                (const char *const[]){"a.etl", packed, "s\\a.pdb", packed, NULL});
+    const ByteSpan schemas[] = {sample_event_info(), sample_map_info(), sample_compiled_manifest(),
+                                sample_message_table()};
+    bool written = true;
+    for (size_t i = 0; i < COUNT_OF(schemas); i++) {
+        written &= file_write_all(arena_printf(&arena, "%s/%zu", arguments[2], i), schemas[i].data,
+                                  schemas[i].size, NULL);
+    }
     arena_free(&arena);
-    return 0;
+    return !written;
 }

@@ -90,14 +90,28 @@ static void a_dotnet_trace_agrees_with_perfview(void **state) {
         "C:\\Windows\\System32\\ntdll.dll|6.2.9200.16384|ntdll.pdb");
     assert_string_equal(query_text(trace, "SELECT value FROM meta WHERE key = 'machine.memory_bytes'"),
                         "4294967296");
+    /* The input is compressed, and the trace has its 19,924 events. */
     assert_true(file_info(scratch_path(trace)).size <
-                file_info(outside_path("etl/net.4.5.2.x64.etl")).size / 4);
+                file_info(outside_path("etl/net.4.5.2.x64.etl")).size * 6 / 10);
+    /* The baseline has 264 stops, each start twice, 10,382 ticks and 290 compiled methods. */
+    const char *gc = SONDE_OK("report", "gc", trace).out;
+    assert_contains(gc, "264 collections");
+    assert_contains(gc, "10,382 allocation ticks");
+    assert_contains(gc, "Test.Program.Main");
+    assert_contains(gc, "290 compiled methods");
+    const char *network = SONDE_OK("report", "network", trace, "--json", "--group-by", "remote").out;
+    assert_string_equal(json_at(network, "$.rows[0].remote"), "[2001:4898:e0:81:7cb9:ab:cd5:e6af]:445");
+    assert_string_equal(json_at(network, "$.rows[0].count"), "490");
+    assert_string_equal(
+        json_at(network, "$.rows[0].sent_bytes"),
+        query_text(trace, "SELECT sum(fields ->> 'size') FROM events WHERE name = 'Kernel/TcpIp/SendIPV6'"));
 }
 
 static void a_windows_7_trace_takes_names_from_the_pdbs_in_its_zip(void **state) {
     (void)state;
     import("net.4.5.x86.etl");
     assert_analysis(read_expected("net.4.5.x86.etl"));
+    assert_contains(SONDE_OK("report", "gc", trace, "--group-by", "generation").out, "1,050 collections");
     import("net.4.5.x86.etl.zip");
     assert_string_equal(
         query_text(

@@ -202,14 +202,14 @@ static void self_describing_events_keep_their_fields_and_others_are_counted(void
     (void)state;
     import_part(sample_trace_logging);
     assert_rows(
-        "SELECT name, fields, " FRAMES("stack_id") " FROM events x ORDER BY time_ns",
+        "SELECT name, fields, " FRAMES("stack_id") " FROM events x WHERE provider = 'Game' ORDER BY time_ns",
         "Game/"
         "Frame|{\"name\":\"\\\"a\\\"\",\"points\":[{\"x\":-1,\"on\":true},{\"x\":2,\"on\":false}],\"none\":[]"
         ","
         "\"pair\":[-1,3],\"flags\":\"0xab\",\"blob\":\"1e0f\",\"user\":\"S-1-5-18\",\"tag\":\"ok\",\"load\":"
         "1.5}|app.exe+80\n"
         "Game/Frame|{\"name\":\"\\\"a\\\"\",\"points\":[{\"x\":-1,\"on\":true},{\"x\":null}]}|app.exe+80");
-    assert_rows("SELECT text FROM notes WHERE source = 'events'",
+    assert_rows("SELECT text FROM notes WHERE source = 'events' LIMIT 1",
                 "events with fields that could not be read: 1.");
     assert_rows("SELECT substr(provider, 1, 11), event, records FROM providers WHERE provider NOT GLOB "
                 "'Kernel*[A-Z]*' ORDER BY 1",

@@ -1,7 +1,8 @@
-/* Events that carry text: .NET exceptions and TraceLogging. */
+/* Events with named fields, marks and .NET exceptions. */
 #include "base/utf.h"
 #include "trace/etl/import/importer.h"
-#include "trace/etl/read/trace_logging.h"
+#include "trace/etl/read/schema/trace_logging.h"
+#include "trace/etl/read/schema/values.h"
 
 /* Gives the row the importer's text, and returns the part after the NUL at `split`. */
 static const char *own_text(Importer *importer, Row *row, size_t split) {
@@ -21,47 +22,139 @@ bool convert_exception(Importer *importer, const EtlRecord *record) {
         row.exception = (TraceException){.time_ns = record->time_ns, .thread = thread->id};
         row.exception.message = own_text(importer, &row, split);
         row.exception.type = row.owned_text;
-        thread->exception_ns = record->time_ns;
         import_add_row(importer, &row);
     }
     return true;
 }
 
-void import_forget_exception(Importer *importer, const EtlRecord *record) {
+void import_expect_managed_stack(Importer *importer, const EtlRecord *record) {
     ImportThread *thread = import_wanted_thread(importer, record->tid, record->time_ns);
     if (thread) {
-        thread->exception_ns = TRACE_UNKNOWN;
+        thread->managed_ns = record->time_ns;
     }
 }
 
 bool convert_managed_stack(Importer *importer, const EtlRecord *record) {
-    ImportThread *thread =
-        importer->kinds[ETL_EXCEPTION] ? import_thread(importer, record->tid, record->time_ns) : NULL;
-    if (thread && thread->exception_ns != TRACE_UNKNOWN) {
+    ImportThread *thread = import_thread(importer, record->tid, record->time_ns);
+    if (thread->managed_ns != TRACE_UNKNOWN) {
         ByteReader reader = br_at(record->payload, 8); /* the runtime's id, a count */
         joiner_add_own(&importer->joiner, import_thread_key(thread, record->tid, record->cpu),
-                       thread->exception_ns, br_rest(&reader), record->pointer_size);
-        thread->exception_ns = TRACE_UNKNOWN;
+                       thread->managed_ns, br_rest(&reader), record->pointer_size);
+        thread->managed_ns = TRACE_UNKNOWN;
     }
     return true;
 }
 
-bool convert_trace_logging(Importer *importer, const EtlRecord *record) {
+bool import_is_event(const EtlRecord *record, EtlKind kind) {
+    switch (kind) {
+    case ETL_NETWORK:
+    case ETL_MARK:
+        return true;
+    case ETL_METHOD: /* a rundown lists every method of every library, only to name addresses */
+        return etl_is_dotnet_runtime(record);
+    case ETL_OTHER:
+    case ETL_PROCESS:
+    case ETL_THREAD:
+    case ETL_IMAGE:
+    case ETL_ASSEMBLY_MODULE:
+    case ETL_EXCEPTION:
+    case ETL_TRACE_LOGGING:
+        return record->form == ETL_FORM_EVENT;
+    default:
+        return false;
+    }
+}
+
+void survey_event(Importer *importer, const EtlRecord *record, EtlKind kind) {
+    importer->has_events = true;
+    if (kind != ETL_NETWORK) {
+        survey_thread_owner(importer, record->pid, record->tid, record->time_ns);
+    } else if (record->payload.size >= 4) {
+        ByteReader reader = br_from(record->payload);
+        trace_process_at(importer->writer, br_u32(&reader), record->time_ns);
+    }
+}
+
+/* False if the event is not wanted. Packets are handled on whichever thread was running, so they belong to
+ * the process that they name and to no thread. */
+static bool find_owner(Importer *importer, const EtlRecord *record, EtlKind kind, Row *row) {
+    if (kind == ETL_NETWORK) {
+        ByteReader reader = br_from(record->payload);
+        uint32_t pid = br_u32(&reader);
+        row->event.process = br_ok(&reader) ? trace_process_at(importer->writer, pid, record->time_ns) : 0;
+        return import_in_range(importer, record->time_ns) && import_keeps(importer, row->event.process);
+    }
     const ImportThread *thread = import_wanted_thread(importer, record->tid, record->time_ns);
     if (thread) {
-        Text *text = &importer->text;
-        text_truncate(text, 0);
-        provider_counts_name(&importer->providers, record, text);
-        text_char(text, '/');
+        row->event.thread = thread->id;
+        row->stack = import_ticket(importer, thread, record->tid, record);
+    }
+    /* A mark speaks of the whole recording. */
+    return thread || (kind == ETL_MARK && import_in_range(importer, record->time_ns));
+}
+
+static const EventSchema *find_schema(const Importer *importer, const EtlRecord *record, EtlKind kind) {
+    static const EventField narrow = {.name = {"Message", 7}, .type = IN_TEXT};
+    static const EventField wide = {.name = {"Message", 7}, .type = IN_WIDE_TEXT};
+    static const EventSchema marks[] = {{"Mark", {&narrow, 1}, true}, {"Mark", {&wide, 1}, true}};
+    static const EventSchema text = {"Message", {&wide, 1}, false};
+    if (kind == ETL_MARK) {
+        /* The tool that sets a mark chooses its encoding. Only UTF-16 has a NUL before its last byte. */
+        ByteSpan bytes = record->payload;
+        return &marks[bytes.size > 2 && bytes.size % 2 == 0 && !bytes.data[1]];
+    }
+    return record->is_text && record->form == ETL_FORM_EVENT ? &text
+                                                             : schema_catalog_find(importer->schemas, record);
+}
+
+/* Appends the event's name, a NUL and its fields. The text starts with the provider. */
+static void describe(Importer *importer, const EtlRecord *record, EtlKind kind, Text *text) {
+    if (kind == ETL_TRACE_LOGGING) {
         text_append(text, trace_logging_event(record));
-        size_t split = text->size;
         text_char(text, '\0');
         importer->unread_events += !trace_logging_fields(record, text);
-        Row row = {.kind = ROW_EVENT, .stack = import_ticket(importer, thread, record->tid, record)};
-        row.event = (TraceEvent){.time_ns = record->time_ns, .thread = thread->id};
-        row.event.fields = str_from(own_text(importer, &row, split));
-        row.event.name = row.owned_text;
-        import_add_row(importer, &row);
+        return;
     }
-    return true;
+    const EventSchema *schema = find_schema(importer, record, kind);
+    if (!schema) {
+        importer->schemaless_events++;
+        str_map_slot(&importer->schemaless_providers, str_from(text->data))->value++;
+    }
+    if (schema && schema->name) {
+        text_add(text, schema->name);
+    } else {
+        text_printf(text, "id %u", etl_event_id(record));
+    }
+    text_char(text, '\0');
+    importer->unread_events += !event_values(schema ? schema : &(EventSchema){0}, record, text);
+}
+
+void convert_event(Importer *importer, const EtlRecord *record, EtlKind kind) {
+    Row row = {.kind = ROW_EVENT, .event = {.time_ns = record->time_ns}};
+    if (!find_owner(importer, record, kind, &row)) {
+        return;
+    }
+    /* The row's text is the provider, the name, the fields and the activity, each ended by a NUL. */
+    Text *text = &importer->text;
+    text_truncate(text, 0);
+    provider_counts_name(&importer->providers, record, text);
+    size_t split = text->size;
+    text_char(text, '\0');
+    provider_counts_name(&importer->providers, record, text);
+    text_char(text, '/');
+    describe(importer, record, kind, text);
+    text_char(text, '\0');
+    bool has_header = record->form == ETL_FORM_EVENT;
+    if (has_header && !etl_guid_equal(&record->activity, &(EtlGuid){0})) {
+        etl_guid_format(text, &record->activity);
+    }
+    TraceEvent *event = &row.event;
+    event->name = own_text(importer, &row, split);
+    event->provider = row.owned_text;
+    event->fields = str_from(event->name + strlen(event->name) + 1);
+    const char *activity = event->fields.data + event->fields.size + 1;
+    event->activity = *activity ? activity : NULL;
+    event->id = etl_event_id(record);
+    event->opcode = has_header ? record->opcode : 0;
+    import_add_row(importer, &row);
 }

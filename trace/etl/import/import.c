@@ -45,14 +45,22 @@ static const struct {
     [ETL_WORKING_SETS] = {NULL, convert_working_sets},
     [ETL_MACHINE_MEMORY] = {NULL, convert_machine_memory},
     [ETL_EXCEPTION] = {NULL, convert_exception},
-    [ETL_TRACE_LOGGING] = {NULL, convert_trace_logging},
 };
+
+/* Kernel-Process repeats what the kernel's own session says, with less in it. */
+static bool is_second_report(const Importer *importer, const EtlRecord *record, EtlKind kind) {
+    return (kind == ETL_PROCESS || kind == ETL_THREAD || kind == ETL_IMAGE) &&
+           record->form == ETL_FORM_EVENT && importer->has_classic[kind];
+}
 
 static void survey_record(Importer *importer, const EtlRecord *record, EtlKind kind) {
     importer->kinds[kind]++;
     importer->last_ns = MAX(importer->last_ns, record->time_ns);
     provider_counts_add(&importer->providers, record, kind);
-    if (handlers[kind].survey && !handlers[kind].survey(importer, record)) {
+    schema_catalog_learn(importer->schemas, record, kind);
+    importer->has_classic[kind] |= record->form != ETL_FORM_EVENT;
+    if (handlers[kind].survey && !is_second_report(importer, record, kind) &&
+        !handlers[kind].survey(importer, record)) {
         importer->short_records++;
     }
     if (record->form == ETL_FORM_EVENT) {
@@ -60,7 +68,9 @@ static void survey_record(Importer *importer, const EtlRecord *record, EtlKind k
         importer->has_stacks |= kind == ETL_MANAGED_STACK || import_carried_stack(record, &pointer_size).size;
         importer->has_dotnet |= etl_is_dotnet_runtime(record);
     }
-    if (kind == ETL_TRACE_LOGGING || kind == ETL_EXCEPTION || kind == ETL_FILE_OPERATION) {
+    if (import_is_event(record, kind)) {
+        survey_event(importer, record, kind);
+    } else if (kind == ETL_FILE_OPERATION) {
         survey_thread_owner(importer, record->pid, record->tid, record->time_ns);
     }
 }
@@ -70,12 +80,15 @@ static void convert_record(Importer *importer, const EtlRecord *record, EtlKind 
     if (importer->kinds[ETL_SWITCH_BATCH]) {
         wait_import_catch_up(importer, record->time_ns);
     }
-    if (importer->kinds[ETL_EXCEPTION] && kind != ETL_MANAGED_STACK && etl_is_dotnet_runtime(record)) {
-        import_forget_exception(importer, record);
+    if (importer->kinds[ETL_MANAGED_STACK] && kind != ETL_MANAGED_STACK && etl_is_dotnet_runtime(record)) {
+        import_expect_managed_stack(importer, record);
     }
     /* The survey has counted the short ones of the kinds that it reads. */
     if (handlers[kind].convert && !handlers[kind].convert(importer, record) && !handlers[kind].survey) {
         importer->short_records++;
+    }
+    if (import_is_event(record, kind)) {
+        convert_event(importer, record, kind);
     }
     if (record->items.size) {
         convert_carried_stack(importer, record);
@@ -91,7 +104,8 @@ static void walk_records(Importer *importer, void (*visit)(Importer *, const Etl
     for (const EtlRecord *record; (record = etl_walk_next(walk));) {
         EtlKind kind = etl_kind(record);
         visit(importer, record, kind);
-        if (handlers[kind].convert || record->items.size || etl_is_dotnet_runtime(record)) {
+        if (handlers[kind].convert || record->items.size || etl_is_dotnet_runtime(record) ||
+            import_is_event(record, kind)) {
             etl_walk_mark(walk);
         }
         if (++count % RECORDS_PER_PROGRESS == 0 && options->progress) {
@@ -134,6 +148,12 @@ static const EtlFile *align_clocks(Importer *importer, Error *error) {
 }
 
 static bool survey(Importer *importer, Error *error) {
+    const StringList *manifests = &importer->options->manifests;
+    for (size_t i = 0; i < manifests->count; i++) {
+        if (!schema_catalog_add_file(importer->schemas, manifests->items[i], error)) {
+            return false;
+        }
+    }
     TraceId known_before = trace_process_count(importer->writer);
     if (importer->options->zero_ns) {
         dos_paths_add_local_volumes(&importer->paths);
@@ -190,6 +210,8 @@ static void free_importer(Importer *importer) {
     joiner_free(&importer->joiner);
     later_free(&importer->stack_keys);
     provider_counts_free(&importer->providers);
+    schema_catalog_free(importer->schemas);
+    str_map_free(&importer->schemaless_providers);
     dos_paths_free(&importer->paths);
     vector_free(&importer->holds);
     vector_free(&importer->threads);
@@ -211,11 +233,13 @@ bool etl_import_files(TraceWriter *writer, EtlFile *files, size_t count, const E
         .joiner = {.writer = writer,
                    .kernel_start = UINT64_C(1) << (files->header.pointer_size == 4 ? 31 : 63)},
         .rows = {.joiner = &importer.joiner},
+        .schemas = schema_catalog_new(),
         .code = code_survey_new(),
         .samples = sample_import_new(),
         .waits = wait_import_new(),
         .io = io_import_new(),
     };
+    importer.providers.schemas = importer.schemas;
     const EtlFile *earliest = align_clocks(&importer, error);
     bool imported = earliest && survey(&importer, error);
     if (imported) {
@@ -223,6 +247,7 @@ bool etl_import_files(TraceWriter *writer, EtlFile *files, size_t count, const E
         import_describe_recording(&importer, earliest);
         EtlImportTotals sums = {.samples = importer.rows.written[ROW_SAMPLE],
                                 .waits = importer.rows.written[ROW_WAIT],
+                                .events = importer.rows.written[ROW_EVENT],
                                 .lost_events = import_write_notes(&importer)};
         for (size_t kind = 0; kind < ETL_KIND_COUNT; kind++) {
             sums.records += importer.kinds[kind];

@@ -35,6 +35,7 @@ typedef struct {
     const uint32_t *pids; /* kept with their descendants */
     size_t pid_count;
     StringList processes; /* names, which may have wildcards, or pids; each must match */
+    StringList manifests; /* paths of files that describe events */
     /* Sonde's threads inside the programs, whose events are left out. */
     const EtlThreadAt *own_threads;
     size_t own_thread_count;
@@ -48,7 +49,7 @@ typedef struct {
 } EtlImportOptions;
 
 typedef struct {
-    uint64_t records, samples, waits;
+    uint64_t records, samples, waits, events;
     uint64_t lost_events; /* as the files' headers count them; already added to the trace's */
 } EtlImportTotals;
 

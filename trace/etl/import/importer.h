@@ -17,7 +17,7 @@
 typedef struct {
     TraceId id, process;
     bool kernel_only, ended, is_own;
-    int64_t exception_ns; /* of one whose managed stack may follow; else TRACE_UNKNOWN */
+    int64_t managed_ns; /* of an event whose managed stack may follow; else TRACE_UNKNOWN */
 
     /* While it is off the CPU. */
     const char *wait_reason; /* else NULL */
@@ -53,9 +53,12 @@ typedef struct {
     Text text;
 
     int64_t from_ns, to_ns, now_ns, last_ns;
-    uint64_t kinds[ETL_KIND_COUNT]; /* how many records the survey met */
-    bool has_stacks, has_dotnet;
+    uint64_t kinds[ETL_KIND_COUNT];   /* how many records the survey met */
+    bool has_classic[ETL_KIND_COUNT]; /* some of them came from the kernel's own session */
+    bool has_stacks, has_dotnet, has_events;
     uint64_t short_records, undefined_stack_keys, unread_events, switch_gaps;
+    uint64_t schemaless_events;
+    StrMap schemaless_providers;
     uint32_t page_size;
 
     VECTOR(ImportThread) threads;    /* by TraceId */
@@ -64,6 +67,7 @@ typedef struct {
     VECTOR(ThreadHold) holds; /* by thread, then time */
 
     DosPaths paths;
+    SchemaCatalog *schemas;
     ProviderCounts providers;
     LaterValues stack_keys;
     StackJoiner joiner;
@@ -157,9 +161,13 @@ RecordHandler convert_hard_fault, convert_virtual_memory, convert_process_memory
     convert_machine_memory;
 
 /* events.c */
-RecordHandler convert_exception, convert_managed_stack, convert_trace_logging;
-/* The managed stack of an exception is the very next event of the runtime on its thread. */
-void import_forget_exception(Importer *importer, const EtlRecord *record);
+RecordHandler convert_exception, convert_managed_stack;
+/* Whether the record becomes a row of `events`, besides what its kind's handlers make of it. */
+bool import_is_event(const EtlRecord *record, EtlKind kind);
+void survey_event(Importer *importer, const EtlRecord *record, EtlKind kind);
+void convert_event(Importer *importer, const EtlRecord *record, EtlKind kind);
+/* The managed stack of an event is the very next event of the runtime on its thread. */
+void import_expect_managed_stack(Importer *importer, const EtlRecord *record);
 
 /* notes.c: the sources, and all that was lost or left out. Returns the lost events. */
 uint64_t import_write_notes(Importer *importer);

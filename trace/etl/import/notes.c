@@ -17,7 +17,8 @@ static void add_sources(const Importer *importer) {
         {"counters", rows[ROW_COUNTER] || kinds[ETL_COUNTER_SAMPLE] || kinds[ETL_LAST_BRANCHES]},
         {"memory", rows[ROW_MEMORY] || kinds[ETL_HARD_FAULT] || kinds[ETL_VIRTUAL_MEMORY]},
         {"exceptions", importer->has_dotnet},
-        {"events", kinds[ETL_TRACE_LOGGING]},
+        {"events", importer->has_events},
+        {"network", kinds[ETL_NETWORK]},
         {"providers", true},
     };
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
@@ -85,6 +86,22 @@ static void note_choices(Importer *importer) {
     }
 }
 
+static void note_schemaless_events(const Importer *importer) {
+    const StrMap *providers = &importer->schemaless_providers;
+    const StrMapEntry *commonest = NULL;
+    for (size_t i = 0; i < providers->capacity; i++) {
+        const StrMapEntry *entry = &providers->entries[i];
+        commonest = entry->key.data && (!commonest || entry->value > commonest->value) ? entry : commonest;
+    }
+    if (commonest) {
+        trace_add_note(importer->writer, "events",
+                       "%s with no schema, %s from %s, kept only as `$bytes`. To decode them, give the "
+                       "provider's .man file, DLL or EXE to `sonde import --manifest FILE`.",
+                       format_counted(importer->schemaless_events, "event").text,
+                       providers->count > 1 ? "mostly" : "all", commonest->key.data);
+    }
+}
+
 uint64_t import_write_notes(Importer *importer) {
     add_sources(importer);
     uint64_t lost_events = 0;
@@ -102,6 +119,7 @@ uint64_t import_write_notes(Importer *importer) {
     note_count(importer, "waits", importer->switch_gaps,
                "places where context switches are missing, which makes some waits too long");
     note_count(importer, "events", importer->unread_events, "events with fields that could not be read");
+    note_schemaless_events(importer);
     note_count(importer, "counters", importer->kinds[ETL_COUNTER_CORRUPTION],
                "times that other software disturbed the hardware counters");
     if (importer->kinds[ETL_SWITCH] + importer->kinds[ETL_SWITCH_BATCH] && !importer->kinds[ETL_READY]) {

@@ -18,7 +18,7 @@ static ImportProcess *process_state(Importer *importer, TraceId process) {
 static ImportThread *thread_state(Importer *importer, TraceId id) {
     while (importer->threads.count <= id) {
         vector_push(&importer->threads,
-                    (ImportThread){.id = (TraceId)importer->threads.count, .exception_ns = TRACE_UNKNOWN});
+                    (ImportThread){.id = (TraceId)importer->threads.count, .managed_ns = TRACE_UNKNOWN});
     }
     ImportThread *thread = &importer->threads.items[id];
     thread->process = thread->process ? thread->process : trace_thread_process(importer->writer, id);
@@ -82,13 +82,14 @@ bool survey_process(Importer *importer, const EtlRecord *record) {
     Text name = {0};
     /* The name is in the recording machine's code page, which the trace does not give. */
     utf8_append_valid(&name, event.name);
+    text_append(&name, path_name(str_from(import_wide(importer, event.path))));
     /* A recorder may know its target by another name than the kernel does, such as a link's. */
     bool is_comparable = is_exact_name(event.name) && !(importer->options->zero_ns && phase == ETL_BEGINS);
-    TraceProcess facts = {event.pid, event.parent_pid, is_comparable ? name.data : NULL,
+    TraceProcess facts = {event.pid, event.parent_pid, is_comparable && name.size ? name.data : NULL,
                           import_wide(importer, event.command_line), record->time_ns};
     TraceId process = phase == ETL_BEGINS ? trace_start_process(importer->writer, &facts)
                                           : find_running_process(importer, facts, record->time_ns);
-    facts.path = name.data;
+    facts.path = name.size ? name.data : NULL;
     trace_describe_process(importer->writer, process, &facts);
     if (phase == ETL_ENDS) {
         trace_end_process(importer->writer, process, record->time_ns, event.exit_code);

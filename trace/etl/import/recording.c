@@ -67,6 +67,10 @@ const char *etl_recording_stamp(const EtlRecording *recording, Arena *arena) {
     for (size_t i = 0; i < options->processes.count; i++) {
         text_printf(&facts, " %s", options->processes.items[i]);
     }
+    for (size_t i = 0; i < options->manifests.count; i++) {
+        FileInfo manifest = file_info(options->manifests.items[i]);
+        text_printf(&facts, " %llu %lld", (unsigned long long)manifest.size, (long long)manifest.modified_ns);
+    }
     uLong sum = crc32(0, (const Bytef *)facts.data, (uInt)facts.size);
     text_free(&facts);
     return arena_printf(arena, "%llx-%08lx", (unsigned long long)size, sum);

@@ -146,9 +146,11 @@ void joiner_add_own(StackJoiner *joiner, uint32_t thread_key, int64_t time_ns, B
     while (next && joiner->tickets.items[next].request.time_ns > time_ns) {
         next = joiner->tickets.items[next].older;
     }
-    if (next && joiner->tickets.items[next].request.time_ns == time_ns) {
-        read_part(joiner, addresses, pointer_size);
-        settle(joiner, &joiner->tickets.items[next], joiner->part.items, joiner->part.count);
+    read_part(joiner, addresses, pointer_size);
+    while (next && joiner->tickets.items[next].request.time_ns == time_ns) {
+        OpenTicket *ticket = &joiner->tickets.items[next];
+        next = ticket->older;
+        settle(joiner, ticket, joiner->part.items, joiner->part.count);
     }
 }
 

@@ -66,6 +66,17 @@ static const KnownEvent thread_events[] = {
     [50] = {"ReadyThread", ETL_READY}, [72] = {"SetName", ETL_THREAD_NAME},
 };
 
+/* TCP and UDP. Their names are in schema/well_known.txt. */
+static const KnownEvent network_events[] = {
+    [10] = {NULL, ETL_NETWORK}, [11] = {NULL, ETL_NETWORK}, [12] = {NULL, ETL_NETWORK},
+    [13] = {NULL, ETL_NETWORK}, [14] = {NULL, ETL_NETWORK}, [15] = {NULL, ETL_NETWORK},
+    [16] = {NULL, ETL_NETWORK}, [18] = {NULL, ETL_NETWORK}, [26] = {NULL, ETL_NETWORK},
+    [27] = {NULL, ETL_NETWORK}, [28] = {NULL, ETL_NETWORK}, [29] = {NULL, ETL_NETWORK},
+    [30] = {NULL, ETL_NETWORK}, [31] = {NULL, ETL_NETWORK}, [32] = {NULL, ETL_NETWORK},
+    [34] = {NULL, ETL_NETWORK}, [42] = {NULL, ETL_NETWORK}, [43] = {NULL, ETL_NETWORK},
+    [58] = {NULL, ETL_NETWORK}, [59] = {NULL, ETL_NETWORK},
+};
+
 static const KnownEvent config_events[] = {
     [10] = {"CPU", ETL_MACHINE_CPU},
     [25] = {"Platform", ETL_MACHINE_MODEL},
@@ -76,9 +87,13 @@ static const KnownEvent branch_events[] = {
 };
 
 static const KnownEvent perfinfo_events[] = {
-    [46] = {"Sample", ETL_SAMPLE},           [47] = {"PMCSample", ETL_COUNTER_SAMPLE},
-    [48] = {"PMCConfig", ETL_COUNTER_NAMES}, [49] = {"PMCCorruption", ETL_COUNTER_CORRUPTION},
-    [72] = {"SetInterval", ETL_INTERVAL},    [73] = {"CollectionStart", ETL_INTERVAL},
+    [34] = {"Mark", ETL_MARK},
+    [46] = {"Sample", ETL_SAMPLE},
+    [47] = {"PMCSample", ETL_COUNTER_SAMPLE},
+    [48] = {"PMCConfig", ETL_COUNTER_NAMES},
+    [49] = {"PMCCorruption", ETL_COUNTER_CORRUPTION},
+    [72] = {"SetInterval", ETL_INTERVAL},
+    [73] = {"CollectionStart", ETL_INTERVAL},
     [74] = {"CollectionEnd", ETL_INTERVAL},
 };
 
@@ -111,17 +126,23 @@ static const KnownEvent merge_config_events[] = {
 
 static const KnownEvent metadata_events[] = {
     [32] = {"EventInfo", ETL_EVENT_DESCRIPTION},
+    [33] = {"EventMapInfo", ETL_MAP_DESCRIPTION},
 };
 
 static const KnownEvent runtime_events[] = {
-    [80] = {"Exception", ETL_EXCEPTION},         [82] = {"Stack", ETL_MANAGED_STACK},
-    [143] = {"MethodLoad", ETL_METHOD},          [144] = {"MethodUnload", ETL_METHOD},
-    [152] = {"ModuleLoad", ETL_ASSEMBLY_MODULE}, [153] = {"ModuleUnload", ETL_ASSEMBLY_MODULE},
+    [80] = {"Exception", ETL_EXCEPTION},          [82] = {"Stack", ETL_MANAGED_STACK},
+    [143] = {"MethodLoad", ETL_METHOD},           [144] = {"MethodUnload", ETL_METHOD},
+    [152] = {"ModuleLoad", ETL_ASSEMBLY_MODULE},  [153] = {"ModuleUnload", ETL_ASSEMBLY_MODULE},
+    [190] = {"ILToNativeMap", ETL_METHOD_DETAIL},
 };
 
 static const KnownEvent rundown_events[] = {
+    [141] = {"MethodDCStartBrief", ETL_METHOD_DETAIL},
+    [142] = {"MethodDCEndBrief", ETL_METHOD_DETAIL},
     [143] = {"MethodDCStart", ETL_METHOD},
     [144] = {"MethodDCEnd", ETL_METHOD},
+    [149] = {"ILToNativeMapDCStart", ETL_METHOD_DETAIL},
+    [150] = {"ILToNativeMapDCEnd", ETL_METHOD_DETAIL},
     [153] = {"ModuleDCStart", ETL_ASSEMBLY_MODULE},
     [154] = {"ModuleDCEnd", ETL_ASSEMBLY_MODULE},
 };
@@ -148,6 +169,16 @@ static const KnownEvent kernel_file_events[] = {
     [28] = {"SetLinkPath", ETL_FILE_OPERATION},
     [29] = {"SetLink", ETL_FILE_OPERATION},
     [30] = {"CreateNewFile", ETL_FILE_OPERATION},
+};
+
+static const KnownEvent kernel_process_events[] = {
+    [1] = {NULL, ETL_PROCESS},
+    [2] = {NULL, ETL_PROCESS},
+    [3] = {NULL, ETL_THREAD},
+    [4] = {NULL, ETL_THREAD},
+    [5] = {NULL, ETL_IMAGE},
+    [6] = {NULL, ETL_IMAGE},
+    [15] = {"ProcessRundown", ETL_PROCESS},
 };
 
 static const KnownEvent kernel_memory_events[] = {
@@ -184,8 +215,12 @@ static const KnownProvider kernel_groups[] = {
     [0x05] = {{0x3d6fa8d1, 0xfe05, 0x11d0, "\x9d\xda\x00\xc0\x4f\xd7\xba\x7c"},
               "Kernel/Thread",
               EVENTS(thread_events)},
-    [0x06] = {{0x9a280ac0, 0xc8e0, 0x11d1, "\x84\xe2\x00\xc0\x4f\xb9\x98\xa2"}, "Kernel/TcpIp", NULL, 0},
-    [0x08] = {{0xbf3a50c5, 0xa9c9, 0x4988, "\xa0\x05\x2d\xf0\xb7\xc8\x0f\x80"}, "Kernel/UdpIp", NULL, 0},
+    [0x06] = {{0x9a280ac0, 0xc8e0, 0x11d1, "\x84\xe2\x00\xc0\x4f\xb9\x98\xa2"},
+              "Kernel/TcpIp",
+              EVENTS(network_events)},
+    [0x08] = {{0xbf3a50c5, 0xa9c9, 0x4988, "\xa0\x05\x2d\xf0\xb7\xc8\x0f\x80"},
+              "Kernel/UdpIp",
+              EVENTS(network_events)},
     [0x09] = {{0xae53722e, 0xc863, 0x11d2, "\x86\x59\x00\xc0\x4f\xa3\x21\xa1"}, "Kernel/Registry", NULL, 0},
     [0x0B] = {{0x01853a65, 0x418f, 0x4f36, "\xae\xfc\xdc\x0f\x1d\x2f\xd2\x35"},
               "Kernel/SystemConfig",
@@ -231,6 +266,12 @@ static const KnownProvider providers[] = {
     {{0xd1d93ef7, 0xe1f2, 0x4f45, "\x99\x43\x03\xd2\x45\xfe\x6c\x00"},
      "Microsoft-Windows-Kernel-Memory",
      EVENTS(kernel_memory_events)},
+    {{0x22fb2cd6, 0x0e7b, 0x422b, "\xa0\xc7\x2f\xad\x1f\xd0\xe7\x16"},
+     "Microsoft-Windows-Kernel-Process",
+     EVENTS(kernel_process_events)},
+    {{0x7dd42a49, 0x5329, 0x4832, "\x8d\xfd\x43\xd9\x79\x15\x3a\x88"},
+     "Microsoft-Windows-Kernel-Network",
+     EVENTS(network_events)},
 };
 static const KnownProvider *const runtime = &providers[0];
 
@@ -255,7 +296,7 @@ static inline const KnownProvider *find_provider(const EtlRecord *record) {
 
 static inline KnownEvent find_event(const EtlRecord *record) {
     const KnownProvider *provider = find_provider(record);
-    size_t index = record->form == ETL_FORM_KERNEL ? etl_opcode(record) : record->id;
+    size_t index = etl_event_id(record);
     if (provider && index < provider->event_count && record->form != ETL_FORM_MESSAGE) {
         return provider->events[index];
     }
@@ -278,6 +319,9 @@ EtlPhase etl_phase(const EtlRecord *record, EtlKind kind) {
     if (kind == ETL_FILE_NAME) {
         return opcode == 36 ? ETL_LISTED : opcode == 35 || opcode == 11 ? ETL_ENDS : ETL_BEGINS;
     }
+    if (record->form == ETL_FORM_EVENT) { /* Kernel-Process */
+        return opcode == 15 ? ETL_LISTED : opcode % 2 ? ETL_BEGINS : ETL_ENDS;
+    }
     return opcode == 1 || opcode == 10 ? ETL_BEGINS : opcode == 2 ? ETL_ENDS : ETL_LISTED;
 }
 
@@ -288,6 +332,15 @@ const char *etl_provider_name(const EtlRecord *record) {
 
 const char *etl_event_name(const EtlRecord *record) {
     return find_event(record).name;
+}
+
+const EtlGuid *etl_provider_guid(const EtlRecord *record) {
+    static const EtlGuid none;
+    if (record->form != ETL_FORM_KERNEL) {
+        return &record->provider;
+    }
+    const KnownProvider *group = find_provider(record);
+    return group ? &group->guid : &none;
 }
 
 bool etl_is_dotnet_runtime(const EtlRecord *record) {

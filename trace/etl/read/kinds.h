@@ -54,7 +54,11 @@ typedef enum {
 
     ETL_EXCEPTION,
     ETL_TRACE_LOGGING,
+    ETL_NETWORK,
+    ETL_MARK,
+    ETL_METHOD_DETAIL, /* which is only counted */
     ETL_EVENT_DESCRIPTION,
+    ETL_MAP_DESCRIPTION,
     ETL_MANIFEST,
     ETL_KIND_COUNT
 } EtlKind;
@@ -72,9 +76,16 @@ static inline unsigned etl_opcode(const EtlRecord *record) {
     return record->id & 0xFFu;
 }
 
+/* Within its provider, or its kernel class. */
+static inline uint16_t etl_event_id(const EtlRecord *record) {
+    return record->form == ETL_FORM_KERNEL ? (uint16_t)etl_opcode(record) : record->id;
+}
+
 /* For what Sonde knows by heart; else NULL. */
 const char *etl_provider_name(const EtlRecord *record);
 const char *etl_event_name(const EtlRecord *record);
+/* A kernel record's is that of its class. */
+const EtlGuid *etl_provider_guid(const EtlRecord *record);
 bool etl_is_dotnet_runtime(const EtlRecord *record);
 
 #endif

@@ -17,7 +17,35 @@ static void skip_user(ByteReader *reader, const EtlRecord *record) {
     }
 }
 
+/* Windows 10 put sequence numbers and the token's facts between the older fields. */
+static bool read_kernel_process(const EtlRecord *record, EtlProcess *process) {
+    static const uint8_t first_with_sequence[] = {[ETL_BEGINS] = 3, [ETL_ENDS] = 2, [ETL_LISTED] = 1};
+    EtlPhase phase = etl_phase(record, ETL_PROCESS);
+    bool has_sequence = record->version >= first_with_sequence[phase];
+    ByteReader reader = br_from(record->payload);
+    process->pid = br_u32(&reader);
+    br_skip(&reader, has_sequence ? 16 : 8); /* when it was created */
+    if (phase == ETL_ENDS) {
+        br_skip(&reader, 8);
+        process->exit_code = br_u32(&reader);
+        return br_ok(&reader);
+    }
+    process->parent_pid = br_u32(&reader);
+    if (has_sequence) {
+        br_skip(&reader, 25); /* up to the count of parts in a SID */
+        br_skip(&reader, 6u + 4u * br_u8(&reader));
+    } else {
+        br_skip(&reader, phase == ETL_BEGINS && record->version == 0 ? 4 : 8); /* session, flags */
+    }
+    process->path = etl_wide_string(&reader);
+    return br_ok(&reader);
+}
+
 bool etl_read_process(const EtlRecord *record, EtlProcess *process) {
+    *process = (EtlProcess){0};
+    if (record->form == ETL_FORM_EVENT) {
+        return read_kernel_process(record, process);
+    }
     ByteReader reader = br_from(record->payload);
     skip_pointers(&reader, record, 1);
     process->pid = br_u32(&reader);
@@ -36,24 +64,25 @@ bool etl_read_thread(const EtlRecord *record, EtlThread *thread) {
     ByteReader reader = br_from(record->payload);
     thread->pid = br_u32(&reader);
     thread->tid = br_u32(&reader);
-    bool has_ids = br_ok(&reader);
+    bool has_ids = br_ok(&reader), is_event = record->form == ETL_FORM_EVENT;
     skip_pointers(&reader, record, 6);
     thread->kernel_only =
-        !etl_pointer(&reader, record) && br_ok(&reader) && record->version >= 2; /* its TEB */
+        !etl_pointer(&reader, record) && br_ok(&reader) && (record->version >= 2 || is_event); /* its TEB */
     br_skip(&reader, 8);
-    thread->name = etl_wide_string(&reader);
+    thread->name = is_event ? (ByteSpan){0} : etl_wide_string(&reader);
     return has_ids;
 }
 
 bool etl_read_image(const EtlRecord *record, EtlImage *image) {
     ByteReader reader = br_from(record->payload);
     *image = (EtlImage){.base = etl_pointer(&reader, record)};
-    image->size = record->version == 0 ? br_u32(&reader) : etl_pointer(&reader, record);
-    image->pid = record->version == 0 ? record->pid : br_u32(&reader);
-    if (record->version >= 2) {
+    bool is_event = record->form == ETL_FORM_EVENT, is_oldest = record->version == 0 && !is_event;
+    image->size = is_oldest ? br_u32(&reader) : etl_pointer(&reader, record);
+    image->pid = is_oldest ? record->pid : br_u32(&reader);
+    if (record->version >= 2 || is_event) {
         image->checksum = br_u32(&reader);
         image->timestamp = br_u32(&reader);
-        br_skip(&reader, 4u + record->pointer_size + 16u);
+        br_skip(&reader, record->pointer_size + (is_event ? 0u : 20u));
     }
     image->path = etl_wide_string(&reader);
     return br_ok(&reader);

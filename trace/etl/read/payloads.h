@@ -8,7 +8,8 @@
 
 typedef struct {
     uint32_t pid, parent_pid, exit_code;
-    Str name; /* in the machine's 8-bit code page */
+    Str name;      /* in the machine's 8-bit code page */
+    ByteSpan path; /* which Kernel-Process gives in its place */
     ByteSpan command_line;
 } EtlProcess;
 

@@ -28,6 +28,29 @@ ByteSpan etl_wide_string(ByteReader *reader) {
     return text;
 }
 
+bool etl_guid_parse(Str text, EtlGuid *guid) {
+    static const char shape[] = "........-....-....-....-............", digits[] = "0123456789abcdef";
+    text = str_trim(text);
+    if (str_starts_with(text, STR("{")) && str_ends_with(text, STR("}"))) {
+        text = str_slice(text, 1, text.size - 1);
+    }
+    if (text.size != strlen(shape)) {
+        return false;
+    }
+    __uint128_t bits = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        const char *digit = text.data[i] ? strchr(digits, ascii_lower(text.data[i])) : NULL;
+        if (shape[i] == '-' ? text.data[i] != '-' : !digit) {
+            return false;
+        }
+        bits = digit ? bits << 4 | (unsigned)(digit - digits) : bits;
+    }
+    *guid = (EtlGuid){(uint32_t)(bits >> 96), (uint16_t)(bits >> 80), (uint16_t)(bits >> 64), {0}};
+    uint64_t tail = __builtin_bswap64((uint64_t)bits);
+    memcpy(guid->d, &tail, sizeof guid->d);
+    return true;
+}
+
 void etl_guid_format(Text *out, const EtlGuid *guid) {
     const uint8_t *d = guid->d;
     text_printf(out, "%08x-%04x-%04x-%02x%02x-%02x%02x%02x%02x%02x%02x", guid->a, guid->b, guid->c, d[0],

@@ -2,6 +2,7 @@
 #ifndef TRACE_ETL_READ_RECORD_H
 #define TRACE_ETL_READ_RECORD_H
 
+#include "base/map.h"
 #include "trace/etl/read/file.h"
 
 #define ETL_NO_ID UINT32_MAX
@@ -27,10 +28,12 @@ typedef struct {
     ByteSpan items;    /* an event's extended items */
     ByteSpan counters; /* a kernel record's hardware counters, each a u64 */
     EtlGuid provider;  /* not set for the kernel form */
+    EtlGuid activity;  /* this, `opcode` and `is_text` are set only for the event form */
     uint32_t pid, tid; /* of whoever was running; ETL_NO_ID if the header has none */
     EtlForm form;
     uint16_t id, cpu;
-    uint8_t version, pointer_size;
+    uint8_t version, pointer_size, opcode;
+    bool is_text; /* the payload is one UTF-16 text, and has no schema */
 } EtlRecord;
 
 typedef enum {
@@ -54,6 +57,14 @@ static inline bool etl_guid_equal(const EtlGuid *a, const EtlGuid *b) {
     return !memcmp(a, b, sizeof *a);
 }
 
+static inline uint64_t etl_guid_hash(const EtlGuid *guid) {
+    uint64_t halves[2];
+    memcpy(halves, guid, sizeof halves);
+    return hash_mix(halves[0], halves[1]);
+}
+
+/* With or without braces. Leaves `guid` as it was if the text is none. */
+bool etl_guid_parse(Str text, EtlGuid *guid);
 void etl_guid_format(Text *out, const EtlGuid *guid);
 /* ISO 8601, in UTC. */
 void etl_file_time_format(Text *out, uint64_t file_time);

@@ -7,7 +7,13 @@
 #include "base/map.h"
 #include "trace/etl/read/expander.h"
 
-enum { MARKER_HEADER = 0xC0, MARKER_MESSAGE = 0x90, MESSAGE_HEADER_SIZE = 8, EVENT_HAS_ITEMS = 1 };
+enum {
+    MARKER_HEADER = 0xC0,
+    MARKER_MESSAGE = 0x90,
+    MESSAGE_HEADER_SIZE = 8,
+    EVENT_HAS_ITEMS = 1,
+    EVENT_IS_TEXT = 4
+};
 enum { MESSAGE_SEQUENCE = 1, MESSAGE_GUID = 2, MESSAGE_COMPONENT = 4, MESSAGE_TIME = 8, MESSAGE_IDS = 0x20 };
 enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 2048, MOST_EXPANDED_BYTES = 1 << 30 };
 
@@ -259,6 +265,11 @@ static inline void read_record(const Cursor *cursor, EtlRecord *record) {
         memcpy(&record->provider, at + 24, sizeof record->provider);
         record->id = is_event ? load_u16(at + 40) : at[4];
         record->version = at[is_event ? 42 : 6];
+        if (is_event) {
+            record->is_text = at[4] & EVENT_IS_TEXT;
+            record->opcode = at[45];
+            memcpy(&record->activity, at + 64, sizeof record->activity);
+        }
         if (is_event && at[4] & EVENT_HAS_ITEMS) {
             split_off_items(record);
         }

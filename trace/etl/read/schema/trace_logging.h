@@ -1,6 +1,6 @@
 /* trace_logging.h: events that carry their own names and field types. */
-#ifndef TRACE_ETL_READ_TRACE_LOGGING_H
-#define TRACE_ETL_READ_TRACE_LOGGING_H
+#ifndef TRACE_ETL_READ_SCHEMA_TRACE_LOGGING_H
+#define TRACE_ETL_READ_SCHEMA_TRACE_LOGGING_H
 
 #include "trace/etl/read/record.h"
 
