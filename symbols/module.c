@@ -154,6 +154,7 @@ static const char *locate_pdb(SymbolModule *module, SymbolSearch *search, Lookup
 static void find_pdb(SymbolModule *module, SymbolSearch *search, const char *image_path) {
     const ModuleIdentity *identity = &module->identity;
     if (!identity->pdb_path) {
+        /* Traces store the text, and reports know this case by its first words. */
         set_status(module, PDB_NOT_NAMED,
                    module->has_image
                        ? "It was linked without a PDB. Build it with /Zi /DEBUG:FULL, or with -g "

@@ -166,7 +166,7 @@ static const void *make_module(Catalog *catalog, int64_t id, const Cursor *row) 
 static const CatalogModule *find_module(Catalog *catalog, int64_t id) {
     return look_up(catalog, &catalog->modules,
                    "SELECT name, symbols, path, version, symbols_note, "
-                   "pdb_path IS NULL AND symbols IN ('exports', 'coff') FROM t_module",
+                   "symbols_note LIKE 'It was linked without a PDB%' FROM t_module",
                    make_module, id);
 }
 

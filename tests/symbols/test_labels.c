@@ -2,6 +2,7 @@
 #include "symbols/names/demangle.h"
 #include "symbols/symbols.h"
 #include "tests/symbols/inputs.h"
+#include "trace/store/writer.h"
 
 static SymbolFunction only_function(SymbolModule *module, const char *name) {
     SymbolFunctionList found = {0};
@@ -84,10 +85,31 @@ static void a_probe_finds_a_function_in_the_symbol_table(void **state) {
                     "active");
 }
 
+static void a_report_does_not_ask_for_a_pdb_that_was_never_made(void **state) {
+    (void)state;
+    enum { BASE = 1 << 20, IN_HEADERS = 16 };
+    TraceWriter *writer = trace_writer_open(scratch_path("bare.sonde"), NULL);
+    trace_add_source(writer, "samples");
+    TraceId process = trace_start_process(writer, &(TraceProcess){.pid = 4, .path = "C:\\gnu_build.exe"});
+    ModuleIdentity module = identity_of("gnu_build.exe");
+    trace_load_module(writer, process, &module, BASE, 0);
+    trace_add_sample(writer, &(TraceSample){.weight_ns = 1,
+                                            .thread = trace_start_thread(writer, process, 8, 0),
+                                            .stack = trace_stack(writer, process, 0,
+                                                                 &(uint64_t){BASE + IN_HEADERS}, 1, 0)});
+    assert_true(trace_writer_finish(writer, NULL, NULL));
+    put_target("found/gnu_build.exe", "gnu_build.exe");
+    SONDE_OK("symbolize", "bare.sonde", "--symbols", "found");
+    const char *report = SONDE_OK("report", "top", "bare.sonde").out;
+    assert_contains(report, "linked without a PDB or a full symbol table: gnu_build.exe");
+    assert_lacks(report, "--symbols");
+}
+
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_symbol_table_names_functions_and_globals),
                                        cmocka_unit_test(a_copy_that_gcc_specialised_has_no_signature),
                                        cmocka_unit_test(assembly_is_named_by_its_labels),
+                                       cmocka_unit_test(a_report_does_not_ask_for_a_pdb_that_was_never_made),
                                        cmocka_unit_test(a_probe_finds_a_function_in_the_symbol_table)};
     return RUN_TESTS(tests, count, arguments);
 }
