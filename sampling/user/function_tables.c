@@ -5,7 +5,9 @@
 #include "base/system.h"
 #include "sampling/process/native.h"
 
-enum { MOST_TABLES = 65536, REST_PER_READING = 20, TYPE_CALLBACK = 2 };
+enum { MOST_TABLES = 65536, TYPE_CALLBACK = 2 };
+/* Each table takes one read of the process. A longer list is left alone for a time that grows with it. */
+enum { SHORT_LIST = 16, REST_PER_TABLE_NS = 200000 };
 
 typedef union {
     struct { /* DYNAMIC_FUNCTION_TABLE */
@@ -58,16 +60,15 @@ static uint64_t read_entry(HANDLE process, uint64_t address, FunctionTable *tabl
 }
 
 void function_tables_refresh(FunctionTables *tables, HANDLE process) {
-    int64_t start_ns = system_now_ns();
+    int64_t now_ns = system_now_ns();
     uint64_t head = list_head(), link = 0;
-    if (!head || start_ns - tables->read_ns < REST_PER_READING * tables->reading_took_ns ||
-        !native_read(process, head, &link, sizeof link)) {
+    if (!head || now_ns < tables->rest_until_ns || !native_read(process, head, &link, sizeof link)) {
         return;
     }
     tables->tables.count = 0;
+    uint64_t count = 1;
     /* The list can change meanwhile, and lead into a circle, which comes back to one of these marks. */
-    for (uint64_t count = 1, mark = 0; link && link != head && link != mark && count <= MOST_TABLES;
-         count++) {
+    for (uint64_t mark = 0; link && link != head && link != mark && count <= MOST_TABLES; count++) {
         FunctionTable table = {0};
         mark = count & (count - 1) ? mark : link;
         link = read_entry(process, link, &table);
@@ -75,10 +76,7 @@ void function_tables_refresh(FunctionTables *tables, HANDLE process) {
             vector_push(&tables->tables, table);
         }
     }
-    tables->read_ns = system_now_ns();
-    /* One reading that was interrupted must not keep the next away for long. */
-    int64_t took_ns = tables->read_ns - start_ns;
-    tables->reading_took_ns = MIN(took_ns, 2 * tables->reading_took_ns + took_ns / REST_PER_READING);
+    tables->rest_until_ns = now_ns + ((int64_t)count - SHORT_LIST) * REST_PER_TABLE_NS;
 }
 
 bool function_tables_find(const FunctionTables *tables, const UnwindSource *source, uint64_t address,

@@ -17,7 +17,7 @@ typedef struct {
 /* A zeroed one is ready. */
 typedef struct {
     VECTOR(FunctionTable) tables;
-    int64_t read_ns, reading_took_ns;
+    int64_t rest_until_ns;
 } FunctionTables;
 
 /* Reads the process's list again, unless that would take more than a small share of the sampler's time. */
