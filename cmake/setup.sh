@@ -10,7 +10,7 @@ build_packages=(
     libzycore-dev libzydis-dev
     libsqlite3-dev
     zlib1g-dev libcurl4-openssl-dev libminizip-dev
-    libexpat1-dev
+    libexpat1-dev libzstd-dev
     libcmocka-dev
 )
 test_packages=(
@@ -23,6 +23,7 @@ source_packages=(
     zydis=zydis
     sqlite=sqlite3
     zlib=zlib
+    zstd=libzstd
     expat=expat
     cmocka=cmocka
     lua=lua5.4

@@ -80,7 +80,7 @@ void pdb_names_at(SymbolSource *source, uint32_t image_rva, StringList *names) {
     if (!code) {
         return;
     }
-    bool everywhere = pdb->msf.file.size <= LARGEST_PDB_SEARCHED_FOR_FOLDS;
+    bool everywhere = pdb->msf.content_size <= LARGEST_PDB_SEARCHED_FOR_FOLDS;
     size_t end = everywhere ? pdb_unit_count(pdb) : code->unit + 1;
     for (uint32_t unit = everywhere ? 0 : code->unit; unit < end; unit++) {
         const PdbCodeList *list = pdb_unit_code(pdb, unit);

@@ -30,6 +30,10 @@ static bool in_bounds(Msf *msf, MsfStream stream, uint64_t offset, uint64_t size
 
 /* NULL unless the range lies in one run of pages. */
 static const uint8_t *in_place(const Msf *msf, MsfStream stream, uint64_t offset, uint64_t size) {
+    if (msf->compressed) {
+        ByteSpan bytes = msfz_bytes_from(msf->compressed, stream.number, offset);
+        return bytes.size >= size ? bytes.data : NULL;
+    }
     int shift = __builtin_ctz(msf->page_size);
     uint64_t first = offset >> shift;
     uint64_t last = (offset + size - 1) >> shift;
@@ -45,15 +49,25 @@ static const uint8_t *in_place(const Msf *msf, MsfStream stream, uint64_t offset
     return msf->file.data + (page << shift) + (offset & (msf->page_size - 1));
 }
 
+/* Empty if the stream has no such offset. Nearly every small read ends within its first page. */
+static inline ByteSpan rest_of_page(const Msf *msf, MsfStream stream, uint64_t offset) {
+    if (msf->compressed && offset < stream.size) {
+        return msfz_bytes_from(msf->compressed, stream.number, offset);
+    }
+    const uint8_t *bytes = offset < stream.size ? in_place(msf, stream, offset, 1) : NULL;
+    return bytes ? span_of(bytes, MIN(stream.size - offset, msf->page_size - (offset & (msf->page_size - 1))))
+                 : (ByteSpan){0};
+}
+
 static bool gather(Msf *msf, MsfStream stream, uint64_t offset, uint8_t *out, uint64_t size) {
     while (size) {
-        uint64_t part = MIN(size, msf->page_size - (offset & (msf->page_size - 1)));
-        const uint8_t *bytes = in_place(msf, stream, offset, part);
-        if (!bytes) {
+        ByteSpan bytes = rest_of_page(msf, stream, offset);
+        if (!bytes.size) {
             msf->damaged = true;
             return false;
         }
-        memcpy(out, bytes, part);
+        uint64_t part = MIN(size, bytes.size);
+        memcpy(out, bytes.data, part);
         out += part;
         offset += part;
         size -= part;
@@ -76,7 +90,7 @@ static ByteSpan read_range(Msf *msf, MsfStream stream, uint32_t stream_key, uint
     }
     /* Streams that share pages could otherwise make a small file fill the memory. */
     msf->copied_size += size;
-    if (msf->copied_size > COPY_ALLOWANCE * (uint64_t)msf->file.size) {
+    if (msf->copied_size > COPY_ALLOWANCE * msf->content_size) {
         msf->damaged = true;
         return (ByteSpan){0};
     }
@@ -99,10 +113,6 @@ static bool refuse_other_format(ByteSpan file, Error *error) {
         return error_set(error, "it is a portable .NET PDB, which describes managed code only. Sonde names "
                                 "managed methods from the runtime's events in an .etl file.");
     }
-    if (str_starts_with(start, STR("Microsoft MSFZ Container"))) {
-        return error_set(error, "it is a compressed (MSFZ) PDB. Use the PDB that the linker wrote, or "
-                                "convert this one back to the ordinary MSF format.");
-    }
     if (str_starts_with(start, STR("Microsoft C/C++ program database 2.00"))) {
         return error_set(error, "it is in the format of Visual C++ 6. Link with a newer toolchain.");
     }
@@ -123,7 +133,7 @@ static bool read_directory(Msf *msf, ByteSpan directory) {
     for (uint32_t i = 0; i < count; i++) {
         uint32_t size = br_u32(&sizes);
         size = size == UINT32_MAX ? 0 : size;
-        msf->streams[i] = (MsfStream){size, br_array(&reader, pages_for(msf, size), 4).data};
+        msf->streams[i] = (MsfStream){size, br_array(&reader, pages_for(msf, size), 4).data, i};
         if (!br_ok(&reader) || size > msf->file.size) {
             return false;
         }
@@ -132,8 +142,26 @@ static bool read_directory(Msf *msf, ByteSpan directory) {
     return true;
 }
 
+static bool open_compressed(Msf *msf, Error *error) {
+    msf->compressed = msfz_open(msf->file, error);
+    if (!msf->compressed) {
+        return false;
+    }
+    msf->stream_count = msfz_stream_count(msf->compressed);
+    msf->streams = ARENA_ARRAY(&msf->arena, MsfStream, msf->stream_count);
+    for (uint32_t i = 0; i < msf->stream_count; i++) {
+        msf->streams[i] = (MsfStream){.size = msfz_stream_size(msf->compressed, i), .number = i};
+        msf->content_size += msf->streams[i].size;
+    }
+    return true;
+}
+
 bool msf_open(Msf *msf, ByteSpan file, Error *error) {
     msf->file = file;
+    if (str_starts_with((Str){(const char *)file.data, file.size}, STR(MSFZ_SIGNATURE))) {
+        return open_compressed(msf, error);
+    }
+    msf->content_size = file.size;
     ByteReader header = br_from(file);
     ByteSpan signature = br_bytes(&header, sizeof SIGNATURE - 1);
     if (!signature.data || memcmp(signature.data, SIGNATURE, signature.size) != 0) {
@@ -163,6 +191,7 @@ bool msf_open(Msf *msf, ByteSpan file, Error *error) {
 }
 
 void msf_close(Msf *msf) {
+    msfz_close(msf->compressed);
     arena_free(&msf->arena);
     int_map_free(&msf->copies);
 }
@@ -188,13 +217,6 @@ void msf_copy(Msf *msf, uint32_t stream, uint64_t offset, void *out, size_t size
     if (!in_bounds(msf, source, offset, size) || !gather(msf, source, offset, out, size)) {
         memset(out, 0, size);
     }
-}
-
-/* Empty if the stream has no such offset. Nearly every small read ends within its first page. */
-static inline ByteSpan rest_of_page(const Msf *msf, MsfStream stream, uint64_t offset) {
-    const uint8_t *bytes = offset < stream.size ? in_place(msf, stream, offset, 1) : NULL;
-    return bytes ? span_of(bytes, MIN(stream.size - offset, msf->page_size - (offset & (msf->page_size - 1))))
-                 : (ByteSpan){0};
 }
 
 uint32_t msf_u32(Msf *msf, uint32_t stream, uint64_t offset) {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "symbols/pdb/codeview.h"
+#include "symbols/pdb/msfz.h"
 
 /* The streams whose numbers are fixed. */
 enum { PDB_STREAM_INFO = 1, PDB_STREAM_TYPES = 2, PDB_STREAM_DBI = 3, PDB_STREAM_IDS = 4 };
@@ -15,12 +16,15 @@ enum { MSF_NO_STREAM = 0xFFFF };
 typedef struct {
     uint32_t size;
     const uint8_t *pages; /* 32-bit page numbers, enough for `size` */
+    uint32_t number;      /* in a compressed file, which has no pages */
 } MsfStream;
 
 typedef struct {
     ByteSpan file;
     uint32_t page_size, page_count, stream_count;
     MsfStream *streams;
+    Msfz *compressed;      /* NULL for the ordinary container */
+    uint64_t content_size; /* the file's, or that of its streams once unpacked */
     Arena arena;
     IntMap copies; /* stream and offset to a ByteSpan */
     uint64_t copied_size;

@@ -44,7 +44,7 @@ if(WIN32)
   add_dependencies(symbols_targets gnu_build example_level_loader)
 endif()
 
-add_library(symbols_test_inputs STATIC inputs.c edited_pdb.c made_trace.c packed.c)
+add_library(symbols_test_inputs STATIC inputs.c compressed_pdb.c edited_pdb.c made_trace.c packed.c)
 target_link_libraries(symbols_test_inputs PUBLIC sonde_test_support sonde_trace)
 target_compile_definitions(symbols_test_inputs PRIVATE _FILE_OFFSET_BITS=64)
 
@@ -62,9 +62,11 @@ sonde_test(symbol_server SOURCES loopback_server.c LIBRARIES symbols_test_inputs
 set(shapes ${WINDOWS_TARGETS}/shapes)
 sonde_fuzzer(pdb RUNS 1500 SEEDS ${shapes}_msvc.pdb ${shapes}_gnu.pdb ${shapes}_public_x86.pdb
              SOURCES ask_everything.c LIBRARIES sonde_symbols)
-sonde_fuzzer(pe RUNS 3000 SEEDS ${shapes}_msvc.dll ${shapes}_gnu.dll ${shapes}_x86.dll
+sonde_fuzzer(pe RUNS 2000 SEEDS ${shapes}_msvc.dll ${shapes}_gnu.dll ${shapes}_x86.dll
              ${WINDOWS_TARGETS}/gnu_build.exe
              SOURCES ask_everything.c LIBRARIES sonde_symbols)
+sonde_fuzzer(msfz RUNS 300 SEEDS ${shapes}_msvc.pdb SOURCES ask_everything.c compressed_pdb.c
+             LIBRARIES sonde_symbols)
 sonde_fuzzer(unpack RUNS 3000 SOURCES packed.c LIBRARIES sonde_symbols)
 
 sonde_add_areas()

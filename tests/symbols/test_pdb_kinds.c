@@ -1,6 +1,7 @@
 /* PDBs of every shape and in every state. */
 #include "symbols/pdb/msf.h"
 #include "symbols/symbols.h"
+#include "tests/symbols/compressed_pdb.h"
 #include "tests/symbols/edited_pdb.h"
 #include "tests/symbols/inputs.h"
 
@@ -181,6 +182,17 @@ static void msvc_spells_inlined_functions_in_its_own_way(void **state) {
                     "\"inlined_sites\":1");
 }
 
+static void a_compressed_pdb_gives_the_same_answers(void **state) {
+    (void)state;
+    Text file = compressed_pdb(bytes_of(built_target("shapes_msvc.pdb")));
+    const char *image = put_target("msfz/shapes_msvc.dll", "shapes_msvc.dll");
+    put_bytes("msfz/shapes_msvc.pdb", span_of(file.data, file.size));
+    assert_string_equal(all_answers(image), all_answers(built_target("shapes_msvc.dll")));
+    put_bytes("msfz/shapes_msvc.pdb", span_of(file.data, file.size - 1));
+    assert_contains(symbolize(image, CODE_RVA).err, "damaged or cut short");
+    text_free(&file);
+}
+
 static void other_formats_are_named_and_exports_still_serve(void **state) {
     (void)state;
     ByteSpan whole = bytes_of(built_target("shapes_msvc.pdb"));
@@ -222,6 +234,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(omap_follows_code_that_was_rearranged),
         cmocka_unit_test(separated_code_has_its_functions_name_and_is_no_entry),
         cmocka_unit_test(msvc_spells_inlined_functions_in_its_own_way),
+        cmocka_unit_test(a_compressed_pdb_gives_the_same_answers),
         cmocka_unit_test(other_formats_are_named_and_exports_still_serve),
         cmocka_unit_test(a_pdb_that_an_installer_damaged_is_reported),
     };
