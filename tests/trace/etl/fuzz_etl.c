@@ -22,11 +22,10 @@ static void import(ByteSpan bytes, const char *trace) {
     TraceWriter *writer = trace_writer_open(trace, NULL);
     if (writer && etl_import_files(writer, &file, 1, bytes.size % 4 == 1 ? &live : &(EtlImportOptions){0},
                                    NULL, NULL)) {
-        sqlite3_exec(
-            trace_writer_database(writer),
-            "SELECT 1 FROM t_event WHERE NOT json_valid(fields) UNION ALL SELECT 1 FROM t_wait WHERE "
-            "duration_ns < 0 OR ready_ns < 0",
-            fail_on_row, NULL, NULL);
+        sqlite3_exec(trace_writer_database(writer),
+                     "SELECT 1 FROM events WHERE NOT json_valid(fields) UNION ALL SELECT 1 FROM t_wait WHERE "
+                     "duration_ns < 0 OR ready_ns < 0",
+                     fail_on_row, NULL, NULL);
     }
     trace_writer_abandon(writer);
     etl_file_close(&file);
