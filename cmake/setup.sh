@@ -93,9 +93,9 @@ set_up_build() {
     fi
 }
 
-# CPython as Microsoft's compiler built it, with its PDBs and Microsoft's own C runtime.
+# set_up_cpython FOLDER VERSION: CPython as Microsoft's compiler built it, with its PDBs and Microsoft's own C runtime.
 set_up_cpython() {
-    local folder=$build/outside/cpython package
+    local folder=$build/outside/$1 package
     if [ -d "$folder" ] || ! command -v micromamba >/dev/null; then
         return 0
     fi
@@ -103,9 +103,9 @@ set_up_cpython() {
     # The installer writes its prefix into the PDBs, which damages them: keep one such as a test input. The
     # damage depends on the prefix's length, so the prefix is fixed rather than that of this checkout.
     micromamba create -q -y -p "$folder.new" --relocate-prefix /opt/python --platform win-64 --always-copy \
-        -c conda-forge python=3.11.9 >&2
+        -c conda-forge "python=$2" >&2
     package=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$folder.new"/conda-meta/python-3*.json)
-    mv "$folder.new/python311.pdb" "$build/outside/damaged-python311.pdb"
+    [ "$1" != cpython ] || mv "$folder.new/python311.pdb" "$build/outside/damaged-python311.pdb"
     (cd "$package" && find . -name '*.pdb' -exec cp --remove-destination {} "$folder.new/{}" \;)
     mv "$folder.new" "$folder"
 }
@@ -174,7 +174,8 @@ set_up_lua_checker() {
 set_up_tests() {
     install_packages "${test_packages[@]}"
     mkdir -p "$build/outside"
-    set_up_cpython
+    set_up_cpython cpython 3.11.9
+    set_up_cpython cpython-3.13 3.13.1
     set_up_etl_corpus
     set_up_libcxx
     set_up_node_tools

@@ -24,6 +24,7 @@ typedef struct {
     HANDLE process;
     ProcessFacts facts;
     bool is_root;
+    bool walks_stacks, has_interpreter;
 
     AgentState agent_state;
     int64_t agent_deadline_ns; /* for its first request */
@@ -96,6 +97,12 @@ void target_remove(Recorder *recorder, size_t index, uint64_t ticks);
 
 /* Answers the agent's request, if it has one. */
 void serve_agent(Recorder *recorder, Target *target);
+
+/* interpreter.c */
+
+/* Tells the agent how to read the frames of an interpreter among the target's modules, once a script or one
+ * of the probes being planned may want stacks. */
+void target_describe_interpreter(Recorder *recorder, Target *target);
 
 /* machine.c */
 

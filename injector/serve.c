@@ -113,6 +113,7 @@ static void send_probes(Recorder *recorder, Target *target, bool is_strict) {
         }
         recorder_warn(recorder, "calls", "%s", error.message);
     }
+    target_describe_interpreter(recorder, target);
     for (size_t i = 0; i < planning->warnings.count; i++) {
         recorder_warn(recorder, "calls", "%s", planning->warnings.items[i]);
     }

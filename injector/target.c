@@ -91,6 +91,7 @@ Target *target_add(Recorder *recorder, HANDLE process, HANDLE main_thread, const
     if (protections.uses_shadow_stacks) {
         spool_meta(recorder->spool, "protection.shadow_stacks", "1");
     }
+    observer_read_interpreters(recorder->observer, recorder->symbols.search);
     observer_add_process(recorder->observer, process);
 
     no_probes = protections.no_probes ? protections.no_probes : no_probes;

@@ -16,6 +16,7 @@ struct Observer {
     Arena arena;
     Watcher *watcher;
     EtwSession *session;
+    SymbolSearch *search;
 };
 
 static bool parse_sampler(const char *word, Sampler *sampler, Error *error) {
@@ -177,8 +178,12 @@ bool observer_close(Observer *observer, Error *error) {
     return whole;
 }
 
+void observer_read_interpreters(Observer *observer, SymbolSearch *search) {
+    observer->search = search;
+}
+
 void observer_add_process(Observer *observer, HANDLE process) {
-    watcher_add_process(observer->watcher, process);
+    watcher_add_process(observer->watcher, process, observer->search);
 }
 
 void observer_module_loaded(Observer *observer, uint32_t pid, uint64_t base) {

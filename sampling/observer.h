@@ -3,6 +3,7 @@
 #ifndef SAMPLING_OBSERVER_H
 #define SAMPLING_OBSERVER_H
 
+#include "symbols/search/symbol_search.h"
 #include "trace/spool/spool.h"
 
 #include <windows.h>
@@ -30,6 +31,8 @@ bool observer_close(Observer *observer, Error *error);
 
 /* The rest may be called before or after observer_begin(), from one thread. */
 
+/* Gives user-mode samples of the processes added from now on their interpreted frames. */
+void observer_read_interpreters(Observer *observer, SymbolSearch *search);
 /* Watches a process, perhaps still suspended, until it ends. The handle is duplicated. */
 void observer_add_process(Observer *observer, HANDLE process);
 /* The observer finds modules by itself; these give the exact time when the agent reports one. */

@@ -4,6 +4,7 @@
 #include "agent/call/stack_walk.h"
 
 #include "agent/call/actions.h"
+#include "agent/call/interpreted_frames.h"
 #include "agent/call/services.h"
 #include "agent/patch/patcher.h"
 #include "agent/runtime/shield.h"
@@ -250,7 +251,7 @@ static COLD size_t walk_in_full(const ActiveCall *active, UnwindFrame frame, Fra
     return frame_list_finish(&list);
 }
 
-size_t target_stack(const CallState *call, uint64_t *addresses, size_t most, bool *truncated) {
+static size_t native_stack(const CallState *call, uint64_t *addresses, size_t most, bool *truncated) {
     const ActiveCall *active = (const ActiveCall *)call;
     *truncated = true;
     if (most < 2) {
@@ -288,6 +289,10 @@ size_t target_stack(const CallState *call, uint64_t *addresses, size_t most, boo
     return frame_list_finish(&list);
 }
 
+size_t target_stack(const CallState *call, uint64_t *addresses, size_t most, bool *truncated) {
+    return interpreted_frames_add(addresses, native_stack(call, addresses, most, truncated), most, truncated);
+}
+
 size_t agent_exception_stack(const CONTEXT *context, uint64_t *addresses, size_t most, bool *truncated) {
     const ActiveCall bounds = {.state.entry_sp = context->Rsp,
                                .stack_base = TEB_FIELD(uint64_t, TEB_STACK_BASE)};
@@ -295,5 +300,5 @@ size_t agent_exception_stack(const CONTEXT *context, uint64_t *addresses, size_t
     memcpy(frame.registers, (const uint8_t *)context + offsetof(CONTEXT, Rax), sizeof frame.registers);
     FrameList list = {.capacity = most};
     list.addresses = addresses;
-    return walk_in_full(&bounds, frame, list, truncated);
+    return interpreted_frames_add(addresses, walk_in_full(&bounds, frame, list, truncated), most, truncated);
 }

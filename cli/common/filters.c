@@ -11,6 +11,7 @@ void filters_add_options(Invocation *invocation, Filters *filters) {
         {"during", 0, OPTION_TEXT, (void *)&filters->during},
         {"call", 0, OPTION_NUMBER, &filters->call},
         {"all-threads", 0, OPTION_FLAG, &filters->all_threads},
+        {"native", 0, OPTION_FLAG, &filters->native},
     };
     options_add(invocation, options, COUNT_OF(options));
 }

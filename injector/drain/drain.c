@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "base/units.h"
 #include "sampling/process/native.h"
+#include "trace/spool/interpreted.h"
 
 enum {
     IDLE_MS = 10,
@@ -23,9 +24,9 @@ static void spool_records(void *context, const SpoolLane *lane, ByteSpan records
 
 static size_t drain_rings(Drain *drain) {
     size_t drained = 0;
-    for (const DrainedRing *ring = drain->rings.items; ring < drain->rings.items + drain->rings.count;
-         ring++) {
+    for (DrainedRing *ring = drain->rings.items; ring < drain->rings.items + drain->rings.count; ring++) {
         drained += ring_reader_drain(ring->reader, spool_records, drain);
+        spool_interpreted_of_ring(drain->spool, ring->ring, ring->size, &ring->spooled_names);
         uint64_t stop_ticks = ring->ring->stop_ticks;
         if (stop_ticks && drain->has_trigger && !drain->trigger_ticks) {
             drain->trigger_ticks = stop_ticks;
@@ -109,7 +110,8 @@ void drain_begin(Drain *drain, uint64_t ticks) {
 
 void drain_add(Drain *drain, RingHeader *ring, size_t size, uint32_t pid) {
     lock_acquire(&drain->lock);
-    vector_push(&drain->rings, (DrainedRing){ring, ring_reader_open(ring, size, drain->ring_count++, pid)});
+    vector_push(&drain->rings,
+                (DrainedRing){ring, ring_reader_open(ring, size, drain->ring_count++, pid), size, 0});
     lock_release(&drain->lock);
 }
 
@@ -132,6 +134,8 @@ void drain_finish(Drain *drain, const RingHeader *ring, uint64_t ticks) {
     for (size_t i = 0; i < drain->rings.count; i++) {
         if (drain->rings.items[i].ring == ring) {
             finish_ring(drain, drain->rings.items[i].reader, ticks);
+            spool_interpreted_of_ring(drain->spool, ring, drain->rings.items[i].size,
+                                      &drain->rings.items[i].spooled_names);
             drain->rings.items[i] = drain->rings.items[--drain->rings.count];
             break;
         }

@@ -10,6 +10,8 @@
 typedef struct {
     RingHeader *ring;
     RingReader *reader;
+    size_t size;
+    uint64_t spooled_names; /* of interpreted frames */
 } DrainedRing;
 
 typedef struct {

@@ -169,7 +169,8 @@ typedef struct {
     _Atomic uint64_t script_root;
     _Atomic uint64_t lost_events; /* that scripts emitted */
 
-    _Alignas(RING_ALIGNMENT) uint8_t mailbox[256]; /* probes/shared/protocol.h */
+    _Alignas(RING_ALIGNMENT) uint8_t mailbox[256];     /* probes/shared/protocol.h */
+    _Alignas(RING_ALIGNMENT) uint8_t interpreter[512]; /* probes/shared/interpreted.h */
     RingProbe probes[RING_MOST_PROBES];
 } RingHeader;
 

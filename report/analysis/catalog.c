@@ -28,6 +28,8 @@ struct Catalog {
     Namesakes namesakes;
     VECTOR(const CatalogFrame *) stack_being_read;
     const CatalogFrame *no_stack;
+    CatalogStackFilter *filter;
+    void *filter_context;
     uint32_t module_count, function_count, stack_count;
 };
 
@@ -297,6 +299,10 @@ static const void *make_stack(Catalog *catalog, int64_t id, const Cursor *row) {
     }
     stack->index = catalog->stack_count++;
     stack->depth = (uint32_t)catalog->stack_being_read.count;
+    if (catalog->filter) {
+        stack->depth =
+            catalog->filter(catalog->filter_context, catalog->stack_being_read.items, stack->depth);
+    }
     stack->frames = arena_copy(&catalog->arena, (void *)catalog->stack_being_read.items,
                                stack->depth * sizeof *stack->frames);
     for (uint32_t i = 0; i < stack->depth; i++) {
@@ -314,6 +320,11 @@ Catalog *catalog_new(Trace *trace) {
     Catalog *catalog = NEW(Catalog);
     catalog->trace = trace;
     return catalog;
+}
+
+void catalog_filter_stacks(Catalog *catalog, CatalogStackFilter *filter, void *context) {
+    catalog->filter = filter;
+    catalog->filter_context = context;
 }
 
 void catalog_free(Catalog *catalog) {

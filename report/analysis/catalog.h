@@ -69,6 +69,10 @@ Catalog *catalog_new(Trace *trace);
 /* Accepts NULL. */
 void catalog_free(Catalog *catalog);
 
+/* Edits each stack's frames in place before it is first used, and returns how many are left: at least one. */
+typedef uint32_t CatalogStackFilter(void *context, const CatalogFrame **frames, uint32_t depth);
+void catalog_filter_stacks(Catalog *catalog, CatalogStackFilter *filter, void *context);
+
 /* These take the ids of the private tables, and never return NULL. */
 const CatalogProcess *catalog_process(Catalog *catalog, int64_t id);
 const CatalogThread *catalog_thread(Catalog *catalog, int64_t id);

@@ -33,10 +33,11 @@ void find_local_files(Arena *arena, const char *path, const StringList *folders,
 }
 
 static bool is_source(const char *path) {
-    static const char *const patterns[] = {
-        "*.c",   "*.cc",  "*.cpp", "*.cxx", "*.c++", "*.cppm", "*.ixx", "*.h",    "*.hh",   "*.hpp",  "*.hxx",
-        "*.inl", "*.inc", "*.ipp", "*.tcc", "*.s",   "*.asm",  "*.rs",  "*.zig",  "*.d",    "*.cs",   "*.go",
-        "*.pas", "*.f90", "*.cu",  "*.m",   "*.mm",  "*.y",    "*.l",   "*.ispc", "*.odin", "*.swift"};
+    static const char *const patterns[] = {"*.c",   "*.cc",   "*.cpp",  "*.cxx",   "*.c++", "*.cppm", "*.ixx",
+                                           "*.h",   "*.hh",   "*.hpp",  "*.hxx",   "*.inl", "*.inc",  "*.ipp",
+                                           "*.tcc", "*.s",    "*.asm",  "*.rs",    "*.zig", "*.d",    "*.cs",
+                                           "*.go",  "*.pas",  "*.f90",  "*.cu",    "*.m",   "*.mm",   "*.y",
+                                           "*.l",   "*.ispc", "*.odin", "*.swift", "*.py",  "*.pyw"};
     return wildcard_match_any(path, patterns, COUNT_OF(patterns));
 }
 

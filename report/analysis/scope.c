@@ -6,6 +6,7 @@
 #include "report/analysis/call_weights.h"
 #include "report/analysis/chosen_calls.h"
 #include "report/analysis/function_pattern.h"
+#include "report/analysis/interpreter/folding.h"
 
 #include <sqlite3.h>
 
@@ -14,6 +15,7 @@ enum { UNDECIDED, DROPPED, KEPT };
 struct ScopeState {
     IntMap threads, stacks, functions; /* what was decided about each */
     ChosenCalls calls;
+    InterpreterFolding folding;
     bool has_calls, all_threads;
 };
 
@@ -208,6 +210,10 @@ Scope *scope_open(const char *path, const Filters *filters, Error *error) {
     Scope *scope = NEW(Scope);
     *scope =
         (Scope){.trace = trace, .catalog = catalog_new(trace), .filters = filters, .state = NEW(ScopeState)};
+    scope->state->folding.scope = scope;
+    if (!filters->native) {
+        catalog_filter_stacks(scope->catalog, interpreter_frames_fold, &scope->state->folding);
+    }
     for (int count = 3; count <= 4; count++) {
         sqlite3_create_function(trace_database(trace), "in_scope", count, SQLITE_UTF8 | SQLITE_DIRECTONLY,
                                 scope, in_scope, NULL, NULL);
@@ -242,6 +248,7 @@ void scope_close(Scope *scope) {
     int_map_free(&scope->state->stacks);
     int_map_free(&scope->state->functions);
     chosen_calls_free(&scope->state->calls);
+    interpreter_folding_free(&scope->state->folding);
     free(scope->state);
     catalog_free(scope->catalog);
     trace_close(scope->trace);

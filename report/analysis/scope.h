@@ -20,6 +20,7 @@ typedef struct {
     const char *during;            /* a probe */
     uint64_t call;                 /* during the one call with this id */
     bool all_threads;              /* `during` and `call` cover every thread, not only the call's own */
+    bool native;                   /* an interpreter's own frames stay in the stacks */
 } Filters;
 
 typedef struct ScopeState ScopeState;

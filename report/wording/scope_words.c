@@ -55,4 +55,5 @@ void scope_append_flags(const Scope *scope, Text *out) {
         text_printf(out, " --call %" PRIu64, filters->call);
     }
     text_add(out, filters->all_threads ? " --all-threads" : "");
+    text_add(out, filters->native ? " --native" : "");
 }

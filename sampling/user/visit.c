@@ -91,6 +91,7 @@ static bool unwind(UserSampler *sampler, const Visit *visit, Look *look) {
     look->row.pid = visit->process->pid;
     look->row.tid = visit->thread->held.tid;
     snapshot_stack(&visit->snapshot, &visit->process->code, &look->row, sampler->addresses);
+    live_interpreter_weave(visit->process->interpreter, &look->row, sampler->addresses);
     return !look->row.truncated ||
            native_read(visit->process->handle, visit->thread->held.block, &probe, sizeof probe);
 }
@@ -102,7 +103,8 @@ static void note_snapshot(UserSampler *sampler, const Visit *visit, double share
     const Snapshot *snapshot = &visit->snapshot;
     Look look = look_at(sampler, history, snapshot->time_ns, snapshot->paused_ns);
     if (visit->reason) {
-        uint64_t hash = fingerprint(snapshot, true);
+        uint64_t hash = fingerprint(snapshot, true) ^
+                        live_interpreter_hash(visit->process->interpreter, visit->thread->held.tid);
         if (!history->wait.reason || visit->has_woken || hash != history->wait.fingerprint) {
             unwind(sampler, visit, &look);
             history_saw_new_wait(history, sampler->waits, &look, visit->reason, hash);
@@ -136,10 +138,19 @@ static bool note_hold(UserSampler *sampler, Visit *visit) {
     return true;
 }
 
+static bool copy_held(UserSampler *sampler, Visit *visit) {
+    HeldThread *held = &visit->thread->held;
+    if (!holder_copy(&sampler->holder, visit->process->handle, held, &visit->snapshot)) {
+        return false;
+    }
+    live_interpreter_read(visit->process->interpreter, held, &visit->snapshot);
+    return true;
+}
+
 void visit_alone(UserSampler *sampler, Visit *visit) {
     ThreadHistory *history = &visit->thread->history;
-    visit->is_copied =
-        holder_snapshot(&sampler->holder, visit->process->handle, &visit->thread->held, &visit->snapshot);
+    visit->is_copied = holder_stop(&sampler->holder, &visit->thread->held) && copy_held(sampler, visit);
+    visit->snapshot.paused_ns = holder_release(&sampler->holder);
     if (!note_hold(sampler, visit)) {
         return;
     }
@@ -159,9 +170,7 @@ static int64_t copy_together(UserSampler *sampler, Visit *visits, size_t count) 
     }
     for (Visit *visit = visits; visit < visits + count; visit++) {
         Snapshot *snapshot = &visit->snapshot;
-        visit->is_copied =
-            visit->is_copied && visit->needs_stack &&
-            holder_copy(&sampler->holder, visit->process->handle, &visit->thread->held, snapshot);
+        visit->is_copied = visit->is_copied && visit->needs_stack && copy_held(sampler, visit);
         if (visit->is_copied) {
             snapshot->stack = memory_copy(snapshot->stack, snapshot->stack_size + snapshot->second_size);
             visit->charged_ns += sampler->knows_states ? 0 : visit_read_clock(visit->thread);

@@ -131,6 +131,7 @@ void watched_process_update(WatchedProcess *process, const IntMap *ignored, int6
     /* Often at first, since a program loads most of its modules as it starts and may end soon after. */
     if (now_ns >= process->scan_due_ns) {
         code_map_scan(&process->code, now_ns);
+        live_interpreter_update(process->interpreter);
         process->scan_due_ns = now_ns + MIN((now_ns - process->added_ns) / 16, LONGEST_SCAN_GAP_NS);
     }
     if (now_ns >= process->upkeep_due_ns) {
@@ -146,6 +147,7 @@ static void release_thread(WatchedProcess *process, WatchedThread *thread, int64
     if (thread->ended) {
         spool_thread_end(process->spool, process->pid, thread->held.tid, now_ns);
     }
+    live_interpreter_forget_thread(process->interpreter, thread->held.tid);
     held_thread_close(&thread->held);
 }
 
@@ -170,6 +172,7 @@ void watched_process_close(WatchedProcess *process, int64_t now_ns) {
         release_thread(process, &process->threads.items[i], now_ns);
     }
     vector_free(&process->threads);
+    live_interpreter_close(process->interpreter);
     code_map_close(&process->code);
     native_close(process->newest_thread);
     native_close(process->handle);

@@ -4,6 +4,7 @@
 #define SAMPLING_USER_WATCHED_PROCESS_H
 
 #include "sampling/user/code_map.h"
+#include "sampling/user/live_interpreter.h"
 #include "sampling/user/thread_history.h"
 #include "sampling/user/thread_hold.h"
 
@@ -26,6 +27,7 @@ typedef struct {
     bool is_crowded; /* its threads leave the sampler little time but while they are held */
     Spool *spool;
     CodeMap code;
+    LiveInterpreter *interpreter; /* NULL unless the user-mode sampler reads interpreted frames */
     VECTOR(WatchedThread) threads;
     int64_t added_ns, listed_ns, scan_due_ns, upkeep_due_ns;
     int64_t wait_held_ns; /* when the sampler last held one of its waiting threads */

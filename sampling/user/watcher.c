@@ -161,13 +161,14 @@ void watcher_stop(Watcher *watcher) {
     free(watcher);
 }
 
-void watcher_add_process(Watcher *watcher, HANDLE handle) {
+void watcher_add_process(Watcher *watcher, HANDLE handle, SymbolSearch *search) {
     WatchedProcess *process = watched_process_open(
         handle, watcher->sampler || watcher->blocked ? holder_thread_access() : 0, watcher->spool);
     if (process->threads.count == 0 && watcher->sampler && WaitForSingleObject(handle, 0) == WAIT_TIMEOUT) {
         spool_note(watcher->spool, "samples",
                    "Windows lets Sonde open no thread of process %u. Try an elevated prompt.", process->pid);
     }
+    process->interpreter = watcher->sampler && search ? live_interpreter_open(&process->code, search) : NULL;
     watcher_lock(watcher);
     vector_push(&watcher->processes, process);
     watcher_unlock(watcher);

@@ -3,6 +3,7 @@
 #define SAMPLING_USER_WATCHER_H
 
 #include "sampling/user/code_map.h"
+#include "symbols/search/symbol_search.h"
 
 typedef struct Watcher Watcher;
 
@@ -13,7 +14,8 @@ void watcher_begin_sampling(Watcher *watcher);
 /* Accepts NULL. */
 void watcher_stop(Watcher *watcher);
 
-void watcher_add_process(Watcher *watcher, HANDLE handle);
+/* `search` finds the PDB of an interpreter in it. With NULL, its samples have only native frames. */
+void watcher_add_process(Watcher *watcher, HANDLE handle, SymbolSearch *search);
 void watcher_ignore_thread(Watcher *watcher, uint32_t tid);
 /* The code of a process, for the caller alone until it unlocks. NULL, and not locked, if it is not watched.
  */

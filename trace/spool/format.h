@@ -27,6 +27,7 @@ typedef enum {
     SPOOL_THREAD_END,    /* SpoolLife */
     SPOOL_MODULE_LOAD,   /* SpoolModule, path, version, PDB path */
     SPOOL_MODULE_UNLOAD, /* SpoolModule */
+    SPOOL_INTERPRETED,   /* InterpretedName and its characters */
     SPOOL_SAMPLE,        /* SpoolSample, addresses */
     SPOOL_WAIT,          /* SpoolSample, addresses, reason */
     SPOOL_ETL,           /* SpoolEtl, path */

@@ -1,5 +1,6 @@
 #include "base/path.h"
 #include "base/units.h"
+#include "trace/spool/interpreted.h"
 #include "trace/spool/passes.h"
 #include "trace/spool/script_results.h"
 #include "trace/spool/spool.h"
@@ -18,6 +19,7 @@ typedef struct {
     ScriptEvent event;
     LockWaits *locks; /* NULL without --locks */
     bool has_locks, has_estimates;
+    StrMap qualified_names;
 } Timeline;
 
 static void write_life(Timeline *timeline, Block *block) {
@@ -241,6 +243,9 @@ static void write_fact_or_life(Timeline *timeline, Block *block) {
     case SPOOL_MODULE_UNLOAD:
         write_module(timeline, block);
         break;
+    case SPOOL_INTERPRETED:
+        write_interpreted(timeline->writer, block, &timeline->qualified_names);
+        break;
     case SPOOL_HOLD:
         keep_hold(timeline, block);
         break;
@@ -271,6 +276,7 @@ LockWaits *write_timeline(Contents *contents, TraceWriter *writer, KernelTrace *
     }
     vector_free(&timeline.addresses);
     vector_free(&timeline.probes);
+    str_map_free(&timeline.qualified_names);
     script_event_free(&timeline.event);
     return timeline.locks;
 }

@@ -2,6 +2,7 @@
  * seen, so that memory holds none of their content. */
 #include "symbols/unwind/frame_list.h"
 #include "trace/store/format.h"
+#include "trace/store/interpreted.h"
 #include "trace/store/writer_state.h"
 
 enum {
@@ -82,12 +83,26 @@ static TraceId intern_frame(TraceWriter *writer, const Frame *frame) {
     return (TraceId)*id;
 }
 
+/* Each source file is a module, which keeps functions of one name apart. */
+void trace_name_interpreted(TraceWriter *writer, uint64_t address, const char *function, const char *file,
+                            uint32_t line) {
+    Frame frame = {.rva = TRACE_UNKNOWN, .line = line, .is_return = true};
+    frame.module = writer_named_module(writer, file, TRACE_INTERPRETED_SYMBOLS);
+    frame.function = writer_function(writer, frame.module, function);
+    frame.file = writer_file(writer, file);
+    *int_map_slot(&writer->interpreted, address) = intern_frame(writer, &frame);
+}
+
 static void resolve_frame(TraceWriter *writer, CachedFrame *cached, int64_t time_ns) {
     const ProcessState *states = writer->process_states.items;
     const ProcessState *process = &states[cached->process];
     uint64_t address = frame_address(cached->address), inside = address - cached->is_return;
     cached->holds = (TimeSpan){TRACE_UNKNOWN, TIME_NEVER};
     Frame frame = {.is_return = cached->is_return, .is_guessed = frame_is_guessed(cached->address)};
+    cached->frame = (TraceId)int_map_get(&writer->interpreted, address);
+    if (cached->frame) {
+        return;
+    }
     if (address == TRACE_OVERHEAD_ADDRESS || address == FRAME_GAP) {
         const char *name = address == FRAME_GAP ? TRACE_GAP_FUNCTION : TRACE_OVERHEAD_FUNCTION;
         cached->frame = intern_frame(

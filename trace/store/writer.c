@@ -137,6 +137,7 @@ void trace_writer_abandon(TraceWriter *writer) {
     int_map_free(&writer->processes.latest);
     int_map_free(&writer->threads.latest);
     int_map_free(&writer->frames);
+    int_map_free(&writer->interpreted);
     int_map_free(&writer->stacks);
     str_map_free(&writer->module_by_path);
     str_map_free(&writer->functions);

@@ -94,6 +94,7 @@ struct TraceWriter {
 
     StrMap functions, files;
     IntMap frames, stacks; /* hash to id */
+    IntMap interpreted;    /* made-up address to frame */
     TraceId stack_count;
     CachedFrame *frame_cache;
     size_t frame_cache_size; /* a power of two */

@@ -1,0 +1,6 @@
+sonde_test(weave LIBRARIES sonde_symbols)
+sonde_test(python_source LIBRARIES sonde_symbols)
+sonde_fuzzer(cpython SEEDS frames.seed job.py LIBRARIES sonde_symbols)
+if(WIN32)
+  sonde_test(python_frames)
+endif()
