@@ -24,8 +24,8 @@ static _Atomic DWORD thread_to_hold;
 static HANDLE _Atomic last_exited_thread;
 
 static void close_handles(const AgentStart *start) {
-    const HANDLE handles[] = {start->requested, start->answered, start->detach, start->section,
-                              start->recorder};
+    const HANDLE handles[] = {start->requested, start->answered, start->detach,
+                              start->section,   start->recorder, start->changed};
     for (size_t i = 0; i < ARRAYSIZE(handles); i++) {
         CloseHandle(handles[i]);
     }
@@ -115,10 +115,17 @@ static bool outlived_the_program(DWORD *exit_code) {
 }
 
 static DWORD serve(void) {
-    const HANDLE endings[] = {recording.start.detach, recording.start.recorder};
+    enum { CHANGED = WAIT_OBJECT_0 + 2 };
+    const HANDLE awaited[] = {recording.start.detach, recording.start.recorder, recording.start.changed};
     DWORD exit_code = 0;
-    while (WaitForMultipleObjects(ARRAYSIZE(endings), endings, FALSE, TICK_MS) == WAIT_TIMEOUT &&
-           !outlived_the_program(&exit_code)) {
+    for (;;) {
+        DWORD woken = WaitForMultipleObjects(ARRAYSIZE(awaited), awaited, FALSE, TICK_MS);
+        if ((woken != WAIT_TIMEOUT && woken != CHANGED) || outlived_the_program(&exit_code)) {
+            break;
+        }
+        if (woken == CHANGED) {
+            request_change();
+        }
         if (requests_script_plan()) {
             script_host_tick();
         }

@@ -54,7 +54,19 @@ static bool ask(RequestKind kind, DWORD timeout_ms) {
     return true;
 }
 
-static void install(Plan *plans) {
+/* A call that is timed at its exits is under way, or some thread may be about to open one. */
+static bool exits_are_needed(const Pause *pause) {
+    bool is_needed = calls_await_exit();
+    for (size_t i = 0; i < pause->count; i++) {
+        uint64_t rip = pause->threads[i].rip;
+        is_needed |= rip - (uint64_t)&__ImageBase < agent_image_size() || patcher_plan_holding(rip);
+    }
+    return is_needed;
+}
+
+/* Does what the last answer says. */
+static void install(void) {
+    Plan *plans = mailbox()->plans;
     for (const Plan *plan = plans; plan; plan = plan->next) {
         for (size_t i = 0; i < plan->action_count; i++) {
             if (plan->actions[i].kind == ACTION_SCRIPT) {
@@ -62,7 +74,14 @@ static void install(Plan *plans) {
             }
         }
     }
-    mailbox()->pause_ns = patcher_install(plans);
+    PatchSwitch *switches = mailbox()->switches;
+    patcher_switch(switches, mailbox()->switch_count);
+    mailbox()->switches = NULL;
+    mailbox()->switch_count = 0;
+    if (switches) {
+        VirtualFree(switches, 0, MEM_RELEASE);
+    }
+    mailbox()->pause_ns = patcher_install(plans, exits_are_needed);
     ask(REQUEST_INSTALLED, ANSWER_TIMEOUT_MS);
 }
 
@@ -74,8 +93,8 @@ static void report_dll(bool is_loaded, uint64_t base) {
     }
     patcher_release_unloaded(lanes_need_code);
     if (is_open && ask(is_loaded ? REQUEST_MODULE : REQUEST_UNLOADED, ANSWER_TIMEOUT_MS) &&
-        mailbox()->plans) {
-        install(mailbox()->plans);
+        (mailbox()->plans || mailbox()->switches)) {
+        install();
     }
     ReleaseSRWLockExclusive(&lock);
 }
@@ -139,7 +158,7 @@ bool requests_start(void) {
     is_open = ask(REQUEST_START, INFINITE);
     if (is_open) {
         calibrate();
-        install(mailbox()->plans);
+        install();
     }
     ReleaseSRWLockExclusive(&lock);
     return is_open;
@@ -147,6 +166,14 @@ bool requests_start(void) {
 
 void *requests_script_plan(void) {
     return script_plan;
+}
+
+void request_change(void) {
+    AcquireSRWLockExclusive(&lock);
+    if (is_open && ask(REQUEST_CHANGE, ANSWER_TIMEOUT_MS)) {
+        install();
+    }
+    ReleaseSRWLockExclusive(&lock);
 }
 
 void request_child(uint32_t pid, uint32_t tid) {

@@ -7,6 +7,8 @@
 
 /* Watches for DLLs from now on, starts the scripts and installs the first probes. */
 bool requests_start(void);
+/* Adds and removes the probes that the recorder has been told to. */
+void request_change(void);
 void request_child(uint32_t pid, uint32_t tid);
 /* Passes on the name, if the exception gives a thread one. */
 void request_thread_name(const EXCEPTION_RECORD *exception);

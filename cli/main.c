@@ -37,10 +37,11 @@ static const struct {
     {"report", command_report},       {"sql", command_sql},       {"diff", command_diff},
     {"export", command_export},       {"doctor", command_doctor}, {"--version", command_version},
 #ifdef _WIN32
-    {"record", command_record},       {"stop", command_stop},
+    {"record", command_record},       {"stop", command_stop},     {"probe", command_probe},
 #else
     {"record", command_needs_windows},
     {"stop", command_needs_windows},
+    {"probe", command_needs_windows},
 #endif
 };
 
@@ -70,6 +71,7 @@ static bool is_view(const char *word) {
 static int help_on_command(Invocation *invocation) {
     const char *topic[] = {invocation->command, invocation->words.items[0]};
     bool names_view = strcmp(topic[0], "report") == 0 && is_view(topic[1]);
+    topic[0] = strcmp(topic[0], "probe") == 0 ? "live" : topic[0]; /* `help probe` is the probe language */
     invocation->words = (StringList){.items = topic, .count = names_view ? 2 : 1};
     int status = command_help(invocation);
     invocation->words = (StringList){0};

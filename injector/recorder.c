@@ -2,6 +2,7 @@
 #include "base/exit_code.h"
 #include "base/system.h"
 #include "base/units.h"
+#include "injector/control.h"
 #include "injector/preflight.h"
 #include "injector/process/launch.h"
 #include "injector/recorder_state.h"
@@ -22,15 +23,12 @@ static bool open_outputs(Recorder *recorder) {
                    STR_ARG(value));
     }
     if (recorder->requested_probes.has_probes) {
-        spool_source(recorder->spool, "calls");
-        spool_meta(recorder->spool, "probes.clock", "%s", recorder->clock.uses_tsc ? "tsc" : "qpc");
-        spool_meta(recorder->spool, "probes.timing", "fenced");
+        recorder_note_probes(recorder);
     }
     if (options->locks) {
         spool_source(recorder->spool, "locks");
     }
     probe_table_init(&recorder->probes, recorder->spool, options);
-    recorder->requested = CreateEventW(NULL, FALSE, FALSE, NULL);
     recorder->drain = (Drain){.spool = recorder->spool,
                               .clock = &recorder->clock,
                               .probes = &recorder->probes,
@@ -118,6 +116,9 @@ static bool start(Recorder *recorder) {
         !requested_probes_read(&recorder->requested_probes, options, recorder->error)) {
         return false;
     }
+    if (recorder->events->steer && !recorder->requested_probes.has_probes) {
+        requested_probes_add_hooks(&recorder->requested_probes);
+    }
     if (!options->observer.no_target) {
         return options->program.count ? start_program(recorder) : attach(recorder);
     }
@@ -191,6 +192,7 @@ static void record_until_the_end(Recorder *recorder) {
             children_poll(&recorder->children);
         }
         tend_targets(recorder, (DWORD)MIN((due_ns - now_ns) / NS_PER_MS + 1, POLL_MS), true);
+        steering_tend(recorder->steering);
     }
 }
 
@@ -256,6 +258,9 @@ static void write_ending(Recorder *recorder, int64_t end_ns) {
     for (const RequestedProbe *requested = recorder->requested_probes.list.items;
          requested < recorder->requested_probes.list.items + recorder->requested_probes.list.count;
          requested++) {
+        if (requested->is_removed) {
+            continue;
+        }
         const char *unseen = requested->spec->module.size
                                  ? "its module was never loaded, or has no such function"
                                  : "no module that was loaded has such a function";
@@ -334,14 +339,21 @@ bool recorder_run(const RecordOptions *options, Spool *spool, SymbolSearch *sear
                          .symbols.search = search,
                          .protections = protection_queries(),
                          .error = error};
+    recorder.requested = CreateEventW(NULL, FALSE, FALSE, NULL);
+    recorder.steering = steering_open(&recorder);
+    Control *control = control_open(recorder.steering, options->observer.trace_path);
     recorder.has_failed = !start(&recorder);
     record_until_the_end(&recorder);
+    steering_end(recorder.steering);
     bool is_sound = recorder.has_outputs && finish(&recorder);
+    control_close(control);
+    steering_free(recorder.steering);
     *result = recorder.result;
     result->has_spool = !recorder.has_failed;
     native_close(recorder.requested);
     vector_free(&recorder.targets);
     str_map_free(&recorder.warnings);
+    text_free(&recorder.recent_warnings);
     probe_table_free(&recorder.probes);
     requested_probes_free(&recorder.requested_probes);
     symbol_cache_free(&recorder.symbols);

@@ -3,6 +3,7 @@
 #define INJECTOR_RECORDER_H
 
 #include "injector/plan/options.h"
+#include "injector/steering.h"
 #include "report/table/table.h"
 #include "symbols/symbols.h"
 #include "trace/spool/spool.h"
@@ -12,6 +13,9 @@ typedef struct {
     /* These may be NULL. */
     void (*on_waiting)(void); /* for a process that has yet to start */
     void (*on_started)(void); /* the probes are in, so no mistake of the user's is left to find */
+    /* Runs on a thread of its own from then on, and is waited for at the end. */
+    void (*steer)(Steering *steering, void *context);
+    void *context;
 } RecorderEvents;
 
 typedef struct {

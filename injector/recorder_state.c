@@ -12,6 +12,7 @@ void recorder_warn(Recorder *recorder, const char *source, const char *format, .
     va_end(arguments);
     if (!str_map_slot(&recorder->warnings, text_str(&text))->value++) {
         console_say("%s", text.data);
+        text_printf(&recorder->recent_warnings, "%s\n", text.data);
         /* A note is shown on one line, where a quoted probe or line of a script would be of no use. */
         const char *quoted = strstr(text.data, "\n    ");
         spool_note(recorder->spool, source, "%.*s", (int)(quoted ? (size_t)(quoted - text.data) : text.size),
@@ -57,4 +58,10 @@ void recorder_ready(Recorder *recorder) {
         console_say("recording; Ctrl+C stops%s.",
                     recorder->has_root && !recorder->options->kill ? " and leaves the program running" : "");
     }
+}
+
+void recorder_note_probes(Recorder *recorder) {
+    spool_source(recorder->spool, "calls");
+    spool_meta(recorder->spool, "probes.clock", "%s", recorder->clock.uses_tsc ? "tsc" : "qpc");
+    spool_meta(recorder->spool, "probes.timing", "fenced");
 }

@@ -3,6 +3,7 @@
 #define INJECTOR_RECORDER_STATE_H
 
 #include "injector/drain/drain.h"
+#include "injector/plan/patched_sites.h"
 #include "injector/plan/upload.h"
 #include "injector/process/agent_link.h"
 #include "injector/process/children.h"
@@ -27,6 +28,10 @@ typedef struct {
     bool walks_stacks, has_interpreter;
 
     AgentState agent_state;
+    const char *no_probes; /* why it can have none, once that is known */
+    uint64_t sent_change,
+        known_change;          /* the latest change of probes that it was sent, and that it has made */
+    int64_t pause_ns;          /* that its latest patches took */
     int64_t agent_deadline_ns; /* for its first request */
     AgentLink link;
     Mailbox published;
@@ -55,6 +60,7 @@ typedef struct {
     HANDLE requested;
     VECTOR(Target *) targets; /* those still running */
     ChildWatch children;
+    Steering *steering;
 
     RingState state;
     bool has_root;
@@ -63,6 +69,7 @@ typedef struct {
     uint64_t end_ticks;
     int64_t checking_ns, planning_since_ns; /* for the time that installing took */
     StrMap warnings;
+    Text recent_warnings; /* a line each, since the latest change of probes began */
     const char *probe_refusal;
     bool has_failed;
     Error *error;
@@ -80,12 +87,17 @@ void recorder_ready(Recorder *recorder);
 /* Prints a warning, once, and stores it for every report that uses the data of `source`. */
 void recorder_warn(Recorder *recorder, const char *source, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* Notes in the spool that the recording has probes. */
+void recorder_note_probes(Recorder *recorder);
+
 /* target.c */
 
 /* Takes over `process`. `main_thread` is given for one that has not run yet. NULL, with the error set, if
  * the process cannot be recorded. */
 Target *target_add(Recorder *recorder, HANDLE process, HANDLE main_thread, const char *no_probes,
                    Error *error);
+/* For one that has needed none so far. */
+void target_load_agent(Recorder *recorder, Target *target);
 /* Gives up on its probes; it is still sampled. */
 void target_forgo_probes(Recorder *recorder, Target *target, const char *reason);
 /* Learns which of the patches last sent were applied, and enters them in the table of probes. */
@@ -103,6 +115,17 @@ void serve_agent(Recorder *recorder, Target *target);
 /* Tells the agent how to read the frames of an interpreter among the target's modules, once a script or one
  * of the probes being planned may want stacks. */
 void target_describe_interpreter(Recorder *recorder, Target *target);
+
+/* steering.c */
+
+Steering *steering_open(Recorder *recorder);
+/* Takes the job that another thread has given one step further. */
+void steering_tend(Steering *steering);
+/* Fails every job from now on. */
+void steering_end(Steering *steering);
+void steering_free(Steering *steering);
+/* From another thread: has the main thread call `step` again and again, until that returns true. */
+bool steering_run(Steering *steering, bool (*step)(Recorder *recorder, void *job), void *job, Error *error);
 
 /* machine.c */
 

@@ -70,8 +70,13 @@ static uint64_t vacant_block(const Target *target, uint64_t layout) {
 static uint64_t upload_planning(Recorder *recorder, Target *target) {
     /* A process can tighten its policies at any time. */
     const char *refusal = protections_of(&recorder->protections, target->process).no_probes;
-    PlannedSite **sites = target->planning.sites.items;
-    size_t count = target->planning.sites.count;
+    PlannedSite **sites = ARENA_ARRAY(&target->planning.arena, PlannedSite *, target->planning.sites.count);
+    size_t count = 0;
+    for (size_t i = 0; i < target->planning.sites.count; i++) {
+        if (!target->planning.sites.items[i]->is_reused) {
+            sites[count++] = target->planning.sites.items[i];
+        }
+    }
     for (size_t i = 0; refusal && i < count; i++) {
         site_refuse(sites[i], arena_printf(&target->planning.arena, "the process %s", refusal));
     }
@@ -100,14 +105,36 @@ static uint64_t upload_planning(Recorder *recorder, Target *target) {
     return plans;
 }
 
-static void send_probes(Recorder *recorder, Target *target, bool is_strict) {
+static void send_planning(Recorder *recorder, Target *target, PatchSwitches *switches) {
+    patched_sites_reuse(&target->planning);
+    uint64_t plans = target->planning.sites.count ? upload_planning(recorder, target) : 0;
+    patched_sites_switch(&target->planning, switches);
+    ByteSpan bytes = span_of(switches->items, switches->count * sizeof *switches->items);
+    uint64_t address = bytes.size ? remote_fill(target->process, remote_reserve(target->process, bytes.size),
+                                                bytes, PAGE_READWRITE)
+                                  : 0;
+    if (bytes.size && !address) {
+        recorder_warn(recorder, "calls",
+                      "A change of probes could not be written to %s, so its probes are not as listed.",
+                      target->facts.name);
+    }
+    agent_link_switch(&target->link, address, address ? switches->count : 0);
+    agent_link_answer(&target->link, plans, 0, 0);
+}
+
+static void send_probes(Recorder *recorder, Target *target, unsigned flags) {
     Error error;
     Planning *planning = &target->planning;
-    if (!plan_modules(&recorder->requested_probes, &target->modules, is_strict ? PLAN_STRICT : 0, planning,
-                      &error) ||
-        (planning->sites.count && !probe_table_add(&recorder->probes, planning, &error))) {
+    PatchSwitches switches = {0};
+    bool is_planned = plan_modules(&recorder->requested_probes, &target->modules, flags, planning, &error);
+    if (is_planned) {
+        patched_sites_merge(&recorder->requested_probes, &target->modules,
+                            flags & PLAN_CHOSEN ? target->known_change : UINT64_MAX, planning, &switches);
+    }
+    if (!is_planned || (planning->sites.count && !probe_table_add(&recorder->probes, planning, &error))) {
         planning_free(planning);
-        if (is_strict) {
+        if (flags & PLAN_STRICT) {
+            vector_free(&switches);
             fail(recorder, &error); /* unanswered, so that the program does not get to run */
             return;
         }
@@ -120,14 +147,25 @@ static void send_probes(Recorder *recorder, Target *target, bool is_strict) {
     for (size_t i = 0; i < planning->notices.count; i++) {
         console_say("%s", planning->notices.items[i]);
     }
-    agent_link_answer(&target->link, planning->sites.count ? upload_planning(recorder, target) : 0, 0, 0);
+    send_planning(recorder, target, &switches);
+    vector_free(&switches);
+}
+
+static void send_change(Recorder *recorder, Target *target) {
+    for (size_t i = 0; i < recorder->requested_probes.list.count; i++) {
+        RequestedProbe *requested = &recorder->requested_probes.list.items[i];
+        requested->is_chosen = !requested->is_removed && requested->changed_in > target->known_change;
+    }
+    target->sent_change = recorder->requested_probes.changes;
+    send_probes(recorder, target, PLAN_CHOSEN);
 }
 
 static void send_first_probes(Recorder *recorder, Target *target) {
     Error error;
     recorder->planning_since_ns = system_now_ns();
     if (module_set_refresh(&target->modules, &error)) {
-        send_probes(recorder, target, target->is_root);
+        target->sent_change = recorder->requested_probes.changes;
+        send_probes(recorder, target, target->is_root && !recorder->ready_ns ? PLAN_STRICT : 0);
     } else {
         target_forgo_probes(recorder, target, error.message);
         SetEvent(target->link.detach);
@@ -135,11 +173,15 @@ static void send_first_probes(Recorder *recorder, Target *target) {
 }
 
 static void note_installed(Recorder *recorder, Target *target, const Mailbox *request) {
+    target->pause_ns = (int64_t)(request->pause_ns & INT64_MAX);
     if (target->agent_state != AGENT_STARTING) {
         return;
     }
     target->agent_state = AGENT_SERVING;
-    if (target->is_root) {
+    if (target->sent_change < recorder->requested_probes.changes) {
+        SetEvent(target->link.changed);
+    }
+    if (target->is_root && !recorder->ready_ns) {
         spool_meta(recorder->spool, "probes.pause_ns", "%llu", request->pause_ns);
         spool_meta(recorder->spool, "probes.install_ns", "%lld",
                    recorder->checking_ns + system_now_ns() - recorder->planning_since_ns);
@@ -202,7 +244,10 @@ void serve_agent(Recorder *recorder, Target *target) {
     case REQUEST_MODULE:
         observer_module_loaded(recorder->observer, target->facts.pid, request.module_base);
         module_set_add_loaded(&target->modules, request.module_base);
-        send_probes(recorder, target, false);
+        send_probes(recorder, target, 0);
+        return;
+    case REQUEST_CHANGE:
+        send_change(recorder, target);
         return;
     case REQUEST_INSTALLED:
         note_installed(recorder, target, &request);

@@ -13,9 +13,9 @@ void target_forgo_probes(Recorder *recorder, Target *target, const char *reason)
         spool_note(recorder->spool, "waits", "--locks saw nothing of %s: %s", target->facts.name, reason);
     }
     target->agent_state = AGENT_NONE;
+    target->no_probes = arena_printf(&recorder->arena, "no probes in %s: %s", target->facts.name, reason);
     if (target->is_root) {
-        recorder->probe_refusal =
-            arena_printf(&recorder->arena, "no probes in %s: %s", target->facts.name, reason);
+        recorder->probe_refusal = target->no_probes;
         recorder_ready(recorder);
     }
 }
@@ -63,6 +63,17 @@ static void load_agent(Recorder *recorder, Target *target, HANDLE main_thread,
     }
 }
 
+void target_load_agent(Recorder *recorder, Target *target) {
+    Protections protections = protections_of(&recorder->protections, target->process);
+    if (protections.no_probes) {
+        target->no_probes = arena_printf(&recorder->arena, "no probes in %s: it %s", target->facts.name,
+                                         protections.no_probes);
+        return;
+    }
+    process_await_loader(target->process);
+    load_agent(recorder, target, NULL, &protections);
+}
+
 Target *target_add(Recorder *recorder, HANDLE process, HANDLE main_thread, const char *no_probes,
                    Error *error) {
     ProcessFacts facts = process_facts(process, &recorder->arena);
@@ -96,6 +107,9 @@ Target *target_add(Recorder *recorder, HANDLE process, HANDLE main_thread, const
 
     no_probes = protections.no_probes ? protections.no_probes : no_probes;
     if (recorder->requested_probes.list.count == 0 && !recorder->requested_probes.scripts) {
+        target->no_probes =
+            no_probes ? arena_printf(&recorder->arena, "no probes in %s: it %s", facts.name, no_probes)
+                      : NULL;
         recorder_ready(recorder);
     } else if (no_probes) {
         target_forgo_probes(
@@ -113,8 +127,22 @@ void target_settle_uploads(Recorder *recorder, Target *target) {
         upload_free(&target->uploads.items[i]);
     }
     for (size_t i = 0; i < target->planning.sites.count; i++) {
-        probe_table_settle(&recorder->probes, target->planning.sites.items[i]);
+        PlannedSite *site = target->planning.sites.items[i];
+        if (site->is_reused) {
+            upload_read_reused_outcome(target->process, site);
+        }
+        patched_sites_settle(site);
+        probe_table_settle(&recorder->probes, site);
+        for (size_t j = 0; site->prologue.status == PROLOGUE_REFUSED && j < site->requesters.count; j++) {
+            RequestedProbe *requested = &recorder->requested_probes.list.items[site->requesters.items[j]];
+            requested->refusal =
+                requested->refusal ? requested->refusal : arena_cstr(&recorder->arena, site->prologue.reason);
+        }
     }
+    if (target->planning.sites.count) {
+        probe_table_note_activity(&recorder->probes, &recorder->requested_probes, recorder->begin_ns);
+    }
+    target->known_change = target->sent_change;
     vector_free(&target->uploads);
     planning_free(&target->planning);
 }

@@ -396,6 +396,17 @@ bool call_exit(const Site *unused, const Registers *registers) {
     return true;
 }
 
+bool calls_await_exit(void) {
+    for (const Lane *lane = recording.ring->newest_lane; lane; lane = lane->older) {
+        for (const OpenCall *call = lane_top(lane); call->depth; call = call->outer) {
+            if (ends_at_exit(call)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 static bool anything_is_recorded(void) {
     return recording.id && recording.ring->state == RING_RECORDING;
 }

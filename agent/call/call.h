@@ -19,5 +19,7 @@ void calls_abandon(void);
 /* Turns probes off on this stack and returns its lane, which lane_set_busy() releases. NULL if they
  * were off already or there is no room. The recording must be known to be on. */
 Lane *calls_suspend(void);
+/* Whether any stack has an open call that is timed at its exits. The other threads must be held. */
+bool calls_await_exit(void);
 
 #endif

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { MOST_TRIES = 50, MOST_PLANS = 4096 };
+enum { MOST_TRIES = 50, TRIES_FOR_EXITS = 5, MOST_PLANS = 4096 };
 
 typedef DWORD(NTAPI *AddFunctionTable)(void **table, RUNTIME_FUNCTION *functions, DWORD count, DWORD capacity,
                                        ULONG_PTR begin, ULONG_PTR end);
@@ -18,7 +18,8 @@ static void(NTAPI *delete_function_table)(void *table);
 /* Any thread may search these without the lock, so they hold copies of the plans and are never freed. */
 typedef struct {
     _Atomic bool is_used;
-    bool is_new, is_unloaded;
+    bool has_arrivals, has_departures; /* some patch is to go in, or to come out */
+    bool is_unloaded;
     Plan plan;
     Plan *memory; /* as the recorder allocated it */
     void *function_table;
@@ -172,29 +173,81 @@ static bool has_thread_inside(const Plan *plan, const Patch *patch, const Pause 
     return false;
 }
 
-/* Returns how many patches must wait for a thread to move on. */
-static size_t write_plan(Plan *plan, const Pause *pause, bool installing) {
-    size_t waiting = 0;
+typedef enum { ARRIVING, DEPARTING, DEPARTING_WITH_EXITS } Move;
+
+static bool is_due(const Patch *patch, Move move) {
+    if (move == ARRIVING) {
+        return patch->wish == WISH_IN &&
+               (patch->state == PATCH_PENDING || patch->state == PATCH_THREAD_INSIDE);
+    }
+    return patch->state == PATCH_APPLIED &&
+           (patch->wish == WISH_OUT || (patch->wish == WISH_OUT_WHEN_IDLE && move == DEPARTING_WITH_EXITS));
+}
+
+static bool has_due(const Plan *plan, Move move) {
+    for (size_t i = 0; i < plan->patch_count; i++) {
+        if (is_due(&plan->patches[i], move)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void write_plan(Plan *plan, const Pause *pause, Move move) {
+    bool installing = move == ARRIVING;
     WritableRun run = {0};
     for (Patch *patch = plan->patches; patch < plan->patches + plan->patch_count; patch++) {
-        bool is_due = installing ? patch->state == PATCH_PENDING || patch->state == PATCH_THREAD_INSIDE
-                                 : patch->state == PATCH_APPLIED;
-        if (is_due && has_thread_inside(plan, patch, pause, installing)) {
+        if (is_due(patch, move) && has_thread_inside(plan, patch, pause, installing)) {
             patch->state = installing ? PATCH_THREAD_INSIDE : PATCH_APPLIED;
-            waiting++;
-        } else if (is_due) {
-            patch->state = write_patch(plan, patch, &run, installing);
+        } else if (is_due(patch, move)) {
+            patch->state = (uint16_t)write_patch(plan, patch, &run, installing);
         }
     }
     close_run(&run);
-    return waiting;
 }
 
-/* Puts the new plans in, or takes all out. Returns the longest pause in ticks. */
-static uint64_t write_plans(bool installing) {
+static bool takes_part(const InstalledPlan *entry, Move move) {
+    return move == ARRIVING ? entry->has_arrivals : entry->has_departures;
+}
+
+static bool any_is_due(Move move) {
+    for (InstalledPlan *entry = next_installed(NULL); entry; entry = next_installed(entry)) {
+        if (takes_part(entry, move) && has_due(&entry->plan, move)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void write_all(const Pause *pause, Move move) {
+    for (InstalledPlan *entry = next_installed(NULL); entry; entry = next_installed(entry)) {
+        if (takes_part(entry, move)) {
+            write_plan(&entry->plan, pause, move);
+        }
+    }
+}
+
+static bool a_departure_must_wait(const Pause *pause) {
+    for (InstalledPlan *entry = next_installed(NULL); entry; entry = next_installed(entry)) {
+        const Plan *plan = &entry->plan;
+        for (size_t i = 0; entry->has_departures && i < plan->patch_count; i++) {
+            if (is_due(&plan->patches[i], DEPARTING) &&
+                has_thread_inside(plan, &plan->patches[i], pause, false)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool has_work(int attempt) {
+    return any_is_due(ARRIVING) || any_is_due(attempt < TRIES_FOR_EXITS ? DEPARTING_WITH_EXITS : DEPARTING);
+}
+
+/* Returns the longest pause in ticks. An exit's patch that stays needed is left for a later change. */
+static uint64_t grant_wishes(ExitsAreNeeded *exits_are_needed) {
     uint64_t longest = 0;
-    size_t waiting = next_installed(NULL) != NULL;
-    for (int attempt = 0; waiting && attempt < MOST_TRIES; attempt++) {
+    for (int attempt = 0; attempt < MOST_TRIES && has_work(attempt); attempt++) {
         if (attempt) {
             Sleep(1);
         }
@@ -203,9 +256,13 @@ static uint64_t write_plans(bool installing) {
         if (!pause_begin(&pause)) {
             continue;
         }
-        waiting = 0;
-        for (InstalledPlan *entry = next_installed(NULL); entry; entry = next_installed(entry)) {
-            waiting += entry->is_new || !installing ? write_plan(&entry->plan, &pause, installing) : 0;
+        /* One patch may be replacing another, and no call is to slip through between the two. */
+        if (attempt == MOST_TRIES - 1 || !a_departure_must_wait(&pause) || !any_is_due(ARRIVING)) {
+            write_all(&pause, DEPARTING);
+            if (any_is_due(DEPARTING_WITH_EXITS) && exits_are_needed && !exits_are_needed(&pause)) {
+                write_all(&pause, DEPARTING_WITH_EXITS);
+            }
+            write_all(&pause, ARRIVING);
         }
         pause_end(&pause);
         uint64_t took = clock_ticks() - started;
@@ -227,7 +284,8 @@ static bool add_plan(Plan *plan) {
     }
     entry->plan = *plan;
     entry->memory = plan;
-    entry->is_new = true;
+    entry->has_arrivals = true;
+    entry->has_departures = false;
     entry->is_unloaded = false;
     entry->is_used = true;
     installed_count = MAX(installed_count, (size_t)(entry - installed) + 1);
@@ -239,22 +297,52 @@ static void keep_until_the_end(Plan *plan) {
     kept_until_the_end = plan;
 }
 
-uint64_t patcher_install(Plan *plans) {
-    bool any_is_new = false;
+/* NULL if the patch's module has been unloaded. */
+static InstalledPlan *owner_of(const Patch *patch) {
+    for (InstalledPlan *entry = next_installed(NULL); entry; entry = next_installed(entry)) {
+        if ((uint64_t)patch - (uint64_t)entry->plan.patches < entry->plan.patch_count * sizeof *patch) {
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+void patcher_switch(const PatchSwitch *switches, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        Patch *patch = switches[i].patch;
+        InstalledPlan *entry = owner_of(patch);
+        if (entry) {
+            patch->wish = (uint16_t)switches[i].wish;
+            patch->state = patch->state == PATCH_APPLIED ? PATCH_APPLIED : PATCH_PENDING;
+            *(patch->wish == WISH_IN ? &entry->has_arrivals : &entry->has_departures) = true;
+        }
+    }
+}
+
+/* The recorder is told that a patch which is not in by now was refused, so it must not go in later. */
+static void close_change(InstalledPlan *entry) {
+    for (size_t i = 0; entry->has_arrivals && i < entry->plan.patch_count; i++) {
+        Patch *patch = &entry->plan.patches[i];
+        patch->wish = patch->state == PATCH_APPLIED ? patch->wish : WISH_OUT;
+    }
+    entry->has_arrivals = false;
+    entry->has_departures = entry->has_departures && has_due(&entry->plan, DEPARTING_WITH_EXITS);
+}
+
+uint64_t patcher_install(Plan *plans, ExitsAreNeeded *exits_are_needed) {
     for (Plan *plan = plans, *next = NULL; plan; plan = next) {
         next = plan->next;
         if (add_plan(plan)) {
-            any_is_new = true;
             continue;
         }
         for (size_t i = 0; i < plan->patch_count; i++) {
-            plan->patches[i].state = PATCH_DENIED;
+            plan->patches[i].state = PATCH_NO_ROOM;
         }
         keep_until_the_end(plan);
     }
-    uint64_t longest = any_is_new ? write_plans(true) : 0;
+    uint64_t longest = grant_wishes(exits_are_needed);
     for (InstalledPlan *entry = next_installed(NULL); entry; entry = next_installed(entry)) {
-        entry->is_new = false;
+        close_change(entry);
     }
     return clock_ns(longest);
 }
@@ -295,7 +383,13 @@ void patcher_release_unloaded(bool (*is_needed)(const uint8_t *code, size_t size
 }
 
 void patcher_restore(void) {
-    write_plans(false);
+    for (InstalledPlan *entry = next_installed(NULL); entry; entry = next_installed(entry)) {
+        for (size_t i = 0; i < entry->plan.patch_count; i++) {
+            entry->plan.patches[i].wish = WISH_OUT;
+        }
+        entry->has_departures = true;
+    }
+    grant_wishes(NULL);
 }
 
 void patcher_free_plans(void) {

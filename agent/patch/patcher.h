@@ -3,11 +3,16 @@
 #ifndef AGENT_PATCH_PATCHER_H
 #define AGENT_PATCH_PATCHER_H
 
+#include "agent/patch/pause.h"
 #include "probes/shared/protocol.h"
 
 bool patcher_prepare(void);
+/* Notes the wishes, for the next patcher_install(). */
+void patcher_switch(const PatchSwitch *switches, size_t count);
+
+typedef bool ExitsAreNeeded(const Pause *pause);
 /* Takes over a list of plans, and leaves each patch's outcome in it. Returns the longest pause, in ns. */
-uint64_t patcher_install(Plan *plans);
+uint64_t patcher_install(Plan *plans, ExitsAreNeeded *exits_are_needed);
 /* The module may already be unmapped, so its bytes are left alone. */
 void patcher_forget_module(uint64_t base);
 /* Frees the code and the function tables of unloaded modules, but not those that `is_needed` still wants. */

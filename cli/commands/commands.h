@@ -13,6 +13,7 @@ static inline int command_failed(const Invocation *invocation) {
 
 int command_record(Invocation *invocation);
 int command_stop(Invocation *invocation);
+int command_probe(Invocation *invocation);
 int command_functions(Invocation *invocation);
 int command_type(Invocation *invocation);
 int command_symbolize(Invocation *invocation);

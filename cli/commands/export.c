@@ -8,6 +8,7 @@
 #include "cli/common/destination.h"
 #include "cli/common/filters.h"
 #include "cli/common/inputs.h"
+#include "trace/store/stand_in.h"
 
 typedef struct {
     const char *trace, *format_name;
@@ -105,9 +106,10 @@ int command_export(Invocation *invocation) {
     console_progress("Exporting %s", command.trace);
     export.scope = scope_open(command.trace, &command.filters, &invocation->error);
     export.remarks = table_new();
-    bool done = export.scope && export_run(command.format, &export, &invocation->error) &&
-                destination_write(invocation, &command.destination, text_str(&export.out),
-                                  &(StringList){.items = &command.trace, .count = 1});
+    bool done =
+        export.scope && export_run(command.format, &export, &invocation->error) &&
+        destination_write(invocation, &command.destination, text_str(&export.out),
+                          &(StringList){.items = &(const char *){trace_file_for(command.trace)}, .count = 1});
     const StringList *warnings = table_warnings(export.remarks);
     for (size_t i = 0; i < warnings->count; i++) {
         console_say("warning: %s", warnings->items[i]);

@@ -208,9 +208,10 @@ static int record(Invocation *invocation, const RecordCommand *command, Spool *s
     SetConsoleCtrlHandler(on_console_event, TRUE);
     void (*report_started)(void) = is_background ? background_report_started : NULL;
     RecordResult result;
-    bool is_sound = recorder_run(&command->options, spool, search,
-                                 &(RecorderEvents){stop_event, report_started, report_started}, &result,
-                                 &invocation->error);
+    bool is_sound = recorder_run(
+        &command->options, spool, search,
+        &(RecorderEvents){.stop = stop_event, .on_waiting = report_started, .on_started = report_started},
+        &result, &invocation->error);
     /* `stop` prints a background recording's, and a stream of JSON lines is to stay one. */
     bool wants_summary = !is_background && !(command->options.live && command->options.json);
     BuildOutcome outcome = BUILD_FAILED;

@@ -7,6 +7,10 @@
 #include "cli/common/import_cache.h"
 #include "cli/common/options.h"
 #include "trace/spool/build.h"
+#include "trace/store/stand_in.h"
+#ifdef _WIN32
+#include "injector/control.h"
+#endif
 
 static bool is_trace_name(const char *path) {
     return str_ends_with_nocase(str_from(path), STR(".sonde"));
@@ -73,9 +77,15 @@ static const char *without_spool_extension(Arena *arena, const char *path) {
 }
 
 static bool add_file(Invocation *invocation, const char *word, StringList *found) {
-    const char *path = spool_recover(&invocation->arena, without_spool_extension(&invocation->arena, word),
-                                     &invocation->error);
-    if (!path || !file_exists(path)) {
+#ifdef _WIN32
+    void (*on_running)(const char *) = control_catch_up;
+#else
+    void (*on_running)(const char *) = NULL;
+#endif
+    const char *path =
+        spool_recover_or_peek(&invocation->arena, without_spool_extension(&invocation->arena, word),
+                              on_running, &invocation->error);
+    if (!path || !file_exists(trace_file_for(path))) {
         return path && refuse_missing(invocation, word);
     }
     vector_push(found, path);

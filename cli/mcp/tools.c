@@ -23,6 +23,9 @@ static const struct {
      "\"run.sonde\", \"-p\", \"app!load { args, ret }\", \"--\", \"app.exe\"], or [\"--pid\", \"123\", "
      "\"--duration\", \"10s\"]. For a program that does not end, give --duration or --background."},
     {"stop", false, "End a recording that was started with --background. args: []."},
+    {"probe", false,
+     "Change the probes of a running recording; `report` and `sql` read its trace meanwhile. args: [\"add\", "
+     "\"app!load { args }\"], [\"remove\", \"load\"] or [\"list\"], then the trace if several are running."},
     {"functions", true,
      "Find functions, their signatures and whether each can be probed. args: [\"*load*\", \"--in\", "
      "\"app.exe\"]."},

@@ -98,6 +98,7 @@ void drain_stop(Drain *drain) {
     }
     native_close(drain->quit);
     vector_free(&drain->rings);
+    vector_free(&drain->finished);
     live_free(&drain->live);
 }
 
@@ -115,12 +116,37 @@ void drain_add(Drain *drain, RingHeader *ring, size_t size, uint32_t pid) {
     lock_release(&drain->lock);
 }
 
+void drain_catch_up(Drain *drain) {
+    lock_acquire(&drain->lock);
+    drain_rings(drain);
+    checkpoint(drain);
+    lock_release(&drain->lock);
+    spool_flush(drain->spool);
+}
+
+void drain_add_totals(Drain *drain, SpoolTotals *by_probe, uint32_t probe_count) {
+    lock_acquire(&drain->lock);
+    uint64_t ticks = probe_clock_read(drain->clock).ticks;
+    for (size_t i = 0; i < drain->rings.count; i++) {
+        ring_reader_add_totals(drain->rings.items[i].reader, ticks, by_probe, probe_count);
+    }
+    for (size_t i = 0; i < MIN(drain->finished.count, probe_count); i++) {
+        totals_add(&by_probe[i], &drain->finished.items[i]);
+    }
+    lock_release(&drain->lock);
+}
+
 static void finish_ring(Drain *drain, RingReader *reader, uint64_t ticks) {
     /* A target that goes on writing, after a detach that failed, must not hold the recorder for ever. */
     enum { MOST_ROUNDS = 1024 };
     for (int round = 0; round < MOST_ROUNDS && ring_reader_drain(reader, spool_records, drain); round++) {
     }
-    ring_reader_snapshot(reader, drain->spool, ticks, probe_table_count(drain->probes));
+    uint32_t probe_count = probe_table_count(drain->probes);
+    ring_reader_snapshot(reader, drain->spool, ticks, probe_count);
+    while (drain->finished.count < probe_count) {
+        vector_push(&drain->finished, (SpoolTotals){0});
+    }
+    ring_reader_add_totals(reader, ticks, drain->finished.items, probe_count);
     if (ring_reader_saw_damage(reader)) {
         spool_note(drain->spool, "all",
                    "The program overwrote part of Sonde's ring, so calls may be missing and the figures of "

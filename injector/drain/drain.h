@@ -25,6 +25,7 @@ typedef struct {
     Lock lock;
     VECTOR(DrainedRing) rings;
     uint32_t ring_count;
+    VECTOR(SpoolTotals) finished; /* by probe: the totals of the rings that have been read to their end */
     _Atomic uint64_t trigger_ticks;
     HANDLE quit;
     Thread *thread;
@@ -37,6 +38,10 @@ void drain_stop(Drain *drain);
 /* Fixes the time zero of --live. */
 void drain_begin(Drain *drain, uint64_t ticks);
 void drain_add(Drain *drain, RingHeader *ring, size_t size, uint32_t pid);
+/* Brings the spool's file up to date. */
+void drain_catch_up(Drain *drain);
+/* Adds every probe's totals so far, in ticks, to an array of `probe_count`. */
+void drain_add_totals(Drain *drain, SpoolTotals *by_probe, uint32_t probe_count);
 /* Reads a ring to its end, once nothing writes to it; calls still open end at `ticks`. */
 void drain_finish(Drain *drain, const RingHeader *ring, uint64_t ticks);
 

@@ -152,6 +152,16 @@ static void release(TargetModule *module) {
         symbol_module_close(module->symbols);
     }
     free((void *)module->memory.data);
+    for (size_t i = 0; i < module->patched_sites.capacity; i++) {
+        PatchedSite *site = (PatchedSite *)module->patched_sites.entries[i].value;
+        if (site) {
+            vector_free(&site->requesters);
+            int_map_free(&site->versions);
+            free(site);
+        }
+    }
+    int_map_free(&module->patched_sites);
+    int_map_free(&module->exit_users);
     int_map_free(&module->probed);
     int_map_free(&module->patched_exits);
 }

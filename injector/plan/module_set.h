@@ -18,14 +18,30 @@ typedef struct {
 
 void symbol_cache_free(SymbolCache *cache);
 
+/* Places in the list of requested probes (requested.h). */
+typedef VECTOR(uint32_t) Requesters;
+
+/* A site that has, or had, a patch in the process. patched_sites.h keeps these. */
+typedef struct {
+    uint64_t patch; /* the address, in the target, of the Patch that is in; 0 if none is */
+    uint32_t shown_probe;
+    Requesters requesters;
+    const ExitPlan *exits;
+    size_t exit_count;
+    IntMap versions; /* the Patch for each set of actions that it has had, by their hash */
+} PatchedSite;
+
 typedef struct {
     const char *path, *name;
     uint64_t base;
     uint32_t size;
     bool is_windows_own;
     bool is_planned; /* its probes have been looked for */
-    IntMap patched_exits;
-    IntMap probed; /* the RVAs that have a site */
+    /* These are by RVA. */
+    IntMap probed;        /* it has a site, if only a planned one */
+    IntMap patched_sites; /* its PatchedSite */
+    IntMap patched_exits; /* the address of its Patch in the target */
+    IntMap exit_users;    /* how many patched sites need that exit */
 
     SymbolModule *symbols;
     bool owns_symbols;

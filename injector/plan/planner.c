@@ -4,6 +4,7 @@
 #include "probes/compile/compile.h"
 #include "probes/run/evaluate.h"
 #include "probes/shared/locks.h"
+#include "probes/shared/protocol.h"
 
 typedef struct {
     RequestedProbes *requested_probes;
@@ -30,8 +31,8 @@ uint32_t site_payload_capacity(const PlannedSite *site) {
                       (wants_stack ? sizeof(RingPart) + RING_DEEPEST_STACK * sizeof(uint64_t) : 0));
 }
 
-/* NULL if the function already has a site from an earlier plan. */
-static PlannedSite *site_for(Planner *planner, const ProbeTarget *target) {
+/* NULL if the requested probe has been taken off this function. */
+static PlannedSite *site_for(Planner *planner, const RequestedProbe *requested, const ProbeTarget *target) {
     TargetModule *module = module_set_at(planner->set, target->module.base);
     ProloguePlan prologue = {.rva = target->rva};
     if (!(planner->flags & PLAN_CHECK)) {
@@ -41,8 +42,13 @@ static PlannedSite *site_for(Planner *planner, const ProbeTarget *target) {
                                            .reason = "its code cannot be read",
                                            .rva = target->rva};
     }
+    if (!(planner->flags & PLAN_CHECK) &&
+        !requested_wants(requested, requested_place(module->name, prologue.rva))) {
+        return NULL;
+    }
     uint64_t *slot = int_map_slot(&planner->planning->by_address, module->base + prologue.rva);
-    if (!*slot && !(*int_map_slot(&module->probed, prologue.rva))++) {
+    if (!*slot) {
+        (void)int_map_slot(&module->probed, prologue.rva);
         PlannedSite *site = ARENA_NEW(&planner->planning->arena, PlannedSite);
         *site = (PlannedSite){.module = module, .target = *target, .prologue = prologue};
         vector_push(&planner->planning->sites, site);
@@ -78,6 +84,17 @@ static bool compile_action(Planner *planner, const RequestedProbe *requested, co
         requested->kind != ACTION_CAPTURE || (action_program(action) && action_program(action)->has_leave);
     *misfit = compiled.warning;
     return true;
+}
+
+/* A requested probe can reach a function twice, as through a forwarder and in its own module. */
+static bool note_requester(PlannedSite *site, uint32_t requester, const PlannedAction *action) {
+    if (!requesters_have(&site->requesters, requester)) {
+        vector_push(&site->requesters, requester);
+        return true;
+    }
+    const PlannedAction *last = site->actions.count ? vector_last(&site->actions) : NULL;
+    return !last || last->kind != action->kind || last->code.size != action->code.size ||
+           (last->code.size && memcmp(last->code.data, action->code.data, last->code.size) != 0);
 }
 
 static void add_action(PlannedSite *site, const RequestedProbe *requested, const ProbeTarget *target,
@@ -116,8 +133,9 @@ static bool plan_targets(Planner *planner, const RequestedProbe *requested, cons
         }
         first_misfit = first_misfit ? first_misfit : misfit;
         misfits += misfit != NULL;
-        PlannedSite *site = site_for(planner, target);
-        if (site) {
+        PlannedSite *site = site_for(planner, requested, target);
+        if (site &&
+            note_requester(site, (uint32_t)(requested - planner->requested_probes->list.items), &action)) {
             add_action(site, requested, target, action);
         }
     }
@@ -143,7 +161,9 @@ static bool find_targets(Planner *planner, const RequestedProbe *requested, size
     for (size_t i = 0; i < module_count; i++) {
         TargetModule *module = planner->set->modules.items[i];
         ProbeModule found;
-        if (!module->is_planned && probe_applies_to(spec, str_from(module->path), module->is_windows_own) &&
+        bool is_due =
+            planner->flags & PLAN_CHOSEN ? strcmp(module->name, AGENT_FILE_NAME) != 0 : !module->is_planned;
+        if (is_due && probe_applies_to(spec, str_from(module->path), module->is_windows_own) &&
             module_for_probes(planner->set, module, &found)) {
             has_failed |= probe_resolve(spec, &found, &planner->finder, &planner->planning->arena, targets,
                                         &misses, error) == PROBE_FAILED;
@@ -209,7 +229,7 @@ static bool plan_requested(Planner *planner, RequestedProbe *requested, size_t m
 static int by_address(const void *a, const void *b) {
     const PlannedSite *first = *(const PlannedSite *const *)a;
     const PlannedSite *second = *(const PlannedSite *const *)b;
-    return COMPARE(first->module->base + first->prologue.rva, second->module->base + second->prologue.rva);
+    return COMPARE(site_address(first), site_address(second));
 }
 
 bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned flags, Planning *planning,
@@ -224,12 +244,14 @@ bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned fl
     size_t module_count = set->modules.count;
     Error problem;
     for (size_t i = 0; i < requested_probes->list.count; i++) {
-        if (!plan_requested(&planner, &requested_probes->list.items[i], module_count, &problem)) {
+        RequestedProbe *requested = &requested_probes->list.items[i];
+        bool is_due = flags & PLAN_CHOSEN ? requested->is_chosen : !requested->is_removed;
+        if (is_due && !plan_requested(&planner, requested, module_count, &problem)) {
             *error = problem;
             return false;
         }
     }
-    for (size_t i = 0; i < module_count; i++) {
+    for (size_t i = 0; i < module_count && !(flags & PLAN_CHOSEN); i++) {
         set->modules.items[i]->is_planned = true;
     }
     vector_sort(&planning->sites, by_address);
@@ -242,9 +264,14 @@ bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned fl
     return true;
 }
 
+void site_free(PlannedSite *site) {
+    vector_free(&site->actions);
+    vector_free(&site->requesters);
+}
+
 void planning_free(Planning *planning) {
     for (size_t i = 0; i < planning->sites.count; i++) {
-        vector_free(&planning->sites.items[i]->actions);
+        site_free(planning->sites.items[i]);
     }
     vector_free(&planning->sites);
     vector_free(&planning->warnings);

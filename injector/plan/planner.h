@@ -24,6 +24,9 @@ typedef struct {
     bool has_trigger;
     uint32_t probe;
     uint64_t max_calls;
+    Requesters requesters;
+    uint64_t patch; /* the address of its Patch in the target, once it has one */
+    bool is_reused; /* that Patch and its code are from an earlier plan */
 } PlannedSite;
 
 typedef struct {
@@ -41,13 +44,17 @@ typedef enum {
        warning. */
     PLAN_STRICT = 2,
     /* A requested probe that names no module may be meant for a process that is still to come. */
-    PLAN_EXPECT_CHILDREN = 4
+    PLAN_EXPECT_CHILDREN = 4,
+    /* Only the requested probes that are marked `is_chosen`, but in the modules that have been planned too.
+     */
+    PLAN_CHOSEN = 8
 } PlanFlags;
 
 /* Plans the set's modules that have not been planned. */
 bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned flags, Planning *planning,
                   Error *error);
 void planning_free(Planning *planning);
+void site_free(PlannedSite *site);
 
 /* NULL if the action is not a capture or a trigger, or has nothing to evaluate. */
 static inline const ProbeProgram *action_program(const PlannedAction *action) {
@@ -56,6 +63,18 @@ static inline const ProbeProgram *action_program(const PlannedAction *action) {
 
 /* The bytes of a record that the site's captures can fill. */
 uint32_t site_payload_capacity(const PlannedSite *site);
+
+static inline uint64_t site_address(const PlannedSite *site) {
+    return site->module->base + site->prologue.rva;
+}
+
+static inline bool requesters_have(const Requesters *requesters, uint32_t requester) {
+    bool found = false;
+    for (size_t i = 0; i < requesters->count; i++) {
+        found |= requesters->items[i] == requester;
+    }
+    return found;
+}
 
 static inline void site_refuse(PlannedSite *site, const char *reason) {
     site->prologue.status = PROLOGUE_REFUSED;

@@ -1,5 +1,6 @@
 #include "injector/plan/probe_table.h"
 
+#include "base/system.h"
 #include "base/utf.h"
 
 /* By default the probes share a budget of calls equally, within these bounds for each. */
@@ -8,10 +9,13 @@ enum { CALL_BUDGET = 1000000, FEWEST_CALLS = 100, MOST_CALLS = 100000, MOST_FOLD
 void probe_table_init(ProbeTable *table, Spool *spool, const RecordOptions *options) {
     bool is_unlimited = options->max_calls == 0 || options->observer.last_ns;
     *table = (ProbeTable){.spool = spool, .max_calls = is_unlimited ? INT64_MAX : options->max_calls};
-    vector_push(&table->probes, (KnownProbe){"", "", 0, false}); /* CALIBRATION_PROBE */
+    vector_push(&table->probes, (KnownProbe){.module = "", .function = ""}); /* CALIBRATION_PROBE */
 }
 
 void probe_table_free(ProbeTable *table) {
+    for (size_t i = 0; i < table->probes.count; i++) {
+        vector_free(&table->probes.items[i].requesters);
+    }
     vector_free(&table->probes);
     str_map_free(&table->ids);
     str_map_free(&table->layout_ids);
@@ -28,7 +32,9 @@ uint32_t probe_table_count(ProbeTable *table) {
 
 static void describe(ProbeTable *table, const PlannedSite *site) {
     const ProbeTarget *target = &site->target;
-    const KnownProbe *known = &table->probes.items[site->probe];
+    KnownProbe *known = &table->probes.items[site->probe];
+    known->status = site->prologue.status;
+    known->reason = site->prologue.reason ? arena_cstr(&table->arena, site->prologue.reason) : NULL;
     SpoolProbe probe = {.max_calls = site->max_calls,
                         .id = site->probe,
                         .rva = site->prologue.rva,
@@ -72,12 +78,17 @@ static void number_site(ProbeTable *table, PlannedSite *site, uint64_t max_calls
     text_char(key, '!');
     text_add(key, site->target.name);
     text_bytes(key, &site->prologue.rva, sizeof site->prologue.rva);
+    text_char(key, site->is_shown ? '+' : '-');
     StrMapEntry *entry = str_map_slot(&table->ids, text_str(key));
+    entry->value = entry->value ? entry->value : site->probe;
     if (!entry->value) {
         entry->value = table->probes.count;
         vector_push(&table->probes,
-                    (KnownProbe){arena_cstr(&table->arena, site->module->name),
-                                 arena_cstr(&table->arena, site->target.name), max_calls, false});
+                    (KnownProbe){.module = arena_cstr(&table->arena, site->module->name),
+                                 .function = arena_cstr(&table->arena, site->target.name),
+                                 .max_calls = max_calls,
+                                 .is_shown = site->is_shown,
+                                 .place = requested_place(site->module->name, site->prologue.rva)});
     }
     site->probe = (uint32_t)entry->value;
     site->max_calls = table->probes.items[site->probe].max_calls;
@@ -114,14 +125,50 @@ void probe_table_settle(ProbeTable *table, const PlannedSite *site) {
     KnownProbe *known = &table->probes.items[site->probe];
     if (site->prologue.status != PROLOGUE_REFUSED) {
         known->was_installed = true;
+        for (size_t i = 0; i < site->requesters.count; i++) {
+            if (!requesters_have(&known->requesters, site->requesters.items[i])) {
+                vector_push(&known->requesters, site->requesters.items[i]);
+            }
+        }
     } else if (!known->was_installed) {
         describe(table, site);
     } else if (site->is_shown) {
-        spool_note(table->spool, "calls",
-                   "%s!%s was not probed in one of the processes or loads, so calls are missing: %s.",
-                   known->module, known->function, site->prologue.reason);
+        spool_note(
+            table->spool, "calls",
+            "%s!%s was not probed in one of the processes, loads or changes, so calls are missing: %s.",
+            known->module, known->function, site->prologue.reason);
     }
     lock_release(&table->lock);
+}
+
+/* INT64_MAX if none of the user's probes wants it. */
+static int64_t wanted_since(const KnownProbe *known, const RequestedProbes *requested_probes) {
+    int64_t since_ns = INT64_MAX;
+    for (size_t i = 0; i < known->requesters.count; i++) {
+        const RequestedProbe *requested = &requested_probes->list.items[known->requesters.items[i]];
+        if (!requested_is_hook(requested) && requested_wants(requested, known->place)) {
+            since_ns = MIN(since_ns, requested->since_ns);
+        }
+    }
+    return since_ns;
+}
+
+void probe_table_note_activity(ProbeTable *table, const RequestedProbes *requested_probes, int64_t begin_ns) {
+    int64_t now_ns = system_now_ns();
+    for (uint32_t id = 0; id < table->probes.count; id++) {
+        KnownProbe *known = &table->probes.items[id];
+        int64_t since_ns = wanted_since(known, requested_probes);
+        if (known->is_active == (since_ns != INT64_MAX)) {
+            continue;
+        }
+        if (known->is_active && begin_ns) {
+            known->active_ns += now_ns - MAX(known->changed_ns, begin_ns);
+        }
+        known->is_active = !known->is_active;
+        known->changed_ns = known->is_active ? MAX(since_ns, known->changed_ns) : now_ns;
+        SpoolActivity activity = {known->changed_ns, id, known->is_active};
+        SPOOL_BLOCK(table->spool, SPOOL_ACTIVITY, SPOOL_PART(activity));
+    }
 }
 
 void probe_table_add_unmatched(ProbeTable *table, const RequestedProbe *requested, const char *reason) {
@@ -130,8 +177,9 @@ void probe_table_add_unmatched(ProbeTable *table, const RequestedProbe *requeste
     lock_acquire(&table->lock);
     PlannedSite site = {.is_shown = true, .probe = (uint32_t)table->probes.count};
     site_refuse(&site, reason);
-    vector_push(&table->probes, (KnownProbe){arena_str(&table->arena, text_str(&module)),
-                                             arena_str(&table->arena, requested->spec->function), 0, false});
+    vector_push(&table->probes,
+                (KnownProbe){.module = arena_str(&table->arena, text_str(&module)),
+                             .function = arena_str(&table->arena, requested->spec->function)});
     describe(table, &site);
     lock_release(&table->lock);
     text_free(&module);

@@ -12,6 +12,15 @@ typedef struct {
     const char *module, *function;
     uint64_t max_calls;
     bool was_installed;
+
+    /* Only the main thread uses these. */
+    bool is_shown, is_active;
+    PrologueStatus status;
+    const char *reason;
+    uint64_t place;        /* as requested_place() gives it */
+    Requesters requesters; /* all that have had it patched, whether or not they still want it */
+    int64_t changed_ns;    /* when `is_active` last did */
+    int64_t active_ns;     /* until then */
 } KnownProbe;
 
 typedef struct {
@@ -32,6 +41,9 @@ uint32_t probe_table_count(ProbeTable *table);
 bool probe_table_add(ProbeTable *table, Planning *planning, Error *error);
 /* Once it is known whether a site was patched. */
 void probe_table_settle(ProbeTable *table, const PlannedSite *site);
+/* Notes in the spool which probes have become active or ceased to be. One is active while a requested probe
+ * wants it, also when its module is not loaded, since no call can be missed then. */
+void probe_table_note_activity(ProbeTable *table, const RequestedProbes *requested_probes, int64_t begin_ns);
 /* Shows a requested probe that never found its function as a refused probe. */
 void probe_table_add_unmatched(ProbeTable *table, const RequestedProbe *requested, const char *reason);
 

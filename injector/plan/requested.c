@@ -6,7 +6,8 @@ static bool add_probes(RequestedProbes *requested_probes, const char *text, Acti
     ProbeSpecList specs = {0};
     bool parsed = probe_parse_lines(&requested_probes->arena, str_from(text), &specs, error);
     for (size_t i = 0; i < specs.count; i++) {
-        RequestedProbe requested = {.spec = specs.items[i], .kind = kind};
+        RequestedProbe requested = {
+            .spec = specs.items[i], .kind = kind, .changed_in = requested_probes->changes};
         requested.is_optional = requested_is_hook(&requested);
         vector_push(&requested_probes->list, requested);
     }
@@ -33,6 +34,7 @@ static bool add_scripts(RequestedProbes *requested_probes, const RecordOptions *
 
 /* The agent must see each exception before the program does, and each thread that resumes after one. */
 static bool add_exception_hooks(RequestedProbes *requested_probes, Error *error) {
+    requested_probes->has_exception_hooks = true;
     return add_probes(requested_probes, "ntdll!RtlAddVectoredExceptionHandler", ACTION_STAY_FIRST_HANDLER,
                       error) &&
            add_probes(requested_probes, "ntdll!NtContinue", ACTION_RESUME, error);
@@ -70,7 +72,32 @@ bool requested_probes_read(RequestedProbes *requested_probes, const RecordOption
             add_probes(requested_probes, "ntdll!NtCreateUserProcess", ACTION_FOLLOW_CHILD, error));
 }
 
+uint32_t requested_probes_intern(RequestedProbes *requested_probes, const char *text) {
+    for (size_t i = 0; i < requested_probes->list.count; i++) {
+        const RequestedProbe *requested = &requested_probes->list.items[i];
+        if (requested->kind == ACTION_CAPTURE && strcmp(requested->spec->text, text) == 0) {
+            return (uint32_t)i;
+        }
+    }
+    Error error;
+    const ProbeSpec *spec = probe_parse(&requested_probes->arena, str_from(text), &error);
+    vector_push(&requested_probes->list,
+                (RequestedProbe){.spec = spec, .kind = ACTION_CAPTURE, .is_removed = true});
+    return (uint32_t)requested_probes->list.count - 1;
+}
+
+void requested_probes_add_hooks(RequestedProbes *requested_probes) {
+    Error error;
+    requested_probes->has_probes = true;
+    if (!requested_probes->has_exception_hooks) {
+        add_exception_hooks(requested_probes, &error);
+    }
+}
+
 void requested_probes_free(RequestedProbes *requested_probes) {
+    for (size_t i = 0; i < requested_probes->list.count; i++) {
+        int_map_free(&requested_probes->list.items[i].exclusions);
+    }
     scripts_free(requested_probes->scripts);
     vector_free(&requested_probes->list);
     arena_free(&requested_probes->arena);

@@ -66,7 +66,7 @@ static Patch patch_for(Original original, uint64_t to) {
         return (Patch){.entry = full, .relocated_size = MAX(original.size, full.size)};
     }
     return (Patch){jump_piece(module, original.rva, module->base + original.jump_rva, 2), full, original.size,
-                   PATCH_PENDING};
+                   PATCH_PENDING, WISH_IN};
 }
 
 static void add_function(Builder *builder, size_t begin, size_t end, size_t unwind) {
@@ -297,6 +297,24 @@ static uint64_t place(Builder *builder, HANDLE process) {
     return remote_fill(process, address, span_of(builder->data.data, builder->data.size), PAGE_READWRITE);
 }
 
+/* Its address in the target, or 0 if this plan has no patch there. */
+static uint64_t patch_at(const Builder *builder, const TargetModule *module, uint32_t rva) {
+    Patch key = {.entry.address = (uint8_t *)(module->base + rva)};
+    const Patch *patch = bsearch(&key, builder->patches.items, builder->patches.count, sizeof key, by_entry);
+    return patch ? (uint64_t)(builder->upload.plan.patches + (patch - builder->patches.items)) : 0;
+}
+
+static void note_patches(const Builder *builder, PlannedSite *site) {
+    site->patch = patch_at(builder, site->module, site->prologue.rva);
+    for (size_t i = 0; i < site->prologue.exit_count; i++) {
+        uint32_t rva = site->prologue.exits[i].rva;
+        uint64_t patch = patch_at(builder, site->module, rva);
+        if (patch) {
+            *int_map_slot(&site->module->patched_exits, rva) = patch;
+        }
+    }
+}
+
 static void build(Builder *builder, HANDLE process, PlannedSite *const *sites, size_t count) {
     const uint64_t pointers[] = {builder->agent->enter_routine, builder->agent->leave_routine,
                                  builder->agent->watch_entry_routine, builder->agent->watch_exit_routine,
@@ -313,6 +331,9 @@ static void build(Builder *builder, HANDLE process, PlannedSite *const *sites, s
         builder->upload.plan_address = place(builder, process);
     } else {
         remote_release(process, builder->code_address);
+    }
+    for (size_t i = 0; builder->upload.plan_address && i < builder->upload.patched.count; i++) {
+        note_patches(builder, builder->upload.patched.items[i]);
     }
 }
 
@@ -363,6 +384,8 @@ static const char *patch_failure(uint32_t state) {
         return "a thread never left its first instructions";
     case PATCH_DENIED:
         return "Windows would not let its code be changed";
+    case PATCH_NO_ROOM:
+        return "the agent has no room for more: a recording can add about 4,000 different sets of probes";
     default:
         return "the program went on before the probe was ready";
     }
@@ -383,6 +406,14 @@ void upload_read_outcome(HANDLE process, const Upload *upload) {
         }
     }
     free(patches);
+}
+
+void upload_read_reused_outcome(HANDLE process, PlannedSite *site) {
+    Patch patch = {0};
+    native_read(process, site->patch, &patch, sizeof patch);
+    if (patch_failure(patch.state)) {
+        site_refuse(site, patch_failure(patch.state));
+    }
 }
 
 void upload_free(Upload *upload) {

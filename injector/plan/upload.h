@@ -21,6 +21,8 @@ Upload upload_sites(HANDLE process, const Mailbox *agent, PlannedSite *const *si
                     uint64_t next, uint64_t reserved);
 /* After the agent has applied it: refuses the sites whose patch did not go in. */
 void upload_read_outcome(HANDLE process, const Upload *upload);
+/* The same for a site whose patch from an earlier plan was put back. */
+void upload_read_reused_outcome(HANDLE process, PlannedSite *site);
 void upload_free(Upload *upload);
 
 #endif

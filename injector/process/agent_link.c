@@ -15,7 +15,7 @@ typedef struct {
     char start_name[32];
 } Bootstrap; /* the agent's path follows */
 
-_Static_assert(offsetof(Bootstrap, load_library) == 0x38 && sizeof(Bootstrap) == 0x70,
+_Static_assert(offsetof(Bootstrap, load_library) == 0x40 && sizeof(Bootstrap) == 0x78,
                "as bootstrap.S has them");
 
 extern const uint8_t bootstrap_begin[], bootstrap_end[];
@@ -59,6 +59,7 @@ static bool hand_over_all(const AgentLink *link, const AgentSetup *setup, HANDLE
     return hand_over(setup->requested, process, EVENT_MODIFY_STATE, &start->requested) &&
            hand_over(link->answered, process, SYNCHRONIZE, &start->answered) &&
            hand_over(link->detach, process, SYNCHRONIZE | EVENT_MODIFY_STATE, &start->detach) &&
+           hand_over(link->changed, process, SYNCHRONIZE, &start->changed) &&
            hand_over(section, process, FILE_MAP_READ | FILE_MAP_WRITE, &start->section) &&
            hand_over(GetCurrentProcess(), process, SYNCHRONIZE, &start->recorder);
 }
@@ -114,6 +115,7 @@ bool agent_link_open(AgentLink *link, const AgentSetup *setup, Error *error) {
         path_join(&arena, path_folder(str_from(system_program_path(&arena))), STR(AGENT_FILE_NAME));
     *link = (AgentLink){.process = setup->process,
                         .answered = CreateEventW(NULL, FALSE, FALSE, NULL),
+                        .changed = CreateEventW(NULL, FALSE, FALSE, NULL),
                         .detach = CreateEventW(NULL, TRUE, FALSE, NULL)};
     HANDLE section = create_ring(link, setup);
     bool opened =
@@ -138,6 +140,7 @@ void agent_link_close(AgentLink *link) {
         UnmapViewOfFile(link->ring);
     }
     native_close(link->answered);
+    native_close(link->changed);
     native_close(link->detach);
     *link = (AgentLink){0};
 }
@@ -178,6 +181,12 @@ bool agent_link_take(AgentLink *link, Mailbox *request) {
     link->taken = asked;
     memcpy(request, mailbox, sizeof *request);
     return true;
+}
+
+void agent_link_switch(AgentLink *link, uint64_t switches, size_t count) {
+    Mailbox *mailbox = (Mailbox *)link->ring->mailbox;
+    mailbox->switches = (PatchSwitch *)switches;
+    mailbox->switch_count = count;
 }
 
 void agent_link_answer(AgentLink *link, uint64_t plans, uint64_t script_plan, uint64_t script_plan_size) {

@@ -18,7 +18,7 @@ typedef struct {
 } AgentSetup;
 
 typedef struct {
-    HANDLE process, answered, detach;
+    HANDLE process, answered, changed, detach;
     RingHeader *ring;
     size_t section_size;
     uint64_t start_address;  /* of the AgentStart in the target */
@@ -37,6 +37,8 @@ bool agent_link_has_failed(AgentLink *link, Error *error);
 
 /* Copies out a request that has not been taken yet. */
 bool agent_link_take(AgentLink *link, Mailbox *request);
+/* Adds PatchSwitches, which are in the target, to the next answer. */
+void agent_link_switch(AgentLink *link, uint64_t switches, size_t count);
 /* Lets the asking thread go on. */
 void agent_link_answer(AgentLink *link, uint64_t plans, uint64_t script_plan, uint64_t script_plan_size);
 

@@ -7,11 +7,11 @@
 
 #define ERROR 0x00
 #define REQUESTED 0x08
-#define LOAD_LIBRARY 0x38
-#define GET_PROC_ADDRESS 0x40
-#define SET_EVENT 0x48
-#define START_NAME 0x50
-#define PATH 0x70
+#define LOAD_LIBRARY 0x40
+#define GET_PROC_ADDRESS 0x48
+#define SET_EVENT 0x50
+#define START_NAME 0x58
+#define PATH 0x78
 
 .globl bootstrap_begin, bootstrap_end
 bootstrap_begin:

@@ -23,6 +23,7 @@ typedef struct {
     DWORD error; /* why the agent did not load or start; `requested` is set after it */
     DWORD size;  /* of this struct and the ring's header together, as a check on versions */
     HANDLE requested, answered, detach, section, recorder;
+    HANDLE changed;      /* set to make the agent ask REQUEST_CHANGE */
     bool has_own_thread; /* else it is called on the program's main thread, and must return */
     bool uses_cfg;
 } AgentStart;
@@ -38,6 +39,7 @@ typedef enum {
     REQUEST_SCRIPTS = 1,
     REQUEST_START,     /* probes for the modules loaded so far */
     REQUEST_MODULE,    /* probes for a DLL whose code has not run yet */
+    REQUEST_CHANGE,    /* the probes that have been added and removed since */
     REQUEST_INSTALLED, /* the last answer's patches now hold their outcome */
     REQUEST_UNLOADED,
     REQUEST_CHILD,       /* a process that has been created and has not run yet */
@@ -60,8 +62,15 @@ typedef enum {
     PATCH_APPLIED,
     PATCH_CODE_CHANGED,
     PATCH_THREAD_INSIDE,
-    PATCH_DENIED
+    PATCH_DENIED,
+    PATCH_NO_ROOM
 } PatchState;
+
+typedef enum {
+    WISH_IN,
+    WISH_OUT,
+    WISH_OUT_WHEN_IDLE /* for an exit's patch, which a call that is under way still needs */
+} PatchWish;
 
 enum { PATCH_MOST_BYTES = 6 };
 
@@ -74,8 +83,14 @@ typedef struct {
 typedef struct {
     PatchPiece entry, padding; /* the second is empty unless the prologue is too short for a full jump */
     uint32_t relocated_size;
-    uint32_t state;
+    uint16_t state, wish;
 } Patch;
+
+/* Takes a patch of an earlier plan out, or puts it back. */
+typedef struct {
+    Patch *patch;
+    uint64_t wish;
+} PatchSwitch;
 
 /* An instruction and its relocated copy: one is an RVA, and the other an offset in the plan's code. */
 typedef struct {
@@ -113,6 +128,8 @@ typedef struct {
         unwind_handler;
 
     Plan *plans;
+    PatchSwitch *switches; /* made in the same pause as the plans; the agent frees them */
+    uint64_t switch_count;
     void *script_plan; /* with the answer to REQUEST_SCRIPTS; freed like a Plan */
     uint64_t script_plan_size;
 } Mailbox;

@@ -16,6 +16,10 @@ typedef enum {
     "WHEN unmatched IS NULL THEN iif(skipped = 0 OR kept <= 10, 0, 2) ELSE iif(skipped > unmatched, 1, 0) "  \
     "END"
 
+/* Whether a row of t_probe was added or removed while recording. */
+#define SQL_IS_PARTIAL                                                                                       \
+    "status != 'refused' AND active_ns < (SELECT value + 0 FROM t_meta WHERE key = 'duration_ns')"
+
 /* From a row's `weight`. One that is not known counts as 1. */
 static inline int64_t cursor_weight(const Cursor *call, int column) {
     int64_t weight = cursor_amount(call, column);

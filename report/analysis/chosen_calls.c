@@ -60,7 +60,7 @@ static bool is_chosen(const IntMap *functions, const CatalogFunction *function) 
            int_map_find(functions, function_key(module, name, str_from(function->parameters)));
 }
 
-enum { PROBE_ID, FUNCTION, KEPT, CALLS, IS_ACTIVE, KEEPING, UNMATCHED };
+enum { PROBE_ID, FUNCTION, KEPT, CALLS, IS_ACTIVE, KEEPING, UNMATCHED, IS_PARTIAL };
 
 /* How the calls of a named probe are counted: by their weights, or all at once since stacks show them. */
 enum { BY_WEIGHT = 1, BY_STACK };
@@ -70,7 +70,8 @@ static bool add_probe(Scope *scope, ChosenCalls *chosen, const CallFilter *filte
                       IntMap *probes) {
     Keeping keeping = (Keeping)cursor_integer(row, KEEPING);
     bool by_stack = keeping != KEPT_ALL && !cursor_integer(row, UNMATCHED) &&
-                    !call_filter_has_condition(filter) && !scope->filters->all_threads;
+                    !cursor_integer(row, IS_PARTIAL) && !call_filter_has_condition(filter) &&
+                    !scope->filters->all_threads;
     *int_map_slot(probes, (uint64_t)cursor_integer(row, PROBE_ID)) = by_stack ? BY_STACK : BY_WEIGHT;
     if (by_stack) {
         OverloadName probed = overload_name_split(cursor_str(row, FUNCTION));
@@ -90,7 +91,7 @@ static bool find_probes(Scope *scope, ChosenCalls *chosen, const CallFilter *fil
     bool any_named = false, is_supported = true;
     for (Cursor row =
              trace_select(scope->trace, "SELECT id, function, kept, calls, status = 'active', " SQL_KEEPING
-                                        ", unmatched FROM t_probe");
+                                        ", unmatched, " SQL_IS_PARTIAL " FROM t_probe");
          cursor_next(&row);) {
         suggest_offer(&near, cursor_str(&row, FUNCTION));
         Str module = str_from(catalog_probe_module(scope->catalog, cursor_integer(&row, 0)));

@@ -32,6 +32,8 @@ static ProbeTimes read_probe(ProbeSet *set, const Cursor *row) {
                         .cost_ns = cursor_amount(row, 10),
                         .untimed = cursor_is_null(row, 20) ? -1 : cursor_amount(row, 20)};
     probe.keeping = (Keeping)cursor_integer(row, 21);
+    probe.active_ns = cursor_is_null(row, 23) ? -1 : cursor_amount(row, 23);
+    probe.is_partial = cursor_integer(row, 24);
     if (set->from_kept_calls) {
         probe.is_withheld = probe.keeping == KEPT_BIASED;
         return probe;
@@ -143,7 +145,7 @@ ProbeSet probe_set_load(Scope *scope) {
              scope->trace, "SELECT id, module, function, status, reason, folded_with, skipped, lost, "
                            "inlined_sites, own_overhead_ns, cost_ns, histogram, calls, kept, total_ns, "
                            "overhead_ns, self_ns, self_overhead_ns, min_ns, max_ns, untimed, " SQL_KEEPING
-                           ", sum_ns FROM t_probe");
+                           ", sum_ns, active_ns, " SQL_IS_PARTIAL " FROM t_probe");
          cursor_next(&row);) {
         const char *module = catalog_probe_module(scope->catalog, cursor_integer(&row, 0));
         if (scope_keeps_name(scope, module, cursor_text(&row, 2))) {
@@ -308,6 +310,10 @@ bool probe_is_folded(const ProbeTimes *probe) {
 
 bool probe_only_counts(const ProbeTimes *probe) {
     return strcmp(probe->status, "entry-only") == 0 && probe->calls;
+}
+
+bool probe_is_partial(const ProbeTimes *probe) {
+    return probe->is_partial;
 }
 
 bool probe_is_partly_timed(const ProbeTimes *probe) {

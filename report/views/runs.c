@@ -33,6 +33,10 @@ static void collect_warnings(RunFacts *run, Scope *scope, const Profile *cpu, co
     if (run->has_calls) {
         warn_about_source(table, scope, "calls");
     }
+    if (run->has_partial_probes) {
+        table_warn(table, "Some probes were in for only part of the recording, so their calls are compared, "
+                          "but not their totals.");
+    }
     if (run->from_kept_calls) {
         warn_about_kept_calls(table, scope);
     }

@@ -27,6 +27,9 @@ static void warn_about_some(const ProbeSet *set, Table *table, bool (*applies)(c
 }
 
 void warn_about_probes(Table *table, const ProbeSet *set) {
+    warn_about_some(
+        set, table, probe_is_partial,
+        "Probed for only part of the recording, so the calls of the rest are missing (see `active_ns`)");
     warn_about_some(set, table, probe_is_too_short,
                     "Too short for the timing to mean much (trust the count, and sample for the time)");
     warn_about_some(set, table, probe_is_much_corrected,

@@ -15,6 +15,12 @@ sonde_test(record LIBRARIES sonde_symbols NEEDS subject subject_plugin subject_r
 sonde_test(kept_calls NEEDS phased)
 sonde_test(record_control NEEDS subject subject_plugin)
 sonde_test(record_interrupted NEEDS subject)
+sonde_test_target(steered steered.c ../agent/targets/watched.S)
+sonde_test(steering LIBRARIES sonde_injector NEEDS steered subject_plugin)
+# One of its tests is itself a recorder, which looks for the agent beside it.
+add_custom_command(TARGET test_steering POST_BUILD VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:sonde_agent> $<TARGET_FILE_DIR:test_steering>)
+set_property(TARGET test_steering APPEND PROPERTY LINK_DEPENDS $<TARGET_FILE:sonde_agent>)
 sonde_test_target(launched launched.c)
 sonde_test(launch LIBRARIES sonde_injector NEEDS launched)
 target_link_options(test_launch PRIVATE LINKER:--wrap=process_own_rights)

@@ -96,12 +96,13 @@ static void stop_ends_a_background_recording(void **state) {
     Process *subject = start_subject(SUBJECT);
     const char *pid = formatted("%u", process_id(subject));
     assert_contains(RECORD("--background", "--pid", pid, "-p", "frame").err, "sonde stop");
-    assert_contains(expect_status(SONDE("report", "probes", TRACE), 1).err, "still being recorded");
+    assert_contains(SONDE_OK("report", "probes", TRACE).out, "still running");
+    assert_contains(SONDE_OK("probe", "add", "step", TRACE).out, "step");
     assert_contains(
         SONDE_OK("record", "-o", "second.sonde", "--pid", pid, "-p", "step", "--duration", "100ms").err,
         "another recording has probes in it");
     assert_contains(SONDE_OK("stop", TRACE).err, "frame");
-    assert_rows("SELECT calls > 0, lost FROM probes", "1|0");
+    assert_rows("SELECT calls > 0, lost FROM probes WHERE function = 'frame'", "1|0");
     expect_status(SONDE("stop", TRACE), 1);
     assert_contains(expect_status(run(RECORD_WORDS("--background", "--pid", pid, "-p", "stpe")), 1).err,
                     "`step`");

@@ -54,7 +54,7 @@ static void linux_leaves_a_running_recording_alone(void **state) {
                                                       "--", SUBJECT, "until", fresh_signal()),
                                         "running");
     assert_true(file_is_being_written(scratch_path("live.sonde.spool")));
-    assert_contains(expect_status(SONDE("report", "probes", "live.sonde"), 1).err, "still being recorded");
+    assert_contains(SONDE_OK("report", "probes", "live.sonde").out, "still running");
     give_signal();
     await_finished_file();
     expect_status(run_finish(recorder), 0);

@@ -60,9 +60,14 @@ static void write_extent(const Contents *contents, TraceWriter *writer) {
         trace_set_meta_number(writer, "window_start_ns", contents->window_ns - contents->begin_ns);
     }
     if (!contents->has_end) {
-        trace_set_meta_number(writer, "recovered", 1);
+        trace_set_meta_number(writer, contents->is_running ? "running" : "recovered", 1);
     }
-    if (!contents->has_end && contents->has_window) {
+    if (contents->is_running) {
+        trace_add_note(writer, "all", "The recording is still running, and this is its first %s. %s",
+                       format_duration(duration_ns).text,
+                       contents->has_window ? "Under --last it has only the probes' totals until it ends."
+                                            : "Waits that have not ended may be missing.");
+    } else if (!contents->has_end && contents->has_window) {
         trace_add_note(writer, "all",
                        "The recording was interrupted (the recorder was killed, or the disk filled) before "
                        "the window of --last was saved. Its latest part, or all of it, is lost.");
@@ -101,7 +106,9 @@ static void write_kernel_trace(Contents *contents, TraceWriter *writer, const Ke
     if (etl_import(writer, &path, 1, &options, NULL, &error)) {
         return;
     }
-    if (file_exists(path)) {
+    if (contents->is_running) {
+        error_set(&error, "the kernel's log cannot be read until the recording ends.");
+    } else if (file_exists(path)) {
         const char *kept = file_absolute_path(&contents->arena, path);
         trace_set_meta(writer, KEPT_LOG_KEY, kept);
         error_append(&error, " The kernel's log is kept as %s, for `sonde import` or another tool.", kept);
@@ -211,14 +218,29 @@ BuildOutcome spool_build_trace(const char *trace_path, SymbolSearch *search, Err
     return spool_build_and_close(NULL, trace_path, search, error);
 }
 
-bool spool_build_copy(const char *trace_path, const char *copy_path, SymbolSearch *search, Error *error) {
+static bool build_copy(const char *trace_path, const char *copy_path, bool is_running, SymbolSearch *search,
+                       Error *error) {
     Arena arena = {0};
     Contents contents;
-    bool is_built = contents_read(&contents, spool_path_for(&arena, trace_path), error) &&
-                    write_trace(&contents, trace_path, copy_path, search, error);
+    bool is_built = contents_read(&contents, spool_path_for(&arena, trace_path), error);
+    contents.is_running = is_running && !contents.has_end;
+    if (is_built && is_running && !contents.begin_ns) {
+        is_built = error_set(
+            error, "the recording of %s has not begun yet, and holds nothing. Try again once it has.",
+            trace_path);
+    }
+    is_built = is_built && write_trace(&contents, trace_path, copy_path, search, error);
     contents_free(&contents);
     arena_free(&arena);
     return is_built;
+}
+
+bool spool_build_copy(const char *trace_path, const char *copy_path, SymbolSearch *search, Error *error) {
+    return build_copy(trace_path, copy_path, false, search, error);
+}
+
+bool spool_build_so_far(const char *trace_path, const char *copy_path, SymbolSearch *search, Error *error) {
+    return build_copy(trace_path, copy_path, true, search, error);
 }
 
 /* False, after saying so, if the file or folder is still there. */

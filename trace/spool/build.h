@@ -28,6 +28,8 @@ BuildOutcome spool_build_trace(const char *trace_path, SymbolSearch *search, Err
 BuildOutcome spool_build_and_close(Spool *spool, const char *trace_path, SymbolSearch *search, Error *error);
 /* Writes the trace to another place, and changes nothing beside the spool. */
 bool spool_build_copy(const char *trace_path, const char *copy_path, SymbolSearch *search, Error *error);
+/* The same for a recording that is still running, which the trace then says. */
+bool spool_build_so_far(const char *trace_path, const char *copy_path, SymbolSearch *search, Error *error);
 
 /* Deletes a spool, if there is one, and says so if it cannot. False if a recording is still writing it. */
 bool spool_discard(const char *trace_path);
@@ -38,5 +40,9 @@ bool spool_discard(const char *trace_path);
  * to open: `trace_path`, or a temporary copy while its disk is full. Fails if the recording is still going
  * on. */
 const char *spool_recover(Arena *arena, const char *trace_path, Error *error);
+/* The same, but if the recording is still going on, a temporary trace of what it holds so far stands in for
+ * `trace_path` (trace_stand_in()). `on_running`, which may be NULL, is called before that is built. */
+const char *spool_recover_or_peek(Arena *arena, const char *trace_path,
+                                  void (*on_running)(const char *trace_path), Error *error);
 
 #endif

@@ -133,6 +133,15 @@ static void read_probe(Contents *contents, Block *block) {
     probe->folded_with = kept_string(contents, block);
 }
 
+static void read_activity(Contents *contents, Block *block) {
+    SpoolActivity activity;
+    br_copy(&block->body, &activity, sizeof activity);
+    ProbeState *probe = contents_probe(contents, activity.probe);
+    if (probe && (activity.is_active != 0) == (probe->switched_ns.count % 2 == 0)) {
+        vector_push(&probe->switched_ns, clamp_time(activity.time_ns));
+    }
+}
+
 static void read_counted(Contents *contents, Block *block) {
     SpoolCounted counted;
     br_copy(&block->body, &counted, sizeof counted);
@@ -144,6 +153,10 @@ static void read_counted(Contents *contents, Block *block) {
         SpoolOwnCode range;
         br_copy(&block->body, &range, sizeof range);
         own_code_add(&contents->own_code, counted.id, range);
+        ProbeState *watched = range.kind == OWN_WATCHED ? contents_probe(contents, range.probe) : NULL;
+        if (watched) {
+            watched->is_watched = true;
+        }
     }
 }
 
@@ -170,6 +183,9 @@ static void read_block(Contents *contents, Block *block) {
         break;
     case SPOOL_PROBE:
         read_probe(contents, block);
+        break;
+    case SPOOL_ACTIVITY:
+        read_activity(contents, block);
         break;
     case SPOOL_LAYOUT:
     case SPOOL_OWN_CODE:
@@ -237,6 +253,9 @@ void contents_free(Contents *contents) {
             text_free(&ring->script_state);
             vector_free(&ring->lanes_with_open_calls);
         }
+    }
+    for (size_t i = 0; i < contents->probes.count; i++) {
+        vector_free(&contents->probes.items[i].switched_ns);
     }
     vector_free(&contents->probes);
     vector_free(&contents->lanes);

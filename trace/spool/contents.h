@@ -17,6 +17,7 @@ typedef struct {
 
 typedef struct {
     bool is_known;
+    bool is_watched; /* timed at its exits */
     SpoolProbe facts;
     const char *module, *function, *reason, *folded_with;
 
@@ -24,7 +25,8 @@ typedef struct {
     uint64_t kept, passed_over;
     SpoolTotals totals;
     PausedTime paused;
-    uint64_t *histogram; /* NULL while it is empty */
+    uint64_t *histogram;         /* NULL while it is empty */
+    VECTOR(int64_t) switched_ns; /* when it became active, when it ceased to be, and so on */
 } ProbeState;
 
 typedef struct {
@@ -57,6 +59,7 @@ typedef struct {
     ClockMap clock;
     int64_t begin_ns, window_ns, end_ns;
     bool has_end, has_window, has_events;
+    bool is_running;            /* the recorder is still adding to the spool */
     uint32_t failed_start_code; /* 0 if the program started */
     uint64_t damaged_blocks;
     OwnCode own_code;

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#define SPOOL_MAGIC "Sonde spool 2\n\0"
+#define SPOOL_MAGIC "Sonde spool 3\n\0"
 enum { SPOOL_MAGIC_SIZE = 16, SPOOL_LARGEST_BLOCK = 256 << 20 };
 /* A running recorder adds a block at least this often, which shows other machines that it is alive. */
 enum { SPOOL_HEARTBEAT_MS = 250 };
@@ -33,6 +33,7 @@ typedef enum {
     SPOOL_ETL,           /* SpoolEtl, path */
     SPOOL_HOLD,          /* as SPOOL_WAIT */
     SPOOL_PROBE,         /* SpoolProbe, module, function, reason, folded names; the last one counts */
+    SPOOL_ACTIVITY,      /* SpoolActivity */
     SPOOL_LAYOUT,        /* SpoolCounted (id, size), the bytes that name a program's captures */
     SPOOL_OWN_CODE,      /* SpoolCounted (pid, count), SpoolOwnCode each */
     SPOOL_RECORDS,       /* SpoolLane, ring records */
@@ -79,6 +80,12 @@ typedef struct {
     uint32_t status; /* PrologueStatus */
     uint32_t inlined_sites;
 } SpoolProbe;
+
+/* A probe was added or removed. A time of 0 means from the start. */
+typedef struct {
+    int64_t time_ns;
+    uint32_t probe, is_active;
+} SpoolActivity;
 
 typedef enum {
     OWN_THUNK,     /* or, with a `function` of 0, the agent */

@@ -1,4 +1,4 @@
-/* Finishing what a killed recorder left, without taking a running recording for such a one. */
+/* Finishing what a killed recorder left, and reading a running recording without taking it for such a one. */
 #include "base/cache.h"
 #include "base/console.h"
 #include "base/file.h"
@@ -7,6 +7,7 @@
 #include "symbols/search/symbol_search.h"
 #include "trace/spool/build.h"
 #include "trace/spool/format.h"
+#include "trace/store/stand_in.h"
 
 #include <inttypes.h>
 
@@ -85,16 +86,15 @@ static const char *build_or_copy(Arena *arena, const char *trace_path, FileInfo 
     return trace_path;
 }
 
-const char *spool_recover(Arena *arena, const char *trace_path, Error *error) {
+static bool is_running(Arena *arena, const char *trace_path) {
     const char *spool_path = spool_path_for(arena, trace_path);
     FileInfo spool = file_info(spool_path);
-    if (spool.exists &&
-        (file_is_being_written(spool_path) || (spool.size && is_growing(spool_path, spool.size)))) {
-        error_set(error,
-                  "%s is still being recorded. Wait for that to end, or end it with Ctrl+C or `sonde stop`.",
-                  trace_path);
-        return NULL;
-    }
+    return spool.exists &&
+           (file_is_being_written(spool_path) || (spool.size && is_growing(spool_path, spool.size)));
+}
+
+static const char *recover(Arena *arena, const char *trace_path, Error *error) {
+    FileInfo spool = file_info(spool_path_for(arena, trace_path));
     /* An empty spool has nothing to recover, and may be the claim of a recorder that is about to start. */
     if (!spool.size) {
         return trace_path;
@@ -104,4 +104,41 @@ const char *spool_recover(Arena *arena, const char *trace_path, Error *error) {
     const char *recovered = build_or_copy(arena, trace_path, spool, search, error);
     symbol_search_free(search);
     return recovered;
+}
+
+const char *spool_recover(Arena *arena, const char *trace_path, Error *error) {
+    if (is_running(arena, trace_path)) {
+        error_set(error,
+                  "%s is still being recorded. Wait for that to end, or end it with Ctrl+C or `sonde stop`.",
+                  trace_path);
+        return NULL;
+    }
+    return recover(arena, trace_path, error);
+}
+
+static const char *peek(Arena *arena, const char *trace_path, Error *error) {
+    const char *key = arena_printf(arena, "%s %u %" PRId64, trace_path, system_process_id(), system_now_ns());
+    const char *folder = cache_trace_folder(arena, str_from(key));
+    const char *copy = path_join(arena, str_from(folder), path_name(str_from(trace_path)));
+    SymbolSearch *search = symbol_search_new(NULL, NULL);
+    bool is_built = folder_create(folder, error) && spool_build_so_far(trace_path, copy, search, error);
+    symbol_search_free(search);
+    if (is_built) {
+        trace_stand_in(trace_path, copy);
+        return trace_path;
+    }
+    folder_remove(folder);
+    bool has_just_ended = !file_exists(spool_path_for(arena, trace_path));
+    return has_just_ended ? trace_path : NULL;
+}
+
+const char *spool_recover_or_peek(Arena *arena, const char *trace_path,
+                                  void (*on_running)(const char *trace_path), Error *error) {
+    if (!is_running(arena, trace_path)) {
+        return recover(arena, trace_path, error);
+    }
+    if (on_running) {
+        on_running(trace_path);
+    }
+    return peek(arena, trace_path, error);
 }

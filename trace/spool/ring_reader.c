@@ -250,7 +250,7 @@ static size_t snapshot_lane(Snapshot *snapshot, size_t index, Spool *spool) {
     Text records = {0};
     add_open_calls(snapshot, lane, &records);
     size_t size = records.size;
-    if (size && size < SPOOL_LARGEST_BLOCK - sizeof(SpoolLane)) {
+    if (spool && size && size < SPOOL_LARGEST_BLOCK - sizeof(SpoolLane)) {
         SpoolLane described = describe_lane(snapshot->reader, index, size);
         SPOOL_BLOCK(spool, SPOOL_OPEN_CALLS, SPOOL_PART(described), span_of(records.data, size));
     }
@@ -276,6 +276,24 @@ static void add_uncounted(Snapshot *snapshot, uint32_t probe_count) {
     }
 }
 
+/* Sums the tallies, and writes the open calls to `spool` unless that is NULL. */
+static Snapshot take_snapshot(RingReader *reader, Spool *spool, uint64_t ticks, uint32_t probe_count,
+                              size_t *written) {
+    Snapshot snapshot = {
+        .reader = reader, .ticks = ticks, .cost = reader->ring->cost, .visits_left = reader->size};
+    find_new_lanes(reader);
+    for (size_t i = 0; i < reader->lanes.count; i++) {
+        *written += snapshot_lane(&snapshot, i, spool);
+    }
+    add_uncounted(&snapshot, probe_count);
+    return snapshot;
+}
+
+static void snapshot_free(Snapshot *snapshot) {
+    int_map_free(&snapshot->sums);
+    arena_free(&snapshot->arena);
+}
+
 static void append_sum(Text *out, ProbeSum *sum) {
     size_t head = out->size;
     text_extend(out, sizeof sum->figures);
@@ -297,15 +315,20 @@ static size_t write_ring_block(const RingReader *reader, Spool *spool, SpoolKind
     return ring.size;
 }
 
-size_t ring_reader_snapshot(RingReader *reader, Spool *spool, uint64_t ticks, uint32_t probe_count) {
-    Snapshot snapshot = {
-        .reader = reader, .ticks = ticks, .cost = reader->ring->cost, .visits_left = reader->size};
-    size_t written = 0;
-    find_new_lanes(reader);
-    for (size_t i = 0; i < reader->lanes.count; i++) {
-        written += snapshot_lane(&snapshot, i, spool);
+void ring_reader_add_totals(RingReader *reader, uint64_t ticks, SpoolTotals *by_probe, uint32_t probe_count) {
+    Snapshot snapshot = take_snapshot(reader, NULL, ticks, probe_count, &(size_t){0});
+    for (size_t i = 0; i < snapshot.sums.capacity; i++) {
+        const ProbeSum *sum = (const ProbeSum *)snapshot.sums.entries[i].value;
+        if (sum && sum->figures.probe < probe_count) {
+            totals_add(&by_probe[sum->figures.probe], &sum->figures);
+        }
     }
-    add_uncounted(&snapshot, probe_count);
+    snapshot_free(&snapshot);
+}
+
+size_t ring_reader_snapshot(RingReader *reader, Spool *spool, uint64_t ticks, uint32_t probe_count) {
+    size_t written = 0;
+    Snapshot snapshot = take_snapshot(reader, spool, ticks, probe_count, &written);
     Text body = {0};
     for (size_t i = 0; i < snapshot.sums.capacity; i++) {
         if (snapshot.sums.entries[i].used) {
@@ -318,7 +341,6 @@ size_t ring_reader_snapshot(RingReader *reader, Spool *spool, uint64_t ticks, ui
         script_results_collect(span_of(reader->ring, reader->size), script_root, &body);
         written += write_ring_block(reader, spool, SPOOL_SCRIPT_STATE, ticks, &body);
     }
-    int_map_free(&snapshot.sums);
-    arena_free(&snapshot.arena);
+    snapshot_free(&snapshot);
     return written;
 }

@@ -22,5 +22,7 @@ size_t ring_reader_drain(RingReader *reader, RecordSink *sink, void *context);
 size_t ring_reader_snapshot(RingReader *reader, Spool *spool, uint64_t ticks, uint32_t probe_count);
 /* Whether any pointer in the ring was found to be invalid. */
 bool ring_reader_saw_damage(const RingReader *reader);
+/* Adds the totals that a snapshot would write to an array of `probe_count`. */
+void ring_reader_add_totals(RingReader *reader, uint64_t ticks, SpoolTotals *by_probe, uint32_t probe_count);
 
 #endif

@@ -3,6 +3,8 @@
 #include "probes/x64/prologue.h"
 #include "trace/spool/passes.h"
 
+#include <inttypes.h>
+
 /* Totals come from the target's memory; past this they are rubbish, and sums of them would overflow. */
 #define LARGEST_COUNT (UINT64_C(1) << 60)
 
@@ -75,6 +77,32 @@ static void format_histogram(const ClockMap *clock, const uint64_t *histogram, T
     text_char(out, ']');
 }
 
+/* Returns the time that it was active in all. */
+static int64_t format_activity(const Contents *contents, const ProbeState *probe, Text *out) {
+    /* A recorder that was killed may not have learnt that a patch went in. */
+    static const int64_t throughout[] = {0};
+    bool is_known =
+        probe->switched_ns.count || probe->facts.status == PROLOGUE_REFUSED || !probe->totals.calls;
+    const int64_t *times = is_known ? probe->switched_ns.items : throughout;
+    size_t count = is_known ? probe->switched_ns.count : COUNT_OF(throughout);
+    int64_t active_ns = 0;
+    int64_t to_ns = contents->begin_ns;
+    text_truncate(out, 0);
+    text_char(out, '[');
+    for (size_t i = 0; i < count; i += 2) {
+        int64_t from_ns = MIN(MAX(times[i], to_ns), contents->end_ns);
+        to_ns = i + 1 < count ? MIN(MAX(times[i + 1], from_ns), contents->end_ns) : contents->end_ns;
+        if (to_ns > from_ns) {
+            json_separate(out);
+            text_printf(out, "[%" PRId64 ",%" PRId64 "]", from_ns - contents->begin_ns,
+                        to_ns - contents->begin_ns);
+            active_ns += to_ns - from_ns;
+        }
+    }
+    text_char(out, ']');
+    return active_ns;
+}
+
 static void count_fates(const Contents *contents, const ProbeState *probe, TraceProbe *row) {
     const SpoolTotals *totals = &probe->totals;
     row->kept = (int64_t)probe->kept;
@@ -130,6 +158,7 @@ void write_probes(Contents *contents, TraceWriter *writer) {
         }
     }
     Text histogram = {0};
+    Text active = {0};
     uint64_t untimed = 0;
     uint64_t lost = 0;
     for (uint32_t id = 0; id < contents->probes.count; id++) {
@@ -138,6 +167,8 @@ void write_probes(Contents *contents, TraceWriter *writer) {
             TraceProbe row = probe_row(contents, probe);
             format_histogram(&contents->clock, probe->histogram, &histogram);
             row.histogram = histogram.data;
+            row.active_ns = format_activity(contents, probe, &active);
+            row.active = active.data;
             trace_add_probe(writer, &row);
             lost = MIN(lost + (uint64_t)row.lost, LARGEST_COUNT);
             untimed += probe->facts.status == PROLOGUE_ACTIVE ? probe->totals.untimed : 0;
@@ -152,4 +183,5 @@ void write_probes(Contents *contents, TraceWriter *writer) {
                        format_count(untimed).text);
     }
     text_free(&histogram);
+    text_free(&active);
 }

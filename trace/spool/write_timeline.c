@@ -94,6 +94,25 @@ static void note_pause(Timeline *timeline, TraceId process, uint64_t stack_base,
     }
 }
 
+/* A thunk is on a stack only during a probed call, but a function with none is there with or without a probe.
+ */
+static void drop_absent_probes(Timeline *timeline, int64_t time_ns) {
+    ProbeIds *probes = &timeline->probes;
+    size_t kept = 0;
+    for (size_t i = 0; i < probes->count; i++) {
+        const ProbeState *probe = contents_probe(timeline->contents, probes->items[i]);
+        size_t count = probe && probe->is_watched ? probe->switched_ns.count : 0;
+        size_t switches = 0;
+        while (switches < count && probe->switched_ns.items[switches] <= time_ns) {
+            switches++;
+        }
+        if (!count || switches % 2) {
+            probes->items[kept++] = probes->items[i];
+        }
+    }
+    probes->count = kept;
+}
+
 static void write_sample(Timeline *timeline, Block *block) {
     TraceWriter *writer = timeline->writer;
     SpoolSample sample;
@@ -117,6 +136,7 @@ static void write_sample(Timeline *timeline, Block *block) {
     }
     StackLeaf leaf = own_code_probes(&timeline->contents->own_code, sample.pid, timeline->addresses.items,
                                      depth, &timeline->probes);
+    drop_absent_probes(timeline, at);
     TraceWait wait = {.start_ns = time_ns,
                       .thread = thread,
                       .stack = stack,

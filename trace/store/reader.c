@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/utf.h"
 #include "trace/store/format.h"
+#include "trace/store/stand_in.h"
 #include "trace/store/upgrade.h"
 
 #include <sqlite3.h>
@@ -76,10 +77,10 @@ static void remember_failure(Trace *trace) {
 
 static bool open_database(Trace *trace, int access, Error *error) {
     /* An absolute path cannot be taken for a URI or for ":memory:". */
-    const char *name = file_absolute_path(&trace->arena, trace->path), *file_system = NULL;
+    const char *name = file_absolute_path(&trace->arena, trace_file_for(trace->path)), *file_system = NULL;
 #ifdef _WIN32
     Text long_name = {0};
-    wchar_t *wide = file_wide_path(trace->path);
+    wchar_t *wide = file_wide_path(trace_file_for(trace->path));
     utf8_from_wide(&long_name, wide);
     name = arena_str(&trace->arena, text_str(&long_name));
     file_system = "win32-longpath";
@@ -122,7 +123,8 @@ static bool upgrade_if_old(Trace *trace, Error *error) {
 static Trace *open_trace(const char *path, int access, Error *error) {
     Trace *trace = NEW(Trace);
     trace->path = arena_cstr(&trace->arena, path);
-    if (!check_header(path, error) || !open_database(trace, access, error) || !upgrade_if_old(trace, error)) {
+    if (!check_header(trace_file_for(path), error) || !open_database(trace, access, error) ||
+        !upgrade_if_old(trace, error)) {
         trace_close(trace);
         return NULL;
     }
@@ -134,6 +136,10 @@ Trace *trace_open(const char *path, Error *error) {
 }
 
 Trace *trace_open_to_change(const char *path, Error *error) {
+    if (trace_file_for(path) != path) {
+        error_set(error, "%s is still being recorded, and cannot be changed until that ends.", path);
+        return NULL;
+    }
     return open_trace(path, SQLITE_OPEN_READWRITE, error);
 }
 

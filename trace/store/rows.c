@@ -28,6 +28,8 @@ void trace_add_probe(TraceWriter *writer, const TraceProbe *probe) {
     row_number(row, probe->sum_ns ? probe->sum_ns : TRACE_UNKNOWN);
     row_number(row, probe->untimed);
     row_text(row, probe->module && strpbrk(probe->module, "/\\") ? probe->module : NULL);
+    row_text(row, probe->active);
+    row_number(row, probe->active ? probe->active_ns : TRACE_UNKNOWN);
     row_end(row);
 }
 

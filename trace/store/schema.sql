@@ -38,10 +38,11 @@ CREATE TABLE t_stack(id INTEGER PRIMARY KEY, leaf_id, frames, truncated);
 -- duration that this probe took, and cost_ns what one call of it cost the program. unmatched is how
 -- many of the skipped calls a condition turned down. sum_ns adds up every duration without its overhead,
 -- whereas total_ns leaves out recursive calls: those made inside another call of the same probe.
+-- active is a JSON array of the [from_ns, to_ns] in which it saw every call that began, and active_ns their sum.
 CREATE TABLE t_probe(id INTEGER PRIMARY KEY, module, function, rva, status, reason, calls, total_ns, self_ns,
                      min_ns, max_ns, histogram, kept, skipped, lost, inlined_sites, folded_with,
                      overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns, unmatched, sum_ns, untimed,
-                     module_path);
+                     module_path, active, active_ns);
 -- In order of start. outcome: 0 returned, 1 unwound, 2 unfinished. weight is how many calls the row stands for.
 -- callees_ns is the time of the probed calls directly inside it, kept or not, without their overhead.
 CREATE TABLE t_call(id INTEGER PRIMARY KEY, probe_id, thread_id, start_ns, duration_ns, overhead_ns, outcome,
@@ -110,7 +111,8 @@ CREATE VIEW stacks AS SELECT id AS stack_id, json_array_length(frames) AS depth,
 
 CREATE VIEW probes AS
 SELECT module, function, status, reason, calls, total_ns, self_ns, kept, skipped, lost, inlined_sites, rva,
-       min_ns, max_ns, histogram, folded_with, overhead_ns, self_overhead_ns, cost_ns, unmatched, untimed
+       min_ns, max_ns, histogram, folded_with, overhead_ns, self_overhead_ns, cost_ns, unmatched, untimed,
+       active, active_ns
 FROM t_probe;
 
 -- Format 1 has no weights. Past a probe's limit it kept only the slowest calls, at least 10 of them, and it
@@ -120,7 +122,8 @@ SELECT c.id, r.module, r.function, p.pid, t.tid, c.start_ns, c.duration_ns,
        CASE c.outcome WHEN 0 THEN 'returned' WHEN 1 THEN 'unwound' ELSE 'unfinished' END AS outcome,
        c.parent_id, c.stack_id, coalesce(c.fields, '{}') AS fields, c.overhead_ns,
        coalesce(c.weight, CASE WHEN r.skipped = 0 OR r.kept <= 10
-                               OR 'window_start_ns' IN (SELECT key FROM t_meta) THEN 1 END) AS weight
+                               OR 'window_start_ns' IN (SELECT key FROM t_meta) THEN 1 END) AS weight,
+       max(c.duration_ns - c.overhead_ns - c.callees_ns, 0) AS self_ns
 FROM t_call c LEFT JOIN t_probe r ON r.id = c.probe_id LEFT JOIN t_thread t ON t.id = c.thread_id
 LEFT JOIN t_process p ON p.id = t.process_id;
 

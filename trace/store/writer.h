@@ -105,7 +105,9 @@ typedef struct {
     const char *module, *function, *status, *reason, *histogram, *folded_with;
     int64_t rva, calls, total_ns, self_ns, min_ns, max_ns, kept, skipped, lost, inlined_sites;
     int64_t overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns, unmatched, untimed;
-    int64_t sum_ns; /* 0 if it is not known */
+    int64_t sum_ns;     /* 0 if it is not known */
+    const char *active; /* NULL if it is not known, and then neither is `active_ns` */
+    int64_t active_ns;
 } TraceProbe;
 
 typedef enum { TRACE_RETURNED, TRACE_UNWOUND, TRACE_UNFINISHED } TraceOutcome;

@@ -102,11 +102,14 @@ static void find_means(Pairing *pairing) {
 static void judge_all(Pairing *pairing) {
     double up = 0;
     double down = 0;
-    size_t probes = 0;
+    size_t totals = 0;
+    size_t means = 0;
     estimate_drift(pairing, &up, &down);
     for (size_t i = 0; i < pairing->changes.items.count; i++) {
-        probes += pairing->changes.items.items[i].kind == FIGURE_PROBE_TOTAL;
+        totals += pairing->changes.items.items[i].kind == FIGURE_PROBE_TOTAL;
+        means += pairing->changes.items.items[i].kind == FIGURE_PROBE_MEAN;
     }
+    size_t probes = MAX(totals, means);
     for (size_t i = 0; i < pairing->changes.items.count; i++) {
         Change *change = &pairing->changes.items.items[i];
         double drift = change_delta(change) > 0 ? up : down;

@@ -31,8 +31,9 @@ typedef struct {
     const char *sampler, *label; /* empty where unknown */
     const char *program;         /* the one process that ran, or NULL */
     bool has_samples, has_waits, has_calls;
-    bool from_kept_calls; /* as in ProbeSet */
-    WeightUnit unit;      /* of the figures */
+    bool from_kept_calls;    /* as in ProbeSet */
+    WeightUnit unit;         /* of the figures */
+    bool has_partial_probes; /* which have no FIGURE_PROBE_TOTAL */
     VECTOR(Figure) figures;
     StringList processes, modules;
     StringList warnings; /* about its missing data; whoever opens the trace fills in these and `machine` */

@@ -56,7 +56,9 @@ static void add_figures(RunFacts *run, const ProbeTimes *const *probes, size_t c
                      .module = arena_cstr(&run->arena, first->module),
                      .function = arena_cstr(&run->arena, first->function)};
     double sum_ns = 0; /* with recursive calls */
+    bool is_partial = false;
     for (size_t i = 0; i < count; i++) {
+        is_partial |= probes[i]->is_partial;
         if (probes[i]->is_withheld) {
             return;
         }
@@ -65,7 +67,10 @@ static void add_figures(RunFacts *run, const ProbeTimes *const *probes, size_t c
         figure.ns.variance += scatter_of(probes[i]) + (double)probes[i]->total_ns * INTERRUPTION_NS;
         amount_add(&figure.count, probes[i]->timed_calls);
     }
-    vector_push(&run->figures, figure);
+    run->has_partial_probes |= is_partial;
+    if (!is_partial) {
+        vector_push(&run->figures, figure);
+    }
     if (!figure.count) {
         return;
     }

@@ -30,6 +30,8 @@ static void add_columns(Table *table, bool any_unusual, bool any_untimed) {
     table_column(table, "folded_with", NULL, COLUMN_PLAIN);
     table_column(table, "histogram", NULL, COLUMN_JSON);
     table_column(table, "untimed", any_untimed ? "Untimed" : NULL, COLUMN_COUNT);
+    table_column(table, "active_ns", NULL, COLUMN_NS);
+    table_column(table, "calls_per_second", NULL, COLUMN_PLAIN);
 }
 
 static void add_row(Table *table, const ProbeSet *set, const ProbeTimes *probe) {
@@ -53,6 +55,15 @@ static void add_row(Table *table, const ProbeSet *set, const ProbeTimes *probe) 
     table_text(table, probe->folded_with);
     table_text(table, probe->histogram);
     table_known(table, probe->untimed >= 0, probe->untimed);
+    table_known(table, probe->active_ns >= 0, probe->active_ns);
+    if (probe->active_ns > 0 && !set->from_kept_calls) {
+        table_real(table, (double)probe->calls * NS_PER_SECOND / (double)probe->active_ns);
+    } else {
+        table_null(table);
+    }
+    if (probe->is_partial) {
+        table_heading(table, "active_ns", "Active");
+    }
 }
 
 static int octave_of(int64_t ns) {

@@ -17,7 +17,10 @@ static Spool *begun_spool(const char *name) {
 static void a_spool_that_is_open_is_not_recovered(void **state) {
     (void)state;
     Spool *spool = begun_spool("open.sonde.spool");
-    assert_contains(expect_status(SONDE("report", "summary", "open.sonde"), 1).err, "still being recorded");
+    assert_contains(SONDE_OK("report", "summary", "open.sonde").out, "still running");
+    assert_contains(SONDE_OK("sql", "SELECT 1", "open.sonde").out, "still running");
+    assert_contains(SONDE_OK("export", "open.sonde", "--as", "html").err, "still running");
+    assert_false(file_exists(scratch_path("open.sonde")));
     spool_close(spool);
     assert_contains(SONDE_OK("report", "summary", "open.sonde").err, "recovered");
 }
@@ -35,7 +38,7 @@ static void a_spool_that_grows_is_not_recovered(void **state) {
         fflush(spool);
     }
     fclose(spool);
-    assert_contains(expect_status(run_finish(report), 1).err, "still being recorded");
+    assert_contains(expect_status(run_finish(report), 0).out, "still running");
     assert_true(file_exists(scratch_path("shared.sonde.spool")));
     assert_false(file_exists(scratch_path("shared.sonde")));
 }

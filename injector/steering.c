@@ -1,0 +1,82 @@
+/* All of the recorder's state belongs to its main thread, so other threads hand it jobs, one at a time. */
+#include "injector/recorder_state.h"
+#include "sampling/process/native.h"
+#include "trace/spool/build.h"
+
+struct Steering {
+    Recorder *recorder;
+    Lock turn; /* held by the thread whose job it is */
+    bool (*_Atomic step)(Recorder *recorder, void *job);
+    void *job;
+    HANDLE done, ended;
+    Thread *pilot;
+    bool has_started;
+};
+
+Steering *steering_open(Recorder *recorder) {
+    Steering *steering = NEW(Steering);
+    steering->recorder = recorder;
+    steering->done = CreateEventW(NULL, FALSE, FALSE, NULL);
+    steering->ended = CreateEventW(NULL, TRUE, FALSE, NULL);
+    return steering;
+}
+
+static void run_pilot(void *context) {
+    Steering *steering = context;
+    steering->recorder->events->steer(steering, steering->recorder->events->context);
+}
+
+void steering_tend(Steering *steering) {
+    if (!steering->recorder->ready_ns) {
+        return;
+    }
+    if (!steering->has_started && steering->recorder->events->steer) {
+        steering->pilot = thread_start(run_pilot, steering);
+    }
+    steering->has_started = true;
+    if (steering->step && steering->step(steering->recorder, steering->job)) {
+        steering->step = NULL;
+        SetEvent(steering->done);
+    }
+}
+
+void steering_end(Steering *steering) {
+    SetEvent(steering->ended);
+}
+
+void steering_free(Steering *steering) {
+    thread_join(steering->pilot);
+    native_close(steering->done);
+    native_close(steering->ended);
+    free(steering);
+}
+
+bool steering_wait(Steering *steering, unsigned milliseconds) {
+    return WaitForSingleObject(steering->ended, milliseconds) == WAIT_TIMEOUT;
+}
+
+bool steering_run(Steering *steering, bool (*step)(Recorder *recorder, void *job), void *job, Error *error) {
+    const HANDLE awaited[] = {steering->done, steering->ended};
+    lock_acquire(&steering->turn);
+    steering->job = job;
+    steering->step = step;
+    SetEvent(steering->recorder->requested);
+    bool is_done = WaitForMultipleObjects(COUNT_OF(awaited), awaited, FALSE, INFINITE) == WAIT_OBJECT_0;
+    lock_release(&steering->turn);
+    return is_done || error_set(error, "the recording has ended.");
+}
+
+static bool catch_up(Recorder *recorder, void *unused) {
+    (void)unused;
+    drain_catch_up(&recorder->drain);
+    return true;
+}
+
+bool steering_catch_up(Steering *steering, Error *error) {
+    return steering_run(steering, catch_up, NULL, error);
+}
+
+bool steering_snapshot(Steering *steering, const char *path, SymbolSearch *search, Error *error) {
+    return steering_catch_up(steering, error) &&
+           spool_build_so_far(steering->recorder->options->observer.trace_path, path, search, error);
+}
