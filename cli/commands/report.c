@@ -91,6 +91,7 @@ static const View *parse(Invocation *invocation, ReportRequest *request, Output 
         {"probe", 0, OPTION_TEXT, (void *)&request->probe},
         {"label", 0, OPTION_TEXT, (void *)&request->label},
         {"depth", 0, OPTION_NUMBER, &request->depth},
+        {"calls", 0, OPTION_FLAG, &request->calls},
         {"waits", 0, OPTION_FLAG, &request->waits},
         {"idle", 0, OPTION_FLAG, &request->idle},
         {"disassemble", 0, OPTION_FLAG, &request->disassemble},

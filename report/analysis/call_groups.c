@@ -32,6 +32,9 @@ void call_groups_add(CallGroups *groups, const KeptCall *call, Str key) {
     amount_add(&group->calls, call->weight);
     amount_add(&group->timed_calls, call->has_duration ? call->weight : 0);
     amount_add(&group->total_ns, weighted(call->duration_ns, call->weight));
+    int64_t self_ns = kept_call_self_ns(call);
+    amount_add(&group->self_ns, weighted(MAX(self_ns, 0), call->weight));
+    group->lacks_self_time |= call->has_duration && self_ns < 0;
     if (call->duration_ns > group->max_ns) {
         group->max_ns = call->duration_ns;
         group->slowest_id = call->id;

@@ -11,7 +11,8 @@ typedef struct {
     const ProbeTimes *probe;
     Str key;
     int64_t kept_calls; /* the rows that the other figures rest on */
-    int64_t calls, timed_calls, total_ns, max_ns, slowest_id;
+    int64_t calls, timed_calls, total_ns, self_ns, max_ns, slowest_id;
+    bool lacks_self_time;
     int64_t stack_id, stack_calls; /* its commonest caller: one of its stacks, and how many calls it made */
 } CallGroup;
 

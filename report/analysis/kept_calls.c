@@ -1,18 +1,34 @@
 #include "report/analysis/kept_calls.h"
 
+#include "base/json_reader.h"
 #include "trace/store/writer.h"
 
-enum { ID, PROBE, THREAD, START, DURATION, OVERHEAD, OUTCOME, PARENT, STACK, FIELDS, WEIGHT };
+enum {
+    ID,
+    PROBE,
+    THREAD,
+    START,
+    DURATION,
+    OVERHEAD,
+    OUTCOME,
+    PARENT,
+    STACK,
+    FIELDS,
+    WEIGHT,
+    CALLEES,
+    SKIPS_CALLERS
+};
 
 KeptCall kept_calls_where(Scope *scope, const ProbeSet *probes, const char *condition) {
-    return (KeptCall){.scope = scope,
-                      .probes = probes,
-                      .trace_end_ns = trace_duration_ns(scope->trace),
-                      .row =
-                          trace_select(scope->trace,
-                                       "SELECT id, probe_id, thread_id, start_ns, duration_ns, overhead_ns, "
-                                       "outcome, parent_id, stack_id, fields, weight FROM t_call WHERE %s",
-                                       condition)};
+    return (KeptCall){
+        .scope = scope,
+        .probes = probes,
+        .trace_end_ns = trace_duration_ns(scope->trace),
+        .row = trace_select(
+            scope->trace,
+            "SELECT id, probe_id, thread_id, start_ns, duration_ns, overhead_ns, "
+            "outcome, parent_id, stack_id, fields, weight, callees_ns, skips_callers FROM t_call WHERE %s",
+            condition)};
 }
 
 KeptCall kept_calls(Scope *scope, const ProbeSet *probes) {
@@ -78,4 +94,32 @@ int64_t kept_call_stack(const KeptCall *call) {
 
 Str kept_call_fields(const KeptCall *call) {
     return cursor_str(&call->row, FIELDS);
+}
+
+static bool find_field(Str object, Str path, Str *found) {
+    for (Str key, value; json_next_member(&object, &key, &value);) {
+        key = str_slice(key, 1, key.size - 1);
+        if (str_equal(key, path)) {
+            *found = value;
+            return true;
+        }
+        if (str_starts_with(path, key) && path.data[key.size] == '.' &&
+            find_field(value, str_slice(path, key.size + 1, path.size), found)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool kept_call_field(const KeptCall *call, Str path, Str *found) {
+    return find_field(kept_call_fields(call), path, found);
+}
+
+int64_t kept_call_self_ns(const KeptCall *call) {
+    bool is_known = !cursor_is_null(&call->row, DURATION) && !cursor_is_null(&call->row, CALLEES);
+    return is_known ? MAX(call->duration_ns - cursor_amount(&call->row, CALLEES), 0) : -1;
+}
+
+bool kept_call_skips_callers(const KeptCall *call) {
+    return cursor_integer(&call->row, SKIPS_CALLERS);
 }

@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "report/analysis/blame.h"
 #include "report/analysis/outline.h"
+#include "report/views/calls/call_tree.h"
 #include "report/views/view.h"
 #include "report/wording/stack_words.h"
 
@@ -230,6 +231,14 @@ static bool show_tree(Report *report, Direction direction) {
 }
 
 bool view_tree(Report *report) {
+    if (report->request->calls) {
+        Tree pruning = {.report = report, .most_levels = UINT32_MAX};
+        return read_least_share(&pruning) && show_call_tree(report, pruning.least_percent);
+    }
+    if (report->request->label) {
+        return error_usage(report->error,
+                           "--label names probed calls by a captured field, so it needs --calls.");
+    }
     return show_tree(report, WHOLE_TREE);
 }
 

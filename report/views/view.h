@@ -24,7 +24,7 @@ typedef struct {
     const char *min_share; /* --min */
     const char *probe, *label;
     uint64_t depth;
-    bool waits, idle, disassemble;
+    bool calls, waits, idle, disassemble;
 } ReportRequest;
 
 typedef struct {

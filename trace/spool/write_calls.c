@@ -252,6 +252,7 @@ static void write_call(CallWriter *calls, LaneWriter *lane, const PlacedRecord *
     }
     call.thread = lane->thread;
     call.parent = innermost_at(lane, call.start_ns);
+    call.skips_callers = record->depth > (call.parent ? vector_last(&lane->open)->depth : 0) + 1;
     if (placed->record.payload.size) {
         add_captures(calls, lane, placed->record.payload, &call);
     }

@@ -48,6 +48,7 @@ TraceId trace_add_call(TraceWriter *writer, const TraceCall *call) {
     row_number(row, MAX(call->weight, 1));
     row_number(row, call->callees_ns);
     row_number(row, call->is_recursive);
+    row_number(row, call->skips_callers);
     row_end(row);
     return ++writer->call_count;
 }

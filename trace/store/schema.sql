@@ -45,8 +45,10 @@ CREATE TABLE t_probe(id INTEGER PRIMARY KEY, module, function, rva, status, reas
                      module_path, active, active_ns);
 -- In order of start. outcome: 0 returned, 1 unwound, 2 unfinished. weight is how many calls the row stands for.
 -- callees_ns is the time of the probed calls directly inside it, kept or not, without their overhead.
+-- skips_callers: it was made directly inside a probed call that was not kept, and so is not its parent.
 CREATE TABLE t_call(id INTEGER PRIMARY KEY, probe_id, thread_id, start_ns, duration_ns, overhead_ns, outcome,
-                    parent_id INTEGER, stack_id INTEGER, fields, weight, callees_ns, is_recursive);
+                    parent_id INTEGER, stack_id INTEGER, fields, weight, callees_ns, is_recursive,
+                    skips_callers);
 
 -- stack_base tells one fiber of a thread from another; null where the source does not know it.
 CREATE TABLE t_sample(time_ns, thread_id, weight_ns, stack_id INTEGER, stack_base, call_id INTEGER);

@@ -116,7 +116,7 @@ typedef struct {
     TraceId probe, thread, parent, stack;
     int64_t start_ns, duration_ns, overhead_ns, callees_ns;
     int64_t weight; /* 0 is taken for 1 */
-    bool is_recursive;
+    bool is_recursive, skips_callers;
     TraceOutcome outcome;
     Str fields; /* a JSON object, or empty */
 } TraceCall;

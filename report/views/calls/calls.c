@@ -47,22 +47,6 @@ static void add_key(Grouping *grouping, Str name) {
     grouping->keys[grouping->key_count++] = key;
 }
 
-/* `path` is a member's name, or names with dots between for what lies inside captured structs. */
-static bool find_field(Str object, Str path, Str *found) {
-    for (Str key, value; json_next_member(&object, &key, &value);) {
-        key = str_slice(key, 1, key.size - 1);
-        if (str_equal(key, path)) {
-            *found = value;
-            return true;
-        }
-        if (str_starts_with(path, key) && path.data[key.size] == '.' &&
-            find_field(value, str_slice(path, key.size + 1, path.size), found)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static Str stack_as_json(Grouping *grouping, const KeptCall *call, KeyKind kind) {
     int64_t stack_id = kept_call_stack(call);
     uint64_t *known = int_map_slot(&grouping->stack_texts,
@@ -86,7 +70,7 @@ static Str stack_as_json(Grouping *grouping, const KeptCall *call, KeyKind kind)
 /* Appends the call's value for the key as JSON; false if it has none. */
 static bool append_value(Grouping *grouping, const KeptCall *call, const Key *key, Text *out) {
     Str value;
-    if (find_field(kept_call_fields(call), key->quoted, &value)) {
+    if (kept_call_field(call, key->quoted, &value)) {
         text_append(out, value);
     } else if (key->kind == KEY_THREAD) {
         text_i64(out, catalog_thread(call->scope->catalog, call->thread_id)->tid);
@@ -157,8 +141,9 @@ static bool refuse_key(const Grouping *grouping, const Key *key) {
 }
 
 static void add_group_columns(const Grouping *grouping) {
-    static const char *const own_names[] = {"calls",    "total_ns", "mean_ns",     "max_ns", "slowest_id",
-                                            "function", "module",   "called_from", "trace",  "kept_calls"};
+    static const char *const own_names[] = {"calls",       "self_ns",    "total_ns",  "mean_ns",
+                                            "max_ns",      "slowest_id", "function",  "module",
+                                            "called_from", "trace",      "kept_calls"};
     Report *report = grouping->report;
     table_column(report->table, "calls", "Calls", COLUMN_COUNT);
     table_column(report->table, "total_ns", "Total", COLUMN_NS);
@@ -177,6 +162,7 @@ static void add_group_columns(const Grouping *grouping) {
     }
     table_column(report->table, "called_from", NULL, COLUMN_FUNCTION);
     table_column(report->table, "kept_calls", NULL, COLUMN_COUNT);
+    table_column(report->table, "self_ns", NULL, COLUMN_NS);
 }
 
 static void add_group_row(const Grouping *grouping, const CallGroup *group) {
@@ -197,6 +183,11 @@ static void add_group_row(const Grouping *grouping, const CallGroup *group) {
     }
     table_group_caller(table, grouping->report->scope->catalog, group);
     table_integer(table, group->kept_calls);
+    bool has_self = is_known && group->timed_calls > 0 && !group->lacks_self_time;
+    table_known(table, has_self, group->self_ns);
+    if (has_self && group->self_ns != group->total_ns) {
+        table_heading(table, "self_ns", "Self");
+    }
     if (!is_known || group->kept_calls != group->calls) {
         table_heading(table, "kept_calls", "Kept");
     }
@@ -315,6 +306,7 @@ static void add_columns(Table *table) {
     table_column(table, "fields", NULL, COLUMN_JSON);
     table_column(table, "caller", NULL, COLUMN_FUNCTION);
     table_column(table, "weight", NULL, COLUMN_COUNT);
+    table_column(table, "self_ns", NULL, COLUMN_NS);
     table_spare(table, "start_ns");
     table_spare(table, "tid");
 }
@@ -350,6 +342,11 @@ static void add_row(Report *report, const KeptCall *call) {
     table_str(table, fields.size ? fields : STR("{}"));
     table_text(table, caller.data);
     table_known(table, call->probe->keeping != KEPT_BIASED, call->weight);
+    int64_t self_ns = kept_call_self_ns(call);
+    table_known(table, self_ns >= 0, self_ns);
+    if (self_ns >= 0 && self_ns != call->duration_ns) {
+        table_heading(table, "self_ns", "Self");
+    }
     text_free(&caller);
 }
 
