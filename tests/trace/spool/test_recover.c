@@ -18,7 +18,7 @@ static void a_spool_that_is_open_is_not_recovered(void **state) {
     (void)state;
     Spool *spool = begun_spool("open.sonde.spool");
     assert_contains(SONDE_OK("report", "summary", "open.sonde").out, "still running");
-    assert_contains(SONDE_OK("sql", "SELECT 1", "open.sonde").out, "still running");
+    assert_contains(SONDE_OK("sql", "SELECT * FROM probes", "open.sonde").out, "still running");
     assert_contains(SONDE_OK("export", "open.sonde", "--as", "html").err, "still running");
     assert_false(file_exists(scratch_path("open.sonde")));
     spool_close(spool);
