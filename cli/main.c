@@ -36,6 +36,7 @@ static const struct {
     {"help", command_help},           {"mcp", command_mcp},       {"import", command_import},
     {"report", command_report},       {"sql", command_sql},       {"diff", command_diff},
     {"export", command_export},       {"doctor", command_doctor}, {"--version", command_version},
+    {"locals", command_locals},
 #ifdef _WIN32
     {"record", command_record},       {"stop", command_stop},     {"probe", command_probe},
 #else

@@ -83,11 +83,11 @@ static void list_sites(const Planning *planning, Table *table) {
     table_column(table, "status", "Status", COLUMN_PLAIN);
     table_column(table, "inlined_sites", "Inlined", COLUMN_COUNT);
     table_column(table, "reason", "Reason", COLUMN_PLAIN);
-    size_t counts[PROLOGUE_REFUSED + 1] = {0};
+    size_t counts[PROLOGUE_REFUSED + 1] = {0}, hits = 0;
     for (size_t i = 0; i < planning->sites.count; i++) {
         const PlannedSite *site = planning->sites.items[i];
         if (site->is_shown) {
-            counts[site->prologue.status]++;
+            ++*(site->hit_plan ? &hits : &counts[site->prologue.status]);
             table_text(table, site->module->name);
             table_text(table, site->target.name);
             table_integer(table, site->prologue.rva);
@@ -98,6 +98,9 @@ static void list_sites(const Planning *planning, Table *table) {
     }
     table_title(table, "Dry run: %zu functions would be timed, %zu counted at entry only, and %zu refused",
                 counts[PROLOGUE_ACTIVE], counts[PROLOGUE_ENTRY_ONLY], counts[PROLOGUE_REFUSED]);
+    if (hits) {
+        table_title(table, "Hits would be counted at %zu places inside functions", hits);
+    }
     for (size_t i = 0; i < planning->warnings.count; i++) {
         table_warn(table, "%s", planning->warnings.items[i]);
     }

@@ -78,10 +78,31 @@ static bool take_off_function(Recorder *recorder, const KnownProbe *known) {
     return found;
 }
 
+static bool names_hits(const Recorder *recorder, const ProbeSpec *name) {
+    const RequestedProbe *list = recorder->requested_probes.list.items;
+    bool found = false;
+    for (size_t i = 0; i < recorder->requested_probes.list.count; i++) {
+        found |= list[i].has_hits && names_probe(name, list[i].spec);
+    }
+    for (size_t i = 0; i < recorder->probes.probes.count; i++) {
+        const KnownProbe *known = &recorder->probes.probes.items[i];
+        for (size_t j = 0; j < known->requesters.count; j++) {
+            found |= list[known->requesters.items[j]].has_hits && names_function(name, known);
+        }
+    }
+    return found;
+}
+
 static bool remove_named(Recorder *recorder, Arena *arena, const char *text, Error *error) {
     const ProbeSpec *name = probe_parse(arena, str_trim(str_from(text)), error);
     if (!name) {
         return false;
+    }
+    if (names_hits(recorder, name)) {
+        return error_set(error,
+                         "`%s` takes in a probe at a line, an instruction or an inlined copy, which stays "
+                         "until the recording ends. Name only other probes, or run `sonde stop`.",
+                         name->text);
     }
     bool found = false;
     for (size_t i = 0; i < recorder->requested_probes.list.count; i++) {

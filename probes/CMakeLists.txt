@@ -1,1 +1,1 @@
-sonde_library(sonde_probes sonde_symbols dep::zydis dep::expat FOLDERS compile language run x64)
+sonde_library(sonde_probes sonde_symbols dep::zydis dep::expat FOLDERS compile language points run x64)

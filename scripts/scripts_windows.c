@@ -109,6 +109,10 @@ static bool add_probe(ScriptSet *set, Script *script, int32_t index, Str text, E
         return script_error(script, handler->line, error,
                             "a script's probe is only MODULE!FUNCTION. Capture and decide in the handler.");
     }
+    if (spec->is_inside && handler->moment != MOMENT_ENTER) {
+        return script_error(script, handler->line, error,
+                            "a line or an instruction does not return. Use on_enter.");
+    }
     note_module(script, spec->module);
     Probe *probe = probe_with_room(set, script, spec, handler->moment);
     if (!probe) {
@@ -191,7 +195,8 @@ static bool bind(BindRequest *request, Text *blob, Error *error) {
     ScriptBinding binding = {.script = script->index,
                              .enter = in_plan(script, request->enter),
                              .leave = in_plan(script, request->leave),
-                             .uses_saved = script_mentions(script, "saved")};
+                             .uses_saved = script_mentions(script, "saved"),
+                             .is_hit = target && target->point};
     text_extend(blob, sizeof binding);
     binding.name = blob_add_text(blob, str_from(target ? target->name : NULL));
     binding.module =

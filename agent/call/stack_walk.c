@@ -10,6 +10,7 @@
 #include "agent/runtime/shield.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "probes/shared/hit_state.h"
 #include "symbols/unwind/frame_list.h"
 #include "symbols/unwind/frame_pointer.h"
 
@@ -251,6 +252,17 @@ static COLD size_t walk_in_full(const ActiveCall *active, UnwindFrame frame, Fra
     return frame_list_finish(&list);
 }
 
+/* The walk starts in the instruction's copy, since a patch's bytes may mislead the unwinder at the original.
+ */
+static NOINLINE size_t walk_from_hit(const ActiveCall *active, uint64_t *addresses, size_t most,
+                                     bool *truncated) {
+    UnwindFrame frame = {.rip = ((const uint64_t *)active->state.entry_sp)[-1]};
+    memcpy(frame.registers, (const uint8_t *)&active->state + HIT_INTEGERS, sizeof frame.registers);
+    size_t count = walk_in_full(active, frame, (FrameList){addresses, most, 0}, truncated);
+    addresses[0] = active->site->function;
+    return count;
+}
+
 static size_t native_stack(const CallState *call, uint64_t *addresses, size_t most, bool *truncated) {
     const ActiveCall *active = (const ActiveCall *)call;
     *truncated = true;
@@ -260,6 +272,9 @@ static size_t native_stack(const CallState *call, uint64_t *addresses, size_t mo
     addresses[0] = active->site->function;
     if (!active->registers) {
         return 1;
+    }
+    if (active->site->is_hit) {
+        return walk_from_hit(active, addresses, most, truncated);
     }
     uint64_t rip = *(const uint64_t *)call->entry_sp;
     uint64_t rsp = call->entry_sp + 8;

@@ -1,61 +1,9 @@
 /* The two routines that every thunk calls. Each handles the usual call here, in five registers, and hands
  * any other to call.c, which can handle them all: so a check that fails may only come before the first
  * store that call.c would not repeat. Only SSE moves are used, which leave the upper vector halves alone. */
-#include "agent/call/offsets.h"
-#include "agent/runtime/stubs.inc"
+#include "agent/call/stub_macros.inc"
 
-#define HOME 0x20 /* the callee's home slots, above which lie the Registers */
-#define FRAME (HOME + SAVED_THUNK_RETURN)
-#define THUNK_SP (HOME + SAVED_RAX)
-#define STACK_FOR_C 0xC00
 #define PREFETCH_AHEAD 512 /* the recorder has had the chunk in its own cache */
-
-.macro each_argument move
-    \move rcx, SAVED_RCX
-    \move rdx, SAVED_RDX
-    \move r8, SAVED_R8
-    \move r9, SAVED_R9
-.endm
-
-.macro each_vector move
-    .irp n, 0, 1, 2, 3, 4, 5
-    \move xmm\n, (SAVED_XMM0 + 16 * \n)
-    .endr
-.endm
-
-.macro save register, offset
-    mov [rsp + HOME + \offset], \register
-.endm
-.macro save_vector register, offset
-    movups [rsp + HOME + \offset], \register
-.endm
-.macro restore register, offset
-    mov \register, [rsp + HOME + \offset]
-.endm
-.macro restore_vector register, offset
-    movups \register, [rsp + HOME + \offset]
-.endm
-
-/* With r10 and the arguments saved: the rest that C may change. */
-.macro save_for_c
-    cmp [rsp - STACK_FOR_C], al /* if the stack is to overflow, then before the lane is marked busy */
-    each_vector save_vector
-    save r11, SAVED_R11
-.endm
-
-.macro save_for_stack_walk
-    .set offset_, SAVED_RBX
-    .irp register, rbx, rbp, rsi, rdi, r12, r13, r14, r15
-    save \register, offset_
-    .set offset_, offset_ + 8
-    .endr
-.endm
-
-.macro restore_after_c
-    each_vector restore_vector
-    restore r10, SAVED_R10
-    restore r11, SAVED_R11
-.endm
 
 /* calibrate.c explains the fences, and the four readings of the clock. */
 .macro read_clock fence=lfence
@@ -92,31 +40,6 @@ begin \name
     test al, al
     restore_after_c
     return
-.endm
-
-/* Sets r9 to this stack's Lane and r8 to its top call, if the site is being recorded and the lane is idle. */
-.macro find_lane site, otherwise
-    mov ecx, [\site + SITE_RECORDING]
-    cmp ecx, [rip + recording + RECORDING_ID]
-    jne \otherwise
-    mov rcx, [rip + recording + RECORDING_STATE]
-    movzx edx, byte ptr [rip + recording + RECORDING_USES_TSC]
-    and edx, [rcx] /* of the states, only that of recording is odd */
-    jz \otherwise
-    mov rdx, gs:[TEB_STACK_BASE]
-    imul ecx, edx, LANE_HASH
-    shr ecx, 32 - LANE_BUCKET_BITS
-    lea r9, [rip + lane_buckets - LANE_NEXT_IN_BUCKET]
-    lea r9, [r9 + rcx * 8]
-1:  mov r9, [r9 + LANE_NEXT_IN_BUCKET]
-    test r9, r9
-    jz \otherwise
-    cmp rdx, [r9 + LANE_STACK_BASE]
-    jne 1b
-    mov rdx, gs:[TEB_THREAD_ID]
-    cmp rdx, [r9 + LANE_TID] /* and `is_busy`, which follows it */
-    jne \otherwise
-    mov r8, [r9 + LANE_TOP]
 .endm
 
 /* rax: the Site. */

@@ -38,6 +38,8 @@ void stub_leave(void);
 /* Called by transparent probes, the first with the Site in rax. They keep the flags too. */
 void stub_watch_entry(void);
 void stub_watch_exit(void);
+/* Called from the copy of an instruction that has a probe. It keeps every register and flag. */
+void stub_hit(void);
 /* All of forwarders.S: the only code of the agent's that calls the program's. */
 extern const uint8_t forwarders_begin[], forwarders_end[];
 

@@ -193,15 +193,36 @@ static bool has_due(const Plan *plan, Move move) {
     return false;
 }
 
+/* A patch of a group may overwrite the target of a branch that only another one keeps from running. So if
+ * this one cannot be written now, none of them is. */
+static void hold_group(Plan *plan, const Patch *patch, const Pause *pause, bool installing) {
+    bool has_changed = !holds_bytes(&patch->entry, installing ? patch->entry.original : patch->entry.bytes);
+    if (!has_changed && !has_thread_inside(plan, patch, pause, installing)) {
+        return;
+    }
+    for (Patch *other = plan->patches; other < plan->patches + plan->patch_count; other++) {
+        if (other->group == patch->group) {
+            other->is_held = true;
+            other->state = has_changed ? PATCH_CODE_CHANGED : other->state;
+        }
+    }
+}
+
 static void write_plan(Plan *plan, const Pause *pause, Move move) {
     bool installing = move == ARRIVING;
     WritableRun run = {0};
     for (Patch *patch = plan->patches; patch < plan->patches + plan->patch_count; patch++) {
-        if (is_due(patch, move) && has_thread_inside(plan, patch, pause, installing)) {
+        if (patch->group && !patch->is_held && is_due(patch, move)) {
+            hold_group(plan, patch, pause, installing);
+        }
+    }
+    for (Patch *patch = plan->patches; patch < plan->patches + plan->patch_count; patch++) {
+        if (is_due(patch, move) && (patch->is_held || has_thread_inside(plan, patch, pause, installing))) {
             patch->state = installing ? PATCH_THREAD_INSIDE : PATCH_APPLIED;
         } else if (is_due(patch, move)) {
             patch->state = (uint16_t)write_patch(plan, patch, &run, installing);
         }
+        patch->is_held = false;
     }
     close_run(&run);
 }

@@ -61,7 +61,9 @@ uint64_t script_place_address(ScriptThread *thread, const Place *place) {
     } else if (place->kind != PLACE_MEMORY) {
         return 0;
     }
-    return !place->indirect || target_read(&address, address, sizeof address) ? address : 0;
+    return !place->indirect || target_read(&address, address, sizeof address)
+               ? address + (uint64_t)place->displacement
+               : 0;
 }
 
 static size_t walk_stack(ScriptThread *thread, uint64_t *addresses, size_t most, bool *truncated) {

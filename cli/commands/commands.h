@@ -15,6 +15,7 @@ int command_record(Invocation *invocation);
 int command_stop(Invocation *invocation);
 int command_probe(Invocation *invocation);
 int command_functions(Invocation *invocation);
+int command_locals(Invocation *invocation);
 int command_type(Invocation *invocation);
 int command_symbolize(Invocation *invocation);
 int command_import(Invocation *invocation);

@@ -51,6 +51,7 @@ static bool parse(Invocation *invocation, RecordCommand *command) {
         {"label", 0, OPTION_LIST, &options->labels},
         {"children", 0, OPTION_FLAG, &options->children},
         {"elevated", 0, OPTION_FLAG, &options->elevated},
+        {"inlined", 0, OPTION_FLAG, &options->inlined},
         {"lossless", 0, OPTION_FLAG, &options->lossless},
         {"ring-size", 0, OPTION_SIZE, &options->ring_size},
         {"max-calls", 0, OPTION_NUMBER, &options->max_calls},

@@ -29,6 +29,9 @@ static const struct {
     {"functions", true,
      "Find functions, their signatures and whether each can be probed. args: [\"*load*\", \"--in\", "
      "\"app.exe\"]."},
+    {"locals", true,
+     "The lines of a function that can be probed, and the variables at each. args: [\"load\", \"--in\", "
+     "\"app.exe\"]."},
     {"type", true, "A type's fields, offsets or enum values. args: [\"Mesh\", \"--in\", \"app.exe\"]."},
     {"symbolize", true, "Name addresses. args: [\"--in\", \"app.exe\", \"0x1A2B0\"]."},
     {"import", false,

@@ -18,7 +18,7 @@ typedef struct {
     StringList scripts, settings;
     const char *stop_on;
     uint64_t max_calls, ring_size;
-    bool locks, lossless, live, json;
+    bool inlined, locks, lossless, live, json;
 
     int64_t delay_ns, duration_ns;
     bool kill;

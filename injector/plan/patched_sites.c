@@ -1,7 +1,9 @@
 #include "injector/plan/patched_sites.h"
 
+/* Sites inside functions are not kept here, since they never change. */
 static PatchedSite *patched_at(const PlannedSite *site) {
-    return (PatchedSite *)int_map_get(&site->module->patched_sites, site->prologue.rva);
+    return site->target.point ? NULL
+                              : (PatchedSite *)int_map_get(&site->module->patched_sites, site->prologue.rva);
 }
 
 /* `switches` may be NULL. */
@@ -72,7 +74,7 @@ static bool choose_requesters(RequestedProbes *requested_probes, const AffectedS
     }
     for (size_t i = 0; i < planning->sites.count; i++) {
         const Requesters *requesters = &planning->sites.items[i]->requesters;
-        for (size_t j = 0; j < requesters->count; j++) {
+        for (size_t j = 0; j < requesters->count && !planning->sites.items[i]->target.point; j++) {
             list[requesters->items[j]].is_chosen = true;
         }
     }
@@ -97,6 +99,21 @@ static void copy_lines(Arena *arena, StringList *to, const StringList *from) {
     }
 }
 
+static void take_over_hits(Planning *from, Planning *to) {
+    size_t left = 0;
+    for (size_t i = 0; i < from->sites.count; i++) {
+        if (from->sites.items[i]->target.point) {
+            vector_push(&to->sites, from->sites.items[i]);
+        } else {
+            from->sites.items[left++] = from->sites.items[i];
+        }
+    }
+    from->sites.count = left;
+    to->earlier_arena = from->arena;
+    from->arena = (Arena){0};
+    planning_sort(to);
+}
+
 /* Plans the chosen probes, and keeps only the sites that the first planning has or that are affected. */
 static void plan_again(RequestedProbes *requested_probes, ModuleSet *set, const AffectedSites *affected,
                        Planning *planning) {
@@ -116,6 +133,7 @@ static void plan_again(RequestedProbes *requested_probes, ModuleSet *set, const 
         }
     }
     planning->sites.count = kept;
+    take_over_hits(&first, planning);
     copy_lines(&planning->arena, &planning->warnings, &first.warnings);
     copy_lines(&planning->arena, &planning->notices, &first.notices);
     planning_free(&first);
@@ -194,7 +212,8 @@ static void switch_site(const PlannedSite *site, PatchSwitches *switches) {
 void patched_sites_switch(const Planning *planning, PatchSwitches *switches) {
     for (size_t i = 0; i < planning->sites.count; i++) {
         /* A site whose new set of probes is refused keeps the patch that it has. */
-        if (planning->sites.items[i]->prologue.status != PROLOGUE_REFUSED) {
+        if (planning->sites.items[i]->prologue.status != PROLOGUE_REFUSED &&
+            !planning->sites.items[i]->target.point) {
             switch_site(planning->sites.items[i], switches);
         }
     }

@@ -1,7 +1,9 @@
 #include "injector/plan/planner.h"
 
 #include "injector/plan/bypasses.h"
+#include "injector/plan/hit_planning.h"
 #include "probes/compile/compile.h"
+#include "probes/points/points.h"
 #include "probes/run/evaluate.h"
 #include "probes/shared/locks.h"
 #include "probes/shared/protocol.h"
@@ -34,6 +36,9 @@ uint32_t site_payload_capacity(const PlannedSite *site) {
 /* NULL if the requested probe has been taken off this function. */
 static PlannedSite *site_for(Planner *planner, const RequestedProbe *requested, const ProbeTarget *target) {
     TargetModule *module = module_set_at(planner->set, target->module.base);
+    if (target->point) {
+        return hit_site_for(planner->planning, module, target);
+    }
     ProloguePlan prologue = {.rva = target->rva};
     if (!(planner->flags & PLAN_CHECK)) {
         PrologueSurvey *survey = module_survey(planner->set, module);
@@ -57,7 +62,7 @@ static PlannedSite *site_for(Planner *planner, const RequestedProbe *requested, 
     return (PlannedSite *)*slot;
 }
 
-static void warn(Planning *planning, const char *warning) {
+void planning_warn(Planning *planning, const char *warning) {
     enum { MOST_WARNINGS = 8 };
     if (planning->warnings.count < MOST_WARNINGS) {
         vector_push(&planning->warnings, arena_cstr(&planning->arena, warning));
@@ -141,11 +146,34 @@ static bool plan_targets(Planner *planner, const RequestedProbe *requested, cons
     }
     if (misfits) {
         Arena *arena = &planner->planning->arena;
-        warn(planner->planning, misfits == 1 ? first_misfit
-                                             : arena_printf(arena, "%s (and %zu more functions like it)",
-                                                            first_misfit, misfits - 1));
+        planning_warn(planner->planning,
+                      misfits == 1
+                          ? first_misfit
+                          : arena_printf(arena, "%s (and %zu more %s like it)", first_misfit, misfits - 1,
+                                         targets->items[0].point ? "places" : "functions"));
     }
     return true;
+}
+
+static PrologueSurvey *survey_of(void *set, const ProbeModule *module) {
+    return module_survey(set, module_set_at(set, module->base));
+}
+
+static ProbeResolution resolve(Planner *planner, const RequestedProbe *requested, const ProbeModule *module,
+                               ProbeTargetList *targets, ProbeMisses *misses, Error *error) {
+    const ProbeSpec *spec = requested->spec;
+    Arena *arena = &planner->planning->arena;
+    if (!(planner->flags & PLAN_CHOSEN) && !requested_is_hook(requested)) {
+        PointSearch search = {
+            &planner->finder, {survey_of, planner->set}, planner->requested_probes->covers_inlined, arena};
+        return points_resolve(&search, spec, module, targets, misses, error);
+    }
+    if (spec->is_inside) {
+        error_set(error, "a line or an instruction cannot be added to a running recording. Give it to `sonde "
+                         "record`, with --pid if the program is running.");
+        return PROBE_FAILED;
+    }
+    return probe_resolve(spec, module, &planner->finder, arena, targets, misses, error);
 }
 
 /* Sets `must_match` if the requested probe is wrong should none of these modules have its function, and
@@ -165,14 +193,13 @@ static bool find_targets(Planner *planner, const RequestedProbe *requested, size
             planner->flags & PLAN_CHOSEN ? strcmp(module->name, AGENT_FILE_NAME) != 0 : !module->is_planned;
         if (is_due && probe_applies_to(spec, str_from(module->path), module->is_windows_own) &&
             module_for_probes(planner->set, module, &found)) {
-            has_failed |= probe_resolve(spec, &found, &planner->finder, &planner->planning->arena, targets,
-                                        &misses, error) == PROBE_FAILED;
+            has_failed |= resolve(planner, requested, &found, targets, &misses, error) == PROBE_FAILED;
             *must_match |= names_one_module;
             *missed_in = names_one_module && !has_failed ? module->path : NULL;
         }
     }
     if (has_failed && targets->count) {
-        warn(planner->planning, error->message);
+        planning_warn(planner->planning, error->message);
     } else if (!has_failed && !targets->count && *must_match) {
         probe_misses_error(spec, &misses, error);
         error_append(error, "%s",
@@ -205,6 +232,9 @@ static bool plan_requested(Planner *planner, RequestedProbe *requested, size_t m
         find_targets(planner, requested, module_count, &targets, &must_match, &missed_in, error);
     bool is_sound = has_targets ? plan_targets(planner, requested, &targets, error)
                                 : !must_match || requested->is_optional;
+    for (size_t i = 0; i < targets.count; i++) {
+        requested->has_hits |= targets.items[i].point != NULL;
+    }
     vector_free(&targets);
     requested->has_matched |= has_targets && is_sound && !(planner->flags & PLAN_CHECK);
     if (is_sound) {
@@ -219,7 +249,7 @@ static bool plan_requested(Planner *planner, RequestedProbe *requested, size_t m
     if (missed_in && !has_targets) {
         note_miss(planner, requested, missed_in, error);
     } else if (!requested->failure) {
-        warn(planner->planning, error->message);
+        planning_warn(planner->planning, error->message);
     }
     requested->failure =
         arena_str(&planner->requested_probes->arena, (Str){error->message, strcspn(error->message, "\n")});
@@ -230,6 +260,10 @@ static int by_address(const void *a, const void *b) {
     const PlannedSite *first = *(const PlannedSite *const *)a;
     const PlannedSite *second = *(const PlannedSite *const *)b;
     return COMPARE(site_address(first), site_address(second));
+}
+
+void planning_sort(Planning *planning) {
+    vector_sort(&planning->sites, by_address);
 }
 
 bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned flags, Planning *planning,
@@ -254,11 +288,14 @@ bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned fl
     for (size_t i = 0; i < module_count && !(flags & PLAN_CHOSEN); i++) {
         set->modules.items[i]->is_planned = true;
     }
-    vector_sort(&planning->sites, by_address);
+    planning_sort(planning);
+    if (!(flags & PLAN_CHECK)) {
+        hit_sites_place(planning, set);
+    }
     for (size_t i = 0; i < planning->sites.count; i++) {
         const char *bypass = bypass_warning(planning, set, planning->sites.items[i]);
         if (bypass) {
-            warn(planning, bypass);
+            planning_warn(planning, bypass);
         }
     }
     return true;
@@ -277,5 +314,7 @@ void planning_free(Planning *planning) {
     vector_free(&planning->warnings);
     vector_free(&planning->notices);
     int_map_free(&planning->by_address);
+    int_map_free(&planning->hits_by_place);
     arena_free(&planning->arena);
+    arena_free(&planning->earlier_arena);
 }

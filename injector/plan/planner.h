@@ -5,6 +5,7 @@
 #include "injector/plan/module_set.h"
 #include "injector/plan/requested.h"
 #include "probes/run/evaluate.h"
+#include "probes/x64/hit_site.h"
 
 typedef struct {
     ActionKind kind;
@@ -16,7 +17,8 @@ typedef struct {
 typedef struct {
     TargetModule *module;
     ProbeTarget target;
-    ProloguePlan prologue;
+    ProloguePlan prologue;   /* at a point, only its status, reason and RVA */
+    const HitPlan *hit_plan; /* at a point; the sites in one function share it */
     VECTOR(PlannedAction) actions;
     bool is_shown;   /* else only a hook of the agent's wants it */
     bool keeps_all;  /* a probe without a condition wants it */
@@ -30,9 +32,9 @@ typedef struct {
 } PlannedSite;
 
 typedef struct {
-    Arena arena;
+    Arena arena, earlier_arena;  /* the second holds sites that were taken over from another planning */
     VECTOR(PlannedSite *) sites; /* by module, then address */
-    IntMap by_address;
+    IntMap by_address, hits_by_place;
     StringList warnings;
     StringList notices; /* for the console only: they may not hold by the end */
 } Planning;
@@ -54,7 +56,9 @@ typedef enum {
 bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned flags, Planning *planning,
                   Error *error);
 void planning_free(Planning *planning);
+void planning_sort(Planning *planning);
 void site_free(PlannedSite *site);
+void planning_warn(Planning *planning, const char *warning);
 
 /* NULL if the action is not a capture or a trigger, or has nothing to evaluate. */
 static inline const ProbeProgram *action_program(const PlannedAction *action) {
@@ -74,6 +78,11 @@ static inline bool requesters_have(const Requesters *requesters, uint32_t reques
         found |= requesters->items[i] == requester;
     }
     return found;
+}
+
+/* Of a patch whose outcome is the site's. */
+static inline uint32_t site_patch_rva(const PlannedSite *site) {
+    return site->hit_plan ? site->hit_plan->patches[0].rva : site->prologue.rva;
 }
 
 static inline void site_refuse(PlannedSite *site, const char *reason) {

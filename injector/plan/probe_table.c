@@ -30,6 +30,13 @@ uint32_t probe_table_count(ProbeTable *table) {
     return (uint32_t)count;
 }
 
+static SpoolProbeKind kind_of(const ProbePoint *point) {
+    return !point                    ? PROBE_OF_CALLS
+           : !point->is_inlined_copy ? PROBE_OF_HITS
+           : point->own_code_rva     ? PROBE_OF_OTHER_COPIES
+                                     : PROBE_OF_INLINED_HITS;
+}
+
 static void describe(ProbeTable *table, const PlannedSite *site) {
     const ProbeTarget *target = &site->target;
     KnownProbe *known = &table->probes.items[site->probe];
@@ -37,7 +44,9 @@ static void describe(ProbeTable *table, const PlannedSite *site) {
     known->reason = site->prologue.reason ? arena_cstr(&table->arena, site->prologue.reason) : NULL;
     SpoolProbe probe = {.max_calls = site->max_calls,
                         .id = site->probe,
-                        .rva = site->prologue.rva,
+                        .rva = kind_of(target->point) == PROBE_OF_OTHER_COPIES ? target->point->own_code_rva
+                                                                               : site->prologue.rva,
+                        .kind = kind_of(target->point),
                         .is_hidden = !site->is_shown,
                         .status = site->prologue.status,
                         .inlined_sites = target->inlined_sites};
@@ -77,7 +86,9 @@ static void number_site(ProbeTable *table, PlannedSite *site, uint64_t max_calls
     utf8_lower(key, str_from(site->module->path));
     text_char(key, '!');
     text_add(key, site->target.name);
-    text_bytes(key, &site->prologue.rva, sizeof site->prologue.rva);
+    /* All the places of a line, or of a function's inlined copies, are one probe. */
+    uint32_t rva = site->target.point ? site->target.point->is_inlined_copy : site->prologue.rva;
+    text_bytes(key, &rva, sizeof rva);
     text_char(key, site->is_shown ? '+' : '-');
     StrMapEntry *entry = str_map_slot(&table->ids, text_str(key));
     entry->value = entry->value ? entry->value : site->probe;
@@ -124,6 +135,9 @@ void probe_table_settle(ProbeTable *table, const PlannedSite *site) {
     lock_acquire(&table->lock);
     KnownProbe *known = &table->probes.items[site->probe];
     if (site->prologue.status != PROLOGUE_REFUSED) {
+        if (site->target.point && !known->was_installed) {
+            describe(table, site); /* another of its places may have been refused just now */
+        }
         known->was_installed = true;
         for (size_t i = 0; i < site->requesters.count; i++) {
             if (!requesters_have(&known->requesters, site->requesters.items[i])) {
@@ -132,6 +146,10 @@ void probe_table_settle(ProbeTable *table, const PlannedSite *site) {
         }
     } else if (!known->was_installed) {
         describe(table, site);
+        if (site->hit_plan) {
+            spool_note(table->spool, "calls", "Hits of %s!%s are missing: %s.", known->module,
+                       known->function, site->prologue.reason);
+        }
     } else if (site->is_shown) {
         spool_note(
             table->spool, "calls",

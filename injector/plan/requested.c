@@ -51,7 +51,7 @@ static bool add_lock_hooks(RequestedProbes *requested_probes, Error *error) {
 }
 
 bool requested_probes_read(RequestedProbes *requested_probes, const RecordOptions *options, Error *error) {
-    *requested_probes = (RequestedProbes){0};
+    *requested_probes = (RequestedProbes){.covers_inlined = options->inlined};
     for (size_t i = 0; i < options->probes.count; i++) {
         if (!add_probes(requested_probes, options->probes.items[i], ACTION_CAPTURE, error)) {
             return false;

@@ -13,6 +13,7 @@ typedef struct {
     const ScriptProbe *script;
     bool is_optional;
     bool has_matched;
+    bool has_hits;       /* it has sites inside functions, which stay until the recording ends */
     const char *failure; /* the latest reason why it did not, if one is known */
     const char *miss;    /* the whole error from the first module that it names and that lacks its function */
     const char *refusal; /* why the first of its functions that was refused was */
@@ -30,7 +31,8 @@ typedef struct {
     ScriptSet *scripts; /* NULL if there are none */
     bool has_probes;    /* other than hooks */
     bool has_wildcard, has_exception_hooks;
-    uint64_t changes; /* made while recording */
+    uint64_t changes;    /* made while recording */
+    bool covers_inlined; /* --inlined */
 } RequestedProbes;
 
 bool requested_probes_read(RequestedProbes *requested_probes, const RecordOptions *options, Error *error);

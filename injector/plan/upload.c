@@ -1,40 +1,14 @@
 /* Two allocations for each module. The code block, near it and read-only:
  *     pointers to the agent, a jump to its unwind handler, Sites, thunks each with its relocated prologue,
- *     relocated exits, unwind data, the function table
+ *     relocated exits, copies for hits, unwind data, the function table
  * and the plan, anywhere:
  *     Plan, Patches, the two tables of MovedInstructions, the actions' code, Actions */
 #include "injector/plan/upload.h"
 
+#include "injector/plan/builder.h"
 #include "injector/process/remote_memory.h"
 #include "probes/x64/thunk.h"
 #include "sampling/process/native.h"
-
-enum {
-    ENTER_POINTER = 0,
-    LEAVE_POINTER = 8,
-    WATCH_ENTRY_POINTER = 16,
-    WATCH_EXIT_POINTER = 24,
-    HANDLER_POINTER = 32,
-    HANDLER_JUMP = 40,
-    FIRST_SITE = 64,
-    BYTES_PER_SITE = 2048, /* with BYTES_PER_RELOCATED_BYTE, more than any site takes; only reserved */
-    BYTES_PER_RELOCATED_BYTE = 48,
-    BYTES_PER_EXIT = 1024,
-    BREAKPOINT = 0xCC,
-};
-
-typedef struct {
-    const Mailbox *agent;
-    uint64_t code_address;
-    Text code, unwind, data;
-    VECTOR(RUNTIME_FUNCTION) functions;
-    VECTOR(Patch) patches;
-    VECTOR(Site) sites;
-    VECTOR(MovedInstruction) to_original, to_copy;
-    StrMap placed_code; /* an action's bytes to their offset in `data` */
-    RelocatedPrologue relocated;
-    Upload upload;
-} Builder;
 
 static void pad(Text *text, size_t alignment, int filler) {
     text_repeat(text, (char)filler, ALIGN_UP(text->size, alignment) - text->size);
@@ -50,15 +24,7 @@ static PatchPiece jump_piece(const TargetModule *module, uint32_t rva, uint64_t 
     return piece;
 }
 
-/* A run of relocated instructions, at an entry or at an exit. */
-typedef struct {
-    const TargetModule *module;
-    uint32_t probe;
-    uint32_t rva, jump_rva, size;
-    bool has_prefix;
-} Original;
-
-static Patch patch_for(Original original, uint64_t to) {
+Patch patch_for(Original original, uint64_t to) {
     const TargetModule *module = original.module;
     PatchPiece full = jump_piece(module, original.jump_rva, to,
                                  original.has_prefix ? PREFIXED_JUMP_SIZE : PROLOGUE_JUMP_SIZE);
@@ -66,14 +32,14 @@ static Patch patch_for(Original original, uint64_t to) {
         return (Patch){.entry = full, .relocated_size = MAX(original.size, full.size)};
     }
     return (Patch){jump_piece(module, original.rva, module->base + original.jump_rva, 2), full, original.size,
-                   PATCH_PENDING, WISH_IN};
+                   .state = PATCH_PENDING, .wish = WISH_IN};
 }
 
 static void add_function(Builder *builder, size_t begin, size_t end, size_t unwind) {
     vector_push(&builder->functions, (RUNTIME_FUNCTION){(DWORD)begin, (DWORD)end, (DWORD)unwind});
 }
 
-static Site describe_site(const Builder *builder, const PlannedSite *site) {
+Site describe_site(const Builder *builder, const PlannedSite *site) {
     enum { HOME_SLOTS = 4 };
     const ProloguePlan *prologue = &site->prologue;
     Site described = {.recording = builder->agent->recording,
@@ -117,9 +83,7 @@ static void add_moved_instructions(Builder *builder, size_t copy) {
     }
 }
 
-/* Appends builder->relocated, and patches the original to jump to `target` in the block. */
-static void add_copy(Builder *builder, Original original, size_t target) {
-    uint64_t base = builder->code_address, address = original.module->base + original.rva;
+void add_relocated(Builder *builder) {
     size_t copy = builder->code.size;
     text_append(&builder->code, text_str(&builder->relocated.code));
     add_moved_instructions(builder, copy);
@@ -130,7 +94,13 @@ static void add_copy(Builder *builder, Original original, size_t target) {
     }
     text_append(&builder->unwind, text_str(&builder->relocated.unwind));
     pad(&builder->unwind, 4, 0);
+}
 
+/* Appends builder->relocated, and patches the original to jump to `target` in the code block. */
+static void add_copy(Builder *builder, Original original, size_t target) {
+    uint64_t base = builder->code_address, address = original.module->base + original.rva;
+    size_t copy = builder->code.size;
+    add_relocated(builder);
     vector_push(&builder->patches, patch_for(original, base + target));
     vector_push(&builder->upload.own_code,
                 (SpoolOwnCode){base + copy, base + builder->code.size, address, OWN_MOVED, original.probe});
@@ -143,7 +113,7 @@ static void add_copy(Builder *builder, Original original, size_t target) {
 
 static WatchLinks watch_links(const Builder *builder, uint32_t site) {
     uint64_t base = builder->code_address;
-    return (WatchLinks){base + site, base + WATCH_ENTRY_POINTER, base + WATCH_EXIT_POINTER};
+    return (WatchLinks){base + site, base + WATCH_ENTRY_POINTER, .exit_pointer = base + WATCH_EXIT_POINTER};
 }
 
 static void emit_exits(Builder *builder, PlannedSite *planned) {
@@ -305,7 +275,7 @@ static uint64_t patch_at(const Builder *builder, const TargetModule *module, uin
 }
 
 static void note_patches(const Builder *builder, PlannedSite *site) {
-    site->patch = patch_at(builder, site->module, site->prologue.rva);
+    site->patch = patch_at(builder, site->module, site_patch_rva(site));
     for (size_t i = 0; i < site->prologue.exit_count; i++) {
         uint32_t rva = site->prologue.exits[i].rva;
         uint64_t patch = patch_at(builder, site->module, rva);
@@ -316,17 +286,18 @@ static void note_patches(const Builder *builder, PlannedSite *site) {
 }
 
 static void build(Builder *builder, HANDLE process, PlannedSite *const *sites, size_t count) {
-    const uint64_t pointers[] = {builder->agent->enter_routine, builder->agent->leave_routine,
+    const uint64_t pointers[] = {builder->agent->enter_routine,       builder->agent->leave_routine,
                                  builder->agent->watch_entry_routine, builder->agent->watch_exit_routine,
-                                 builder->agent->unwind_handler};
+                                 builder->agent->unwind_handler,      builder->agent->hit_routine};
     text_bytes(&builder->code, pointers, sizeof pointers);
     thunk_emit_jump(&builder->code, HANDLER_POINTER);
     text_repeat(&builder->code, 0, FIRST_SITE + count * sizeof(Site) - builder->code.size);
     for (size_t i = 0; i < count; i++) {
-        if (sites[i]->prologue.status != PROLOGUE_REFUSED) {
+        if (sites[i]->prologue.status != PROLOGUE_REFUSED && !sites[i]->hit_plan) {
             emit_site(builder, sites[i]);
         }
     }
+    emit_hit_sites(builder, sites, count);
     if (builder->sites.count) {
         builder->upload.plan_address = place(builder, process);
     } else {
@@ -340,7 +311,7 @@ static void build(Builder *builder, HANDLE process, PlannedSite *const *sites, s
 Upload upload_sites(HANDLE process, const Mailbox *agent, PlannedSite *const *sites, size_t count,
                     uint64_t next, uint64_t reserved) {
     const TargetModule *module = sites[0]->module;
-    size_t size = 0;
+    size_t size = hit_sites_room(sites, count);
     for (size_t i = 0; i < count; i++) {
         size += BYTES_PER_SITE + (size_t)sites[i]->prologue.relocated_size * BYTES_PER_RELOCATED_BYTE +
                 sites[i]->prologue.exit_count * BYTES_PER_EXIT;
@@ -398,7 +369,7 @@ void upload_read_outcome(HANDLE process, const Upload *upload) {
     native_read(process, (uint64_t)upload->plan.patches, patches, count * sizeof *patches);
     for (size_t i = 0; i < upload->patched.count; i++) {
         PlannedSite *site = upload->patched.items[i];
-        Patch key = {.entry.address = (uint8_t *)(site->module->base + site->prologue.rva)};
+        Patch key = {.entry.address = (uint8_t *)(site->module->base + site_patch_rva(site))};
         const Patch *patch = bsearch(&key, patches, count, sizeof key, by_entry);
         const char *failure = patch_failure(patch ? patch->state : PATCH_PENDING);
         if (failure) {

@@ -1,6 +1,7 @@
 #include "probes/compile/abi.h"
 
 #include "probes/shared/call_state.h"
+#include "probes/shared/hit_state.h"
 
 enum { INTEGER_REGISTERS = 4, VECTOR_REGISTERS = 6, VECTOR_SIZE = 16, DEEPEST = 8 };
 
@@ -27,7 +28,18 @@ ValuePlace abi_result_register(bool in_xmm) {
                   : place_in_state(offsetof(CallState, result), 8);
 }
 
+ValuePlace abi_point_register(uint32_t number) {
+    return number >= LOCATION_XMM0
+               ? place_in_state(HIT_VECTORS + (number - LOCATION_XMM0) * VECTOR_SIZE, VECTOR_SIZE)
+               : place_in_state(HIT_INTEGERS + number * sizeof(uint64_t), 8);
+}
+
 bool abi_signature(const ProbeTarget *target, TypeTable *types, SymbolSignature *signature) {
+    if (target->point) {
+        (void)symbol_signature_at(target->module.symbols, types, &target->point->place,
+                                  &target->point->variables, signature);
+        return true;
+    }
     return target->function.name &&
            symbol_signature_as_called(target->module.symbols, types, &target->function, signature);
 }
@@ -131,6 +143,13 @@ ValuePlace abi_parameter(TypeTable *types, const SymbolSignature *signature, siz
         return abi_slot(signature->slot_count + (uint32_t)(index - signature->parameter_count), false);
     }
     const SymbolParameter *parameter = &signature->parameters[index];
+    SymbolLocation location = symbol_slot_location(parameter);
+    if (location.kind != LOCATION_NOWHERE) {
+        ValuePlace place = abi_point_register(location.base);
+        place.by_pointer = location.kind == LOCATION_MEMORY;
+        place.displacement = location.offset;
+        return place;
+    }
     uint32_t slot = true_slot(types, signature, parameter->slot);
     if (aggregate_shape(types, signature, parameter->type).part_count) {
         return aggregate_parameter(types, signature, index);

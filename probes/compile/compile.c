@@ -27,7 +27,7 @@ static bool has_key(const ProbeSpec *spec, Str key) {
     return false;
 }
 
-static void compile_args(Compiler *compiler) {
+static void compile_args(Compiler *compiler, CaptureKind kind) {
     size_t count = compiler->has_signature ? compiler->signature.parameter_count : UNTYPED_ARGUMENTS;
     for (size_t i = 0; i < count; i++) {
         char numbered[32];
@@ -38,7 +38,8 @@ static void compile_args(Compiler *compiler) {
                 str_equal(name, str_from(compiler->signature.parameters[earlier].name)) ? 0 : name.size;
         }
         name = name.size ? name : str_from(numbered);
-        if (!has_key(compiler->spec, name)) {
+        if (!has_key(compiler->spec, name) &&
+            (!compiler->target->point || point_captures(compiler, kind, i))) {
             capture_argument(compiler, name, load_argument(compiler, i, 0, (Hint){0}));
         }
     }
@@ -46,8 +47,8 @@ static void compile_args(Compiler *compiler) {
 
 static bool compile_capture(Compiler *compiler, const Capture *capture) {
     compiler->half = capture->expression && capture->expression->needs_leave ? HALF_LEAVE : HALF_ENTER;
-    if (capture->kind == CAPTURE_ARGS) {
-        compile_args(compiler);
+    if (capture->kind == CAPTURE_ARGS || capture->kind == CAPTURE_LOCALS) {
+        compile_args(compiler, capture->kind);
     }
     if (capture->kind != CAPTURE_EXPRESSION) {
         return true;
@@ -126,7 +127,12 @@ static Compiler compiler_for(const ProbeSpec *spec, const ProbeTarget *target, c
                              Error *error) {
     Compiler compiler = {
         .spec = spec, .target = target, .finder = finder, .types = type_table_new(), .error = error};
-    compiler.has_signature = abi_signature(target, compiler.types, &compiler.signature);
+    if (target->point) {
+        compiler.declared_count =
+            symbol_signature_at(target->module.symbols, compiler.types, &target->point->place,
+                                &target->point->variables, &compiler.signature);
+    }
+    compiler.has_signature = target->point || abi_signature(target, compiler.types, &compiler.signature);
     return compiler;
 }
 
@@ -156,7 +162,12 @@ bool probe_compile(const ProbeSpec *spec, const ProbeTarget *target, const Modul
         compiled->program = keep_bytes(arena, &program);
         compiled->layout = keep_bytes(arena, &compiler.layout);
         compiled->warning = leniency.warning.size ? arena_str(arena, text_str(&leniency.warning)) : NULL;
-        if (!compiled->warning && compiler.absent_name.size) {
+        if (!compiled->warning && compiler.absent_name.size && target->point) {
+            compiled->warning = arena_printf(arena,
+                                             "At %s, `%.*s` is null: the PDB gives it no sure place there. "
+                                             "`sonde locals` shows where it has one",
+                                             target->name, STR_ARG(compiler.absent_name));
+        } else if (!compiled->warning && compiler.absent_name.size) {
             compiled->warning = arena_printf(arena,
                                              "In %s, `%.*s` is null: it is unused or constant, and optimised "
                                              "code need not pass it",

@@ -66,6 +66,7 @@ struct Compiler {
     bool brief_errors; /* they will only be counted: spend no time on suggestions */
     bool has_signature;
     SymbolSignature signature;
+    size_t declared_count; /* at a point: how many of its variables have a position among the parameters */
 
     /* For a stored call: gives an expression the value of a field, or returns false. */
     bool (*find_stored)(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *found);
@@ -167,6 +168,15 @@ bool name_is_argument(Compiler *compiler, const Expression *node);
 Operand load_argument(Compiler *compiler, size_t index, uint8_t slot, Hint hint);
 bool find_enumerator(Compiler *compiler, TypeId type, Str name, Operand *found);
 bool find_cast_type(Compiler *compiler, const Expression *cast, TypeId *type);
+bool compile_global(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);
+Operand load_place(Compiler *compiler, ValuePlace place, TypeId type, uint8_t slot);
+Operand load_absent(Compiler *compiler, TypeId type, uint8_t slot);
+
+/* point_names.c: the same at a point. */
+bool compile_point_name(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);
+/* Whether `args`, or `locals`, captures this one of the signature's parameters. */
+bool point_captures(const Compiler *compiler, CaptureKind kind, size_t index);
+void describe_point(const Compiler *compiler, Text *out);
 
 /* expressions.c */
 bool compile_expression(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);

@@ -54,7 +54,7 @@ bool name_is_argument(Compiler *compiler, const Expression *node) {
            (find_parameter(compiler, node, &index) || find_register(node, &place));
 }
 
-static Operand load_place(Compiler *compiler, ValuePlace place, TypeId id, uint8_t slot) {
+Operand load_place(Compiler *compiler, ValuePlace place, TypeId id, uint8_t slot) {
     Type type = type_get(compiler->types, id);
     bool untyped =
         id == TYPE_ID_NONE || (!place.by_pointer && type_is_record(type) && type.flags & TYPE_OPAQUE);
@@ -69,7 +69,10 @@ static Operand load_place(Compiler *compiler, ValuePlace place, TypeId id, uint8
                  .value = place.offsets[i]);
         }
     }
-    Operand operand = {.kind = place.by_pointer ? OPERAND_MEMORY : OPERAND_BYTES, .type = id, .slot = slot};
+    Operand operand = {.kind = place.by_pointer ? OPERAND_MEMORY : OPERAND_BYTES,
+                       .type = id,
+                       .slot = slot,
+                       .value = (uint64_t)place.displacement};
     if (untyped || (!place.by_pointer && type.size > MAX(place.part_count * place.part_size, 8))) {
         operand.type = place.part_size == 16 ? TYPE_ID_DOUBLE : TYPE_ID_I64;
         operand.untyped = true;
@@ -82,7 +85,7 @@ static bool wants_real(Compiler *compiler, Hint hint) {
 }
 
 /* What the optimiser dropped keeps its type, and behaves as if it lay in memory that cannot be read. */
-static Operand load_absent(Compiler *compiler, TypeId id, uint8_t slot) {
+Operand load_absent(Compiler *compiler, TypeId id, uint8_t slot) {
     Operand operand = {.kind = OPERAND_MEMORY, .type = id ? id : TYPE_ID_I64, .slot = slot};
     EMIT(compiler, OP_NULL, .to = slot);
     return operand_type(compiler, operand).flags & TYPE_REFERENCE ? operand_target(compiler, operand, slot)
@@ -195,7 +198,9 @@ static bool has_unnamed_absent(const SymbolSignature *signature) {
 }
 
 static void describe_function(Compiler *compiler, Text *out) {
-    if (compiler->has_signature) {
+    if (compiler->target->point) {
+        describe_point(compiler, out);
+    } else if (compiler->has_signature) {
         text_add(out, "\n  the function is ");
         symbol_format_signature(compiler->types, compiler->target->function.name, &compiler->signature, out);
         text_add(out, has_unnamed_absent(&compiler->signature)
@@ -238,8 +243,10 @@ static bool unknown_name(Compiler *compiler, const Expression *node, SymbolModul
         describe_function(compiler, &more);
     }
     COMPILE_ERROR(compiler, node->name, "no %s `%.*s`%s%s",
-                  node->module.size ? "global" : "parameter or global", STR_ARG(node->name),
-                  suggest_phrase(&near), text_cstr(&more));
+                  node->module.size         ? "global"
+                  : compiler->target->point ? "variable"
+                                            : "parameter or global",
+                  STR_ARG(node->name), suggest_phrase(&near), text_cstr(&more));
     text_free(&more);
     return false;
 }
@@ -284,8 +291,7 @@ static bool is_field_of_this(Compiler *compiler, const Expression *node) {
                            node->name, &field);
 }
 
-static bool compile_global(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint,
-                           Operand *result) {
+bool compile_global(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result) {
     ProbeModule module;
     if (!find_module(compiler, node->module, &module)) {
         return false;
@@ -335,6 +341,9 @@ bool compile_name(Compiler *compiler, const Expression *node, uint8_t slot, Hint
     const SymbolSignature *signature = &compiler->signature;
     uint64_t index = 0;
     ValuePlace place;
+    if (compiler->target && compiler->target->point && !is_name(node, "tid")) {
+        return compile_point_name(compiler, node, slot, hint, result);
+    }
     if (node->needs_leave) {
         *result = load_leave_value(compiler, node, slot, hint);
     } else if (find_parameter(compiler, node, &index)) {

@@ -389,11 +389,15 @@ static void note_inlined(Search *search) {
     vector_free(&hosts);
 }
 
+void probe_misses_add_module(ProbeMisses *misses, const ProbeModule *module) {
+    if (misses->module_count++ < MOST_NAMES_SHOWN) {
+        text_printf(&misses->searched, "%s%s", misses->searched.size ? ", " : "", module->name);
+    }
+}
+
 static void record_miss(Search *search, ProbeMisses *misses) {
     SymbolModule *symbols = search->module->symbols;
-    if (misses->module_count++ < MOST_NAMES_SHOWN) {
-        text_printf(&misses->searched, "%s%s", misses->searched.size ? ", " : "", search->module->name);
-    }
+    probe_misses_add_module(misses, search->module);
     if (!search->notes.size) {
         note_inlined(search);
     }
@@ -456,9 +460,11 @@ bool probe_misses_error(const ProbeSpec *spec, ProbeMisses *misses, Error *error
                     "only Windows' own modules were loaded; name one, as in kernelbase!%.*s",
                     STR_ARG(spec->function));
     } else {
-        const char *advice =
-            misses->notes.size ? "" : "; `sonde functions PATTERN --in IMAGE` lists what there is";
-        probe_error(spec, spec->function, error, "no function `%.*s` in %s%s%s", STR_ARG(spec->function),
+        const char *advice = misses->notes.size || spec->file.size
+                                 ? ""
+                                 : "; `sonde functions PATTERN --in IMAGE` lists what there is";
+        probe_error(spec, spec->function, error, "no %s `%.*s` in %s%s%s",
+                    spec->file.size ? "code for" : "function", STR_ARG(spec->function),
                     text_cstr(&misses->searched),
                     misses->module_count > MOST_NAMES_SHOWN ? " and others" : "",
                     misses->nearest.count ? suggest_phrase(&misses->nearest) : advice);

@@ -8,7 +8,7 @@
 #define PROBES_COMPILE_RESOLVE_H
 
 #include "probes/language/spec.h"
-#include "symbols/symbols.h"
+#include "symbols/locals.h"
 
 typedef struct {
     SymbolModule *symbols;
@@ -26,6 +26,15 @@ typedef struct {
     bool (*next_own)(void *context, size_t *cursor, ProbeModule *found);
 } ModuleFinder;
 
+/* An instruction inside a function, at which a probe has hits rather than calls (probes/points). */
+typedef struct {
+    SymbolPlace place;
+    SymbolVariableList variables; /* in an arena */
+    bool is_inlined_copy;         /* it stands for a call of the function that the probe names */
+    uint32_t own_code_rva;        /* if so, of that function's one copy that is not inlined; else 0 */
+    SymbolLine line;              /* zeroed unless the probe names a line */
+} ProbePoint;
+
 typedef struct {
     ProbeModule module; /* where the code is: after a forwarder, not the module that was searched */
     uint32_t rva;
@@ -36,6 +45,7 @@ typedef struct {
 
     SymbolFunction function; /* for symbol_signature(); zeroed if no function is known to start at `rva` */
     bool one_of_many;        /* found by a wildcard, or one of several overloads */
+    const ProbePoint *point; /* NULL for a function's entry */
 } ProbeTarget;
 
 typedef VECTOR(ProbeTarget) ProbeTargetList;
@@ -60,6 +70,7 @@ ProbeResolution probe_resolve(const ProbeSpec *spec, const ProbeModule *module, 
                               Arena *arena, ProbeTargetList *targets, ProbeMisses *misses, Error *error);
 
 ProbeMisses probe_misses_for(const ProbeSpec *spec);
+void probe_misses_add_module(ProbeMisses *misses, const ProbeModule *module);
 /* Says that nothing matched, with a caret, the nearest names and the notes. Returns false. */
 bool probe_misses_error(const ProbeSpec *spec, ProbeMisses *misses, Error *error);
 void probe_misses_free(ProbeMisses *misses);

@@ -94,14 +94,52 @@ static bool parse_address(Parser *parser, ProbeSpec *spec) {
     return true;
 }
 
+/* The `:` before the digits that end FILE:LINE; NULL if there is none. */
+static const char *find_line_colon(Str head) {
+    size_t at = head.size;
+    while (at && (is_digit(head.data[at - 1]) || head.data[at - 1] == '-')) {
+        at--;
+    }
+    return at > 1 && at < head.size && head.data[at - 1] == ':' && head.data[at - 2] != ':'
+               ? head.data + at - 1
+               : NULL;
+}
+
+static bool parse_line(Parser *parser, ProbeSpec *spec, const char *colon) {
+    Str number = str_between(colon + 1, spec->function.data + spec->function.size);
+    uint64_t line = 0;
+    spec->file = str_trim(str_between(spec->function.data, colon));
+    if (!spec->file.size || !parse_u64(number, &line) || !line || line > INT32_MAX) {
+        return probe_error(spec, spec->function, parser->error,
+                           "expected a file and one line's number, as in app!loader.cpp:120");
+    }
+    spec->line = (uint32_t)line;
+    spec->is_inside = true;
+    return true;
+}
+
+static bool parse_offset(Parser *parser, ProbeSpec *spec, const char *plus) {
+    Str number = str_trim(str_between(plus + 1, spec->function.data + spec->function.size));
+    uint64_t offset = 0;
+    spec->function = str_trim(str_between(spec->function.data, plus));
+    if (!spec->function.size || !parse_hex(number, &offset) || offset > INT32_MAX) {
+        return probe_error(spec, number, parser->error,
+                           "expected a function and a hexadecimal offset, as in app!load_asset+0x40");
+    }
+    spec->offset = (uint32_t)offset;
+    spec->is_inside = true;
+    return true;
+}
+
 static bool parse_head(Parser *parser, ProbeSpec *spec) {
     const char *end = parser->at;
     while (*end && *end != '{' && !(is_blank(*end) && starts_condition(end + 1))) {
         end++;
     }
     Str head = str_between(parser->at, end);
-    const char *separator = find_module_separator(head);
-    separator = separator ? separator : find_address_plus(head);
+    const char *colon = find_line_colon(str_trim(head));
+    const char *separator = find_module_separator(colon ? str_between(head.data, colon) : head);
+    separator = separator || colon ? separator : find_address_plus(head);
     spec->module = str_trim(str_between(head.data, separator ? separator : head.data));
     spec->function = str_trim(str_between(separator ? separator + 1 : head.data, end));
     spec->pattern = name_without_spaces(parser->arena, spec->function);
@@ -114,15 +152,25 @@ static bool parse_head(Parser *parser, ProbeSpec *spec) {
         return probe_error(spec, (Str){end, 0}, parser->error,
                            "expected a function's name, as in app!load_asset; see `sonde help probes`");
     }
-    return !str_starts_with_nocase(spec->function, STR("0x")) || parse_address(parser, spec);
+    if (colon) {
+        return parse_line(parser, spec, colon);
+    }
+    if (str_starts_with_nocase(spec->function, STR("0x"))) {
+        return parse_address(parser, spec);
+    }
+    const char *plus = find_address_plus(spec->function);
+    return !plus || parse_offset(parser, spec, plus);
 }
 
 static bool parse_capture(Parser *parser, Capture *capture) {
     Str word = word_at(parser->at);
     const char *after = skip_blanks(word.data + word.size);
-    bool is_args = str_equal(word, STR("args"));
-    if ((is_args || str_equal(word, STR("stack"))) && (*after == ',' || *after == '}' || !*after)) {
-        *capture = (Capture){.kind = is_args ? CAPTURE_ARGS : CAPTURE_STACK, .key = word, .text = word};
+    CaptureKind kind = str_equal(word, STR("args"))                                ? CAPTURE_ARGS
+                       : str_equal(word, STR("stack"))                             ? CAPTURE_STACK
+                       : parser->spec->is_inside && str_equal(word, STR("locals")) ? CAPTURE_LOCALS
+                                                                                   : CAPTURE_EXPRESSION;
+    if (kind != CAPTURE_EXPRESSION && (*after == ',' || *after == '}' || !*after)) {
+        *capture = (Capture){.kind = kind, .key = word, .text = word};
         parser_move_to(parser, after);
         return true;
     }

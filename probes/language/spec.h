@@ -10,7 +10,7 @@
 
 typedef struct Expression Expression;
 
-typedef enum { CAPTURE_EXPRESSION, CAPTURE_ARGS, CAPTURE_STACK } CaptureKind;
+typedef enum { CAPTURE_EXPRESSION, CAPTURE_ARGS, CAPTURE_STACK, CAPTURE_LOCALS } CaptureKind;
 
 typedef struct {
     CaptureKind kind;
@@ -27,6 +27,11 @@ typedef struct {
     Str pattern;  /* `function` without its spaces */
     bool is_address;
     uint32_t rva; /* if is_address */
+    /* A place inside a function: FUNCTION+0xOFFSET, whose `function` is the name alone, or FILE:LINE. */
+    bool is_inside;
+    uint32_t offset;
+    Str file; /* empty unless it is a line */
+    uint32_t line;
     const Capture *captures;
     size_t capture_count;
     const Expression *condition; /* NULL if there is none */

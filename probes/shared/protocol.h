@@ -84,6 +84,9 @@ typedef struct {
     PatchPiece entry, padding; /* the second is empty unless the prologue is too short for a full jump */
     uint32_t relocated_size;
     uint16_t state, wish;
+    /* Not 0: it goes in and comes out only together with the plan's other patches of this number. */
+    uint32_t group;
+    bool is_held; /* for now, by another of its group */
 } Patch;
 
 /* Takes a patch of an earlier plan out, or puts it back. */
@@ -125,7 +128,7 @@ typedef struct {
     uint32_t service_tid, recording, image_size;
     uint64_t forwarders_begin, forwarders_end;
     uint64_t image_base, enter_routine, leave_routine, watch_entry_routine, watch_exit_routine,
-        unwind_handler;
+        unwind_handler, hit_routine;
 
     Plan *plans;
     PatchSwitch *switches; /* made in the same pause as the plans; the agent frees them */

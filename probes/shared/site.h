@@ -65,6 +65,7 @@ struct Site {
     bool is_hook;         /* the agent's own, and not shown as a call */
     bool keeps_all;       /* some probe on it has no condition */
     bool keeps_arguments; /* some action sees the entry registers again at leave */
+    bool is_hit;          /* `function` is an instruction inside one (hit_state.h) */
     bool resumes_thread;  /* it has ACTION_RESUME */
 };
 

@@ -61,6 +61,7 @@ static bool take_record(const CodeImage *image, FrameState *frame, UnwindFunctio
     uint8_t frame_byte = br_u8(&reader), version = head & 7, flags = head >> 3;
     ByteReader codes = br_record(&reader, 2U * count);
     br_skip(&reader, 2U * (count & 1U));
+    frame->handler_at = (uint32_t)reader.pos;
     if (flags & FLAG_CHAINED) {
         *function = read_function(&reader);
     }

@@ -14,6 +14,7 @@ typedef struct {
     bool chained;       /* and names the function whose frame that is */
     bool machine_frame; /* entered by an interrupt or by the kernel */
     bool has_handler, has_frame_register, in_prolog;
+    uint32_t handler_at; /* where the handler's RVA lies, with its data after it */
     UnwindFunction range;
 
     /* The unwind codes in force, latest first, with their prolog offsets zeroed. */

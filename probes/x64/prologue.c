@@ -35,6 +35,7 @@
 #include "probes/x64/prologue.h"
 
 #include "probes/x64/exit_site.h"
+#include "probes/x64/hit_site.h"
 #include "probes/x64/needs.h"
 #include "probes/x64/padding.h"
 
@@ -50,6 +51,7 @@ struct PrologueSurvey {
     Walk walk;
     SiteChooser sites;
     NeedsTable needs;
+    FunctionGraph graph;
     IntMap by_rva; /* to an index in `planned`, counted from 1 */
     VECTOR(Planned) planned;
     Arena arena;
@@ -63,6 +65,8 @@ const char *prologue_status_name(PrologueStatus status) {
 PrologueSurvey *prologue_survey_open(SymbolModule *module, ByteSpan image, uint64_t base) {
     PrologueSurvey *survey = NEW(PrologueSurvey);
     image_open(&survey->image, module, image, base);
+    survey->graph.image = &survey->image;
+    survey->graph.chooser = &survey->sites;
     return survey;
 }
 
@@ -72,6 +76,7 @@ void prologue_survey_close(PrologueSurvey *survey) {
     }
     image_close(&survey->image);
     walk_free(&survey->walk);
+    graph_free(&survey->graph);
     site_chooser_free(&survey->sites);
     needs_free(&survey->needs);
     int_map_free(&survey->by_rva);
@@ -306,4 +311,19 @@ const char *exit_relocate(PrologueSurvey *survey, const ExitPlan *exit, uint64_t
                           const WatchLinks *links, RelocatedPrologue *relocated) {
     const PatchSite *site = (const PatchSite *)(uintptr_t)int_map_get(&survey->sites.exits, exit->return_rva);
     return site_relocate(&survey->image, site, address, links, false, relocated);
+}
+
+const FunctionGraph *prologue_survey_graph(PrologueSurvey *survey, uint32_t entry) {
+    if (!image_is_code(&survey->image, entry)) {
+        return NULL;
+    }
+    if (survey->graph.walk.entry != entry) {
+        graph_build(&survey->graph, entry);
+    }
+    return &survey->graph;
+}
+
+const char *hits_relocate(PrologueSurvey *survey, const HitPlan *plan, uint64_t address,
+                          const WatchLinks *links, RelocatedPrologue *relocated) {
+    return site_relocate(&survey->image, &plan->site, address, links, false, relocated);
 }

@@ -56,12 +56,18 @@ void prologue_survey_close(PrologueSurvey *survey);
 /* Plans for different functions never overlap, and asking twice gives the same plan. */
 ProloguePlan prologue_plan(PrologueSurvey *survey, uint32_t rva);
 
+/* For probes inside a function (graph.h). It lasts until the next call. NULL if there is no code there. */
+typedef struct FunctionGraph FunctionGraph;
+const FunctionGraph *prologue_survey_graph(PrologueSurvey *survey, uint32_t entry);
+
 typedef struct {
     uint32_t offset, rva; /* of an instruction in the relocated code, and of its original */
+    uint32_t begin;       /* where branches to it go: before the calls to the agent that it has */
+    bool calls;
 } InstructionOrigin;
 
 /* The relocated instructions, ending in a jump back, with the unwind data that describes them. */
-enum { PROLOGUE_MOST_PARTS = 16 };
+enum { PROLOGUE_MOST_PARTS = 1024 };
 typedef struct {
     Text code;
     Text unwind; /* UNWIND_INFO records, each 4-aligned and holding no address */
@@ -73,9 +79,17 @@ typedef struct {
     VECTOR(InstructionOrigin) origins;
 } RelocatedPrologue;
 
+typedef struct {
+    uint32_t rva;
+    uint64_t site;
+} HitLink;
+
 /* What the calls to the agent in a transparent probe's code refer to. The pointers hold its routines. */
 typedef struct {
     uint64_t site, entry_pointer, exit_pointer;
+    uint64_t hit_pointer;
+    const HitLink *hits; /* in order of address */
+    size_t hit_count;
 } WatchLinks;
 
 /* Fills `relocated` (whose buffers may be reused from call to call) with code that will run at `address`.

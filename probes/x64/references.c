@@ -109,21 +109,31 @@ static bool is_real(const CodeImage *image, uint32_t field) {
     return false;
 }
 
-static bool short_branch_reaches(const CodeImage *image, RvaRange targets, RvaRange ignored) {
+static bool short_branch_reaches(const CodeImage *image, RvaRange targets, IgnoresReference *is_ignored,
+                                 const void *context) {
     RvaRange code = image_code_around(image, targets.begin);
     uint32_t first = MAX(targets.begin - MIN(targets.begin, SHORT_REACH), code.begin + 1);
     for (uint32_t field = first; field < MIN(targets.end + SHORT_REACH, code.end); field++) {
         uint8_t opcode = image->bytes.data[field - 1];
         if (range_has(targets, field + 1 + (uint32_t)(int8_t)image->bytes.data[field]) &&
             (opcode == 0xEB || (opcode & 0xF0) == 0x70 || (opcode & 0xFC) == 0xE0) &&
-            !range_has(ignored, field) && is_real(image, field)) {
+            !is_ignored(context, field) && is_real(image, field)) {
             return true;
         }
     }
     return false;
 }
 
+static bool is_in_range(const void *range, uint32_t source) {
+    return range_has(*(const RvaRange *)range, source);
+}
+
 bool references_reach(ReferenceIndex *index, const CodeImage *image, RvaRange targets, RvaRange ignored) {
+    return references_reach_unless(index, image, targets, is_in_range, &ignored);
+}
+
+bool references_reach_unless(ReferenceIndex *index, const CodeImage *image, RvaRange targets,
+                             IgnoresReference *is_ignored, const void *context) {
     if (targets.begin >= targets.end) {
         return false;
     }
@@ -136,12 +146,12 @@ bool references_reach(ReferenceIndex *index, const CodeImage *image, RvaRange ta
             Reference reference = index->references.items[at - 1];
             if (range_has(targets, reference.target) &&
                 (reference.source == FROM_POINTER ||
-                 (!range_has(ignored, reference.source) && is_real(image, reference.source)))) {
+                 (!is_ignored(context, reference.source) && is_real(image, reference.source)))) {
                 return true;
             }
         }
     }
-    return short_branch_reaches(image, targets, ignored);
+    return short_branch_reaches(image, targets, is_ignored, context);
 }
 
 void references_free(ReferenceIndex *index) {

@@ -21,6 +21,10 @@ typedef struct {
 
 /* Whether anything outside `ignored` refers to a byte of `targets`. */
 bool references_reach(ReferenceIndex *index, const CodeImage *image, RvaRange targets, RvaRange ignored);
+/* The same, leaving out each instruction for which `is_ignored` says so, given the RVA of a byte of it. */
+typedef bool IgnoresReference(const void *context, uint32_t source);
+bool references_reach_unless(ReferenceIndex *index, const CodeImage *image, RvaRange targets,
+                             IgnoresReference *is_ignored, const void *context);
 void references_free(ReferenceIndex *index);
 
 #endif

@@ -22,15 +22,11 @@ typedef struct {
     uint64_t address;
     const WatchLinks *links;
     RelocatedPrologue *relocated;
-    FrameState frame;              /* of the last part, or empty if leaf code has followed it */
-    uint16_t offsets[WALK_WINDOW]; /* in the new code, by distance from the entry */
+    FrameState frame; /* of the last part, or empty if leaf code has followed it */
+    size_t next_hit;
     VECTOR(Fixup) fixups;
     const char *failure;
 } Relocator;
-
-static uint32_t entry_of(const Relocator *relocator) {
-    return relocator->site->steps[0].rva;
-}
 
 static void emit_byte(Relocator *relocator, unsigned byte) {
     text_char(&relocator->relocated->code, (char)byte);
@@ -121,13 +117,10 @@ static void emit_jump(Relocator *relocator, Target target) {
     emit_displacement(relocator, target);
 }
 
-static bool is_relocated(const PatchSite *site, uint64_t rva) {
-    for (size_t i = 1; i < site->step_count; i++) {
-        if (site->steps[i].rva == rva) {
-            return true;
-        }
-    }
-    return false;
+/* The index of the step at `rva`; 0 for the first, and if there is none. */
+static size_t step_index(const PatchSite *site, uint64_t rva) {
+    const Step *step = rva > UINT32_MAX ? NULL : steps_find(site->steps, site->step_count, (uint32_t)rva);
+    return step ? (size_t)(step - site->steps) : 0;
 }
 
 /* `loop` and `jrcxz` have no long form: taken, they skip a short jump that skips the long one. */
@@ -150,7 +143,7 @@ static void emit_branch(Relocator *relocator, const Step *step, const Instructio
     const ZydisDecodedInstruction *info = &instruction->info;
     uint64_t rva = (uint64_t)step->rva + step->length + info->raw.imm[0].value.u;
     Target target = {relocator->image->base + rva,
-                     (step->flags & STEP_LOOPS) || is_relocated(relocator->site, rva)};
+                     (step->flags & STEP_LOOPS) || step_index(relocator->site, rva) > 0};
     if (info->mnemonic == ZYDIS_MNEMONIC_JMP) {
         emit_jump(relocator, target);
     } else if (info->mnemonic == ZYDIS_MNEMONIC_CALL) {
@@ -204,16 +197,32 @@ static void emit_watch(Relocator *relocator, uint64_t pointer, uint64_t site) {
     emit_move_of_rsp(relocator, WATCH_FRAME_SIZE, 0);
 }
 
+/* A call to the agent for each probe on this instruction. It needs no frame of its own, since the stack below
+ * rsp is free. The NOP after it tells the agent where the Site is (agent/call/hit_stub.S). */
+static void emit_hits(Relocator *relocator, uint32_t rva) {
+    const WatchLinks *links = relocator->links;
+    Text *code = &relocator->relocated->code;
+    for (; links && relocator->next_hit < links->hit_count && links->hits[relocator->next_hit].rva == rva;
+         relocator->next_hit++) {
+        text_append(code, STR("\xFF\x15")); /* call [pointer] */
+        emit_displacement(relocator, (Target){links->hit_pointer, false});
+        text_append(code, STR("\x0F\x1F\x80")); /* nop [rax + displacement] */
+        emit_displacement(relocator, (Target){links->hits[relocator->next_hit].site, false});
+    }
+}
+
 static void emit_step(Relocator *relocator, const Step *step, const Step *next) {
     Instruction instruction;
     (void)image_decode(relocator->image, step->rva, &instruction);
     describe(relocator, step->rva, step->flags & STEP_RETURNS ? 0 : step->depth);
-    relocator->offsets[step->rva - entry_of(relocator)] = (uint16_t)relocator->relocated->code.size;
+    uint32_t begin = (uint32_t)relocator->relocated->code.size;
+    emit_hits(relocator, step->rva);
     if ((step->flags & STEP_WATCHED) && relocator->links) {
         emit_watch(relocator, relocator->links->exit_pointer, 0);
     }
     vector_push(&relocator->relocated->origins,
-                (InstructionOrigin){(uint32_t)relocator->relocated->code.size, step->rva});
+                (InstructionOrigin){(uint32_t)relocator->relocated->code.size, step->rva, begin,
+                                    step->flags & STEP_CALLS});
     if (instruction.info.raw.imm[0].is_relative) {
         emit_branch(relocator, step, &instruction);
     } else {
@@ -247,8 +256,8 @@ const char *site_relocate(const CodeImage *image, const PatchSite *site, uint64_
     close_part(&relocator);
     for (size_t i = 0; i < relocator.fixups.count; i++) {
         Fixup fixup = relocator.fixups.items[i];
-        store_distance(&relocator, fixup.field,
-                       (int64_t)relocator.offsets[fixup.target - entry_of(&relocator)] - fixup.field - 4);
+        uint32_t target = relocated->origins.items[step_index(site, fixup.target)].begin;
+        store_distance(&relocator, fixup.field, (int64_t)target - fixup.field - 4);
     }
     vector_free(&relocator.fixups);
     return relocator.failure;

@@ -389,10 +389,12 @@ void walk_sort_steps(Walk *walk) {
     vector_sort(&walk->all_steps, by_rva);
 }
 
+const Step *steps_find(const Step *steps, size_t count, uint32_t rva) {
+    return count ? bsearch(&(Step){.rva = rva}, steps, count, sizeof(Step), by_rva) : NULL;
+}
+
 const Step *walk_find_step(const Walk *walk, uint32_t rva) {
-    return walk->all_steps.count ? bsearch(&(Step){.rva = rva}, walk->all_steps.items, walk->all_steps.count,
-                                           sizeof(Step), by_rva)
-                                 : NULL;
+    return steps_find(walk->all_steps.items, walk->all_steps.count, rva);
 }
 
 void walk_free(Walk *walk) {

@@ -60,6 +60,8 @@ void walk_function(Walk *walk, const CodeImage *image, uint32_t entry);
 /* Puts `all_steps` in order of address, which walk_find_step() needs. */
 void walk_sort_steps(Walk *walk);
 const Step *walk_find_step(const Walk *walk, uint32_t rva);
+/* The same among any steps that are in order. */
+const Step *steps_find(const Step *steps, size_t count, uint32_t rva);
 void walk_free(Walk *walk);
 
 /* NULL unless an instruction of the function begins at `rva`, inside the window. */

@@ -77,7 +77,10 @@ bool kept_call_find(KeptCall *call, int64_t id) {
 
 const char *kept_call_outcome(const KeptCall *call) {
     int64_t outcome = cursor_integer(&call->row, OUTCOME);
-    return outcome == TRACE_RETURNED ? "returned" : outcome == TRACE_UNWOUND ? "unwound" : "unfinished";
+    return outcome == TRACE_RETURNED  ? "returned"
+           : outcome == TRACE_UNWOUND ? "unwound"
+           : outcome == TRACE_HIT     ? "hit"
+                                      : "unfinished";
 }
 
 int64_t kept_call_measured_ns(const KeptCall *call) {

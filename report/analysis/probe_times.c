@@ -31,6 +31,7 @@ static ProbeTimes read_probe(ProbeSet *set, const Cursor *row) {
                         .own_overhead_ns = cursor_amount(row, 9),
                         .cost_ns = cursor_amount(row, 10),
                         .untimed = cursor_is_null(row, 20) ? -1 : cursor_amount(row, 20)};
+    probe.inlined_hits = cursor_is_null(row, 25) ? -1 : cursor_amount(row, 25);
     probe.keeping = (Keeping)cursor_integer(row, 21);
     probe.active_ns = cursor_is_null(row, 23) ? -1 : cursor_amount(row, 23);
     probe.is_partial = cursor_integer(row, 24);
@@ -145,7 +146,7 @@ ProbeSet probe_set_load(Scope *scope) {
              scope->trace, "SELECT id, module, function, status, reason, folded_with, skipped, lost, "
                            "inlined_sites, own_overhead_ns, cost_ns, histogram, calls, kept, total_ns, "
                            "overhead_ns, self_ns, self_overhead_ns, min_ns, max_ns, untimed, " SQL_KEEPING
-                           ", sum_ns, active_ns, " SQL_IS_PARTIAL " FROM t_probe");
+                           ", sum_ns, active_ns, " SQL_IS_PARTIAL ", inlined_hits FROM t_probe");
          cursor_next(&row);) {
         const char *module = catalog_probe_module(scope->catalog, cursor_integer(&row, 0));
         if (scope_keeps_name(scope, module, cursor_text(&row, 2))) {
@@ -297,7 +298,7 @@ bool probe_is_much_corrected(const ProbeTimes *probe) {
 }
 
 bool probe_is_inlined(const ProbeTimes *probe) {
-    return probe->inlined_sites > 0 && strcmp(probe->status, "refused") != 0;
+    return probe->inlined_sites > 0 && probe->inlined_hits < 0 && strcmp(probe->status, "refused") != 0;
 }
 
 /* ntdll exports each system call as both NtNAME and ZwNAME, which is one function and no merger. */
@@ -314,6 +315,10 @@ bool probe_only_counts(const ProbeTimes *probe) {
 
 bool probe_is_partial(const ProbeTimes *probe) {
     return probe->is_partial;
+}
+
+bool probe_has_inlined_hits(const ProbeTimes *probe) {
+    return probe->inlined_hits > 0;
 }
 
 bool probe_is_partly_timed(const ProbeTimes *probe) {

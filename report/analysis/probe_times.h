@@ -15,8 +15,9 @@ typedef struct {
     const char *module, *function, *status;
     const char *reason, *folded_with, *histogram; /* or NULL */
     int64_t calls, kept, skipped, lost, inlined_sites;
-    int64_t timed_calls; /* those that ended; 0 for a probe that only counts */
-    int64_t untimed;     /* in the whole recording; -1 if the trace does not say */
+    int64_t inlined_hits; /* -1 unless its inlined copies were probed */
+    int64_t timed_calls;  /* those that ended; 0 for a probe that only counts */
+    int64_t untimed;      /* in the whole recording; -1 if the trace does not say */
     int64_t total_ns, self_ns, mean_ns, min_ns, max_ns, p50_ns, p99_ns;
     int64_t overhead_ns, own_overhead_ns, cost_ns; /* as in trace/store/schema.sql */
     int64_t active_ns;                             /* in the whole recording; -1 if the trace does not say */
@@ -53,6 +54,7 @@ bool probe_is_inlined(const ProbeTimes *probe);  /* it has inlined copies, whose
 bool probe_is_folded(const ProbeTimes *probe);   /* the linker merged it with identical functions */
 bool probe_only_counts(const ProbeTimes *probe); /* it sees entries, but no returns */
 bool probe_is_partial(const ProbeTimes *probe);
+bool probe_has_inlined_hits(const ProbeTimes *probe);
 bool probe_is_partly_timed(const ProbeTimes *probe); /* it is active, yet some calls were only counted */
 
 /* From a row's duration_ns, with overhead_ns in the next column. */

@@ -39,6 +39,9 @@ void warn_about_probes(Table *table, const ProbeSet *set) {
     warn_about_some(set, table, probe_is_inlined,
                     "Also inlined, where no probe sees the calls (`inlined_sites` says how often)");
     warn_about_some(
+        set, table, probe_has_inlined_hits,
+        "Hits of inlined copies are counted, but are in none of the times (`inlined_hits` says how many)");
+    warn_about_some(
         set, table, probe_is_folded,
         "Merged by the linker with identical functions, whose calls count too (see `folded_with`)");
     warn_about_some(set, table, probe_only_counts,

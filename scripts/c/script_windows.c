@@ -192,6 +192,7 @@ static const CompiledUnit *compile_probed(BindRequest *request, Error *error) {
     Text key = {0};
     text_printf(&key, "%d %d %s %x ", request->enter, request->leave, module->name,
                 symbol_module_identity(module->symbols)->timestamp);
+    text_add(&key, request->target->point ? "hit " : "");
     if (request->has_signature) {
         symbol_format_signature(request->types, request->signature.has_this ? "member" : "",
                                 &request->signature, &key);

@@ -209,6 +209,9 @@ static bool add_call_field(Writer *writer, Text *fields, const CallField *field)
                  [FIELD_BOOL] = {"_Bool", 1},        [FIELD_REAL] = {"double", 8},
                  [FIELD_TEXT] = {"const char *", 8}, [FIELD_SAVED] = {"long long *", 8},
                  [FIELD_RESULT] = {"long long", 8}};
+    if (writer->request->target && writer->request->target->point && call_field_needs_entry(field)) {
+        return true; /* left out, so that the compiler names the line of any use */
+    }
     if (field->form == FIELD_ARGS) {
         return add_args(writer, fields);
     }

@@ -150,9 +150,10 @@ bool lookup_global_error(BindRequest *request, Str name, uint32_t line, Error *e
 /* A value that __vectorcall spreads over several registers is in no one place. */
 static Place place_from(ValuePlace place) {
     if (place.part_count > 1 && place.part_size != 16) {
-        return (Place){PLACE_NOWHERE, false, 0};
+        return (Place){PLACE_NOWHERE, false, 0, 0};
     }
-    return (Place){place.on_stack ? PLACE_STACK : PLACE_STATE, place.by_pointer, place.offsets[0]};
+    return (Place){place.on_stack ? PLACE_STACK : PLACE_STATE, place.by_pointer, place.offsets[0],
+                   place.displacement};
 }
 
 size_t lookup_parameter_count(const BindRequest *request) {
@@ -164,7 +165,7 @@ CallValue lookup_parameter(BindRequest *request, size_t index, Arena *arena) {
     bool has_name = parameter->name && *parameter->name;
     bool is_absent = parameter->presence == VALUE_ABSENT;
     return (CallValue){has_name ? parameter->name : arena_printf(arena, "arg%zu", index), parameter->type,
-                       is_absent ? (Place){PLACE_NOWHERE, false, 0}
+                       is_absent ? (Place){PLACE_NOWHERE, false, 0, 0}
                                  : place_from(abi_parameter(request->types, &request->signature, index))};
 }
 
@@ -173,7 +174,7 @@ CallValue lookup_result(BindRequest *request) {
         return (CallValue){"", TYPE_ID_I64, place_from(abi_result_register(false))};
     }
     if (request->signature.result_presence == VALUE_ABSENT) {
-        return (CallValue){"", request->signature.result, {PLACE_NOWHERE, false, 0}};
+        return (CallValue){"", request->signature.result, {PLACE_NOWHERE, false, 0, 0}};
     }
     return (CallValue){"", request->signature.result,
                        place_from(abi_result(request->types, &request->signature))};

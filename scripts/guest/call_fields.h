@@ -23,8 +23,8 @@ typedef struct {
     Place place;
 } CallField;
 
-#define IN_CALL_STATE(member) {PLACE_STATE, false, offsetof(CallState, member)}
-#define IN_STACK_SLOT(slot) {PLACE_STACK, false, 8 + 8 * (slot)}
+#define IN_CALL_STATE(member) {PLACE_STATE, false, offsetof(CallState, member), 0}
+#define IN_STACK_SLOT(slot) {PLACE_STACK, false, 8 + 8 * (slot), 0}
 
 static const CallField call_fields[] = {
     {"arg0", FIELD_I64, false, IN_CALL_STATE(registers[0])},
@@ -43,24 +43,30 @@ static const CallField call_fields[] = {
     {"arg13", FIELD_I64, false, IN_STACK_SLOT(13)},
     {"arg14", FIELD_I64, false, IN_STACK_SLOT(14)},
     {"arg15", FIELD_I64, false, IN_STACK_SLOT(15)},
-    {"return_address", FIELD_I64, false, {PLACE_STACK, false, 0}},
+    {"return_address", FIELD_I64, false, {PLACE_STACK, false, 0, 0}},
     {"xmm0", FIELD_REAL, false, IN_CALL_STATE(vectors[0])},
     {"xmm1", FIELD_REAL, false, IN_CALL_STATE(vectors[1])},
     {"xmm2", FIELD_REAL, false, IN_CALL_STATE(vectors[2])},
     {"xmm3", FIELD_REAL, false, IN_CALL_STATE(vectors[3])},
-    {"args", FIELD_ARGS, false, {PLACE_NOWHERE, false, 0}},
-    {"has_types", FIELD_BOOL, false, {PLACE_BINDING, false, offsetof(ScriptBinding, has_signature)}},
+    {"args", FIELD_ARGS, false, {PLACE_NOWHERE, false, 0, 0}},
+    {"has_types", FIELD_BOOL, false, {PLACE_BINDING, false, offsetof(ScriptBinding, has_signature), 0}},
     {"result", FIELD_RESULT, true, IN_CALL_STATE(result)},
     {"raw_result", FIELD_I64, true, IN_CALL_STATE(result)},
     {"duration", FIELD_I64, true, IN_CALL_STATE(duration_ns)},
     {"unwound", FIELD_BOOL, true, IN_CALL_STATE(unwound)},
     {"last_error", FIELD_U32, false, IN_CALL_STATE(last_error)},
     {"tid", FIELD_U32, false, IN_CALL_STATE(tid)},
-    {"name", FIELD_TEXT, false, {PLACE_NAME, false, 0}},
-    {"module", FIELD_TEXT, false, {PLACE_MODULE, false, 0}},
-    {"saved", FIELD_SAVED, false, {PLACE_SAVED, false, 0}},
+    {"name", FIELD_TEXT, false, {PLACE_NAME, false, 0, 0}},
+    {"module", FIELD_TEXT, false, {PLACE_MODULE, false, 0, 0}},
+    {"saved", FIELD_SAVED, false, {PLACE_SAVED, false, 0, 0}},
 };
 
 enum { CALL_FIELD_COUNT = COUNT_OF(call_fields) };
+
+/* Whether it has a meaning only at a function's entry. */
+static inline bool call_field_needs_entry(const CallField *field) {
+    return field->place.kind == PLACE_STACK ||
+           (field->place.kind == PLACE_STATE && field->place.offset < offsetof(CallState, entry_sp));
+}
 
 #endif

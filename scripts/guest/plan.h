@@ -97,6 +97,7 @@ typedef struct {
     PlaceKind kind;
     bool indirect; /* what is there is the value's address */
     uint64_t offset;
+    int64_t displacement; /* from that address */
 } Place;
 
 typedef enum { NAMED_PARAMETER, NAMED_RESULT, NAMED_GLOBAL, NAMED_TYPE } NamedKind;
@@ -180,6 +181,7 @@ typedef struct {
 
     BlobRange unit; /* C */
     BlobRange members;
+    bool is_hit; /* inside a function, where no register or stack slot is an argument */
 } ScriptBinding;
 
 #endif

@@ -197,7 +197,7 @@ static void add_named_in_source(Copy *copy) {
         } else if (word_is(word, "globals") && word_selects(word + 1, &name) &&
                    is_first_sight(copy, name, NAMED_GLOBAL) &&
                    lookup_global(copy->request, name, &type, &address)) {
-            add_value(copy, NAMED_GLOBAL, name, type, (Place){PLACE_MEMORY, false, address});
+            add_value(copy, NAMED_GLOBAL, name, type, (Place){PLACE_MEMORY, false, address, 0});
         }
     }
 }

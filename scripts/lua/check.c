@@ -148,6 +148,12 @@ static Chain start_at_call(Check *check, const Word *word) {
     for (const CallField *field = call_fields; field < call_fields + COUNT_OF(call_fields); field++) {
         if (!str_equal(name, str_from(field->name))) {
             suggest_offer(&near, str_from(field->name));
+        } else if (check->request->target && check->request->target->point && call_field_needs_entry(field)) {
+            FAIL(check, word,
+                 "call.%s is known only at a function's entry. At a line or an inlined copy, use "
+                 "call.args.NAME",
+                 field->name);
+            return none;
         } else if (check->knows_function && field->form == FIELD_ARGS) {
             return start_at_args(check, none.next);
         } else {

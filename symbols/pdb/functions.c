@@ -6,7 +6,7 @@
 /* Finding every static function that was folded into another means reading all the units. */
 enum { LARGEST_PDB_SEARCHED_FOR_FOLDS = 64 << 20 };
 
-static SymbolFunction function_from_code(Pdb *pdb, const PdbCode *code) {
+SymbolFunction pdb_function_from_code(Pdb *pdb, const PdbCode *code) {
     SymbolFunction function = {.name = code->name,
                                .rva = pdb_rva_to_image(pdb, code->rva),
                                .size = code->size,
@@ -22,7 +22,7 @@ static SymbolFunction function_from_code(Pdb *pdb, const PdbCode *code) {
 }
 
 static void add_code(Pdb *pdb, const PdbCode *code, SymbolFunctionList *list) {
-    SymbolFunction function = function_from_code(pdb, code);
+    SymbolFunction function = pdb_function_from_code(pdb, code);
     if (function.rva) {
         vector_push(list, function);
     }
@@ -68,7 +68,7 @@ bool pdb_function_at(SymbolSource *source, uint32_t rva, SymbolFunction *found) 
     Pdb *pdb = pdb_of(source);
     const PdbCode *code = pdb_code_at(pdb, pdb_rva_from_image(pdb, rva));
     if (code) {
-        *found = function_from_code(pdb, code);
+        *found = pdb_function_from_code(pdb, code);
     }
     return code != NULL;
 }

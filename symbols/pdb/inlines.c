@@ -16,19 +16,9 @@ typedef enum {
 } Annotation;
 
 typedef struct {
-    uint32_t piece, depth, begin, end; /* offsets in that piece of the function */
-    uint32_t inlinee, file, line, order;
-} InlinedRange;
-
-typedef struct {
-    InlinedRange *items;
-    size_t count;
-} InlinedRanges;
-
-typedef struct {
-    VECTOR(InlinedRange) ranges;
-    InlinedRange next; /* the state of the program */
-    bool last_is_open; /* the last range lasts until the next begins */
+    VECTOR(PdbInlinedRange) ranges;
+    PdbInlinedRange next; /* the state of the program */
+    bool last_is_open;    /* the last range lasts until the next begins */
 } Decoder;
 
 /* One, two or four bytes, most significant first. */
@@ -104,20 +94,21 @@ static void run_annotations(Decoder *decoder, ByteReader program) {
     decoder->last_is_open = false;
 }
 
-static void decode_site(Decoder *decoder, const PdbUnit *unit, CvRecord site, uint32_t depth) {
+static void decode_site(Decoder *decoder, const PdbUnit *unit, CvRecord site, uint32_t at, uint32_t depth) {
     br_skip(&site.body, 8);
     uint32_t inlinee = br_u32(&site.body);
     br_skip(&site.body, site.kind == S_INLINESITE2 ? 4 : 0);
     const uint64_t *start = int_map_find(&unit->inlinee_starts, inlinee);
-    decoder->next = (InlinedRange){.depth = depth,
-                                   .inlinee = inlinee,
-                                   .file = start ? (uint32_t)(*start >> 32) : UINT32_MAX,
-                                   .line = start ? (uint32_t)*start : 0,
-                                   .order = decoder->next.order};
+    decoder->next = (PdbInlinedRange){.depth = depth,
+                                      .site = at,
+                                      .inlinee = inlinee,
+                                      .file = start ? (uint32_t)(*start >> 32) : UINT32_MAX,
+                                      .line = start ? (uint32_t)*start : 0,
+                                      .order = decoder->next.order};
     run_annotations(decoder, site.body);
 }
 
-static int compare_places(const InlinedRange *a, const InlinedRange *b) {
+static int compare_places(const PdbInlinedRange *a, const PdbInlinedRange *b) {
     if (a->piece != b->piece) {
         return COMPARE(a->piece, b->piece);
     }
@@ -125,27 +116,28 @@ static int compare_places(const InlinedRange *a, const InlinedRange *b) {
 }
 
 static int compare_ranges(const void *left, const void *right) {
-    const InlinedRange *a = left;
-    const InlinedRange *b = right;
+    const PdbInlinedRange *a = left;
+    const PdbInlinedRange *b = right;
     int order = compare_places(a, b);
     return order ? order : COMPARE(b->order, a->order);
 }
 
-static InlinedRanges *decode_function(Pdb *pdb, const PdbUnit *unit, const PdbCode *code) {
+static PdbInlinedRanges *decode_function(Pdb *pdb, const PdbUnit *unit, const PdbCode *code) {
     Decoder decoder = {0};
     uint32_t depth = 0;
     ByteReader records = br_from(pdb_procedure_records(pdb, code->unit, code->record));
     while (br_left(&records)) {
+        uint32_t at = (uint32_t)records.pos;
         CvRecord record = cv_next(&records);
         if (cv_is_inline_site(record.kind)) {
-            decode_site(&decoder, unit, record, depth++);
+            decode_site(&decoder, unit, record, at, depth++);
         } else if (record.kind == S_INLINESITE_END && depth > 0) {
             depth--;
         }
     }
     pdb->msf.damaged |= !br_ok(&records);
-    InlinedRanges *result = ARENA_NEW(&pdb->arena, InlinedRanges);
-    result->items = ARENA_ARRAY(&pdb->arena, InlinedRange, decoder.ranges.count);
+    PdbInlinedRanges *result = ARENA_NEW(&pdb->arena, PdbInlinedRanges);
+    result->items = ARENA_ARRAY(&pdb->arena, PdbInlinedRange, decoder.ranges.count);
     for (size_t i = 0; i < decoder.ranges.count; i++) {
         if (decoder.ranges.items[i].begin < decoder.ranges.items[i].end) {
             result->items[result->count++] = decoder.ranges.items[i];
@@ -156,7 +148,15 @@ static InlinedRanges *decode_function(Pdb *pdb, const PdbUnit *unit, const PdbCo
     return result;
 }
 
-static const InlinedRange *range_at(const InlinedRanges *ranges, InlinedRange place) {
+const PdbInlinedRanges *pdb_inlined_ranges(Pdb *pdb, const PdbUnit *unit, const PdbCode *code) {
+    uint64_t *known = int_map_slot(&pdb->inlined_ranges, (uint64_t)code->unit << 32 | code->record);
+    if (!*known) {
+        *known = (uintptr_t)decode_function(pdb, unit, code);
+    }
+    return (const PdbInlinedRanges *)(uintptr_t)*known;
+}
+
+static const PdbInlinedRange *range_at(const PdbInlinedRanges *ranges, PdbInlinedRange place) {
     size_t low = 0;
     for (size_t high = ranges->count; low < high;) {
         size_t middle = (low + high) / 2;
@@ -166,7 +166,7 @@ static const InlinedRange *range_at(const InlinedRanges *ranges, InlinedRange pl
             high = middle;
         }
     }
-    const InlinedRange *range = low ? &ranges->items[low - 1] : NULL;
+    const PdbInlinedRange *range = low ? &ranges->items[low - 1] : NULL;
     bool holds =
         range && range->piece == place.piece && range->depth == place.depth && place.begin < range->end;
     return holds ? range : NULL;
@@ -177,13 +177,10 @@ size_t pdb_inlined_frames(Pdb *pdb, const PdbCode *code, uint32_t rva, SymbolFra
     if (!unit || code->kind == SYMBOL_THUNK) {
         return 0;
     }
-    uint64_t *known = int_map_slot(&pdb->inlined_ranges, (uint64_t)code->unit << 32 | code->record);
-    if (!*known) {
-        *known = (uintptr_t)decode_function(pdb, unit, code);
-    }
-    const InlinedRanges *ranges = (const InlinedRanges *)(uintptr_t)*known;
-    InlinedRange place = {.piece = code->piece, .begin = rva - code->rva};
-    for (const InlinedRange *range; place.depth < most && (range = range_at(ranges, place)); place.depth++) {
+    const PdbInlinedRanges *ranges = pdb_inlined_ranges(pdb, unit, code);
+    PdbInlinedRange place = {.piece = code->piece, .begin = rva - code->rva};
+    for (const PdbInlinedRange *range; place.depth < most && (range = range_at(ranges, place));
+         place.depth++) {
         const char *file = pdb_file_name(pdb, unit, range->file);
         uint32_t id = pdb_resolve_id(pdb, code->unit, range->inlinee);
         frames[place.depth] = (SymbolFrame){pdb_inlinee_name(pdb, id), file, file ? range->line : 0, id};

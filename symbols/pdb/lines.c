@@ -88,7 +88,7 @@ const char *pdb_file_name(Pdb *pdb, const PdbUnit *unit, uint32_t file) {
     return br_ok(&entry) ? pdb_string(pdb, name) : NULL;
 }
 
-static const PdbLineTable *table_at(const PdbUnit *unit, uint32_t rva) {
+size_t pdb_line_tables_up_to(const PdbUnit *unit, uint32_t rva) {
     size_t low = 0;
     for (size_t high = unit->line_tables.count; low < high;) {
         size_t middle = (low + high) / 2;
@@ -98,7 +98,17 @@ static const PdbLineTable *table_at(const PdbUnit *unit, uint32_t rva) {
             high = middle;
         }
     }
-    const PdbLineTable *table = low ? &unit->line_tables.items[low - 1] : NULL;
+    return low;
+}
+
+uint32_t pdb_line_number(uint32_t stored) {
+    uint32_t line = stored & LINE_MASK;
+    return line == LINE_HIDDEN || line == LINE_STEP_INTO ? 0 : line;
+}
+
+static const PdbLineTable *table_at(const PdbUnit *unit, uint32_t rva) {
+    size_t count = pdb_line_tables_up_to(unit, rva);
+    const PdbLineTable *table = count ? &unit->line_tables.items[count - 1] : NULL;
     return table && rva - table->rva < table->size ? table : NULL;
 }
 
@@ -143,7 +153,6 @@ void pdb_line_at(Pdb *pdb, uint32_t unit, uint32_t rva, SymbolFrame *frame) {
         }
         br_array(&blocks, table->has_columns ? count : 0, 4);
     }
-    uint32_t line = best.line & LINE_MASK;
     frame->file = pdb_file_name(pdb, source, best_file);
-    frame->line = line == LINE_HIDDEN || line == LINE_STEP_INTO ? 0 : line;
+    frame->line = pdb_line_number(best.line);
 }

@@ -174,7 +174,26 @@ PdbUnit *pdb_unit_with_lines(Pdb *pdb, uint32_t index);
 const char *pdb_file_name(Pdb *pdb, const PdbUnit *unit, uint32_t file);
 void pdb_line_at(Pdb *pdb, uint32_t unit, uint32_t rva, SymbolFrame *frame);
 
-/* inlines.c. Fills in the frames inlined into `code` at `rva`, outermost first. */
+/* How many of the unit's tables start at or below `rva`. */
+size_t pdb_line_tables_up_to(const PdbUnit *unit, uint32_t rva);
+/* 0 for code that has no line. */
+uint32_t pdb_line_number(uint32_t stored);
+
+/* inlines.c */
+typedef struct {
+    uint32_t piece, depth, begin, end; /* offsets in that piece of the function */
+    uint32_t site;                     /* the offset of its record among the function's */
+    uint32_t inlinee, file, line, order;
+} PdbInlinedRange;
+
+typedef struct {
+    PdbInlinedRange *items;
+    size_t count;
+} PdbInlinedRanges;
+
+/* Of all the function's pieces. `unit` must have its lines read. */
+const PdbInlinedRanges *pdb_inlined_ranges(Pdb *pdb, const PdbUnit *unit, const PdbCode *code);
+/* Fills in the frames inlined into `code` at `rva`, outermost first. */
 size_t pdb_inlined_frames(Pdb *pdb, const PdbCode *code, uint32_t rva, SymbolFrame *frames, size_t most);
 
 /* inlinees.c. An id that a unit borrowed from another becomes one of the id stream. */
@@ -252,6 +271,7 @@ int64_t pdb_value_as(int64_t stored, Type type);
 void pdb_natvis_files(SymbolSource *source, EmbeddedFileList *files);
 
 /* functions.c */
+SymbolFunction pdb_function_from_code(Pdb *pdb, const PdbCode *code);
 void pdb_find_functions(SymbolSource *source, Str name, SymbolFunctionList *found);
 void pdb_list_functions(SymbolSource *source, SymbolFunctionList *list);
 bool pdb_function_at(SymbolSource *source, uint32_t rva, SymbolFunction *found);
@@ -261,6 +281,15 @@ bool pdb_was_linked_within(SymbolSource *source, uint32_t start, uint32_t rva);
 uint32_t pdb_inlining_functions(SymbolSource *source, Str name, SymbolFunctionList *hosts);
 SymbolFrame pdb_function_source(SymbolSource *source, const SymbolFunction *function);
 size_t pdb_frames_at(SymbolSource *source, uint32_t rva, SymbolFrame frames[SYMBOL_MOST_FRAMES]);
+
+/* locals/function_lines.c */
+void pdb_functions_from_file(SymbolSource *source, Str name, SymbolFunctionList *found);
+void pdb_function_lines(SymbolSource *source, const SymbolFunction *function, SymbolLineList *lines);
+
+/* locals/variables.c */
+bool pdb_is_optimised(SymbolSource *source, const SymbolFunction *function);
+void pdb_variables_at(SymbolSource *source, const SymbolPlace *place, SymbolVariableList *variables);
+TypeId pdb_variable_type(SymbolSource *source, TypeTable *types, uint32_t type);
 
 /* compiled.c */
 bool pdb_is_compiled(SymbolSource *source, const SymbolFunction *function);

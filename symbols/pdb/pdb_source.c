@@ -124,6 +124,11 @@ static const DebugInfoOperations debug_info = {
     .natvis_files = pdb_natvis_files,
     .global_names = pdb_global_names,
     .type_names = pdb_type_names,
+    .functions_from_file = pdb_functions_from_file,
+    .function_lines = pdb_function_lines,
+    .is_optimised = pdb_is_optimised,
+    .variables_at = pdb_variables_at,
+    .variable_type = pdb_variable_type,
 };
 
 static const SymbolSourceOperations operations = {

@@ -131,9 +131,7 @@ static void read_frame(ByteReader records, Frame *frame, PdbProcedure *procedure
     }
 }
 
-/* In a function that handles exceptions, Clang's ranges start after the prologue, which changes no argument.
- */
-static uint32_t prologue_size(const PeImage *image, uint32_t rva) {
+uint32_t pdb_prologue_size(const PeImage *image, uint32_t rva) {
     PeRuntimeFunction entry;
     if (!image || !pe_runtime_function_at(image, rva, &entry) || entry.begin != rva) {
         return 0;
@@ -148,7 +146,9 @@ PdbProcedure pdb_read_procedure(Pdb *pdb, uint32_t unit, uint32_t record) {
     br_skip(&head.body, TYPE_AT + 4);
     Frame frame = {.entry = br_u32(&head.body), .is_llvm = pdb_unit_compiler(pdb, unit).is_llvm};
     uint32_t rva = pdb_rva_to_image(pdb, pdb_rva(pdb, br_u16(&head.body), frame.entry));
-    frame.prologue_size = frame.is_llvm ? prologue_size(pdb->source.image, rva) : 0;
+    /* In a function that handles exceptions, Clang's ranges start after the prologue, which changes no
+     * argument. */
+    frame.prologue_size = frame.is_llvm ? pdb_prologue_size(pdb->source.image, rva) : 0;
     PdbProcedure procedure = {.is_static = head.kind == S_LPROC32 || head.kind == S_LPROC32_ID,
                               .has_optimised_ranges = br_u8(&head.body) & PROCEDURE_OPTIMISED_RANGES};
     read_frame(records, &frame, &procedure);

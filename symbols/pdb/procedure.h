@@ -29,6 +29,9 @@ typedef struct {
 PdbProcedure pdb_read_procedure(Pdb *pdb, uint32_t unit, uint32_t record);
 void pdb_procedure_free(PdbProcedure *procedure);
 
+/* Of the function that starts at `rva`, by its unwind data; 0 if it has none. */
+uint32_t pdb_prologue_size(const PeImage *image, uint32_t rva);
+
 /* Clang does not say whether it optimised for size or not at all. In the second case every parameter lives in
  * the frame, which in one function may be chance. */
 bool pdb_looks_unoptimised(const PdbProcedure *procedure);

@@ -10,7 +10,7 @@
 #define SYMBOLS_SOURCE_SOURCE_H
 
 #include "symbols/pe/pe.h"
-#include "symbols/source/symbol.h"
+#include "symbols/source/lines.h"
 
 /* The first member of each implementation's own struct. */
 typedef struct SymbolSource SymbolSource;
@@ -68,6 +68,13 @@ typedef struct {
     void (*natvis_files)(SymbolSource *source, EmbeddedFileList *files);
     void (*global_names)(SymbolSource *source, StringList *names);
     void (*type_names)(SymbolSource *source, StringList *names);
+
+    /* These serve locals.h, and are not asked of a source that is rearranged. */
+    void (*functions_from_file)(SymbolSource *source, Str name, SymbolFunctionList *found);
+    void (*function_lines)(SymbolSource *source, const SymbolFunction *function, SymbolLineList *lines);
+    bool (*is_optimised)(SymbolSource *source, const SymbolFunction *function);
+    void (*variables_at)(SymbolSource *source, const SymbolPlace *place, SymbolVariableList *variables);
+    TypeId (*variable_type)(SymbolSource *source, TypeTable *types, uint32_t type);
 } DebugInfoOperations;
 
 typedef struct {

@@ -54,7 +54,6 @@ static void inlined_calls_are_reported_as_missing(void **state) {
     record_unharmed(WORDS("-p", "harm_counts!sometimes_inlined"), COUNTS("optimised"));
     assert_query("SELECT calls, inlined_sites FROM probes", "1|2");
     assert_contains(json_at(SONDE_OK("report", "probes", TRACE, "--json").out, "$.warnings"), "inlined");
-    assert_contains(record(WORDS("-p", "harm_counts!only_inlined"), COUNTS("optimised")).err, "first_host");
 }
 
 static void a_tiny_ring_accounts_for_every_call(void **state) {

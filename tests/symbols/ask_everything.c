@@ -1,5 +1,7 @@
 #include "tests/symbols/ask_everything.h"
 
+#include "base/path.h"
+#include "symbols/locals.h"
 #include "symbols/module.h"
 
 enum { MOST_ASKED = 48, ADDRESSES_EACH = 3 };
@@ -30,6 +32,24 @@ static void ask_about_address(Asker *asker, uint32_t rva) {
     }
 }
 
+static void ask_about_lines(Asker *asker, const SymbolFunction *function) {
+    SymbolLineList lines = {0};
+    symbol_function_lines(asker->module, function, &lines);
+    for (size_t i = 0; i < lines.count; i += 1 + lines.count / ADDRESSES_EACH) {
+        SymbolLine line = lines.items[i];
+        SymbolPlace place = {*function, line.copy, line.inlinee, line.begin};
+        SymbolVariableList variables = {0};
+        SymbolFunctionList functions = {0};
+        SymbolSignature signature;
+        symbol_variables_at(asker->module, &place, &variables);
+        (void)symbol_signature_at(asker->module, asker->types, &place, &variables, &signature);
+        symbol_functions_from_file(asker->module, path_name(str_from(line.file)), &functions);
+        vector_free(&variables);
+        vector_free(&functions);
+    }
+    vector_free(&lines);
+}
+
 static void ask_about_function(Asker *asker, const SymbolFunction *function) {
     SymbolFunctionList found = {0};
     StringList names = {0};
@@ -46,6 +66,7 @@ static void ask_about_function(Asker *asker, const SymbolFunction *function) {
     for (uint32_t i = 0; i < ADDRESSES_EACH; i++) {
         ask_about_address(asker, function->rva + function->size / 2 * i);
     }
+    ask_about_lines(asker, function);
     vector_free(&found);
     vector_free(&names);
 }

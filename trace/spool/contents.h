@@ -27,6 +27,8 @@ typedef struct {
     PausedTime paused;
     uint64_t *histogram;         /* NULL while it is empty */
     VECTOR(int64_t) switched_ns; /* when it became active, when it ceased to be, and so on */
+    /* The ids that join a function and its inlined copies in one row; or 0. */
+    uint32_t shown_as, inlined_copies;
 } ProbeState;
 
 typedef struct {

@@ -72,12 +72,19 @@ typedef struct {
     uint32_t id, count;
 } SpoolCounted;
 
+typedef enum {
+    PROBE_OF_CALLS,
+    PROBE_OF_HITS,         /* at a line or an instruction */
+    PROBE_OF_INLINED_HITS, /* at the inlined copies of a function */
+    PROBE_OF_OTHER_COPIES  /* the same, to be shown as part of the probe of calls with this `rva` */
+} SpoolProbeKind;
+
 typedef struct {
     uint64_t max_calls;
     uint32_t id, rva;   /* rva 0: the function was never found */
     uint32_t is_hidden; /* the agent's own hook */
-    uint32_t unused;
-    uint32_t status; /* PrologueStatus */
+    uint32_t kind;      /* SpoolProbeKind */
+    uint32_t status;    /* PrologueStatus */
     uint32_t inlined_sites;
 } SpoolProbe;
 

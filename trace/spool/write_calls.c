@@ -232,7 +232,7 @@ static void write_call(CallWriter *calls, LaneWriter *lane, const PlacedRecord *
         probe->passed_over++;
         return;
     }
-    TraceCall call = {.probe = record->probe,
+    TraceCall call = {.probe = probe->shown_as ? probe->shown_as : record->probe,
                       .start_ns = start - contents->begin_ns,
                       .duration_ns = record->kind == RECORD_ENTERED ? TRACE_UNKNOWN : MAX(end - start, 0),
                       .overhead_ns =
@@ -242,9 +242,10 @@ static void write_call(CallWriter *calls, LaneWriter *lane, const PlacedRecord *
                       .callees_ns = clock_map_length(&contents->clock, (uint64_t)MAX(record->callees, 0)),
                       .weight = (int64_t)weight,
                       .is_recursive = record->is_recursive,
-                      .outcome = record->kind == RECORD_RETURNED  ? TRACE_RETURNED
-                                 : record->kind == RECORD_UNWOUND ? TRACE_UNWOUND
-                                                                  : TRACE_UNFINISHED};
+                      .outcome = probe->facts.kind != PROBE_OF_CALLS ? TRACE_HIT
+                                 : record->kind == RECORD_RETURNED   ? TRACE_RETURNED
+                                 : record->kind == RECORD_UNWOUND    ? TRACE_UNWOUND
+                                                                     : TRACE_UNFINISHED};
     place_events_before(calls, call.start_ns);
     find_thread(calls, lane, record->tid, call.start_ns);
     while (lane->open.count && vector_last(&lane->open)->depth >= record->depth) {
@@ -278,6 +279,7 @@ static void merge_lanes(CallWriter *calls) {
 }
 
 bool write_calls(Contents *contents, TraceWriter *writer, Error *error) {
+    join_inlined_probes(contents);
     CallWriter calls = {.contents = contents, .writer = writer, .chosen = thinning_choose(contents)};
     LaneWriter *lanes = NEW_ARRAY(LaneWriter, contents->lanes.count);
     for (size_t i = 0; i < contents->lanes.count; i++) {

@@ -146,7 +146,47 @@ static TraceProbe probe_row(const Contents *contents, const ProbeState *probe) {
         .cost_ns = totals->calls ? clock_map_length(clock, totals->cost / totals->calls) : TRACE_UNKNOWN};
     take_out_pauses(&probe->paused, &row);
     count_fates(contents, probe, &row);
+    if (probe->facts.kind != PROBE_OF_CALLS) {
+        row.untimed = 0;
+        row.total_ns = row.self_ns = TRACE_UNKNOWN;
+        row.cost_ns = TRACE_UNKNOWN;
+        row.covers_inlined = probe->facts.kind != PROBE_OF_HITS && probe->facts.status != PROLOGUE_REFUSED;
+        row.inlined_hits = row.calls;
+    }
     return row;
+}
+
+void join_inlined_probes(Contents *contents) {
+    for (uint32_t id = 0; id < contents->probes.count; id++) {
+        ProbeState *copies = contents_probe(contents, id);
+        for (uint32_t own_id = 0; copies && copies->facts.kind == PROBE_OF_OTHER_COPIES &&
+                                  !copies->shown_as && own_id < contents->probes.count;
+             own_id++) {
+            ProbeState *own = contents_probe(contents, own_id);
+            if (own && own->facts.kind == PROBE_OF_CALLS && own->facts.rva == copies->facts.rva &&
+                own->facts.status != PROLOGUE_REFUSED && !own->inlined_copies &&
+                str_equal(str_from(own->module), str_from(copies->module))) {
+                own->inlined_copies = id;
+                copies->shown_as = own_id;
+            }
+        }
+    }
+}
+
+static void add_inlined_hits(Contents *contents, const ProbeState *copies, TraceProbe *row) {
+    TraceProbe hits = probe_row(contents, copies);
+    row->calls += hits.calls;
+    row->kept += hits.kept;
+    row->skipped += hits.skipped;
+    row->lost += hits.lost;
+    row->unmatched += hits.unmatched;
+    row->covers_inlined = hits.covers_inlined;
+    row->inlined_hits = hits.calls;
+    if (str_from(hits.reason).size) {
+        bool has_reason = str_from(row->reason).size;
+        row->reason = arena_printf(&contents->arena, "%s%sas for its inlined copies, %s",
+                                   has_reason ? row->reason : "", has_reason ? "; " : "", hits.reason);
+    }
 }
 
 void write_probes(Contents *contents, TraceWriter *writer) {
@@ -163,15 +203,18 @@ void write_probes(Contents *contents, TraceWriter *writer) {
     uint64_t lost = 0;
     for (uint32_t id = 0; id < contents->probes.count; id++) {
         const ProbeState *probe = contents_probe(contents, id);
-        if (probe) {
+        if (probe && !probe->shown_as) {
             TraceProbe row = probe_row(contents, probe);
+            if (probe->inlined_copies) {
+                add_inlined_hits(contents, contents_probe(contents, probe->inlined_copies), &row);
+            }
             format_histogram(&contents->clock, probe->histogram, &histogram);
             row.histogram = histogram.data;
             row.active_ns = format_activity(contents, probe, &active);
             row.active = active.data;
             trace_add_probe(writer, &row);
             lost = MIN(lost + (uint64_t)row.lost, LARGEST_COUNT);
-            untimed += probe->facts.status == PROLOGUE_ACTIVE ? probe->totals.untimed : 0;
+            untimed += probe->facts.status == PROLOGUE_ACTIVE ? (uint64_t)row.untimed : 0;
         }
     }
     trace_add_lost_events(writer, lost);

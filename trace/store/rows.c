@@ -30,6 +30,7 @@ void trace_add_probe(TraceWriter *writer, const TraceProbe *probe) {
     row_text(row, probe->module && strpbrk(probe->module, "/\\") ? probe->module : NULL);
     row_text(row, probe->active);
     row_number(row, probe->active ? probe->active_ns : TRACE_UNKNOWN);
+    row_number(row, probe->covers_inlined ? probe->inlined_hits : TRACE_UNKNOWN);
     row_end(row);
 }
 

@@ -42,8 +42,8 @@ CREATE TABLE t_stack(id INTEGER PRIMARY KEY, leaf_id, frames, truncated);
 CREATE TABLE t_probe(id INTEGER PRIMARY KEY, module, function, rva, status, reason, calls, total_ns, self_ns,
                      min_ns, max_ns, histogram, kept, skipped, lost, inlined_sites, folded_with,
                      overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns, unmatched, sum_ns, untimed,
-                     module_path, active, active_ns);
--- In order of start. outcome: 0 returned, 1 unwound, 2 unfinished. weight is how many calls the row stands for.
+                     module_path, active, active_ns, inlined_hits);
+-- In order of start. outcome: 0 returned, 1 unwound, 2 unfinished, 3 hit. weight is how many calls the row stands for.
 -- callees_ns is the time of the probed calls directly inside it, kept or not, without their overhead.
 -- skips_callers: it was made directly inside a probed call that was not kept, and so is not its parent.
 CREATE TABLE t_call(id INTEGER PRIMARY KEY, probe_id, thread_id, start_ns, duration_ns, overhead_ns, outcome,
@@ -114,14 +114,15 @@ CREATE VIEW stacks AS SELECT id AS stack_id, json_array_length(frames) AS depth,
 CREATE VIEW probes AS
 SELECT module, function, status, reason, calls, total_ns, self_ns, kept, skipped, lost, inlined_sites, rva,
        min_ns, max_ns, histogram, folded_with, overhead_ns, self_overhead_ns, cost_ns, unmatched, untimed,
-       active, active_ns
+       active, active_ns, inlined_hits
 FROM t_probe;
 
 -- Format 1 has no weights. Past a probe's limit it kept only the slowest calls, at least 10 of them, and it
 -- does not say whether the limit or a condition left calls out. Under --last there was no limit.
 CREATE VIEW calls AS
 SELECT c.id, r.module, r.function, p.pid, t.tid, c.start_ns, c.duration_ns,
-       CASE c.outcome WHEN 0 THEN 'returned' WHEN 1 THEN 'unwound' ELSE 'unfinished' END AS outcome,
+       CASE c.outcome WHEN 0 THEN 'returned' WHEN 1 THEN 'unwound' WHEN 3 THEN 'hit' ELSE 'unfinished' END
+       AS outcome,
        c.parent_id, c.stack_id, coalesce(c.fields, '{}') AS fields, c.overhead_ns,
        coalesce(c.weight, CASE WHEN r.skipped = 0 OR r.kept <= 10
                                OR 'window_start_ns' IN (SELECT key FROM t_meta) THEN 1 END) AS weight,

@@ -108,9 +108,11 @@ typedef struct {
     int64_t sum_ns;     /* 0 if it is not known */
     const char *active; /* NULL if it is not known, and then neither is `active_ns` */
     int64_t active_ns;
+    bool covers_inlined; /* else `inlined_hits` is not known */
+    int64_t inlined_hits;
 } TraceProbe;
 
-typedef enum { TRACE_RETURNED, TRACE_UNWOUND, TRACE_UNFINISHED } TraceOutcome;
+typedef enum { TRACE_RETURNED, TRACE_UNWOUND, TRACE_UNFINISHED, TRACE_HIT } TraceOutcome;
 
 typedef struct {
     TraceId probe, thread, parent, stack;

@@ -177,7 +177,8 @@ void script_lua_fill_call(lua_State *lua, int table, uint64_t fields, const Call
 
 static int push_raw(lua_State *lua, ScriptThread *thread, const CallField *field) {
     uint64_t bits = 0;
-    if (!target_read(&bits, script_place_address(thread, &field->place), sizeof bits)) {
+    if ((thread->binding->is_hit && call_field_needs_entry(field)) ||
+        !target_read(&bits, script_place_address(thread, &field->place), sizeof bits)) {
         return 0;
     }
     push_bits(lua, field->form, bits);

@@ -177,7 +177,6 @@ static void a_mistake_stops_the_program_from_running(void **state) {
     (void)state;
     static const char *const cases[][2] = {{"use_item { item->nmae }", "did you mean `name`?"},
                                            {"family_* { colour }", "`colour`"},
-                                           {"language!only_inlined", "`family_sized`"},
                                            {"use_item { item-> }", "^"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Run result =

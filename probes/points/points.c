@@ -1,0 +1,265 @@
+#include "probes/points/points.h"
+
+#include "base/map.h"
+#include "base/path.h"
+#include "probes/language/function_name.h"
+
+typedef struct {
+    const PointSearch *search;
+    const ProbeModule *module;
+    PointModule code;
+    VECTOR(ProbePoint) points;
+    IntMap added; /* functions that the linker folded have the same instructions */
+} Gatherer;
+
+static Gatherer gatherer_for(const PointSearch *search, const ProbeModule *module) {
+    return (Gatherer){search, module,
+                      .code = {module->symbols, search->surveys.find(search->surveys.context, module)}};
+}
+
+static void gather(Gatherer *gatherer, const HostLinesList *hosts, uint32_t line, ProbePoint model) {
+    SymbolPlaceList places = {0};
+    for (size_t i = 0; gatherer->code.survey && i < hosts->count; i++) {
+        const HostLines *host = &hosts->items[i];
+        places.count = 0;
+        if (!int_map_find(&gatherer->added, host->function.rva)) {
+            lines_find_places(&gatherer->code, host, line, &places);
+        }
+        for (size_t j = 0; j < places.count; j++) {
+            (void)int_map_slot(&gatherer->added, host->function.rva);
+            model.place = places.items[j];
+            for (size_t k = 0; k < host->lines.count; k++) {
+                model.line =
+                    host->lines.items[k].copy == model.place.copy ? host->lines.items[k] : model.line;
+            }
+            model.line.line = line;
+            vector_push(&gatherer->points, model);
+        }
+    }
+    vector_free(&places);
+}
+
+static void add_missing(SymbolVariableList *to, const SymbolVariableList *from) {
+    for (size_t i = 0; i < from->count; i++) {
+        bool is_known = false;
+        for (size_t j = 0; j < to->count && !is_known; j++) {
+            is_known = strcmp(to->items[j].name, from->items[i].name) == 0;
+        }
+        if (!is_known) {
+            vector_push(to, (SymbolVariable){from->items[i].name, from->items[i].type,
+                                             .is_parameter = from->items[i].is_parameter});
+        }
+    }
+}
+
+/* A copy may not list a variable that others do. Its name must then be null there, and not a global's. */
+static void read_variables(Gatherer *gatherer, const SymbolFunction *own_code) {
+    SymbolModule *symbols = gatherer->module->symbols;
+    SymbolVariableList all = {0};
+    if (own_code) {
+        SymbolVariableList own = {0};
+        symbol_variables_at(symbols, &(SymbolPlace){*own_code, .rva = own_code->rva}, &own);
+        add_missing(&all, &own);
+        vector_free(&own);
+    }
+    for (size_t i = 0; i < gatherer->points.count; i++) {
+        ProbePoint *point = &gatherer->points.items[i];
+        symbol_variables_at(symbols, &point->place, &point->variables);
+        add_missing(&all, &point->variables);
+    }
+    for (size_t i = 0; i < gatherer->points.count; i++) {
+        SymbolVariableList *kept = &gatherer->points.items[i].variables, variables = *kept;
+        add_missing(&variables, &all);
+        *kept = (SymbolVariableList){.count = variables.count};
+        if (variables.count) {
+            kept->items = arena_copy(gatherer->search->arena, variables.items,
+                                     variables.count * sizeof *variables.items);
+        }
+        vector_free(&variables);
+    }
+    vector_free(&all);
+}
+
+static void note_folded(const Gatherer *gatherer, ProbeTarget *target) {
+    const SymbolFunction *host = &target->point->place.function;
+    StringList names = {0};
+    symbol_names_at(gatherer->module->symbols, host->rva, &names);
+    const char **others = ARENA_ARRAY(gatherer->search->arena, const char *, names.count);
+    for (size_t i = 0; host->origin == SYMBOL_FROM_PDB && i < names.count; i++) {
+        if (names.items[i] && strcmp(names.items[i], host->name) != 0) {
+            others[target->other_name_count++] = names.items[i];
+        }
+    }
+    target->other_names = others;
+    vector_free(&names);
+}
+
+/* Returns whether there were any. The gatherer is used up. */
+static bool finish(Gatherer *gatherer, ProbeTarget model, const SymbolFunction *own_code,
+                   ProbeTargetList *targets) {
+    enum { MOST_CHECKED_FOR_FOLDS = 64 };
+    size_t count = gatherer->points.count;
+    read_variables(gatherer, own_code);
+    for (size_t i = 0; i < count; i++) {
+        ProbeTarget target = model;
+        target.point = arena_copy(gatherer->search->arena, &gatherer->points.items[i], sizeof(ProbePoint));
+        target.module = *gatherer->module;
+        target.rva = target.point->place.rva;
+        target.function = target.point->place.function;
+        /* Other names are looked for in the scopes around the source, and not around where it was inlined. */
+        target.function.name =
+            target.point->line.function ? target.point->line.function : target.function.name;
+        target.one_of_many |= count > 1 || own_code;
+        if (i < MOST_CHECKED_FOR_FOLDS) {
+            note_folded(gatherer, &target);
+        }
+        vector_push(targets, target);
+    }
+    vector_free(&gatherer->points);
+    int_map_free(&gatherer->added);
+    return count > 0;
+}
+
+static ProbeResolution resolve_line(const PointSearch *search, const ProbeSpec *spec,
+                                    const ProbeModule *module, ProbeTargetList *targets, ProbeMisses *misses,
+                                    Error *error) {
+    HostLinesList hosts = {0};
+    ProbeResolution resolution =
+        lines_of_file(module->symbols, spec->file, &hosts, error) ? PROBE_NO_MATCH : PROBE_FAILED;
+    if (resolution == PROBE_NO_MATCH && hosts.count) {
+        Gatherer gatherer = gatherer_for(search, module);
+        PointModule code = gatherer.code;
+        gather(&gatherer, &hosts, spec->line, (ProbePoint){0});
+        const char *name =
+            arena_printf(search->arena, "%.*s:%u",
+                         STR_ARG(path_name(str_from(hosts.items[0].lines.items[0].file))), spec->line);
+        resolution =
+            finish(&gatherer, (ProbeTarget){.name = name}, NULL, targets) ? PROBE_RESOLVED : resolution;
+        uint32_t nearest =
+            resolution == PROBE_NO_MATCH && code.survey ? lines_nearest(&code, &hosts, spec->line) : 0;
+        if (nearest) {
+            text_printf(&misses->notes, "\n  the nearest line that can be probed is %.*s:%u",
+                        STR_ARG(spec->file), nearest);
+        }
+    } else if (resolution == PROBE_NO_MATCH && (spec->module.size || !misses->notes.size)) {
+        const char *problem = symbol_module_problem(module->symbols);
+        text_printf(&misses->notes, "\n  %s: %s", module->name,
+                    problem ? problem : "no function has lines from a file of that name");
+    }
+    if (resolution == PROBE_NO_MATCH) {
+        probe_misses_add_module(misses, module);
+    }
+    host_lines_free(&hosts);
+    return resolution;
+}
+
+static bool add_instruction(const PointSearch *search, const ProbeSpec *spec, const ProbeTarget *function,
+                            ProbeTargetList *targets, Error *error) {
+    if (function->function.size && spec->offset >= function->function.size) {
+        return probe_error(spec, spec->function, error,
+                           "%s is only 0x%x bytes long; give an offset below that", function->name,
+                           function->function.size);
+    }
+    Gatherer gatherer = gatherer_for(search, &function->module);
+    vector_push(&gatherer.points,
+                (ProbePoint){.place = {function->function, .rva = function->rva + spec->offset}});
+    return finish(&gatherer,
+                  (ProbeTarget){.name = arena_printf(search->arena, "%s+0x%x", function->name, spec->offset),
+                                .one_of_many = function->one_of_many},
+                  NULL, targets);
+}
+
+/* `own` is the function's code that is not inlined, if it has that once. */
+static bool add_inlined(const PointSearch *search, const ProbeModule *module, Str name,
+                        const ProbeTarget *own, bool by_wildcard, ProbeTargetList *targets) {
+    HostLinesList hosts = {0};
+    lines_of_inlined(module->symbols, name, &hosts);
+    bool found = false;
+    if (hosts.count) {
+        Gatherer gatherer = gatherer_for(search, module);
+        gather(&gatherer, &hosts, EVERY_LINE,
+               (ProbePoint){.is_inlined_copy = true, .own_code_rva = own ? own->rva : 0});
+        ProbeTarget model = {.name = hosts.items[0].lines.items[0].function,
+                             .inlined_sites = symbol_inlined_sites(module->symbols, name, NULL),
+                             .one_of_many = by_wildcard};
+        found = finish(&gatherer, model, own ? &own->function : NULL, targets);
+    }
+    host_lines_free(&hosts);
+    return found;
+}
+
+/* Inline sites name a function without its parameters, so the copies of all its overloads go together. */
+static void cover_inlined(const PointSearch *search, const ProbeSpec *spec, const ProbeModule *module,
+                          const ProbeTargetList *functions, ProbeTargetList *targets) {
+    StrMap covered = {0};
+    for (const ProbeTarget *own = functions->items; own < functions->items + functions->count; own++) {
+        Str name = str_from(own->function.name);
+        if (own->inlined_sites && !str_map_slot(&covered, name)->value++) {
+            size_t namesakes = 0;
+            for (size_t i = 0; i < functions->count; i++) {
+                namesakes += str_equal(str_from(functions->items[i].function.name), name);
+            }
+            add_inlined(search, &own->module, name, namesakes == 1 ? own : NULL, true, targets);
+        }
+    }
+    StringList names = {0};
+    if (wildcard_present(spec->pattern) && (!functions->count || functions->items[0].one_of_many)) {
+        symbol_inlined_names(module->symbols, &names);
+    }
+    for (size_t i = 0; i < names.count; i++) {
+        Str name = str_from(names.items[i]);
+        if (name_matches(spec->pattern, name) && !str_map_slot(&covered, name)->value++) {
+            add_inlined(search, module, name, NULL, true, targets);
+        }
+    }
+    vector_free(&names);
+    str_map_free(&covered);
+}
+
+ProbeResolution points_resolve(const PointSearch *search, const ProbeSpec *spec, const ProbeModule *module,
+                               ProbeTargetList *targets, ProbeMisses *misses, Error *error) {
+    if (spec->file.size) {
+        return resolve_line(search, spec, module, targets, misses, error);
+    }
+    ProbeTargetList functions = {0};
+    size_t known = targets->count;
+    bool is_sound = probe_resolve(spec, module, search->modules, search->arena, &functions, misses, error) !=
+                    PROBE_FAILED;
+    for (size_t i = 0; is_sound && i < functions.count; i++) {
+        if (spec->is_inside) {
+            is_sound = add_instruction(search, spec, &functions.items[i], targets, error);
+        } else {
+            vector_push(targets, functions.items[i]);
+        }
+    }
+    bool may_be_inlined =
+        is_sound && !spec->is_inside && !spec->is_address && !overload_name_split(spec->function).types.size;
+    if (may_be_inlined && search->covers_inlined) {
+        cover_inlined(search, spec, module, &functions, targets);
+    }
+    if (may_be_inlined && targets->count == known) {
+        add_inlined(search, module, spec->function, NULL, false, targets);
+    }
+    vector_free(&functions);
+    return !is_sound ? PROBE_FAILED : targets->count > known ? PROBE_RESOLVED : PROBE_NO_MATCH;
+}
+
+void point_suggest_other(const ProbeTarget *target, PrologueSurvey *survey, Text *out) {
+    const ProbePoint *point = target->point;
+    PointModule module = {target->module.symbols, survey};
+    SymbolFrame frames[SYMBOL_MOST_FRAMES];
+    SymbolFrame source = {.file = point->line.file, .line = point->line.line};
+    if (!source.line) {
+        source = frames[symbol_frames_at(module.symbols, target->rva, frames) - 1];
+    }
+    HostLinesList hosts = {0};
+    Error ignored;
+    if (source.file && lines_of_file(module.symbols, str_from(source.file), &hosts, &ignored)) {
+        uint32_t nearest = lines_nearest(&module, &hosts, source.line);
+        if (nearest) {
+            text_printf(out, "; the nearest line that can be probed is %.*s:%u",
+                        STR_ARG(path_name(str_from(source.file))), nearest);
+        }
+    }
+    host_lines_free(&hosts);
+}

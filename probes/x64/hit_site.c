@@ -1,0 +1,352 @@
+/* The instruction is relocated, and its copy calls the agent first. Many are shorter than a jump and stand
+ * next to the target of a branch, so others move with it. Each that moves has one of two roles:
+ *
+ * - A *start* is overwritten by a jump to its copy, so any code may go to it. The other instructions under
+ *   that jump must be inner ones.
+ * - An *inner* one is reached only from copies: the instruction before it moves too, and so does every branch
+ *   to it. It cannot be one that is *pinned*, which is reached from something that cannot move: a return
+ *   from a call, a switch's table, a pointer, an exception handler, or code that the walk did not see.
+ *
+ * A small search finds roles that fit, moving as little as it can, and calls only as a last resort. Since the
+ * instruction after a call is pinned, no return address on any stack leads into a patch. */
+#include "probes/x64/hit_site.h"
+
+#include "probes/x64/handlers.h"
+#include "probes/x64/padding.h"
+#include "probes/x64/special_names.h"
+#include "symbols/compiled.h"
+#include "symbols/locals.h"
+
+typedef enum { ROLE_STAYS, ROLE_START, ROLE_INNER } Role;
+
+typedef struct {
+    bool is_known, can_move, is_pinned;
+    bool must_stay_whole; /* its handler is found by its address, where the unwinder also reads its bytes */
+    uint8_t jump_size;    /* 0 if no jump can stand there */
+    uint8_t role;
+} Facts;
+
+typedef struct {
+    int step;
+    uint8_t role;
+} Change;
+
+typedef struct {
+    const FunctionGraph *graph;
+    Facts *facts;
+    bool has_unseen_jump, lines_read;
+    SymbolLineList lines;
+    VECTOR(Change) changes; /* to undo */
+    int budget;
+    bool moves_calls;
+} Placer;
+
+static bool is_direct_branch(const void *context, uint32_t field) {
+    const FunctionGraph *graph = context;
+    int index = graph_holding(graph, field);
+    Instruction instruction;
+    uint32_t target;
+    if (index == NO_STEP || !image_decode(graph->image, graph_step(graph, index)->rva, &instruction) ||
+        !instruction_branch_target(&instruction, &target)) {
+        return false;
+    }
+    return !(graph_step(graph, index)->flags & STEP_CALLS) && target != graph->walk.entry;
+}
+
+/* Microsoft's C++ handlers keep the addresses at which they resume in a packed form, but each begins a line.
+ */
+static bool may_begin_line(Placer *placer, uint32_t rva) {
+    SymbolModule *module = placer->graph->image->module;
+    SymbolFunction function;
+    if (!placer->lines_read && symbol_function_at(module, placer->graph->walk.entry, &function)) {
+        symbol_function_lines(module, &function, &placer->lines);
+    }
+    placer->lines_read = true;
+    bool begins = !placer->lines.count;
+    for (size_t i = 0; i < placer->lines.count; i++) {
+        begins |= placer->lines.items[i].begin == rva;
+    }
+    return begins;
+}
+
+static bool is_pinned(Placer *placer, int index, const FrameState *frame, HandlerKind handler) {
+    const FunctionGraph *graph = placer->graph;
+    const Step *step = graph_step(graph, index);
+    RvaRange bytes = {step->rva, step->rva + step->length};
+    int before = graph_before(graph, index);
+    if (placer->has_unseen_jump || before == NO_STEP || (graph_step(graph, before)->flags & STEP_CALLS) ||
+        step->rva == graph->walk.entry || image_function_starts_in(graph->image, bytes)) {
+        return true;
+    }
+    for (uint32_t i = 0; i < graph->nodes.items[index].branch_count; i++) {
+        int source = graph_branch_source(graph, index, i);
+        if (source == NO_STEP || (graph_step(graph, source)->flags & STEP_INDIRECT_JUMP)) {
+            return true;
+        }
+    }
+    if (handler == HANDLER_OTHER &&
+        (handler_resumes_at(graph->image, frame, step->rva) || may_begin_line(placer, step->rva))) {
+        return true;
+    }
+    return references_reach_unless(&graph->chooser->references, graph->image, bytes, is_direct_branch, graph);
+}
+
+static bool overlaps_neighbour(const FunctionGraph *graph, int index) {
+    const Step *step = graph_step(graph, index);
+    return (index > 0 && step[-1].rva + step[-1].length > step->rva) ||
+           ((size_t)index + 1 < graph->nodes.count && step->rva + step->length > step[1].rva);
+}
+
+/* Without the stack's depth, there is no telling how much of the frame an epilog has left. */
+static bool frame_is_unclear(const FunctionGraph *graph, const Step *step, const Instruction *instruction) {
+    uint32_t target;
+    bool stays = instruction_branch_target(instruction, &target) && target != graph->walk.entry &&
+                 graph_find(graph, target) != NO_STEP;
+    return step->depth == FRAME_DEPTH_UNKNOWN &&
+           (instruction->info.mnemonic == ZYDIS_MNEMONIC_POP || ((step->flags & STEP_ENDS) && !stays));
+}
+
+/* See unwinds_from() in exit_site.c. */
+static uint8_t jump_size_at(const Step *step, FrameState *frame) {
+    uint8_t whole = frame->slot_count;
+    frame_shrink_to(frame, step->depth);
+    if (!whole || (!frame->slot_count && (step->flags & STEP_RETURNS))) {
+        return PROLOGUE_JUMP_SIZE;
+    }
+    return frame->slot_count == whole ? PREFIXED_JUMP_SIZE : 0;
+}
+
+static Facts *facts_of(Placer *placer, int index) {
+    const FunctionGraph *graph = placer->graph;
+    const Step *step = graph_step(graph, index);
+    Facts *facts = &placer->facts[index];
+    if (facts->is_known) {
+        return facts;
+    }
+    Instruction instruction;
+    FrameState frame;
+    (void)image_decode(graph->image, step->rva, &instruction);
+    frame_at(graph->image, step->rva, &frame);
+    HandlerKind handler = handler_kind(graph->image, &frame);
+    ZydisInstructionCategory category = instruction.info.meta.category;
+    bool traps = category == ZYDIS_CATEGORY_INTERRUPT || category == ZYDIS_CATEGORY_SYSCALL ||
+                 instruction.info.mnemonic == ZYDIS_MNEMONIC_UD2;
+    bool calls = step->flags & STEP_CALLS;
+    facts->is_known = true;
+    facts->must_stay_whole = handler == HANDLER_OTHER && instruction_may_fault(graph->image, &instruction);
+    /* The agent takes these first bytes for those of a return: see reads_as_epilog() in moved_faults.c. */
+    bool looks_like_return = (graph->image->bytes.data[step->rva] & 0xFE) == 0xF2;
+    facts->can_move = !frame.unreadable && !frame.machine_frame && !traps &&
+                      !(calls && (handler != HANDLER_NONE || frame.in_prolog)) &&
+                      !(facts->must_stay_whole && looks_like_return) && !overlaps_neighbour(graph, index) &&
+                      !frame_is_unclear(graph, step, &instruction) &&
+                      !site_is_taken(graph->chooser, (RvaRange){step->rva, step->rva + step->length});
+    facts->is_pinned = !facts->can_move || is_pinned(placer, index, &frame, handler);
+    facts->jump_size = jump_size_at(step, &frame);
+    return facts;
+}
+
+static bool set_role(Placer *placer, int index, Role role) {
+    Facts *facts = facts_of(placer, index);
+    bool is_new_call = facts->role == ROLE_STAYS && (graph_step(placer->graph, index)->flags & STEP_CALLS);
+    if (!facts->can_move || (is_new_call && !placer->moves_calls) || placer->budget-- <= 0) {
+        return false;
+    }
+    vector_push(&placer->changes, (Change){index, facts->role});
+    facts->role = (uint8_t)role;
+    return true;
+}
+
+static void undo_to(Placer *placer, size_t mark) {
+    while (placer->changes.count > mark) {
+        Change change = placer->changes.items[--placer->changes.count];
+        placer->facts[change.step].role = change.role;
+    }
+}
+
+static bool move(Placer *placer, int index);
+
+static bool make_inner(Placer *placer, int index) {
+    const FunctionGraph *graph = placer->graph;
+    if (facts_of(placer, index)->role == ROLE_INNER) {
+        return true;
+    }
+    bool fits =
+        !placer->facts[index].is_pinned && set_role(placer, index, ROLE_INNER) && move(placer, index - 1);
+    for (uint32_t i = 0; fits && i < graph->nodes.items[index].branch_count; i++) {
+        fits = move(placer, graph_branch_source(graph, index, i));
+    }
+    return fits;
+}
+
+static bool is_free_padding(const FunctionGraph *graph, int last, RvaRange bytes) {
+    bool is_before_code =
+        (size_t)last + 1 < graph->nodes.count && graph_step(graph, last + 1)->rva < bytes.end;
+    FrameState frame;
+    frame_at(graph->image, bytes.begin, &frame);
+    return (graph_step(graph, last)->flags & STEP_ENDS) && !is_before_code &&
+           handler_kind(graph->image, &frame) == HANDLER_NONE &&
+           padding_from(graph->image, bytes.begin) >= bytes.end && !site_is_taken(graph->chooser, bytes) &&
+           !image_function_starts_in(graph->image, bytes) &&
+           !references_reach(&graph->chooser->references, graph->image, bytes, (RvaRange){0});
+}
+
+static bool make_start(Placer *placer, int index) {
+    const FunctionGraph *graph = placer->graph;
+    uint8_t size = facts_of(placer, index)->jump_size;
+    uint32_t end = graph_step(graph, index)->rva + size;
+    if (!size || !set_role(placer, index, ROLE_START)) {
+        return false;
+    }
+    for (int last = index;; last++) {
+        uint32_t next = graph_step(graph, last)->rva + graph_step(graph, last)->length;
+        if (next >= end) {
+            return true;
+        }
+        if (graph_find(graph, next) != last + 1) {
+            return is_free_padding(graph, last, (RvaRange){next, end});
+        }
+        if (facts_of(placer, last + 1)->must_stay_whole || !make_inner(placer, last + 1)) {
+            return false;
+        }
+    }
+}
+
+static bool move(Placer *placer, int index) {
+    size_t mark = placer->changes.count;
+    if (facts_of(placer, index)->role != ROLE_STAYS || make_start(placer, index)) {
+        return true;
+    }
+    undo_to(placer, mark);
+    if (make_inner(placer, index)) {
+        return true;
+    }
+    undo_to(placer, mark);
+    return false;
+}
+
+const char *hit_obstacle(const FunctionGraph *graph, uint32_t rva) {
+    const CodeImage *image = graph->image;
+    const StackUse *use = &graph->walk.use;
+    NameVerdict verdict = names_verdict_at(image, graph->walk.entry);
+    SymbolFunction function;
+    FrameState frame;
+    frame_at(image, rva, &frame);
+    if (verdict.status == PROLOGUE_REFUSED) {
+        return verdict.reason;
+    }
+    if (graph_find(graph, rva) == NO_STEP) {
+        return graph_holding(graph, rva) != NO_STEP
+                   ? "it is in the middle of an instruction"
+                   : "no path to it was found from its function's start: it may be reached only by an "
+                     "exception or a computed jump";
+    }
+    if (use->below > 0) {
+        return "its function keeps data below the stack pointer";
+    }
+    bool is_compiled = symbol_function_at(image->module, graph->walk.entry, &function) &&
+                       symbol_is_compiled(image->module, &function);
+    if (!is_compiled && (use->doubt || use->must_jump || !frame.slot_count)) {
+        return "neither a PDB nor its code shows that the stack below it is free";
+    }
+    return NULL;
+}
+
+static const char *place(Placer *placer, uint32_t rva) {
+    static const struct {
+        int budget;
+        bool moves_calls;
+    } tries[] = {{8, false}, {256, false}, {512, true}};
+    const char *obstacle = hit_obstacle(placer->graph, rva);
+    if (obstacle) {
+        return obstacle;
+    }
+    for (size_t i = 0; i < COUNT_OF(tries); i++) {
+        placer->budget = tries[i].budget;
+        placer->moves_calls = tries[i].moves_calls;
+        if (move(placer, graph_find(placer->graph, rva))) {
+            return NULL;
+        }
+    }
+    return site_is_taken(placer->graph->chooser, (RvaRange){rva, rva + 1})
+               ? "its bytes are part of another probe"
+               : "there is no room for a jump among the instructions that can move with it";
+}
+
+/* An indirect jump with no known targets, other than a tail call that is marked as one, may go anywhere. */
+static bool has_unseen_jump(const FunctionGraph *graph) {
+    const Walk *walk = &graph->walk;
+    for (const Step *step = walk->all_steps.items; step < walk->all_steps.items + walk->all_steps.count;
+         step++) {
+        Instruction jump;
+        uint32_t pointer;
+        if (!(step->flags & STEP_INDIRECT_JUMP) || !image_decode(graph->image, step->rva, &jump)) {
+            continue;
+        }
+        bool is_seen =
+            step->depth == 0 && (jump.info.raw.rex.W || instruction_memory_target(&jump, &pointer));
+        for (size_t i = 0; i < walk->branches.count && !is_seen; i++) {
+            is_seen = walk->branches.items[i].source == step->rva;
+        }
+        if (!is_seen) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Placer placer_for(const FunctionGraph *graph) {
+    return (Placer){graph, NEW_ARRAY(Facts, graph->nodes.count), .has_unseen_jump = has_unseen_jump(graph)};
+}
+
+static void placer_free(Placer *placer) {
+    free(placer->facts);
+    vector_free(&placer->lines);
+    vector_free(&placer->changes);
+}
+
+static const HitPlan *write_plan(const Placer *placer) {
+    const FunctionGraph *graph = placer->graph;
+    Arena *arena = &graph->chooser->steps;
+    HitPlan *plan = ARENA_NEW(arena, HitPlan);
+    HitPatch *patches = ARENA_ARRAY(arena, HitPatch, placer->changes.count);
+    plan->site.steps = ARENA_ARRAY(arena, Step, placer->changes.count);
+    plan->patches = patches;
+    for (int i = 0; (size_t)i < graph->nodes.count; i++) {
+        const Facts *facts = &placer->facts[i];
+        Step step = *graph_step(graph, i);
+        if (facts->role == ROLE_START) {
+            patches[plan->patch_count++] = (HitPatch){step.rva, 0, facts->jump_size == PREFIXED_JUMP_SIZE};
+            site_take(graph->chooser, step.rva, facts->jump_size);
+        }
+        if (facts->role != ROLE_STAYS) {
+            HitPatch *patch = &patches[plan->patch_count - 1];
+            patch->relocated_size = step.rva + step.length - patch->rva;
+            step.flags &= (uint8_t)~STEP_LOOPS; /* that is for a copy of the function's entry */
+            plan->site.steps[plan->site.step_count++] = step;
+            site_take(graph->chooser, step.rva, step.length);
+        }
+    }
+    return plan;
+}
+
+const HitPlan *hits_plan(const FunctionGraph *graph, const uint32_t *rvas, size_t count,
+                         const char **refusals) {
+    Placer placer = placer_for(graph);
+    for (size_t i = 0; i < count; i++) {
+        refusals[i] = place(&placer, rvas[i]);
+    }
+    const HitPlan *plan = placer.changes.count ? write_plan(&placer) : NULL;
+    placer_free(&placer);
+    return plan;
+}
+
+const char *hits_try(const FunctionGraph *graph, const uint32_t *rvas, size_t count) {
+    Placer placer = placer_for(graph);
+    const char *refusal = NULL;
+    for (size_t i = 0; i < count && !refusal; i++) {
+        refusal = place(&placer, rvas[i]);
+    }
+    placer_free(&placer);
+    return refusal;
+}
