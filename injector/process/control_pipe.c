@@ -23,8 +23,7 @@ struct ControlPipe {
     ControlHandler *handler;
     void *context;
     Thread *thread;
-    Arena arena;
-    const char *ticket;
+    HANDLE ticket;
 };
 
 typedef struct {
@@ -166,11 +165,24 @@ static HANDLE create_pipe(Error *error) {
     return pipe == INVALID_HANDLE_VALUE ? NULL : pipe;
 }
 
-static bool write_ticket(const char *path, const char *trace_path, Error *error) {
-    File *file = file_open(path, FILE_TO_WRITE, error);
-    bool is_written = file && file_write(file, trace_path, strlen(trace_path), error);
-    file_close(file);
-    return is_written;
+/* Windows deletes it when its handle is closed, and so also when the recorder is killed. */
+static HANDLE open_ticket(const char *trace_path, Error *error) {
+    Arena arena = {0};
+    const char *folder = ticket_folder(&arena);
+    const char *full_path = file_absolute_path(&arena, trace_path);
+    wchar_t *wide = file_wide_path(arena_printf(&arena, "%s\\%u.trace", folder, system_process_id()));
+    folder_create(folder, NULL);
+    HANDLE ticket = CreateFileW(wide, GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_DELETE, NULL, CREATE_ALWAYS,
+                                FILE_FLAG_DELETE_ON_CLOSE, NULL);
+    ticket = ticket == INVALID_HANDLE_VALUE ? NULL : ticket;
+    if (!ticket || !WriteFile(ticket, full_path, (DWORD)strlen(full_path), &(DWORD){0}, NULL)) {
+        error_system(error, "cannot write in %s", folder);
+        native_close(ticket);
+        ticket = NULL;
+    }
+    free(wide);
+    arena_free(&arena);
+    return ticket;
 }
 
 ControlPipe *control_pipe_open(const char *trace_path, ControlHandler *handler, void *context, Error *error) {
@@ -181,12 +193,10 @@ ControlPipe *control_pipe_open(const char *trace_path, ControlHandler *handler, 
     ControlPipe *pipe = NEW(ControlPipe);
     *pipe = (ControlPipe){
         .channel = channel_on(handle, CLIENT_TIMEOUT_MS), .handler = handler, .context = context};
-    const char *folder = ticket_folder(&pipe->arena);
-    const char *full_path = file_absolute_path(&pipe->arena, trace_path);
-    pipe->ticket = arena_printf(&pipe->arena, "%s\\%u.trace", folder, system_process_id());
     pipe->thread = thread_start(serve, pipe);
-    if (!(pipe->thread || error_system(error, "cannot start a thread")) || !folder_create(folder, error) ||
-        !write_ticket(pipe->ticket, full_path, error)) {
+    pipe->ticket =
+        pipe->thread || error_system(error, "cannot start a thread") ? open_ticket(trace_path, error) : NULL;
+    if (!pipe->ticket) {
         control_pipe_close(pipe);
         return NULL;
     }
@@ -197,11 +207,10 @@ void control_pipe_close(ControlPipe *pipe) {
     if (!pipe) {
         return;
     }
-    file_remove(pipe->ticket);
+    native_close(pipe->ticket);
     SetEvent(pipe->channel.quit);
     thread_join(pipe->thread);
     channel_close(&pipe->channel);
-    arena_free(&pipe->arena);
     free(pipe);
 }
 
@@ -220,7 +229,7 @@ void control_pipe_list(Arena *arena, RunningRecordings *recordings) {
             continue;
         }
         if (!is_listening((uint32_t)pid)) {
-            file_remove(file.data); /* its recorder was killed */
+            file_remove(file.data); /* left by a power cut */
         } else if (file_read_text(file.data, &path, NULL)) {
             vector_push(recordings, (RunningRecording){(uint32_t)pid, arena_str(arena, text_str(&path))});
         }
