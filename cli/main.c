@@ -38,9 +38,10 @@ static const struct {
     {"export", command_export},       {"doctor", command_doctor}, {"--version", command_version},
     {"locals", command_locals},
 #ifdef _WIN32
-    {"record", command_record},       {"stop", command_stop},     {"probe", command_probe},
+    {"record", command_record},       {"why", command_record},    {"stop", command_stop},
+    {"probe", command_probe},
 #else
-    {"record", command_needs_windows},
+    {"record", command_needs_windows}, {"why", command_needs_windows},
     {"stop", command_needs_windows},
     {"probe", command_needs_windows},
 #endif
@@ -60,18 +61,10 @@ static bool asks_for_help(const StringList *words) {
     return false;
 }
 
-static bool is_view(const char *word) {
-    const View *view = report_views;
-    while (view->name && strcmp(word, view->name) != 0) {
-        view++;
-    }
-    return view->name != NULL;
-}
-
 /* `sonde report top --help` is `sonde help report top`. */
 static int help_on_command(Invocation *invocation) {
     const char *topic[] = {invocation->command, invocation->words.items[0]};
-    bool names_view = strcmp(topic[0], "report") == 0 && is_view(topic[1]);
+    bool names_view = strcmp(topic[0], "report") == 0 && view_named(topic[1]);
     topic[0] = strcmp(topic[0], "probe") == 0 ? "live" : topic[0]; /* `help probe` is the probe language */
     invocation->words = (StringList){.items = topic, .count = names_view ? 2 : 1};
     int status = command_help(invocation);
@@ -88,7 +81,7 @@ static int dispatch(Invocation *invocation) {
         }
         suggest_offer(&nearest, str_from(commands[i].name));
     }
-    if (is_view(invocation->command)) {
+    if (view_named(invocation->command)) {
         error_usage(&invocation->error, "`%s` is a view of `report`: sonde report %s TRACE",
                     invocation->command, invocation->command);
         return command_failed(invocation);

@@ -1,11 +1,13 @@
+/* sonde record, and sonde why, which is a recording that chooses its own probes. */
 #include "base/path.h"
 #include "base/units.h"
 #include "cli/commands/commands.h"
 #include "cli/common/output.h"
 #include "injector/process/background.h"
 #include "injector/recorder.h"
+#include "injector/why/investigate.h"
 #include "probes/compile/natvis.h"
-#include "report/views/summary/summary.h"
+#include "report/views/view.h"
 #include "trace/spool/build.h"
 #include "trace/spool/claim.h"
 #include "trace/spool/writer.h"
@@ -13,6 +15,7 @@
 
 #define DEFAULT_RING_SIZE (UINT64_C(64) << 20)
 #define LARGEST_RING_SIZE (UINT64_C(2) << 30)
+#define DEFAULT_BUDGET "10%"
 #define NOT_GIVEN (-1)
 #define RATE_NOT_GIVEN UINT64_MAX
 
@@ -22,6 +25,9 @@ typedef struct {
     StringList symbols, natvis;
     Output output;
     bool dry_run, background, pass_exit_code;
+    bool investigates; /* the command is `why` */
+    const char *budget;
+    InvestigationOptions investigation;
 } RecordCommand;
 
 static bool parse(Invocation *invocation, RecordCommand *command) {
@@ -69,7 +75,11 @@ static bool parse(Invocation *invocation, RecordCommand *command) {
         {"pass-exit-code", 0, OPTION_FLAG, &command->pass_exit_code},
     };
     options_add(invocation, flags, COUNT_OF(flags));
-    output_add_options(invocation, &command->output, OUTPUT_SHORT);
+    command->investigates = strcmp(invocation->command, "why") == 0;
+    if (command->investigates) {
+        options_add(invocation, &(Option){"budget", 0, OPTION_TEXT, (void *)&command->budget}, 1);
+    }
+    output_add_options(invocation, &command->output, command->investigates ? OUTPUT_NOT_GIVEN : OUTPUT_SHORT);
     if (!options_parse(invocation) || !output_check(invocation, &command->output)) {
         return false;
     }
@@ -89,12 +99,15 @@ static bool parse(Invocation *invocation, RecordCommand *command) {
 
 static bool check_target(const RecordCommand *command, Error *error) {
     const RecordOptions *options = &command->options;
+    const char *name = command->investigates ? "why" : "record";
     int targets = (options->program.count > 0) + (options->pid != 0) + (options->name != NULL);
     bool needs_target = !options->observer.system || options->probes.count || options->scripts.count ||
-                        options->stop_on || options->locks || command->dry_run;
+                        options->stop_on || options->locks || command->dry_run || command->investigates;
     if (targets > 1 || (targets == 0 && needs_target)) {
-        return error_usage(error, "`record` needs one program: -- PROGRAM [ARGS] to start it, or --pid N or "
-                                  "--name EXE to attach.\nSee: sonde help record");
+        return error_usage(error,
+                           "`%s` needs one program: -- PROGRAM [ARGS] to start it, or --pid N or "
+                           "--name EXE to attach.\nSee: sonde help %s",
+                           name, name);
     }
     if (options->pid > UINT32_MAX) {
         return error_usage(error, "%llu is not a process id. `tasklist` shows the running ones.",
@@ -140,6 +153,34 @@ static bool check_values(Invocation *invocation, RecordOptions *options) {
     bool has_stop_on = options->stop_on != NULL;
     options->stop_on = has_stop_on ? options_expand_file(invocation, options->stop_on) : NULL;
     return has_stop_on == (options->stop_on != NULL);
+}
+
+static bool prepare_investigation(RecordCommand *command, Error *error) {
+    RecordOptions *options = &command->options;
+    const char *budget = command->budget ? command->budget : DEFAULT_BUDGET;
+    char *end;
+    double percent = strtod(budget, &end);
+    if (!(percent > 0 && percent <= 100) || (end[0] && strcmp(end, "%") != 0)) {
+        return error_usage(error, "--budget takes a share of the program's time, such as 5%%, not `%s`.",
+                           budget);
+    }
+    if (command->dry_run) {
+        return error_usage(error, "`why` chooses its probes as the program runs, so it has no --dry-run.");
+    }
+    options->max_calls =
+        options->max_calls == MAX_CALLS_NOT_GIVEN ? INVESTIGATION_MAX_CALLS : options->max_calls;
+    options->observer.rate_hz =
+        options->observer.rate_hz ? options->observer.rate_hz : investigation_rate_hz(percent / 100);
+    command->investigation = (InvestigationOptions){options, &command->symbols, percent / 100};
+    return true;
+}
+
+/* On standard error, since standard output is the program's. */
+static bool print_answer(const RecordCommand *command, Error *error) {
+    const View *view = view_named(command->investigates ? "why" : "summary");
+    uint64_t limit = command->output.limit == OUTPUT_NOT_GIVEN ? view->rows : command->output.limit;
+    return view_print(view, command->options.observer.trace_path, command->investigates ? limit : 0,
+                      output_style(&command->output, CONSOLE_ERR).format, CONSOLE_ERR, error);
 }
 
 /* Settles the trace's name, and returns its spool. `adopted` is the name that was claimed for a background
@@ -209,10 +250,13 @@ static int record(Invocation *invocation, const RecordCommand *command, Spool *s
     SetConsoleCtrlHandler(on_console_event, TRUE);
     void (*report_started)(void) = is_background ? background_report_started : NULL;
     RecordResult result;
-    bool is_sound = recorder_run(
-        &command->options, spool, search,
-        &(RecorderEvents){.stop = stop_event, .on_waiting = report_started, .on_started = report_started},
-        &result, &invocation->error);
+    bool is_sound = recorder_run(&command->options, spool, search,
+                                 &(RecorderEvents){.stop = stop_event,
+                                                   .on_waiting = report_started,
+                                                   .on_started = report_started,
+                                                   .steer = command->investigates ? investigate : NULL,
+                                                   .context = (void *)&command->investigation},
+                                 &result, &invocation->error);
     /* `stop` prints a background recording's, and a stream of JSON lines is to stay one. */
     bool wants_summary = !is_background && !(command->options.live && command->options.json);
     BuildOutcome outcome = BUILD_FAILED;
@@ -226,8 +270,7 @@ static int record(Invocation *invocation, const RecordCommand *command, Spool *s
         name_generated_code(path, command->jit_map);
     }
     Error error;
-    if (outcome == BUILD_DONE && wants_summary &&
-        !summary_print(path, output_style(&command->output, CONSOLE_ERR).format, CONSOLE_ERR, &error)) {
+    if (outcome == BUILD_DONE && wants_summary && !print_answer(command, &error)) {
         console_say("%s", error.message);
     }
     SetEvent(done_event);
@@ -286,7 +329,8 @@ static int run(Invocation *invocation, RecordCommand *command, SymbolSearch *sea
 int command_record(Invocation *invocation) {
     RecordCommand command;
     if (!parse(invocation, &command) || !check_target(&command, &invocation->error) ||
-        !check_values(invocation, &command.options)) {
+        !check_values(invocation, &command.options) ||
+        (command.investigates && !prepare_investigation(&command, &invocation->error))) {
         return command_failed(invocation);
     }
     SymbolSearch *search = read_natvis(invocation, &command.natvis)

@@ -8,15 +8,6 @@
 #include "cli/common/output.h"
 #include "report/views/view.h"
 
-static const View *find_view(const char *name) {
-    for (const View *view = report_views; view->name; view++) {
-        if (strcmp(view->name, name) == 0) {
-            return view;
-        }
-    }
-    return NULL;
-}
-
 static bool refuse_view(Invocation *invocation) {
     Error *error = &invocation->error;
     const char *name = invocation->operands.count ? invocation->operands.items[0] : NULL;
@@ -104,7 +95,7 @@ static const View *parse(Invocation *invocation, ReportRequest *request, Output 
         !filters_check(invocation, &request->filters)) {
         return NULL;
     }
-    const View *view = invocation->operands.count ? find_view(invocation->operands.items[0]) : NULL;
+    const View *view = invocation->operands.count ? view_named(invocation->operands.items[0]) : NULL;
     if (!view) {
         refuse_view(invocation);
         return NULL;

@@ -15,8 +15,11 @@ static const struct {
     bool read_only;
     const char *description;
 } tools[] = {
+    {"why", false,
+     "Start here: run a 64-bit Windows program once, and get the causes of its time, ranked, with the values "
+     "behind them. args: [\"--\", \"app.exe\"], or [\"--pid\", \"123\", \"--duration\", \"10s\"]."},
     {"help", true,
-     "Sonde's manual; start here. args: [] for the method, or a topic such as [\"recipes\"], [\"probes\"], "
+     "Sonde's manual. args: [] for the method, or a topic such as [\"recipes\"], [\"probes\"], "
      "[\"sql\"], [\"scripts\"] or a command's name."},
     {"record", false,
      "Profile a 64-bit Windows program into a trace: samples by default, and probes with -p. args: [\"-o\", "
@@ -37,7 +40,8 @@ static const struct {
     {"import", false,
      "Turn .etl files or folded stacks into traces. args: [\"run.etl\", \"-o\", \"run.sonde\"]."},
     {"report", true,
-     "Read traces. args: [VIEW, TRACE...]. Views include summary, top, tree, callers, lines, probes, calls, "
+     "Read traces. args: [VIEW, TRACE...]. Views include why, summary, top, tree, callers, lines, probes, "
+     "calls, "
      "explain, waits, files and trend. Each result ends with the next command worth running."},
     {"sql", true,
      "A read-only SQL query over a trace's views: samples, frames, calls, probes, waits and more. args: "

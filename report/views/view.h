@@ -5,6 +5,7 @@
 #define REPORT_VIEWS_VIEW_H
 
 #include "base/arena.h"
+#include "base/console.h"
 #include "report/analysis/profile.h"
 #include "report/table/table.h"
 
@@ -51,10 +52,15 @@ typedef struct {
 
 /* Ends with an entry whose name is NULL. */
 extern const View report_views[];
+/* NULL if there is none. */
+const View *view_named(const char *name);
 
 /* Fills `table`. With `many`, the traces are read in parallel and rows get a `trace` column. */
 bool view_run(const View *view, const ReportRequest *request, const StringList *paths, bool many,
               Table *table, Error *error);
+/* Prints up to `limit` rows (0 for all) of one trace, fitted to that stream. */
+bool view_print(const View *view, const char *path, size_t limit, TableFormat format, ConsoleStream stream,
+                Error *error);
 
 /* The title, followed by the scope in words. */
 void report_title(Report *report, const char *format, ...) PRINTF_LIKE(2, 3);

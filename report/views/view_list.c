@@ -40,3 +40,12 @@ const View report_views[] = {
     {.name = "trend", .options = "probe label", .run_across = view_trend, .rows = 40},
     {0},
 };
+
+const View *view_named(const char *name) {
+    for (const View *view = report_views; view->name; view++) {
+        if (strcmp(view->name, name) == 0) {
+            return view;
+        }
+    }
+    return NULL;
+}

@@ -81,3 +81,20 @@ bool view_run(const View *view, const ReportRequest *request, const StringList *
     return ask_many_traces(paths, run_on_trace, &question, table, error) &&
            (!request->sort || table_sort(table, str_from(request->sort), error));
 }
+
+bool view_print(const View *view, const char *path, size_t limit, TableFormat format, ConsoleStream stream,
+                Error *error) {
+    const ReportRequest request = {.limit = limit};
+    const StringList paths = {.items = &path, .count = 1};
+    Table *table = table_new();
+    Text text = {0};
+    bool done = view_run(view, &request, &paths, false, table, error);
+    if (done) {
+        table_render(table, &(TableStyle){format, 0, console_width(stream), console_has_colour(stream)},
+                     &text, &text);
+        console_write(stream, text_str(&text));
+    }
+    text_free(&text);
+    table_free(table);
+    return done;
+}

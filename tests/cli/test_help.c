@@ -46,8 +46,8 @@ static void each_page_of_the_docs_is_a_topic(void **state) {
 
 static void each_command_explains_itself(void **state) {
     (void)state;
-    for (const char *const *command = WORDS("record", "stop", "functions", "type", "symbolize", "import",
-                                            "report", "sql", "diff", "export", "doctor", "mcp");
+    for (const char *const *command = WORDS("why", "record", "stop", "functions", "type", "symbolize",
+                                            "import", "report", "sql", "diff", "export", "doctor", "mcp");
          *command; command++) {
         const char *help = SONDE_OK("help", *command).out;
         assert_contains(help, formatted("sonde %s", *command));

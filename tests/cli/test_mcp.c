@@ -71,7 +71,7 @@ static void a_stateless_client_needs_no_handshake(void **state) {
     }
     assert_string_equal(json_at(answers[0], "$.result.supportedVersions[0]"), "2026-07-28");
     assert_string_equal(json_at(answers[0], "$.result.capabilities.tools"), "{}");
-    assert_string_equal(json_at(answers[1], "$.result.tools[0].name"), "help");
+    assert_string_equal(json_at(answers[1], "$.result.tools[0].name"), "why");
     assert_contains(json_at(answers[2], "$.result.content[0].text"), "1. Sample");
     assert_string_equal(json_at(answers[3], "$.result.isError"), "1");
     assert_lacks(answers_to("{\"id\":1,\"method\":\"tools/list\"}"), "resultType");

@@ -97,13 +97,15 @@ static void read_calls(FileUses *files, const ProbeSet *probes, const ProbeTimes
     arena_free(&arena);
 }
 
-/* What follows an opening, the reading and closing, is often in the caller of the function that opens. */
+/* What follows an opening, the reading and closing, is often in a caller or callee of the function that
+ * opens. */
 static Claims claims_of_use(const Moments *moments, const FileUse *use, double share) {
     Claims claims = {0};
     for (size_t i = 0; i < moments->list.count; i++) {
         const Whereabouts *at = moments->list.items[i].at;
         if (at->doing == DOING_FILE && (!use->at->host || at->host == use->at->host ||
-                                        (use->operation == OPENING && at->host == use->at->place.caller))) {
+                                        (use->operation == OPENING && (at->host == use->at->place.caller ||
+                                                                       at->place.caller == use->at->host)))) {
             vector_push(&claims, (Claim){i, (float)MIN(share, 1)});
         }
     }

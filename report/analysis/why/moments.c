@@ -17,7 +17,8 @@ static const struct {
                       "_Unwind_R* RtlRestoreContext RtlRaiseException "
                       "RaiseException RtlDispatchException RtlUnwind* KiUserExceptionDispatch*"},
     {DOING_FILE, "??CreateFile ??OpenFile ??ReadFile ??WriteFile ??FlushBuffersFile CreateFile? ReadFile "
-                 "WriteFile fopen* _wfopen* _fsopen fclose fflush _close _open _read _write CloseHandle"},
+                 "WriteFile fopen* _wfopen* _fsopen fclose fflush _close _open _read _write CloseHandle "
+                 "??Close ??*InformationFile GetFileType GetFileInformation* SetFilePointer*"},
     {DOING_ALLOCATION, "Rtl*AllocateHeap* Rtl*FreeHeap* HeapAlloc HeapFree malloc calloc realloc free "
                        "_malloc_base _free_base operator?new* operator?delete* VirtualAlloc* VirtualFree*"},
     {DOING_LOCK, "*EnterCriticalSection* RtlpWait*CriticalSection *AcquireSRWLock* _Mtx_lock "

@@ -1,5 +1,10 @@
 #include "report/analysis/why/suspects.h"
 
+#include "report/analysis/blame.h"
+
+/* Far above the time, a value only tells which way a dispatcher went. A name still says something then. */
+#define FARTHEST_NUMBER 3.5
+#define FARTHEST_TEXT 8.5
 /* A few samples say little, however short the recording is. */
 #define LEAST_COST_NS 5e6
 
@@ -107,12 +112,33 @@ static Claims claims_of_calls(const Moments *moments, const CallTable *table, do
     return claims;
 }
 
+/* Below the outermost call of a function; 0 if it is not on the stack. */
+static unsigned own_frames_below(const CatalogStack *stack, const char *probed) {
+    unsigned count = 0, below = 0;
+    for (uint32_t depth = 0; depth < stack->depth; depth++) {
+        const CatalogFrame *frame = stack->frames[depth];
+        if (!frame->inlined) {
+            below = catalog_function_is(frame->function, probed) ? count : below;
+            count += frame_is_own(frame);
+        }
+    }
+    return below;
+}
+
 void inquiry_add_calls(Inquiry *inquiry, const CallTable *table, Finding finding, double saving) {
     const Moments *moments = &inquiry->moments;
     Claims claims = claims_of_calls(moments, table, saving);
-    double all_ns = 0;
+    double all_ns = 0, distance = 0;
     for (size_t i = 0; i < claims.count; i++) {
-        all_ns += claimed_ns(moments, &claims.items[i]);
+        double ns = claimed_ns(moments, &claims.items[i]);
+        all_ns += ns;
+        distance += ns * own_frames_below(moments->list.items[claims.items[i].moment].at->stack,
+                                          table->probe->function);
+    }
+    distance /= MAX(all_ns, 1);
+    if (finding.kind == FINDING_VALUE && distance > (finding.is_text ? FARTHEST_TEXT : FARTHEST_NUMBER)) {
+        vector_free(&claims);
+        return;
     }
     /* Samples cover the whole recording, so this also scales up from the time that the probe was on. A call
      * that was long only because its thread had no CPU has no samples, which then bound the cost. */
@@ -121,6 +147,6 @@ void inquiry_add_calls(Inquiry *inquiry, const CallTable *table, Finding finding
     finding.function = table->probe->function;
     finding.coverage = MIN((double)table->probe->total_ns / (double)MAX(table->whole_ns, 1), 1);
     if (inquiry_add(inquiry, finding, claims)) {
-        vector_last(&inquiry->suspects)->host_ns = table->whole_ns;
+        vector_last(&inquiry->suspects)->distance = distance;
     }
 }

@@ -20,8 +20,9 @@ typedef VECTOR(Claim) Claims;
 
 typedef struct {
     Finding *finding;
-    Claims claims;   /* in order of moment */
-    int64_t host_ns; /* all the time of its function, which is less the further in that is */
+    Claims claims; /* in order of moment */
+    double
+        distance; /* how many of the program's functions lie between its function and the time, on average */
     size_t order;
 } Suspect;
 

@@ -9,7 +9,7 @@
 #define LEAST_TIME_SHARE 0.25
 #define LEAST_VALUE_SHARE 0.08
 #define LONE_SLOWDOWN 20.0 /* for a value with too few calls to test */
-enum { FEWEST_CALLS = 8, FEW_CALLS = 3 };
+enum { FEWEST_CALLS = 8, FEW_CALLS = 3, LONG_TEXT = 80 };
 
 typedef struct {
     double ns, weight;
@@ -121,7 +121,8 @@ static Verdict judge_field(const Baseline *baseline, const CallField *field) {
                         (field->has_text      ? 1.1
                          : field->has_address ? 0.7
                                               : 1) *
-                        (verdict.chance < 1 ? 1 : 0.8) * (1 - 0.02 * (double)verdict.count);
+                        (verdict.chance < 1 ? 1 : 0.8) * (1 - 0.02 * (double)verdict.count) *
+                        (strlen(field->values.items[verdict.values[0]]) > LONG_TEXT ? 0.95 : 1);
     }
     return verdict;
 }

@@ -26,7 +26,7 @@ static int rank_of(const Finding *finding) {
 static int by_rank(const void *left, const void *right) {
     const Suspect *a = left, *b = right;
     int ranks = COMPARE(rank_of(a->finding), rank_of(b->finding));
-    int depths = COMPARE(a->host_ns, b->host_ns) * (a->finding->kind == FINDING_REPEAT ? -1 : 1);
+    int depths = COMPARE(a->distance, b->distance) * (a->finding->kind == FINDING_REPEAT ? -1 : 1);
     return ranks ? ranks : depths ? depths : COMPARE(a->order, b->order);
 }
 
@@ -63,6 +63,7 @@ static void claim(Moments *moments, const Claims *claims) {
 /* A second value is worth telling only if it is another name. */
 static bool adds_to(const Finding *told, const Finding *finding) {
     return told->kind != finding->kind || (finding->kind == FINDING_VALUE && finding->is_text &&
+                                           strcmp(told->function, finding->function) != 0 &&
                                            strcmp(told->values[0], finding->values[0]) != 0);
 }
 
@@ -71,7 +72,7 @@ static void merge(Moments *moments, Suspect *kept, Suspect *suspect) {
     Finding *lead = kept->finding, *finding = suspect->finding;
     bool is_new = adds_to(lead, finding);
     for (size_t i = 0; i < lead->angle_count; i++) {
-        is_new &= adds_to(lead->angles[i], finding);
+        is_new &= lead->angles[i]->kind != finding->kind;
     }
     double common_ns = shared_ns(moments, &kept->claims, &suspect->claims);
     if (!is_new || lead->angle_count == MOST_ANGLES ||

@@ -357,18 +357,5 @@ bool view_summary(Report *report) {
 }
 
 bool summary_print(const char *path, TableFormat format, ConsoleStream stream, Error *error) {
-    const View view = {.name = "summary", .run = view_summary};
-    const ReportRequest request = {0};
-    const StringList paths = {.items = &path, .count = 1};
-    Table *table = table_new();
-    Text text = {0};
-    bool done = view_run(&view, &request, &paths, false, table, error);
-    if (done) {
-        table_render(table, &(TableStyle){format, 0, console_width(stream), console_has_colour(stream)},
-                     &text, &text);
-        console_write(stream, text_str(&text));
-    }
-    text_free(&text);
-    table_free(table);
-    return done;
+    return view_print(view_named("summary"), path, 0, format, stream, error);
 }

@@ -173,8 +173,8 @@ const char *finding_sentence(Arena *arena, const Finding *finding) {
     tell(&out, finding);
     text_char(&out.text, '.');
     if (finding->kind <= FINDING_GROWTH && finding->place.frame) {
-        text_printf(&out.text, " The time is in %s", name_of(&out, finding->place.frame->function->label));
-        append_line(&out, " (", finding->place.frame, ")");
+        text_add(&out.text, " The time is in ");
+        append_place(&out, finding->place);
         if (finding->coverage < PARTLY_PROBED) {
             text_printf(&out.text, "; the probe saw %.0f%% of it", MAX(100 * finding->coverage, 1));
         }

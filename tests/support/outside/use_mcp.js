@@ -27,7 +27,7 @@ async function call(name, args, more = {}, options = {}) {
 
 test("the tools are the commands", async () => {
     const { tools } = await client.listTools();
-    assert.equal(tools.length, 12);
+    assert.equal(tools.length, 15);
     for (const { name } of tools) {
         assert.equal((await call(name, ["--help"])).isError, false, name);
     }

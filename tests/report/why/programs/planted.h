@@ -38,6 +38,7 @@ ALWAYS_INLINE void planted(const char *kind, const char *word, LONG64 ticks) {
 
 /* A nanosecond or two for each step. */
 ALWAYS_INLINE uint32_t churn(uint32_t state, int steps) {
+    __asm__ volatile(""); /* or the compiler could move a caller out of its TIMED() */
     for (int i = 0; i < steps; i++) {
         state = (state ^ state >> 13) * 2654435761u + 1;
     }

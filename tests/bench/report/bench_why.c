@@ -1,0 +1,38 @@
+/* How many planted causes `sonde why` finds, how well it costs them, and how many it invents. */
+#include "tests/bench/bench.h"
+#include "tests/report/why/score.h"
+
+#include <stdio.h>
+
+static void planted_causes(void **state) {
+    (void)state;
+    Score sum = {0};
+    int programs = 0, changed = 0;
+    Rounds slowdowns = {0};
+    for (Str names = str_from(PLANTED_PROGRAMS); names.size; programs++) {
+        Str name = str_next(&names, ' ');
+        Score score = score_program(formatted("%.*s", STR_ARG(name)));
+        printf("%-20.*s found %d of %d, costed %d, invented %d, ran %.2f times as long\n", STR_ARG(name),
+               score.found, score.planted, score.costed, score.invented, score.slowdown);
+        if (score.costed < score.planted || score.invented) {
+            printf("%s", score.answer);
+        }
+        fflush(stdout);
+        sum.planted += score.planted;
+        sum.found += score.found;
+        sum.costed += score.costed;
+        sum.invented += score.invented;
+        changed += !score.has_same_output;
+        rounds_add(&slowdowns, score.slowdown);
+    }
+    printf("%d programs: %d of %d causes in the first five findings (goal: 90%%), %d with a cost within "
+           "25%%; %d invented; "
+           "%d outputs changed; the median ran %.2f times as long\n",
+           programs, sum.found, sum.planted, sum.costed, sum.invented, changed, rounds_median(&slowdowns));
+}
+
+int main(int count, char **arguments) {
+    const struct CMUnitTest rows[] = {cmocka_unit_test(planted_causes)};
+    bench_section("sonde why, beside what each program measured of its own planted causes");
+    return RUN_TESTS(rows, count, arguments);
+}
