@@ -55,6 +55,11 @@ static bool check_option(Invocation *invocation, const View *view, const Option 
     if (!is_given(option) || view_takes(view, option->name)) {
         return true;
     }
+    if (strcmp(option->name, "probe") == 0) {
+        return error_usage(&invocation->error,
+                           "`report %s` has no use for --probe. To choose a function, use --function NAME.",
+                           view->name);
+    }
     error_usage(&invocation->error, "`report %s` has no use for --%s. The views that do:", view->name,
                 option->name);
     for (const View *other = report_views; other->name; other++) {
