@@ -52,10 +52,14 @@ static void capture(Derivation *derivation, const char *expression, const char *
     vector_push(&derivation->captures, arena_printf(derivation->arena, "%s%s", expression, suffix));
 }
 
+static bool has_size(const Container *container) {
+    return container->kind == CONTAINER_STRING || container->count.root || container->end.root;
+}
+
 static void visit_pointer(Derivation *derivation, Part part, TypeId target) {
-    ContainerKind container = container_of(derivation->types, target).kind;
-    if (container != CONTAINER_NONE && container != CONTAINER_POINTER) {
-        capture(derivation, part.expression, container == CONTAINER_STRING ? "" : "->size");
+    const Container *container = container_of(derivation->types, target);
+    if (has_size(container)) {
+        capture(derivation, part.expression, container->kind == CONTAINER_STRING ? "" : "->size");
     } else if (has_own_fields(derivation, type_get(derivation->types, target)) && target != part.owner &&
                part.pointers < MOST_POINTERS_FOLLOWED) {
         queue_fields(derivation, (Part){part.expression, target, part.owner, part.pointers + 1}, "->", 0);
@@ -70,11 +74,11 @@ static void visit(Derivation *derivation, Part part) {
         part.type = type.target;
         type = type_get(derivation->types, part.type);
     }
-    Container container = container_of(derivation->types, part.type);
-    if (container.kind == CONTAINER_POINTER) {
-        visit_pointer(derivation, part, type_get(derivation->types, container.begin.type).target);
-    } else if (container.kind != CONTAINER_NONE) {
-        if (container.kind == CONTAINER_STRING) {
+    const Container *container = container_of(derivation->types, part.type);
+    if (container->kind == CONTAINER_POINTER) {
+        visit_pointer(derivation, part, type_get(derivation->types, container->first_field.type).target);
+    } else if (has_size(container)) {
+        if (container->kind == CONTAINER_STRING) {
             capture(derivation, part.expression, "");
         }
         capture(derivation, part.expression, ".size");
