@@ -169,8 +169,8 @@ Operand load_argument(Compiler *compiler, size_t index, uint8_t slot, Hint hint)
 bool find_enumerator(Compiler *compiler, TypeId type, Str name, Operand *found);
 bool find_cast_type(Compiler *compiler, const Expression *cast, TypeId *type);
 bool compile_global(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);
-Operand load_place(Compiler *compiler, ValuePlace place, TypeId type, uint8_t slot);
-Operand load_absent(Compiler *compiler, TypeId type, uint8_t slot);
+Operand load_place(Compiler *compiler, ValuePlace place, TypeId id, uint8_t slot);
+Operand load_absent(Compiler *compiler, TypeId id, uint8_t slot);
 
 /* point_names.c: the same at a point. */
 bool compile_point_name(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);

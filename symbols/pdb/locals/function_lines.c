@@ -68,10 +68,10 @@ static void add_table(Pdb *pdb, const PdbUnit *unit, const PdbLineTable *table, 
 static void add_own_lines(Pdb *pdb, const PdbUnit *unit, const PdbCode *code, size_t folded,
                           SymbolLineList *lines) {
     const PdbLineTable *tables = unit->line_tables.items;
-    for (size_t i = pdb_line_tables_up_to(unit, code->rva + code->size - 1);
-         i-- > 0 && tables[i].rva >= code->rva;) {
-        if (tables[i].rva > code->rva || folded-- == 0) {
-            add_table(pdb, unit, &tables[i], code, lines);
+    for (size_t end = pdb_line_tables_up_to(unit, code->rva + code->size - 1);
+         end && tables[end - 1].rva >= code->rva; end--) {
+        if (tables[end - 1].rva > code->rva || folded-- == 0) {
+            add_table(pdb, unit, &tables[end - 1], code, lines);
         }
     }
 }
