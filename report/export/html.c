@@ -116,31 +116,47 @@ static void put_summary(HtmlPage *page) {
     text_char(out, ']');
 }
 
-/* Adds the rows of a view, or of one of its sections, as web/answers.js describes them. */
-static void put_answer(HtmlPage *page, const char *key, bool (*run)(Report *), const char *section) {
+typedef struct {
+    const char *key;
+    bool (*run)(Report *report);
+    const char *section; /* NULL for the view's own rows */
+    const char *columns; /* with spaces between */
+} Answer;
+
+static void put_answer_row(Text *out, Arena *arena, Str row, Str columns) {
+    json_open(out, NULL, '{');
+    while (columns.size) {
+        const char *column = arena_str(arena, str_next(&columns, ' '));
+        Str cell = json_member(row, column);
+        if (!cell.size || str_equal(cell, STR("null"))) {
+            json_put_raw(out, column, "null");
+        } else {
+            put_printable(out, column, json_plain(arena, cell));
+        }
+    }
+    text_char(out, '}');
+}
+
+/* Adds the rows of a view as web/answers.js describes them. */
+static void put_answer(HtmlPage *page, const Answer *answer) {
     const Scope *scope = page->export->scope;
     const char *path = trace_path(scope->trace);
     Table *table = table_new();
     Arena arena = {0};
     Text json = {0};
     Error error;
-    if (view_run(&(View){.name = key, .run = run}, &(ReportRequest){.filters = *scope->filters},
-                 &(StringList){.items = &path, .count = 1}, false, table, &error)) {
+    if (view_run(&(View){.name = answer->key, .run = answer->run},
+                 &(ReportRequest){.filters = *scope->filters}, &(StringList){.items = &path, .count = 1},
+                 false, table, &error)) {
         table_render(table, &(TableStyle){.format = TABLE_JSON}, &json, &json);
     } else {
-        table_warn(page->export->remarks, "The page lacks its %s: %s", key, error.message);
+        table_warn(page->export->remarks, "The page lacks its %s: %s", answer->key, error.message);
     }
-    Str rows = json_member(section ? json_member(text_str(&json), section) : text_str(&json), "rows");
-    json_open(&page->data, key, '[');
-    for (Str row, name, cell; json_next_item(&rows, &row); text_char(&page->data, '}')) {
-        json_open(&page->data, NULL, '{');
-        while (json_next_member(&row, &name, &cell)) {
-            if (str_equal(cell, STR("null"))) {
-                json_put_raw(&page->data, json_plain(&arena, name), "null");
-            } else {
-                put_printable(&page->data, json_plain(&arena, name), json_plain(&arena, cell));
-            }
-        }
+    Str rows = json_member(answer->section ? json_member(text_str(&json), answer->section) : text_str(&json),
+                           "rows");
+    json_open(&page->data, answer->key, '[');
+    for (Str row; json_next_item(&rows, &row);) {
+        put_answer_row(&page->data, &arena, row, str_from(answer->columns));
     }
     text_char(&page->data, ']');
     text_free(&json);
@@ -149,8 +165,15 @@ static void put_answer(HtmlPage *page, const char *key, bool (*run)(Report *), c
 }
 
 static void put_answers(HtmlPage *page) {
+    static const Answer answers[] = {
+        {"findings", view_why, NULL, "cost_ns finding function"},
+        {"values", view_summary, "values", "calls total_ns function field value"},
+        {"locks", view_locks, NULL, "waits total_ns object waiter holder"},
+    };
     json_open(&page->data, "answers", '{');
-    put_answer(page, "values", view_summary, "values");
+    for (size_t i = 0; i < COUNT_OF(answers); i++) {
+        put_answer(page, &answers[i]);
+    }
     text_char(&page->data, '}');
 }
 

@@ -149,7 +149,7 @@ class Page {
         byId("within").textContent = graph.focus ? "own time, in the zoomed frame" : "own time";
         fillList("functions", hottest, (each) => ({
             cells: [formatDuration(own[each]), formatShare(own[each], graph.total[graph.focus]), frames[each][0]],
-            pick: () => graph.search((inputById("search").value = exactQuery(qualifiedName(frames[each])))),
+            pick: () => this.search(exactQuery(qualifiedName(frames[each]))),
         }));
     }
 
@@ -175,6 +175,12 @@ class Page {
                 this.choose(choiceOfCall(thread, call));
             },
         }));
+    }
+
+    /** @param {string} query */
+    search(query) {
+        inputById("search").value = query;
+        this.graph.search(query);
     }
 
     /** @param {string} query */
@@ -215,7 +221,7 @@ function startHtmlPage() {
     restoreTimes(data);
     const page = new Page(data);
     page.showSummary();
-    showAnswers(data.answers, (query) => page.filterCalls(query));
+    showAnswers(data.answers, (query) => page.filterCalls(query), (query) => page.search(query));
     connectPointer(page.timeline, (choice) => page.choose(choice));
     connectKeys(page.timeline, (choice) => page.choose(choice));
     connectZoom(page.timeline);

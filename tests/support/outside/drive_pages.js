@@ -92,6 +92,7 @@ testPage("html narrows to a call from the list", "game.html", async (page) => {
 });
 
 testPage("html narrows by the timeline", "game.html", async (page) => {
+    await page.locator("#tracks").scrollIntoViewIfNeeded();
     const box = await page.locator("#tracks").boundingBox();
     const xOf = (ms) => box.x + 190 + ((box.width - 190) * ms) / 1106;
     const secondLane = box.y + 22 + 16 + 18 + 9;
@@ -243,6 +244,13 @@ testPage("html narrows to a process and to a value", "pipeline.html", async (pag
     assert.equal(await page.locator("#values tr").first().textContent(), "2200 msload_asset kind=png");
     await page.locator("#values tr").first().click();
     assert.deepEqual(await rows(page, "calls"), ["load_asset kind=png", "load_asset kind=png"]);
+});
+
+testPage("html has the findings on top, and the locks", "pipeline.html", async (page) => {
+    assert.ok((await page.locator("#findings").boundingBox()).y < (await page.locator("#tracks").boundingBox()).y);
+    await page.locator("#findings tr", { hasText: "AddTicks" }).click();
+    assert.equal(await text(page, "matched"), "35.0% matched, 700 ms");
+    assert.match((await rows(page, "locks"))[0], /await_tool waits for /);
 });
 
 testPage("html points from a wait to its waker", "pipeline.html", async (page) => {
