@@ -6,6 +6,8 @@ void filters_add_options(Invocation *invocation, Filters *filters) {
         {"thread", 0, OPTION_LIST, &filters->threads},
         {"module", 0, OPTION_LIST, &filters->modules},
         {"function", 0, OPTION_LIST, &filters->functions},
+        {"exclude", 0, OPTION_LIST, &filters->excluded},
+        {"fold", 0, OPTION_LIST, &filters->folded},
         {"from", 0, OPTION_DURATION, &filters->from_ns},
         {"to", 0, OPTION_DURATION, &filters->to_ns},
         {"during", 0, OPTION_TEXT, (void *)&filters->during},

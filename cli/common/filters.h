@@ -5,7 +5,8 @@
 #include "cli/common/options.h"
 #include "report/analysis/scope.h"
 
-/* --process, --thread, --module, --function, --from, --to, --during, --call, --all-threads and --native. */
+/* --process, --thread, --module, --function, --exclude, --fold, --from, --to, --during, --call, --all-threads
+ * and --native. */
 void filters_add_options(Invocation *invocation, Filters *filters);
 /* After options_parse(): reads --during's @FILE, and refuses flags that contradict each other. */
 bool filters_check(Invocation *invocation, Filters *filters);

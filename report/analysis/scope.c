@@ -13,7 +13,7 @@
 enum { UNDECIDED, DROPPED, KEPT };
 
 struct ScopeState {
-    IntMap threads, stacks, functions; /* what was decided about each */
+    IntMap threads, stacks, functions, excluded, folded; /* what was decided about each */
     ChosenCalls calls;
     InterpreterFolding folding;
     bool has_calls, all_threads;
@@ -34,7 +34,8 @@ bool scope_limits_threads_or_times(const Scope *scope) {
 }
 
 bool scope_is_whole(const Scope *scope) {
-    return !scope_limits_threads_or_times(scope) && !chooses_names(scope->filters);
+    return !scope_limits_threads_or_times(scope) && !chooses_names(scope->filters) &&
+           !scope->filters->excluded.count;
 }
 
 static bool matches_file_name(const char *pattern, const char *name) {
@@ -61,13 +62,37 @@ bool scope_keeps_module(const Scope *scope, const char *module) {
     return passes(&scope->filters->modules, matches_file_name, module, -1);
 }
 
-static bool keeps_name(const Scope *scope, FunctionName function) {
-    const StringList *functions = &scope->filters->functions;
-    bool matches = functions->count == 0;
-    for (size_t i = 0; i < functions->count && !matches; i++) {
-        matches = function_pattern_matches(scope->trace, functions->items[i], function);
+static FunctionName name_of(const CatalogFunction *function) {
+    return (FunctionName){catalog_module_name(function), function->name ? function->name : function->label,
+                          function->parameters};
+}
+
+static bool matches_one(const Scope *scope, const StringList *patterns, FunctionName function) {
+    for (size_t i = 0; i < patterns->count; i++) {
+        if (function_pattern_matches(scope->trace, patterns->items[i], function)) {
+            return true;
+        }
     }
-    return matches && scope_keeps_module(scope, function.module);
+    return false;
+}
+
+/* `verdicts` remembers the answers for these patterns. */
+static bool is_among(const Scope *scope, const StringList *patterns, IntMap *verdicts,
+                     const CatalogFunction *function) {
+    if (!patterns->count) {
+        return false;
+    }
+    uint64_t *verdict = int_map_slot(verdicts, function->index);
+    if (*verdict == UNDECIDED) {
+        *verdict = matches_one(scope, patterns, name_of(function)) ? KEPT : DROPPED;
+    }
+    return *verdict == KEPT;
+}
+
+static bool keeps_name(const Scope *scope, FunctionName function) {
+    const Filters *filters = scope->filters;
+    return (!filters->functions.count || matches_one(scope, &filters->functions, function)) &&
+           !matches_one(scope, &filters->excluded, function) && scope_keeps_module(scope, function.module);
 }
 
 bool scope_keeps_name(const Scope *scope, const char *module, const char *function) {
@@ -80,9 +105,7 @@ bool scope_keeps_function(Scope *scope, const CatalogFunction *function) {
     }
     uint64_t *verdict = int_map_slot(&scope->state->functions, function->index);
     if (*verdict == UNDECIDED) {
-        FunctionName name = {catalog_module_name(function), function->name ? function->name : function->label,
-                             function->parameters};
-        *verdict = keeps_name(scope, name) ? KEPT : DROPPED;
+        *verdict = keeps_name(scope, name_of(function)) ? KEPT : DROPPED;
     }
     return *verdict == KEPT;
 }
@@ -108,7 +131,8 @@ bool scope_keeps_thread(Scope *scope, int64_t thread_id) {
 }
 
 bool scope_keeps_stack(Scope *scope, int64_t stack_id) {
-    if (!chooses_names(scope->filters)) {
+    const StringList *excluded = &scope->filters->excluded;
+    if (!chooses_names(scope->filters) && !excluded->count) {
         return true;
     }
     uint64_t *verdict = int_map_slot(&scope->state->stacks, (uint64_t)stack_id);
@@ -117,6 +141,11 @@ bool scope_keeps_stack(Scope *scope, int64_t stack_id) {
         *verdict = DROPPED;
         for (uint32_t i = 0; i < stack->depth && *verdict == DROPPED; i++) {
             *verdict = scope_keeps_function(scope, stack->frames[i]->function) ? KEPT : DROPPED;
+        }
+        for (uint32_t i = 0; excluded->count && i < stack->depth && *verdict == KEPT; i++) {
+            *verdict = is_among(scope, excluded, &scope->state->excluded, stack->frames[i]->function)
+                           ? DROPPED
+                           : KEPT;
         }
     }
     return *verdict == KEPT;
@@ -202,6 +231,23 @@ static void weight_in_scope(sqlite3_context *call, int count, sqlite3_value **ar
                                             sqlite3_value_int64(arguments[3])));
 }
 
+/* An excluded frame stays, so that its stack can still be told. If all frames are folded, the root stays. */
+static uint32_t fold_frames(void *context, const CatalogFrame **frames, uint32_t depth) {
+    Scope *scope = context;
+    const Filters *filters = scope->filters;
+    depth = filters->native ? depth : interpreter_frames_fold(&scope->state->folding, frames, depth);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < depth; i++) {
+        const CatalogFunction *function = frames[i]->function;
+        if (!is_among(scope, &filters->folded, &scope->state->folded, function) ||
+            is_among(scope, &filters->excluded, &scope->state->excluded, function) ||
+            (!kept && i + 1 == depth)) {
+            frames[kept++] = frames[i];
+        }
+    }
+    return kept;
+}
+
 Scope *scope_open(const char *path, const Filters *filters, Error *error) {
     Trace *trace = trace_open(path, error);
     if (!trace) {
@@ -211,9 +257,7 @@ Scope *scope_open(const char *path, const Filters *filters, Error *error) {
     *scope =
         (Scope){.trace = trace, .catalog = catalog_new(trace), .filters = filters, .state = NEW(ScopeState)};
     scope->state->folding.scope = scope;
-    if (!filters->native) {
-        catalog_filter_stacks(scope->catalog, interpreter_frames_fold, &scope->state->folding);
-    }
+    catalog_filter_stacks(scope->catalog, fold_frames, scope);
     for (int count = 3; count <= 4; count++) {
         sqlite3_create_function(trace_database(trace), "in_scope", count, SQLITE_UTF8 | SQLITE_DIRECTONLY,
                                 scope, in_scope, NULL, NULL);
@@ -247,6 +291,8 @@ void scope_close(Scope *scope) {
     int_map_free(&scope->state->threads);
     int_map_free(&scope->state->stacks);
     int_map_free(&scope->state->functions);
+    int_map_free(&scope->state->excluded);
+    int_map_free(&scope->state->folded);
     chosen_calls_free(&scope->state->calls);
     interpreter_folding_free(&scope->state->folding);
     free(scope->state);

@@ -16,11 +16,13 @@
 typedef struct {
     StringList processes, threads; /* ids, or names with wildcards */
     StringList modules, functions; /* a stack passes if one of its frames matches both */
-    int64_t from_ns, to_ns;        /* a `to_ns` of 0 is the end */
-    const char *during;            /* a probe */
-    uint64_t call;                 /* during the one call with this id */
-    bool all_threads;              /* `during` and `call` cover every thread, not only the call's own */
-    bool native;                   /* an interpreter's own frames stay in the stacks */
+    StringList excluded;           /* a stack fails if one of its functions matches */
+    StringList folded;      /* functions whose frames are taken out, so that their callers get their time */
+    int64_t from_ns, to_ns; /* a `to_ns` of 0 is the end */
+    const char *during;     /* a probe */
+    uint64_t call;          /* during the one call with this id */
+    bool all_threads;       /* `during` and `call` cover every thread, not only the call's own */
+    bool native;            /* an interpreter's own frames stay in the stacks */
 } Filters;
 
 typedef struct ScopeState ScopeState;

@@ -17,6 +17,8 @@ void scope_describe(const Scope *scope, Text *out) {
     describe_list(out, ", thread", &filters->threads);
     describe_list(out, ", module", &filters->modules);
     describe_list(out, ", function", &filters->functions);
+    describe_list(out, ", without", &filters->excluded);
+    describe_list(out, ", folding", &filters->folded);
     if (filters->from_ns) {
         text_printf(out, ", from %s", format_duration(filters->from_ns).text);
     }
@@ -44,6 +46,8 @@ void scope_append_flags(const Scope *scope, Text *out) {
     const Filters *filters = scope->filters;
     append_flags(out, "--process", filters->processes.items, filters->processes.count);
     append_flags(out, "--thread", filters->threads.items, filters->threads.count);
+    append_flags(out, "--exclude", filters->excluded.items, filters->excluded.count);
+    append_flags(out, "--fold", filters->folded.items, filters->folded.count);
     if (filters->from_ns) {
         text_printf(out, " --from %.12gs", (double)filters->from_ns / NS_PER_SECOND);
     }

@@ -142,8 +142,23 @@ static void top_groups_by_who_ran_and_by_what(void **state) {
     assert_contains(expect_status(SONDE("report", "top", trace, "--group-by", "tag,file"), 2).err, "one of");
 }
 
+static void exclude_drops_stacks_and_fold_gives_their_time_to_callers(void **state) {
+    (void)state;
+    const char *trace = build_trace();
+    Run without = SONDE_OK("report", "top", trace, "--exclude", "parse", "--json");
+    assert_string_equal(column_of(without, "function", 2), "hash emit");
+    assert_string_equal(column_of(without, "exclusive_ns", 2), "20000000 10000000");
+    Run folded = SONDE_OK("report", "top", trace, "--fold", "ha*", "--json");
+    assert_string_equal(column_of(folded, "function", 3), "parse merge emit");
+    assert_string_equal(column_of(folded, "exclusive_ns", 3), "70000000 20000000 10000000");
+    assert_string_equal(
+        SONDE_OK("export", trace, "--as", "folded", "-o", "-", "--fold", "app!*", "--exclude", "hash").out,
+        "app.exe!main 1\n");
+}
+
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(exclude_drops_stacks_and_fold_gives_their_time_to_callers),
         cmocka_unit_test(top_groups_by_who_ran_and_by_what),
         cmocka_unit_test(an_aggregate_weighs_a_tree_and_a_flame_graph),
         cmocka_unit_test(what_cannot_be_a_weight_is_refused),

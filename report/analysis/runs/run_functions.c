@@ -93,7 +93,8 @@ static void add_profile(FigureSums *sums, const Profile *profile, FigureKind kin
  * samples, as a busy machine gives, say less than many light ones. */
 static void estimate_variances(const FigureSums *sums, const Profile *cpu, const Filters *filters) {
     RunFacts *run = sums->run;
-    bool is_part = filters->functions.count || filters->modules.count || filters->during || filters->call;
+    bool is_part = filters->functions.count || filters->modules.count || filters->excluded.count ||
+                   filters->during || filters->call;
     for (size_t i = 0; i < run->figures.count; i++) {
         Figure *figure = &run->figures.items[i];
         double value = figure->ns.value;
