@@ -36,6 +36,13 @@ __attribute__((noinline)) ptrdiff_t target_read_text(void *out, uint64_t address
     return (ptrdiff_t)count;
 }
 
+/* No probe here asks for a stack. */
+size_t target_stack(const CallState *call, uint64_t *addresses, size_t most, bool *truncated) {
+    (void)call, (void)addresses, (void)most;
+    *truncated = true;
+    return 0;
+}
+
 __attribute__((noinline)) static void capture_by_hand(uint64_t address) {
     uint64_t name = 0;
     target_read(captured, address + offsetof(Item, id), 4);
