@@ -132,10 +132,14 @@ const char *pipeline_trace(void) {
     TraceId tool = trace_start_process(writer, &(TraceProcess){.pid = 200, .path = "C:\\tool.exe"});
     TraceSample game = {.thread = trace_start_thread(writer, process, 104, 0)};
     TraceSample helper = {.thread = trace_start_thread(writer, tool, 204, 0)};
+    const TraceNamedFrame waiting[] = {{"ntdll.dll", "RtlEnterCriticalSection", NULL, 0},
+                                       {"game.exe", "await_tool", NULL, 0},
+                                       {"game.exe", "main", NULL, 0}};
     trace_add_wait(writer, &(TraceWait){.duration_ns = 1000 * NS_PER_MS,
                                         .thread = game.thread,
-                                        .stack = stack_of(writer, WORDS("await_tool", "main")),
-                                        .waker = helper.thread});
+                                        .stack = trace_named_stack(writer, waiting, COUNT_OF(waiting)),
+                                        .waker = helper.thread,
+                                        .waker_stack = stack_of(writer, WORDS("finish", "tool_main"))});
     game.time_ns = 1000 * NS_PER_MS;
     for (int i = 0; i < 3; i++) {
         add_call(writer, &game, LOAD_ASSET, 100, i ? "{\"kind\":\"png\"}" : "{\"kind\":\"png16\"}");

@@ -38,7 +38,14 @@ function testPage(name, file, use, options = {}) {
 const frame = (page, name) => page.locator(".frame", { hasText: name }).first();
 const titles = (page) => page.locator(".frame title").allTextContents();
 const widthOf = async (page, name) => Number(await frame(page, name).locator("rect").getAttribute("width"));
-const text = (page, id) => page.locator(`#${id}`).textContent();
+
+/** The status line describes the frame under the pointer, if there is one, so the pointer is put aside first. */
+async function text(page, id) {
+    if (id === "status") {
+        await page.mouse.move(1, 1);
+    }
+    return page.locator(`#${id}`).textContent();
+}
 
 async function zoomAndSearch(page) {
     const whole = await widthOf(page, "all:");
@@ -250,7 +257,7 @@ testPage("html has the findings on top, and the locks", "pipeline.html", async (
     assert.ok((await page.locator("#findings").boundingBox()).y < (await page.locator("#tracks").boundingBox()).y);
     await page.locator("#findings tr", { hasText: "AddTicks" }).click();
     assert.equal(await text(page, "matched"), "35.0% matched, 700 ms");
-    assert.match((await rows(page, "locks"))[0], /await_tool waits for /);
+    assert.match((await rows(page, "locks"))[0], /await_tool.* waits for finish/);
 });
 
 testPage("html points from a wait to its waker", "pipeline.html", async (page) => {
