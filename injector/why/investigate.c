@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "injector/why/budget.h"
 #include "injector/why/captures.h"
-#include "report/analysis/blame.h"
+#include "report/analysis/stacks/blame.h"
 #include "report/analysis/why/moments.h"
 
 enum {

@@ -3,8 +3,8 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "base/vector.h"
-#include "report/analysis/idle.h"
-#include "report/analysis/namesakes.h"
+#include "report/analysis/names/namesakes.h"
+#include "report/analysis/waits/idle.h"
 
 #include <inttypes.h>
 

@@ -3,10 +3,10 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/units.h"
-#include "report/analysis/call_weights.h"
-#include "report/analysis/chosen_calls.h"
-#include "report/analysis/function_pattern.h"
+#include "report/analysis/calls/call_weights.h"
+#include "report/analysis/calls/chosen_calls.h"
 #include "report/analysis/interpreter/folding.h"
+#include "report/analysis/names/function_pattern.h"
 
 #include <sqlite3.h>
 

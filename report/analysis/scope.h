@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "base/vector.h"
-#include "report/analysis/call_weights.h"
+#include "report/analysis/calls/call_weights.h"
 #include "report/analysis/catalog.h"
 #include "report/analysis/spans.h"
 

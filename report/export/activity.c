@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "base/json_reader.h"
 #include "base/units.h"
-#include "report/analysis/kept_calls.h"
+#include "report/analysis/calls/kept_calls.h"
 #include "report/wording/warnings.h"
 #include "trace/folded.h"
 #include "trace/store/event_sql.h"

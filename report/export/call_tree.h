@@ -4,7 +4,7 @@
 #ifndef REPORT_EXPORT_CALL_TREE_H
 #define REPORT_EXPORT_CALL_TREE_H
 
-#include "report/analysis/profile.h"
+#include "report/analysis/stacks/profile.h"
 #include "report/export/string_table.h"
 
 typedef enum {

@@ -3,7 +3,7 @@
 #define REPORT_EXPORT_EXPORT_H
 
 #include "base/arena.h"
-#include "report/analysis/profile.h"
+#include "report/analysis/stacks/profile.h"
 #include "report/table/table.h"
 
 typedef struct {

@@ -1,5 +1,5 @@
 /* Every format of `sonde export`, and how one is run. */
-#include "report/analysis/aggregate_weights.h"
+#include "report/analysis/stacks/aggregate_weights.h"
 #include "report/export/export.h"
 #include "report/wording/warnings.h"
 

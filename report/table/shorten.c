@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/utf.h"
-#include "report/analysis/brackets.h"
+#include "report/analysis/names/brackets.h"
 
 enum { DEEPEST_BRACKETS_KEPT = 3, DOTS = 3 };
 #define TREE_LINES "|+-. "

@@ -2,7 +2,7 @@
 
 #include "base/console.h"
 #include "base/thread.h"
-#include "report/analysis/aggregate_weights.h"
+#include "report/analysis/stacks/aggregate_weights.h"
 #include "report/wording/warnings.h"
 
 static const char *describe_machine(RunFacts *run, Trace *trace) {

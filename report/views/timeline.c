@@ -2,9 +2,9 @@
  * Shorter ones are gathered into slices, each named after its main activity, and like slices are joined. */
 #include "base/map.h"
 #include "base/units.h"
-#include "report/analysis/blame.h"
-#include "report/analysis/idle.h"
-#include "report/analysis/kept_calls.h"
+#include "report/analysis/calls/kept_calls.h"
+#include "report/analysis/stacks/blame.h"
+#include "report/analysis/waits/idle.h"
 #include "report/views/view.h"
 #include "report/wording/warnings.h"
 #include "trace/store/event_sql.h"

@@ -2,7 +2,7 @@
  * each. */
 #include "base/map.h"
 #include "base/units.h"
-#include "report/analysis/tally.h"
+#include "report/analysis/stacks/tally.h"
 #include "report/views/view.h"
 #include "report/wording/stack_words.h"
 #include "report/wording/warnings.h"

@@ -1,7 +1,7 @@
 /* `tree`, `callers` and `callees`: who calls whom, pruned to what matters. */
 #include "base/units.h"
-#include "report/analysis/blame.h"
-#include "report/analysis/outline.h"
+#include "report/analysis/stacks/blame.h"
+#include "report/analysis/stacks/outline.h"
 #include "report/views/calls/call_tree.h"
 #include "report/views/view.h"
 #include "report/wording/stack_words.h"

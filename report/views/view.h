@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 #include "base/console.h"
-#include "report/analysis/profile.h"
+#include "report/analysis/stacks/profile.h"
 #include "report/table/table.h"
 
 /* The command line. Of the second group of flags, a view takes those that view_list.c names for it. */

@@ -1,7 +1,7 @@
 /* Runs a view on one trace or many, and applies the flags that all views share. */
 #include "report/views/view.h"
 
-#include "report/analysis/aggregate_weights.h"
+#include "report/analysis/stacks/aggregate_weights.h"
 #include "report/table/many.h"
 #include "report/wording/warnings.h"
 

@@ -1,6 +1,6 @@
 #include "report/wording/path_words.h"
 
-#include "report/analysis/blame.h"
+#include "report/analysis/stacks/blame.h"
 #include "report/wording/stack_words.h"
 
 enum { CALLERS_SHOWN = 3, MOST_LINKS = 10 };

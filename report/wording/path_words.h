@@ -2,7 +2,7 @@
 #ifndef REPORT_WORDING_PATH_WORDS_H
 #define REPORT_WORDING_PATH_WORDS_H
 
-#include "report/analysis/critical_path.h"
+#include "report/analysis/waits/critical_path.h"
 #include "report/table/table.h"
 
 /* Appends "ReadFile in read_config", "running in compress" or the like. */

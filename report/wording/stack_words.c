@@ -1,7 +1,7 @@
 #include "report/wording/stack_words.h"
 
 #include "base/units.h"
-#include "report/analysis/blame.h"
+#include "report/analysis/stacks/blame.h"
 
 void append_callers(Text *out, const CatalogStack *stack, const char *callee, size_t most) {
     Callers callers = blamed_callers(stack, callee, most);

@@ -2,7 +2,7 @@
 #ifndef REPORT_WORDING_STACK_WORDS_H
 #define REPORT_WORDING_STACK_WORDS_H
 
-#include "report/analysis/call_groups.h"
+#include "report/analysis/calls/call_groups.h"
 #include "report/table/table.h"
 
 /* Appends blamed_callers(). */

@@ -2,8 +2,8 @@
 #ifndef REPORT_WORDING_WARNINGS_H
 #define REPORT_WORDING_WARNINGS_H
 
-#include "report/analysis/probe_times.h"
-#include "report/analysis/profile.h"
+#include "report/analysis/calls/probe_times.h"
+#include "report/analysis/stacks/profile.h"
 #include "report/table/table.h"
 
 /* Lost events, the trace's notes on `source` (on every source if it is NULL), refused probes and lost

@@ -3,7 +3,7 @@
 #define REPORT_WORDING_WEIGHT_WORDS_H
 
 #include "base/units.h"
-#include "report/analysis/profile.h"
+#include "report/analysis/stacks/profile.h"
 #include "report/table/table.h"
 
 static inline Formatted format_weight(WeightUnit unit, int64_t weight) {

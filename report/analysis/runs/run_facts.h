@@ -3,8 +3,8 @@
 #define REPORT_ANALYSIS_RUNS_RUN_FACTS_H
 
 #include "base/arena.h"
-#include "report/analysis/profile.h"
 #include "report/analysis/runs/noise.h"
+#include "report/analysis/stacks/profile.h"
 
 typedef enum {
     FIGURE_CPU, /* of the whole scope */

@@ -1,7 +1,7 @@
 /* A run's figures from its probes. Probes of one name, in several processes or as overloads, are one. */
 #include "base/units.h"
-#include "report/analysis/histogram.h"
-#include "report/analysis/probe_times.h"
+#include "report/analysis/calls/histogram.h"
+#include "report/analysis/calls/probe_times.h"
 #include "report/analysis/runs/run_facts.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
  * events, else in the calls of probes on Windows' file functions. */
 #include "base/json.h"
 #include "base/json_reader.h"
-#include "report/analysis/kept_calls.h"
+#include "report/analysis/calls/kept_calls.h"
 #include "report/analysis/why/suspects.h"
 
 enum { FEWEST_REOPENINGS = 10, FEWEST_TRANSFERS = 200, SMALL_BYTES = 512 };

@@ -1,8 +1,8 @@
 #include "report/analysis/why/moments.h"
 
-#include "report/analysis/blame.h"
-#include "report/analysis/idle.h"
-#include "report/analysis/profile.h"
+#include "report/analysis/stacks/blame.h"
+#include "report/analysis/stacks/profile.h"
+#include "report/analysis/waits/idle.h"
 
 /* A thread with less of the CPU time than this is taken to sleep because it has nothing to do. */
 #define WORKER_SHARE 0.05

@@ -1,6 +1,6 @@
 #include "report/analysis/why/suspects.h"
 
-#include "report/analysis/blame.h"
+#include "report/analysis/stacks/blame.h"
 
 /* Far above the time, a value only tells which way a dispatcher went. A name still says something then. */
 #define FARTHEST_NUMBER 3.5

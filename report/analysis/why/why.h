@@ -2,7 +2,7 @@
 #ifndef REPORT_ANALYSIS_WHY_WHY_H
 #define REPORT_ANALYSIS_WHY_WHY_H
 
-#include "report/analysis/probe_times.h"
+#include "report/analysis/calls/probe_times.h"
 
 typedef enum {
     FINDING_VALUE,

@@ -3,7 +3,7 @@
 #include "base/json_reader.h"
 #include "base/map.h"
 #include "base/units.h"
-#include "report/analysis/histogram.h"
+#include "report/analysis/calls/histogram.h"
 #include "report/views/aggregates/aggregate_rows.h"
 
 #include <math.h>

@@ -7,7 +7,7 @@
 #ifndef REPORT_VIEWS_CALLS_NESTED_CALLS_H
 #define REPORT_VIEWS_CALLS_NESTED_CALLS_H
 
-#include "report/analysis/kept_calls.h"
+#include "report/analysis/calls/kept_calls.h"
 
 typedef struct {
     double calls, total_ns, self_ns;

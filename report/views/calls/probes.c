@@ -1,7 +1,7 @@
 /* `probes`: how often each probed function ran and how long it took. */
 #include "base/units.h"
-#include "report/analysis/histogram.h"
-#include "report/analysis/probe_times.h"
+#include "report/analysis/calls/histogram.h"
+#include "report/analysis/calls/probe_times.h"
 #include "report/table/shorten.h"
 #include "report/views/view.h"
 #include "report/wording/warnings.h"

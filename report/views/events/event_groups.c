@@ -2,10 +2,10 @@
 
 #include "base/map.h"
 #include "base/units.h"
-#include "report/analysis/blame.h"
-#include "report/analysis/idle.h"
-#include "report/analysis/profile.h"
 #include "report/analysis/scope.h"
+#include "report/analysis/stacks/blame.h"
+#include "report/analysis/stacks/profile.h"
+#include "report/analysis/waits/idle.h"
 #include "report/wording/stack_words.h"
 
 #include <sqlite3.h>

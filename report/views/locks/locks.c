@@ -1,6 +1,6 @@
 /* `locks`: the objects that threads waited for, who held them and why, and any deadlock. */
 #include "base/units.h"
-#include "report/analysis/contention.h"
+#include "report/analysis/waits/contention.h"
 #include "report/views/view.h"
 #include "report/wording/path_words.h"
 #include "report/wording/stack_words.h"

@@ -2,7 +2,7 @@
 
 #include "base/json_reader.h"
 #include "base/units.h"
-#include "report/analysis/call_groups.h"
+#include "report/analysis/calls/call_groups.h"
 #include "report/wording/stack_words.h"
 
 /* These bound the work, so that the summary is quick whatever the size of the trace. */

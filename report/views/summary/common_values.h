@@ -2,7 +2,7 @@
 #ifndef REPORT_VIEWS_SUMMARY_COMMON_VALUES_H
 #define REPORT_VIEWS_SUMMARY_COMMON_VALUES_H
 
-#include "report/analysis/probe_times.h"
+#include "report/analysis/calls/probe_times.h"
 #include "report/views/view.h"
 
 /* Adds the section `values`, if anything was captured, and the command that shows more. */

@@ -3,8 +3,8 @@
 
 #include "base/exit_code.h"
 #include "base/units.h"
-#include "report/analysis/blame.h"
-#include "report/analysis/tally.h"
+#include "report/analysis/stacks/blame.h"
+#include "report/analysis/stacks/tally.h"
 #include "report/views/aggregates/aggregate_tables.h"
 #include "report/views/summary/common_values.h"
 #include "report/views/view.h"

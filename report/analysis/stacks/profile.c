@@ -1,0 +1,292 @@
+#include "report/analysis/stacks/profile.h"
+
+#include "base/map.h"
+#include "report/analysis/waits/idle.h"
+#include "trace/folded.h"
+#include "trace/store/counter_aliases.h"
+#include "trace/store/format.h"
+
+const char *profile_source(ProfileKind kind) {
+    return kind == PROFILE_CPU      ? "samples"
+           : kind == PROFILE_WAITS  ? "waits"
+           : kind == PROFILE_VALUES ? "aggregates"
+                                    : "counters";
+}
+
+/* `wanted` may be an alias. */
+static Cursor select_counter_samples(Trace *trace, const char *wanted) {
+    CounterKind kind = counter_kind(str_from(wanted));
+    Cursor names = trace_select(trace,
+                                "SELECT DISTINCT name FROM t_counter WHERE kind = 'sample' "
+                                "ORDER BY name <> %Q COLLATE NOCASE",
+                                wanted);
+    bool found = false;
+    while (kind != COUNTER_OTHER && !found && cursor_next(&names)) {
+        found = counter_kind(cursor_str(&names, 0)) == kind;
+    }
+    Cursor samples = trace_select(trace,
+                                  "SELECT time_ns, value, thread_id, stack_id, call_id FROM t_counter "
+                                  "WHERE kind = 'sample' AND name = %Q COLLATE NOCASE",
+                                  found ? cursor_text(&names, 0) : wanted);
+    cursor_close(&names);
+    return samples;
+}
+
+static Cursor select_events(Trace *trace, ProfileKind kind, const char *counter) {
+    if (kind == PROFILE_CPU) {
+        return trace_select(trace, "SELECT time_ns, weight_ns, thread_id, stack_id, call_id FROM t_sample");
+    }
+    if (kind == PROFILE_WAITS) {
+        return trace_select(trace,
+                            "SELECT start_ns, duration_ns, thread_id, stack_id, call_id, reason FROM t_wait");
+    }
+    if (kind == PROFILE_VALUES) {
+        return trace_select(
+            trace,
+            "SELECT 0, iif(kind = 'count', count, sum), 0, stack_id, 0 FROM t_aggregate WHERE name = %Q",
+            counter);
+    }
+    return select_counter_samples(trace, counter);
+}
+
+static WeightUnit unit_of(Trace *trace, ProfileKind kind, const char *name) {
+    if (kind != PROFILE_VALUES) {
+        return kind == PROFILE_COUNTER ? WEIGHT_COUNT : WEIGHT_NS;
+    }
+    Cursor row =
+        trace_select(trace, "SELECT unit FROM t_aggregate WHERE name = %Q AND kind <> 'count'", name);
+    Str unit = cursor_next(&row) ? cursor_str(&row, 0) : STR("");
+    WeightUnit found = str_equal(unit, STR("ns"))      ? WEIGHT_NS
+                       : str_equal(unit, STR("bytes")) ? WEIGHT_BYTES
+                                                       : WEIGHT_COUNT;
+    cursor_close(&row);
+    return found;
+}
+
+bool profile_clip_wait(Scope *scope, ProfileEvent *wait) {
+    wait->weight =
+        weighted(scope_overlap(scope, wait->thread_id, wait->time_ns, wait->duration_ns, wait->stack_id),
+                 scope_weight(scope, wait->thread_id, wait->time_ns, wait->duration_ns, wait->stack_id));
+    return (wait->weight || scope_keeps_time(scope, wait->thread_id, wait->time_ns)) &&
+           scope_keeps_thread(scope, wait->thread_id) && scope_keeps_stack(scope, wait->stack_id);
+}
+
+/* A sample stands for the time since the one before, which can be longer than the call or the range that it
+ * fell in. Cutting each sample to fit would leave too little of many short calls, whose few samples stand for
+ * all of them. So a thread's samples are scaled down together, to the time that the scope has left beside its
+ * waits. */
+typedef struct {
+    IntMap sampled_ns, room_ns; /* by thread */
+} SampleRoom;
+
+static void add_to_sum(IntMap *sums, int64_t thread_id, int64_t amount) {
+    amount_add((int64_t *)int_map_slot(sums, (uint64_t)thread_id), amount);
+}
+
+static SampleRoom measure_room(Scope *scope) {
+    SampleRoom room = {0};
+    bool calls_stand_for_more = scope->kept_calls < scope->counted_calls;
+    if (calls_stand_for_more ||
+        scope_overlap(scope, 0, 0, TRACE_LARGEST_AMOUNT, 0) > TRACE_LARGEST_AMOUNT / 2) {
+        return room;
+    }
+    for (Cursor row = select_events(scope->trace, PROFILE_CPU, NULL); cursor_next(&row);) {
+        if (cursor_integer(&row, 2) &&
+            scope_keeps_time(scope, cursor_integer(&row, 2), cursor_amount(&row, 0))) {
+            add_to_sum(&room.sampled_ns, cursor_integer(&row, 2), cursor_amount(&row, 1));
+        }
+    }
+    IntMap waited_ns = {0};
+    for (Cursor row = select_events(scope->trace, PROFILE_WAITS, NULL); cursor_next(&row);) {
+        int64_t thread_id = cursor_integer(&row, 2);
+        add_to_sum(&waited_ns, thread_id,
+                   scope_overlap(scope, thread_id, cursor_amount(&row, 0), cursor_amount(&row, 1), 0));
+    }
+    for (size_t i = 0; i < room.sampled_ns.capacity; i++) {
+        uint64_t thread_id = room.sampled_ns.entries[i].key;
+        if (room.sampled_ns.entries[i].used) {
+            int64_t length_ns = scope_overlap(scope, (int64_t)thread_id, 0, TRACE_LARGEST_AMOUNT, 0);
+            add_to_sum(&room.room_ns, (int64_t)thread_id,
+                       MAX(length_ns - (int64_t)int_map_get(&waited_ns, thread_id), 0));
+        }
+    }
+    int_map_free(&waited_ns);
+    return room;
+}
+
+static int64_t fitted_weight(const SampleRoom *room, const ProfileEvent *sample) {
+    uint64_t sampled_ns = int_map_get(&room->sampled_ns, (uint64_t)sample->thread_id);
+    uint64_t room_ns = int_map_get(&room->room_ns, (uint64_t)sample->thread_id);
+    return sampled_ns > room_ns ? (int64_t)((double)sample->weight * (double)room_ns / (double)sampled_ns)
+                                : sample->weight;
+}
+
+void profile_each(Scope *scope, ProfileKind kind, const char *counter, ProfileVisitor *visit, void *context) {
+    bool is_whole = scope_is_whole(scope);
+    SampleRoom room = kind == PROFILE_CPU ? measure_room(scope) : (SampleRoom){0};
+    for (Cursor row = select_events(scope->trace, kind, counter); cursor_next(&row);) {
+        ProfileEvent event = {.time_ns = cursor_amount(&row, 0),
+                              .weight = cursor_amount(&row, 1),
+                              .thread_id = cursor_integer(&row, 2),
+                              .stack_id = cursor_integer(&row, 3),
+                              .call_id = cursor_integer(&row, 4),
+                              .reason = kind == PROFILE_WAITS ? cursor_text(&row, 5) : NULL};
+        event.duration_ns = kind == PROFILE_WAITS ? event.weight : 0;
+        if (kind != PROFILE_WAITS && !is_whole) {
+            event.weight = weighted(fitted_weight(&room, &event),
+                                    scope_weight(scope, event.thread_id, event.time_ns, 0, event.stack_id));
+        }
+        if (kind == PROFILE_WAITS
+                ? profile_clip_wait(scope, &event)
+                : is_whole || scope_keeps(scope, event.thread_id, event.time_ns, event.stack_id)) {
+            visit(context, &event);
+        }
+    }
+    int_map_free(&room.sampled_ns);
+    int_map_free(&room.room_ns);
+}
+
+enum { BATCH = 256 };
+
+/* Finding an entry and adding to it each miss the cache. Done for a batch at a time, the misses overlap. */
+typedef struct {
+    Profile profile;
+    Catalog *catalog;
+    uint32_t *places; /* a hash table of entries' places, counted from 1: a sixth the size of an IntMap */
+    size_t place_count;
+    ProfileEvent events[BATCH];
+    uint64_t keys[BATCH]; /* a thread, a stack and, in the lowest bit, idleness */
+    size_t batched;
+} ProfileBuilder;
+
+static uint32_t *find_place(const ProfileBuilder *builder, uint64_t key) {
+    for (size_t at = hash_mix(key, 0);; at++) {
+        uint32_t *place = &builder->places[at & (builder->place_count - 1)];
+        if (!*place || builder->profile.entries.items[*place - 1].key == key) {
+            return place;
+        }
+    }
+}
+
+static void make_room_for_batch(ProfileBuilder *builder) {
+    enum { GROWTH = 8 }; /* every growth touches fresh memory and every entry */
+    size_t count = builder->profile.entries.count;
+    if (2 * (count + BATCH) > builder->place_count) {
+        builder->place_count = MAX(builder->place_count * GROWTH, 2 * BATCH);
+        free(builder->places);
+        builder->places = NEW_ARRAY(uint32_t, builder->place_count);
+        vector_reserve(&builder->profile.entries, builder->place_count / 2);
+        for (size_t i = 0; i < count; i++) {
+            *find_place(builder, builder->profile.entries.items[i].key) = (uint32_t)i + 1;
+        }
+    }
+}
+
+static size_t place_of(ProfileBuilder *builder, const ProfileEvent *event, uint64_t key) {
+    uint32_t *place = find_place(builder, key);
+    if (!*place) {
+        vector_push(&builder->profile.entries,
+                    (ProfileEntry){.stack = catalog_stack(builder->catalog, event->stack_id),
+                                   .thread = catalog_thread(builder->catalog, event->thread_id),
+                                   .first_ns = event->time_ns,
+                                   .idle = key & 1,
+                                   .key = key});
+        *place = (uint32_t)builder->profile.entries.count;
+    }
+    return *place - 1;
+}
+
+static void add_to_entry(Profile *profile, ProfileEntry *entry, const ProfileEvent *event) {
+    /* No entry can outgrow the total, so sums over entries need no check of their own. */
+    int64_t weight = MIN(event->weight, TRACE_LARGEST_AMOUNT - profile->weight);
+    entry->weight += weight;
+    entry->count++;
+    entry->squares += (double)weight * (double)weight;
+    entry->first_ns = MIN(entry->first_ns, event->time_ns);
+    entry->last_ns = MAX(entry->last_ns, event->time_ns + event->duration_ns);
+    profile->weight += weight;
+    profile->count++;
+    profile->idle_weight += entry->idle ? weight : 0;
+}
+
+static void add_batch(ProfileBuilder *builder) {
+    size_t places[BATCH], count = builder->batched;
+    make_room_for_batch(builder);
+    for (size_t i = 0; i < count; i++) {
+        places[i] = place_of(builder, &builder->events[i], builder->keys[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        add_to_entry(&builder->profile, &builder->profile.entries.items[places[i]], &builder->events[i]);
+    }
+    builder->batched = 0;
+}
+
+static void add_event(void *context, const ProfileEvent *event) {
+    ProfileBuilder *builder = context;
+    bool idle = builder->profile.kind == PROFILE_WAITS &&
+                wait_is_idle(catalog_thread(builder->catalog, event->thread_id),
+                             catalog_stack(builder->catalog, event->stack_id), event->reason,
+                             catalog_call_is_work(builder->catalog, event->call_id));
+    builder->keys[builder->batched] =
+        (uint64_t)event->thread_id << 33 | (uint64_t)(uint32_t)event->stack_id << 1 | idle;
+    builder->events[builder->batched++] = *event;
+    if (builder->batched == BATCH) {
+        add_batch(builder);
+    }
+}
+
+/* A row that came from folded stacks may stand for many samples, and its weight tells how many. */
+static void count_folded_samples(Profile *profile, int64_t count_ns) {
+    profile->count = 0;
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        ProfileEntry *entry = &profile->entries.items[i];
+        entry->count = folded_samples_in(entry->weight, count_ns);
+        entry->squares = (double)entry->weight * (double)count_ns;
+        profile->count += entry->count;
+    }
+}
+
+Profile profile_load(Scope *scope, ProfileKind kind, const char *counter) {
+    ProfileBuilder builder = {.profile = {.kind = kind, .unit = unit_of(scope->trace, kind, counter)},
+                              .catalog = scope->catalog};
+    profile_each(scope, kind, counter, add_event, &builder);
+    add_batch(&builder);
+    free(builder.places);
+    int64_t count_ns = kind == PROFILE_CPU ? folded_count_ns(scope->trace) : 0;
+    if (count_ns) {
+        count_folded_samples(&builder.profile, count_ns);
+    }
+    return builder.profile;
+}
+
+int64_t profile_probe_overhead(const Profile *profile) {
+    int64_t weight = 0;
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        weight +=
+            stack_is_probe_overhead(profile->entries.items[i].stack) ? profile->entries.items[i].weight : 0;
+    }
+    return weight;
+}
+
+bool stack_is_probe_overhead(const CatalogStack *stack) {
+    return strcmp(stack->frames[0]->function->label, TRACE_OVERHEAD_FUNCTION) == 0;
+}
+
+void profile_drop_idle(Profile *profile) {
+    size_t kept = 0;
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        ProfileEntry entry = profile->entries.items[i];
+        if (entry.idle) {
+            profile->count -= entry.count;
+        } else {
+            profile->entries.items[kept++] = entry;
+        }
+    }
+    profile->entries.count = kept;
+    profile->weight -= profile->idle_weight;
+    profile->idle_weight = 0;
+}
+
+void profile_free(Profile *profile) {
+    vector_free(&profile->entries);
+}

@@ -1,0 +1,165 @@
+#include "report/analysis/waits/histories.h"
+
+typedef struct {
+    Histories *histories;
+    Scope *scope;
+    IntMap kinds;   /* by stack, plus one */
+    IntMap objects; /* their names, by id */
+} Loader;
+
+static ThreadHistory *history_of(Loader *loader, int64_t thread_id) {
+    uint64_t *slot = int_map_slot(&loader->histories->by_id, (uint64_t)thread_id);
+    if (!*slot) {
+        ThreadHistory *history = ARENA_NEW(&loader->histories->arena, ThreadHistory);
+        history->thread = catalog_thread(loader->scope->catalog, thread_id);
+        vector_push(&loader->histories->threads, history);
+        *slot = (uint64_t)history;
+    }
+    return (ThreadHistory *)*slot;
+}
+
+static void load_samples(Loader *loader) {
+    for (Cursor row =
+             trace_select(loader->scope->trace,
+                          "SELECT thread_id, time_ns, weight_ns, stack_id, 1 FROM t_sample WHERE thread_id "
+                          "UNION ALL SELECT thread_id, start_ns, ready_ns, 0, 0 FROM t_wait "
+                          "WHERE thread_id AND estimated AND ready_ns");
+         cursor_next(&row);) {
+        ThreadHistory *history = history_of(loader, cursor_integer(&row, 0));
+        ThreadSample sample = {cursor_amount(&row, 1), cursor_amount(&row, 2), NULL};
+        if (cursor_integer(&row, 4)) {
+            sample.stack = catalog_stack(loader->scope->catalog, cursor_integer(&row, 3));
+            amount_add(&history->cpu_ns, sample.weight_ns);
+        }
+        vector_push(&history->samples, sample);
+    }
+}
+
+static void describe_wait(Loader *loader, const Cursor *row, ThreadWait *wait) {
+    enum { REASON = 9, OBJECT_ID, OBJECT, OBJECT_KIND };
+    uint64_t *kind = int_map_slot(&loader->kinds, wait->stack->index);
+    *kind = *kind ? *kind : (uint64_t)wait_kind_of_stack(wait->stack) + 1;
+    wait->kind = wait_kind_of((WaitKind)(*kind - 1), cursor_text(row, OBJECT_KIND), cursor_text(row, REASON));
+    if (!cursor_is_null(row, OBJECT)) {
+        wait->object_id = cursor_integer(row, OBJECT_ID);
+        uint64_t *name = int_map_slot(&loader->objects, (uint64_t)wait->object_id);
+        *name = *name ? *name : (uint64_t)arena_str(&loader->histories->arena, cursor_str(row, OBJECT));
+        wait->object = (const char *)*name;
+    }
+}
+
+static void load_waits(Loader *loader) {
+    Catalog *catalog = loader->scope->catalog;
+    for (Cursor row = trace_select(
+             loader->scope->trace,
+             "SELECT thread_id, start_ns, start_ns + duration_ns, ready_ns, stack_id, "
+             "coalesce(waker_thread_id, holder_thread_id), waker_stack_id, estimated, unfinished, reason, "
+             "object_id, coalesce(o.name, o.label), o.kind FROM t_wait LEFT JOIN t_object o ON o.id = "
+             "object_id "
+             "WHERE thread_id AND (duration_ns OR NOT estimated)");
+         cursor_next(&row);) {
+        int64_t waker_id = cursor_integer(&row, 5), waker_stack_id = cursor_integer(&row, 6);
+        ThreadWait wait = {.thread = history_of(loader, cursor_integer(&row, 0)),
+                           .start_ns = cursor_amount(&row, 1),
+                           .woken_ns = MAX(cursor_amount(&row, 1), cursor_amount(&row, 2)),
+                           .stack = catalog_stack(catalog, cursor_integer(&row, 4)),
+                           .waker_stack = waker_stack_id ? catalog_stack(catalog, waker_stack_id) : NULL,
+                           .is_estimated = cursor_integer(&row, 7) != 0,
+                           .is_unfinished = cursor_integer(&row, 8) != 0};
+        wait.end_ns = wait.woken_ns + cursor_amount(&row, 3);
+        describe_wait(loader, &row, &wait);
+        /* A timer or a device wakes a thread from whichever thread happens to be running. */
+        bool has_waker = wait.kind != WAIT_SLEEP && catalog_thread(catalog, waker_id)->tid &&
+                         (waker_id != wait.thread->thread->id || wait.is_unfinished);
+        wait.waker = has_waker ? history_of(loader, waker_id) : NULL;
+        vector_push(&wait.thread->waits, wait);
+    }
+}
+
+static int by_start(const void *left, const void *right) {
+    const ThreadWait *a = left, *b = right;
+    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns) : COMPARE(a->end_ns, b->end_ns);
+}
+
+static int by_time(const void *a, const void *b) {
+    return COMPARE(((const ThreadSample *)a)->time_ns, ((const ThreadSample *)b)->time_ns);
+}
+
+/* Where two waits overlap, the estimate gives way. */
+static void put_in_order(ThreadHistory *history) {
+    vector_sort(&history->samples, by_time);
+    vector_sort(&history->waits, by_start);
+    for (size_t i = 1; i < history->waits.count; i++) {
+        ThreadWait *wait = &history->waits.items[i], *before = wait - 1;
+        if (before->is_estimated && !wait->is_estimated) {
+            before->end_ns = MAX(MIN(before->end_ns, wait->start_ns), before->start_ns);
+            before->woken_ns = MIN(before->woken_ns, before->end_ns);
+        }
+        wait->start_ns = MAX(wait->start_ns, before->end_ns);
+        wait->woken_ns = MAX(wait->woken_ns, wait->start_ns);
+        wait->end_ns = MAX(wait->end_ns, wait->start_ns);
+    }
+}
+
+static void load_lifetimes(Loader *loader) {
+    Trace *trace = loader->scope->trace;
+    for (Cursor row = trace_select(
+             trace,
+             "SELECT t.id, max(coalesce(t.start_ns, p.start_ns, 0), %lld), coalesce(t.end_ns, "
+             "p.end_ns, %lld) FROM t_thread t LEFT JOIN t_process p ON p.id = t.process_id",
+             (long long)trace_meta_number(trace, "window_start_ns", 0), (long long)trace_duration_ns(trace));
+         cursor_next(&row);) {
+        ThreadHistory *history =
+            (ThreadHistory *)int_map_get(&loader->histories->by_id, (uint64_t)cursor_integer(&row, 0));
+        if (history) {
+            history->start_ns = cursor_amount(&row, 1);
+            history->end_ns = MAX(cursor_amount(&row, 2), history->start_ns);
+        }
+    }
+}
+
+Histories *histories_load(Scope *scope) {
+    Loader loader = {.histories = NEW(Histories), .scope = scope};
+    load_samples(&loader);
+    load_waits(&loader);
+    load_lifetimes(&loader);
+    for (size_t i = 0; i < loader.histories->threads.count; i++) {
+        put_in_order(loader.histories->threads.items[i]);
+    }
+    int_map_free(&loader.kinds);
+    int_map_free(&loader.objects);
+    return loader.histories;
+}
+
+void histories_free(Histories *histories) {
+    for (size_t i = 0; i < histories->threads.count; i++) {
+        vector_free(&histories->threads.items[i]->waits);
+        vector_free(&histories->threads.items[i]->samples);
+    }
+    vector_free(&histories->threads);
+    int_map_free(&histories->by_id);
+    arena_free(&histories->arena);
+    free(histories);
+}
+
+/* Each item begins with its time. */
+static size_t count_before(const void *items, size_t count, size_t size, int64_t time_ns) {
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = (low + count) / 2;
+        if (*(const int64_t *)((const char *)items + middle * size) < time_ns) {
+            low = middle + 1;
+        } else {
+            count = middle;
+        }
+    }
+    return low;
+}
+
+size_t history_waits_before(const ThreadHistory *history, int64_t time_ns) {
+    return count_before(history->waits.items, history->waits.count, sizeof(ThreadWait), time_ns);
+}
+
+size_t history_samples_before(const ThreadHistory *history, int64_t time_ns) {
+    return count_before(history->samples.items, history->samples.count, sizeof(ThreadSample), time_ns);
+}

@@ -1,0 +1,52 @@
+/* histories.h: each thread's waits and samples in order of time, over the whole trace. */
+#ifndef REPORT_ANALYSIS_WAITS_HISTORIES_H
+#define REPORT_ANALYSIS_WAITS_HISTORIES_H
+
+#include "base/map.h"
+#include "report/analysis/scope.h"
+#include "report/analysis/waits/wait_kinds.h"
+
+typedef struct ThreadHistory ThreadHistory;
+
+typedef struct {
+    int64_t start_ns, woken_ns, end_ns; /* from `woken_ns` on, it waited for a CPU */
+    ThreadHistory *thread;
+    ThreadHistory *waker; /* or, if the wait never ended, the thread that it was for; NULL if not known */
+    const CatalogStack *stack;
+    const CatalogStack *waker_stack; /* or NULL */
+    const char *object;              /* or NULL */
+    int64_t object_id;
+    WaitKind kind;
+    bool is_estimated, is_unfinished;
+} ThreadWait;
+
+typedef struct {
+    int64_t time_ns, weight_ns;
+    const CatalogStack *stack; /* NULL for time that the sampler found it to have waited for a CPU */
+} ThreadSample;
+
+struct ThreadHistory {
+    const CatalogThread *thread;
+    int64_t start_ns, end_ns; /* within the trace */
+    VECTOR(ThreadWait) waits; /* no two overlap */
+    VECTOR(ThreadSample) samples;
+    int64_t cpu_ns;
+    uint64_t mark; /* for whoever walks from thread to thread */
+};
+
+typedef struct {
+    VECTOR(ThreadHistory *) threads;
+    IntMap by_id;
+    Arena arena;
+    uint64_t last_mark;
+} Histories;
+
+/* Ignores the scope's filters, since the thread that ends a wait may lie outside them. */
+Histories *histories_load(Scope *scope);
+void histories_free(Histories *histories);
+
+/* How many of its waits start before that time. */
+size_t history_waits_before(const ThreadHistory *history, int64_t time_ns);
+size_t history_samples_before(const ThreadHistory *history, int64_t time_ns);
+
+#endif
