@@ -7,6 +7,7 @@
 #include "agent/patch/patcher.h"
 #include "agent/patch/pause.h"
 #include "agent/requests.h"
+#include "agent/runtime/held_threads.h"
 #include "agent/runtime/shield.h"
 #include "agent/runtime/target_memory.h"
 #include "agent/script/host.h"
@@ -77,6 +78,7 @@ static void forget_recording(void) {
     fault_handler_remove();
     moved_faults_stop();
     lanes_forget();
+    held_threads_forget();
     stack_walk_forget();
     if (recording.ring) {
         UnmapViewOfFile(recording.ring);

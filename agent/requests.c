@@ -4,6 +4,7 @@
 #include "agent/call/call.h"
 #include "agent/call/stack_walk.h"
 #include "agent/patch/patcher.h"
+#include "agent/runtime/held_threads.h"
 #include "agent/runtime/shield.h"
 #include "agent/script/c/engine.h"
 #include "agent/script/host.h"
@@ -176,8 +177,27 @@ void request_change(void) {
     ReleaseSRWLockExclusive(&lock);
 }
 
-void request_child(uint32_t pid, uint32_t tid) {
+/* For a probe. If the program has suspended the lock's holder, the request is counted as lost instead. */
+static bool lock_in_probe(void) {
+    enum { MOST_TRIES = 20 };
+    for (int attempt = 0; threads_held; attempt++) {
+        if (TryAcquireSRWLockExclusive(&lock)) {
+            return true;
+        }
+        if (attempt == MOST_TRIES) {
+            recording.ring->lost_events++;
+            return false;
+        }
+        Sleep(1);
+    }
     AcquireSRWLockExclusive(&lock);
+    return true;
+}
+
+void request_child(uint32_t pid, uint32_t tid) {
+    if (!lock_in_probe()) {
+        return;
+    }
     if (is_open) {
         mailbox()->pid = pid;
         mailbox()->tid = tid;
@@ -193,13 +213,14 @@ void request_thread_name(const EXCEPTION_RECORD *exception) {
     if (!lane) {
         return;
     }
-    AcquireSRWLockExclusive(&lock);
-    if (is_open) {
-        mailbox()->tid = tid;
-        mailbox()->name_address = exception->ExceptionInformation[1];
-        ask(REQUEST_THREAD_NAME, ANSWER_TIMEOUT_MS);
+    if (lock_in_probe()) {
+        if (is_open) {
+            mailbox()->tid = tid;
+            mailbox()->name_address = exception->ExceptionInformation[1];
+            ask(REQUEST_THREAD_NAME, ANSWER_TIMEOUT_MS);
+        }
+        ReleaseSRWLockExclusive(&lock);
     }
-    ReleaseSRWLockExclusive(&lock);
     lane_set_busy(lane, false);
     TEB_FIELD(uint32_t, TEB_LAST_ERROR) = last_error;
 }

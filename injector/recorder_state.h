@@ -40,6 +40,7 @@ typedef struct {
     Planning planning;
     VECTOR(Upload) uploads;
     VECTOR(CodeBlock) code_blocks;
+    StrMap bindings; /* see upload_sites() */
 } Target;
 
 typedef struct {

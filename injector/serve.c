@@ -87,8 +87,8 @@ static uint64_t upload_planning(Recorder *recorder, Target *target) {
         }
         uint64_t layout = layout_of(sites + first, end - first);
         uint64_t vacant = vacant_block(target, layout);
-        Upload upload =
-            upload_sites(target->process, &target->published, sites + first, end - first, plans, vacant);
+        Upload upload = upload_sites(target->process, &target->published, sites + first, end - first, plans,
+                                     vacant, &target->bindings);
         if (!upload.plan_address) {
             upload_free(&upload);
             continue;

@@ -156,6 +156,7 @@ void target_remove(Recorder *recorder, size_t index, uint64_t ticks) {
     }
     module_set_free(&target->modules);
     vector_free(&target->code_blocks);
+    str_map_free(&target->bindings);
     CloseHandle(target->process);
     free(target);
     recorder->targets.items[index] = recorder->targets.items[--recorder->targets.count];

@@ -4,6 +4,7 @@
 
 #include "agent/call/locks.h"
 #include "agent/call/services.h"
+#include "agent/runtime/held_threads.h"
 #include "agent/runtime/shield.h"
 #include "agent/runtime/target_memory.h"
 #include "base/memory.h"
@@ -122,6 +123,26 @@ static void stay_first_handler(void *context) {
         fault_handler_put_first();
     }
 }
+
+/* These run after NtSuspendThread(thread, ...) and NtResumeThread(thread, ...). */
+static void note_suspended(void *context) {
+    const CallState *state = context;
+    if ((int32_t)state->result >= 0) {
+        held_threads_add((HANDLE)state->registers[0]);
+    }
+}
+
+static void note_resumed(void *context) {
+    const CallState *state = context;
+    if ((int32_t)state->result >= 0) {
+        held_threads_remove((HANDLE)state->registers[0]);
+    }
+}
+
+static void (*const hooks_at_leave[])(void *state) = {[ACTION_FOLLOW_CHILD] = follow_child,
+                                                      [ACTION_STAY_FIRST_HANDLER] = stay_first_handler,
+                                                      [ACTION_NOTE_SUSPENDED] = note_suspended,
+                                                      [ACTION_NOTE_RESUMED] = note_resumed};
 
 static bool enter_program(const CallState *state, OpenCall *call, const Action *action, uint64_t *carried) {
     ProbeOutcome outcome = probe_enter(action->code, state, carried, part_room(call));
@@ -266,8 +287,7 @@ bool actions_leave(Lane *lane, OpenCall *call, RecordKind kind, uint64_t duratio
         } else if (action->kind >= ACTION_LOCK) {
             locks_leave(lane, &active, duration);
         } else if (registers && action->kind != ACTION_RESUME) {
-            shield_call(action->kind == ACTION_FOLLOW_CHILD ? follow_child : stay_first_handler,
-                        &active.state);
+            shield_call(hooks_at_leave[action->kind], &active.state);
         }
     }
     /* A call that never finished cannot fail a test of its result. */

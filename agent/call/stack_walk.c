@@ -7,6 +7,7 @@
 #include "agent/call/interpreted_frames.h"
 #include "agent/call/services.h"
 #include "agent/patch/patcher.h"
+#include "agent/runtime/held_threads.h"
 #include "agent/runtime/shield.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -17,7 +18,7 @@
 #include <string.h>
 #include <winternl.h>
 
-enum { GENERATED_CACHE_SIZE = 4096, CHECKED_CODE_WORDS = 4, MOST_SPINS = 4096 };
+enum { GENERATED_CACHE_SIZE = 4096, CHECKED_CODE_WORDS = 4 };
 enum { CACHE_BITS = 14, MOST_MODULES = 8192, MODULE_SIZE_OFFSET = 0x40 };
 enum { MOST_STEPS = 16384 };
 /* A kind of rule beyond the unwinder's own: no unwind data, but the function has set rbp. */
@@ -89,22 +90,17 @@ static void ask_windows(void *context) {
     query->found = RtlLookupFunctionEntry(query->address, &query->base, NULL);
 }
 
-/* Windows takes a lock to search the tables of generated code, and the program may suspend a thread that
- * holds it. So only one probe at a time asks, and the others soon give up and cut their stacks short. */
+/* Windows takes a lock to search the tables of generated code. While a suspended thread may have it, the
+ * stack is cut short instead. */
 static bool find_generated_function(Walk *walk, uint64_t address, uint64_t *base, UnwindFunction *function) {
-    static _Atomic bool is_being_asked;
     walk->is_generated = true;
     walk->function = address;
-    for (int spins = 0; is_being_asked || atomic_exchange(&is_being_asked, true); spins++) {
-        if (spins == MOST_SPINS) {
-            walk->is_unanswered = true;
-            return false;
-        }
-        __builtin_ia32_pause();
+    walk->is_unanswered |= threads_held != 0;
+    if (walk->is_unanswered) {
+        return false;
     }
     GeneratedCodeQuery query = {.address = address};
     shield_call(ask_windows, &query);
-    is_being_asked = false;
     if (!query.found || !target_read(function, (uint64_t)query.found, sizeof *function)) {
         return false;
     }

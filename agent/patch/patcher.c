@@ -377,14 +377,6 @@ void patcher_forget_module(uint64_t base) {
     }
 }
 
-static bool has_script(const Plan *plan) {
-    bool found = false;
-    for (size_t i = 0; i < plan->action_count; i++) {
-        found |= plan->actions[i].kind == ACTION_SCRIPT;
-    }
-    return found;
-}
-
 void patcher_release_unloaded(bool (*is_needed)(const uint8_t *code, size_t size)) {
     for (InstalledPlan *entry = next_installed(NULL); entry; entry = next_installed(entry)) {
         if (!entry->is_unloaded || is_needed(entry->plan.code, entry->plan.code_size)) {
@@ -395,8 +387,8 @@ void patcher_release_unloaded(bool (*is_needed)(const uint8_t *code, size_t size
         /* The addresses stay reserved, since the trace takes whatever is at them for these thunks. The
          * recorder uses them again if the same DLL comes back. */
         VirtualFree(entry->plan.code, entry->plan.code_size, MEM_DECOMMIT);
-        if (has_script(&entry->plan)) {
-            keep_until_the_end(entry->memory); /* a script's values may point to the types in its bindings */
+        if (entry->plan.holds_bindings) {
+            keep_until_the_end(entry->memory);
         } else {
             VirtualFree(entry->memory, 0, MEM_RELEASE);
         }

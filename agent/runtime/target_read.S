@@ -11,12 +11,21 @@
     jnz \otherwise
 .endm
 
+/* NAME_checked is in checked_read.c, and ends by calling NAME_unchecked. */
+.macro begin_read name
+    begin \name
+    .seh_endprologue
+    cmp dword ptr [rip + threads_held], 0
+    jne \name\()_checked
+    .globl \name\()_unchecked
+\name\()_unchecked:
+.endm
+
 .globl stub_read_begin, stub_read_end
 stub_read_begin:
 
 /* rcx: out, rdx: address, r8: size. */
-begin target_read
-    .seh_endprologue
+begin_read target_read
     check_address 6f
     cmp r8, 8
     jb 2f
@@ -53,8 +62,7 @@ begin target_read
 
 /* rcx: out, rdx: address, r8: most characters, r9: their width. r10 counts the bytes of text. A fault
  * reads as the NUL. */
-begin target_read_text
-    .seh_endprologue
+begin_read target_read_text
     check_address .Lunreadable
     imul r8, r9
     pxor xmm1, xmm1

@@ -28,6 +28,7 @@ typedef struct {
     VECTOR(Site) sites;
     VECTOR(MovedInstruction) to_original, to_copy;
     StrMap placed_code; /* an action's bytes to their offset in `data` */
+    StrMap *bindings;   /* see upload_sites() */
     RelocatedPrologue relocated;
     Upload upload;
 } Builder;

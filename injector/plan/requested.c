@@ -32,12 +32,15 @@ static bool add_scripts(RequestedProbes *requested_probes, const RecordOptions *
     return requested_probes->scripts != NULL;
 }
 
-/* The agent must see each exception before the program does, and each thread that resumes after one. */
+/* The agent must see each exception before the program does, and each thread that resumes after one. It
+ * must also know when a fault of its own could wait for a suspended thread. */
 static bool add_exception_hooks(RequestedProbes *requested_probes, Error *error) {
     requested_probes->has_exception_hooks = true;
     return add_probes(requested_probes, "ntdll!RtlAddVectoredExceptionHandler", ACTION_STAY_FIRST_HANDLER,
                       error) &&
-           add_probes(requested_probes, "ntdll!NtContinue", ACTION_RESUME, error);
+           add_probes(requested_probes, "ntdll!NtContinue", ACTION_RESUME, error) &&
+           add_probes(requested_probes, "ntdll!NtSuspendThread", ACTION_NOTE_SUSPENDED, error) &&
+           add_probes(requested_probes, "ntdll!NtResumeThread", ACTION_NOTE_RESUMED, error);
 }
 
 static bool add_lock_hooks(RequestedProbes *requested_probes, Error *error) {

@@ -202,6 +202,15 @@ static size_t place_action_code(Builder *builder, ByteSpan code) {
     return entry->value;
 }
 
+/* Where an earlier plan has put the same binding, as it has if a DLL is loaded again; or 0. */
+static uint64_t known_binding(const Builder *builder, const PlannedAction *action) {
+    const StrMapEntry *known =
+        action->kind == ACTION_SCRIPT
+            ? str_map_find(builder->bindings, (Str){(const char *)action->code.data, action->code.size})
+            : NULL;
+    return known ? known->value : 0;
+}
+
 static int by_entry(const void *a, const void *b) {
     return COMPARE(((const Patch *)a)->entry.address, ((const Patch *)b)->entry.address);
 }
@@ -223,7 +232,11 @@ static size_t lay_out_data(Builder *builder) {
     for (size_t i = 0; i < builder->upload.patched.count; i++) {
         const PlannedSite *site = builder->upload.patched.items[i];
         for (size_t j = 0; j < site->actions.count; j++, action_count++) {
-            place_action_code(builder, site->actions.items[j].code);
+            const PlannedAction *action = &site->actions.items[j];
+            if (!known_binding(builder, action)) {
+                place_action_code(builder, action->code);
+                builder->upload.plan.holds_bindings |= action->kind == ACTION_SCRIPT;
+            }
         }
     }
     pad(&builder->data, 16, 0);
@@ -237,7 +250,8 @@ static void link_data(Builder *builder, uint64_t address) {
         builder->sites.items[i].actions = (const Action *)(address + builder->data.size);
         for (const PlannedAction *action = site->actions.items;
              action < site->actions.items + site->actions.count; action++) {
-            uint64_t code = action->code.size ? address + place_action_code(builder, action->code) : 0;
+            uint64_t code = known_binding(builder, action);
+            code = code || !action->code.size ? code : address + place_action_code(builder, action->code);
             text_bytes(&builder->data, &(Action){(const void *)code, action->kind, action->layout_id},
                        sizeof(Action));
         }
@@ -285,6 +299,16 @@ static void note_patches(const Builder *builder, PlannedSite *site) {
     }
 }
 
+static void note_bindings(Builder *builder, const PlannedSite *site) {
+    for (size_t i = 0; i < site->actions.count; i++) {
+        const PlannedAction *action = &site->actions.items[i];
+        if (action->kind == ACTION_SCRIPT && !known_binding(builder, action)) {
+            str_map_slot(builder->bindings, (Str){(const char *)action->code.data, action->code.size})
+                ->value = builder->upload.plan_address + place_action_code(builder, action->code);
+        }
+    }
+}
+
 static void build(Builder *builder, HANDLE process, PlannedSite *const *sites, size_t count) {
     const uint64_t pointers[] = {builder->agent->enter_routine,       builder->agent->leave_routine,
                                  builder->agent->watch_entry_routine, builder->agent->watch_exit_routine,
@@ -305,11 +329,12 @@ static void build(Builder *builder, HANDLE process, PlannedSite *const *sites, s
     }
     for (size_t i = 0; builder->upload.plan_address && i < builder->upload.patched.count; i++) {
         note_patches(builder, builder->upload.patched.items[i]);
+        note_bindings(builder, builder->upload.patched.items[i]);
     }
 }
 
 Upload upload_sites(HANDLE process, const Mailbox *agent, PlannedSite *const *sites, size_t count,
-                    uint64_t next, uint64_t reserved) {
+                    uint64_t next, uint64_t reserved, StrMap *bindings) {
     const TargetModule *module = sites[0]->module;
     size_t size = hit_sites_room(sites, count);
     for (size_t i = 0; i < count; i++) {
@@ -318,6 +343,7 @@ Upload upload_sites(HANDLE process, const Mailbox *agent, PlannedSite *const *si
     }
     Builder builder = {
         .agent = agent,
+        .bindings = bindings,
         .code_address = reserved ? reserved : remote_reserve_near(process, size, module->base, module->size),
         .upload.plan = {.next = (Plan *)next, .module_base = module->base, .module_size = module->size}};
     if (builder.code_address) {

@@ -16,9 +16,10 @@ typedef struct {
 
 /* The sites are all in one module. Those that cannot be placed become refused. `agent` has the addresses
  * that the agent published, and `next` is the plan to link this one to. The code goes to `reserved` if
- * that is not 0: there the same sites had their code before. */
+ * that is not 0: there the same sites had their code before. `bindings` has the address of each script's
+ * binding that the process holds already, by its bytes, and gains the new ones. */
 Upload upload_sites(HANDLE process, const Mailbox *agent, PlannedSite *const *sites, size_t count,
-                    uint64_t next, uint64_t reserved);
+                    uint64_t next, uint64_t reserved, StrMap *bindings);
 /* After the agent has applied it: refuses the sites whose patch did not go in. */
 void upload_read_outcome(HANDLE process, const Upload *upload);
 /* The same for a site whose patch from an earlier plan was put back. */

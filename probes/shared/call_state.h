@@ -22,7 +22,8 @@ typedef struct {
     uint32_t tid, last_error;
 } CallState;
 
-/* These never fault, make no system call and touch no vector register beyond xmm0 to xmm5. */
+/* These never fault, and touch no vector register beyond xmm0 to xmm5. They make a system call only while the
+ * program has one of its threads suspended. */
 bool target_read(void *out, uint64_t address, size_t size);
 /* Copies up to `most` characters of `width` (1 or 2) bytes, stopping before a NUL or unreadable
  * memory. Returns how many, or -1 if not even the first could be read. The rest of `out` may change. */

@@ -113,6 +113,8 @@ typedef struct Plan {
     uint32_t moved_count, action_count;
     const MovedInstruction *to_original, *to_copy; /* each in order of `from` */
     const Action *actions;                         /* of all its sites */
+    /* Scripts keep pointers into their bindings, and later plans share them, so it outlives its module. */
+    bool holds_bindings;
 } Plan;
 
 typedef struct {

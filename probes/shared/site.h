@@ -10,6 +10,8 @@ typedef enum {
     ACTION_SCRIPT,  /* a script's binding */
     ACTION_FOLLOW_CHILD,
     ACTION_STAY_FIRST_HANDLER,
+    ACTION_NOTE_SUSPENDED, /* these two: see agent/runtime/held_threads.h */
+    ACTION_NOTE_RESUMED,
     ACTION_RESUME, /* at entry to NtContinue(): see agent/call/moved_faults.h */
     ACTION_LOCK    /* plus a LockCall (locks.h), so this one stays last */
 } ActionKind;

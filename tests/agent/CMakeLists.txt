@@ -55,4 +55,6 @@ endforeach()
 sonde_test(harm_paths SOURCES harm.c LIBRARIES sonde_symbols NEEDS harm_stacks)
 
 set(runtime ${PROJECT_SOURCE_DIR}/agent/runtime)
-sonde_test(target_read SOURCES ${runtime}/target_read.S ${runtime}/target_memory.c ${runtime}/recording.c)
+sonde_test(target_read SOURCES ${runtime}/target_read.S ${runtime}/target_memory.c ${runtime}/recording.c
+           ${runtime}/checked_read.c ${runtime}/held_threads.c ${runtime}/shield.c)
+sonde_test(failed_start SOURCES harm.c)

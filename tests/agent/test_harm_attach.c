@@ -214,10 +214,17 @@ static void a_dll_may_be_unloaded_replaced_and_loaded_again(void **state) {
 
 static void reloading_a_dll_leaks_nothing(void **state) {
     (void)state;
-    Run result = record_unharmed(WORDS("-p", "harm_plugin!plugin_work { value, stack }"),
+    const char *lua = scratch_write("values.lua", "on_enter('harm_plugin!plugin_work', function(call)\n"
+                                                  "  sum('in Lua', call.args.value)\n"
+                                                  "end)\n");
+    const char *c = scratch_write("values.c", "ON_ENTER(\"harm_plugin!plugin_work\") {\n"
+                                              "    sum(\"in C\", call->args.value);\n"
+                                              "}\n");
+    Run result = record_unharmed(WORDS("-p", "harm_plugin!plugin_work { value, stack }", "-s", lua, "-s", c),
                                  WORDS(built_target("harm_loader.exe"), "reload"));
     assert_contains(result.out, "leaks 0");
     assert_string_equal(probe_state("plugin_work"), "active|120");
+    assert_query("SELECT count(*) FROM aggregates WHERE count = 120 AND sum = 240", "2");
 }
 
 #define SERVER_TEST(name) cmocka_unit_test_setup_teardown(name, make_server, drop_server)

@@ -55,10 +55,21 @@ static void stacks_pass_through_code_that_was_replaced(void **state) {
         "6");
 }
 
+static void no_capture_waits_for_a_lock_of_windows_in_a_pause(void **state) {
+    (void)state;
+    record_unharmed(WORDS("--sample", "off", "-p", "given_pointer { value=*pointer, stack }"),
+                    RUNTIME("collect"));
+    assert_query("SELECT count(*), count(fields ->> 'value') FROM calls", "151|0");
+    /* Only the last call comes after the pauses. */
+    assert_query("SELECT count(*) FROM calls JOIN frames USING (stack_id) WHERE frames.function = 'main'",
+                 "1");
+}
+
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_handler_waits_for_a_suspended_thread),
         cmocka_unit_test(suspension_does_not_count_against_a_handler),
+        cmocka_unit_test(no_capture_waits_for_a_lock_of_windows_in_a_pause),
         cmocka_unit_test(stacks_pass_through_code_that_was_replaced),
     };
     return RUN_TESTS(tests, count, arguments);

@@ -1,4 +1,5 @@
 /* The agent's reads, at every distance from memory that cannot be read. */
+#include "agent/runtime/held_threads.h"
 #include "agent/runtime/recording.h"
 #include "agent/runtime/target_memory.h"
 #include "base/memory.h"
@@ -67,10 +68,32 @@ static void text_ends_at_its_nul_its_limit_or_the_wall(void **state) {
     }
 }
 
+static DWORD WINAPI sleep_for_good(void *unused) {
+    (void)unused;
+    return SleepEx(INFINITE, FALSE);
+}
+
+/* Without the handler, a fault would end this program. */
+static void nothing_faults_while_a_thread_is_held(void **state) {
+    HANDLE held = CreateThread(NULL, 0, sleep_for_good, NULL, 0, NULL);
+    HANDLE other = CreateThread(NULL, 0, sleep_for_good, NULL, 0, NULL);
+    prepare();
+    fault_handler_remove();
+    held_threads_add(held);
+    held_threads_remove(other);
+    bytes_are_read_whole_or_not_at_all(state);
+    text_ends_at_its_nul_its_limit_or_the_wall(state);
+    held_threads_remove(held);
+    held_threads_add(GetCurrentThread());
+    assert_int_equal(threads_held, 0);
+    assert_true(fault_handler_put_first());
+}
+
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bytes_are_read_whole_or_not_at_all),
         cmocka_unit_test(text_ends_at_its_nul_its_limit_or_the_wall),
+        cmocka_unit_test(nothing_faults_while_a_thread_is_held),
     };
     return RUN_TESTS(tests, count, arguments);
 }

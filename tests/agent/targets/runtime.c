@@ -96,14 +96,20 @@ typedef struct {
     RUNTIME_FUNCTION function;
 } Generated;
 
-PROBED int run_generated(Generated *place, uint8_t frame_size) {
+static void generate(Generated *place, uint8_t frame_size) {
     /* sub rsp, FRAME; call rcx; nop; add rsp, FRAME; ret */
     *place = (Generated){{0x48, 0x83, 0xEC, frame_size, 0xFF, 0xD1, 0x90, 0x48, 0x83, 0xC4, frame_size, 0xC3},
                          {1, 4, 1, 0, 4, (uint8_t)((frame_size / 8 - 1) << 4 | 2)},
                          {0, sizeof place->code, offsetof(Generated, unwind_info)}};
     FlushInstructionCache(GetCurrentProcess(), place, sizeof *place);
     RtlAddFunctionTable(&place->function, 1, (uintptr_t)place);
-    int result = ((int (*)(int (*)(void)))(void *)place)(called_from_generated);
+}
+
+#define call_generated(place, callee) ((int (*)(int (*)(void)))(void *)(place))(callee)
+
+PROBED int run_generated(Generated *place, uint8_t frame_size) {
+    generate(place, frame_size);
+    int result = call_generated(place, called_from_generated);
     RtlDeleteFunctionTable(&place->function);
     return result;
 }
@@ -117,8 +123,55 @@ static void replace_code(void) {
     printf("%d\n", sum);
 }
 
+PROBED void given_pointer(const int *pointer) {
+    last_key = pointer != NULL;
+}
+
+static int pass_bad_pointer(void) {
+    given_pointer((const int *)0x7000DEAD0000);
+    return 1;
+}
+
+static LONG WINAPI decline(EXCEPTION_POINTERS *exception) {
+    (void)exception;
+    return EXCEPTION_CONTINUE_SEARCH;
+}
+
+/* Spends its time in Windows' locks for the exception handlers and for the tables of generated code. */
+static DWORD WINAPI take_windows_locks(void *unused) {
+    (void)unused;
+    static Generated unused_code = {
+        .function = {0, sizeof unused_code.code, offsetof(Generated, unwind_info)}};
+    while (!should_end) {
+        RtlAddFunctionTable(&unused_code.function, 1, (uintptr_t)&unused_code);
+        RtlDeleteFunctionTable(&unused_code.function);
+        RemoveVectoredExceptionHandler(AddVectoredExceptionHandler(FALSE, decline));
+    }
+    return 0;
+}
+
+/* In each pause, new generated code calls a function with a pointer that leads nowhere. */
+static void collect_from_generated_code(void) {
+    Generated *places =
+        VirtualAlloc(NULL, PAUSES * sizeof *places, MEM_RESERVE | MEM_COMMIT, PAGE_EXECUTE_READWRITE);
+    HANDLE worker = start_thread(take_windows_locks, NULL);
+    int sum = 0;
+    for (Generated *place = places; place < places + PAUSES; place++) {
+        generate(place, 0x28);
+        Sleep(1);
+        hold(worker);
+        sum += call_generated(place, pass_bad_pointer);
+        ResumeThread(worker);
+    }
+    should_end = 1;
+    join_thread(worker);
+    printf("%d\n", sum + call_generated(places, pass_bad_pointer));
+}
+
 int main(int count, char **arguments) {
-    const Scenario scenarios[] = {
-        {"stop-the-world", stop_the_world}, {"many-pauses", many_pauses}, {"replace-code", replace_code}};
+    const Scenario scenarios[] = {{"stop-the-world", stop_the_world},
+                                  {"many-pauses", many_pauses},
+                                  {"replace-code", replace_code},
+                                  {"collect", collect_from_generated_code}};
     return RUN_SCENARIO(scenarios, count, arguments);
 }
