@@ -57,9 +57,9 @@ static void stacks_pass_through_code_that_was_replaced(void **state) {
 
 static void no_capture_waits_for_a_lock_of_windows_in_a_pause(void **state) {
     (void)state;
-    record_unharmed(WORDS("--sample", "off", "-p", "given_pointer { value=*pointer, stack }"),
+    record_unharmed(WORDS("--sample", "off", "-p", "given_pointer { pointer, value=*pointer, stack }"),
                     RUNTIME("collect"));
-    assert_query("SELECT count(*), count(fields ->> 'value') FROM calls", "151|0");
+    assert_query("SELECT count(fields ->> 'pointer'), count(fields ->> 'value') FROM calls", "151|0");
     /* Only the last call comes after the pauses. */
     assert_query("SELECT count(*) FROM calls JOIN frames USING (stack_id) WHERE frames.function = 'main'",
                  "1");

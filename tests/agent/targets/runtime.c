@@ -128,7 +128,8 @@ PROBED void given_pointer(const int *pointer) {
 }
 
 static int pass_bad_pointer(void) {
-    given_pointer((const int *)0x7000DEAD0000);
+    const int *volatile nowhere = (const int *)0x7000DEAD0000;
+    given_pointer(nowhere);
     return 1;
 }
 
