@@ -1,5 +1,6 @@
 /* Linked with Sonde's own objects, this makes a sonde.exe whose disk fails as disk_faults.h describes. It
- * redirects the program's imports, so SQLite's calls fail too, and the product needs no hook for tests. */
+ * redirects the program's imports, so SQLite's calls fail too, and the product needs no hook for tests.
+ * Its kernel session is the ETW mock's. */
 #include "tests/injector/disk_faults.h"
 
 #include "trace/spool/format.h"

@@ -48,6 +48,7 @@ static void expect_no_litter(void) {
     for (size_t i = 0; i < files.count; i++) {
         assert_lacks(path_name(str_from(files.items[i])).data, ".tmp");
         assert_lacks(path_name(str_from(files.items[i])).data, ".spool");
+        assert_lacks(path_name(str_from(files.items[i])).data, ".etw");
     }
     vector_free(&files);
     arena_free(&arena);
@@ -132,6 +133,36 @@ static void each_step_of_a_recovery_fails(void **state) {
     }
 }
 
+/* The kernel's log is a second file to lose, so the steps are failed again with one. */
+static bool kernel_samples_survive(const char *kind, int number) {
+    Run recording = run_with_fault(
+        kind, number, FAULTY_WORDS("--sample", "etw", "--", built_target("sampled.exe"), "deep", "1"));
+    bool is_struck = strstr(recording.err, FAULT_STRUCK) != NULL;
+    assert_true(recording.exit_code == 1 || !is_earlier_trace(TRACE));
+    if (!strstr(recording.err, "sonde: cannot ")) {
+        expect_status(recording, 0);
+        expect_no_litter();
+    }
+    SONDE_OK("report", "summary", TRACE);
+    assert_true(query_integer(TRACE, "SELECT count(*) FROM samples") > 0);
+    expect_no_litter();
+    return is_struck;
+}
+
+static void each_step_fails_with_a_kernel_session(void **state) {
+    (void)state;
+    assert_true(kernel_samples_survive("block", SPOOL_END));
+    assert_true(kernel_samples_survive("trace", 1));
+    const char *const kinds[] = {"rename", "delete"};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        int number = 1;
+        while (kernel_samples_survive(kinds[i], number)) {
+            number++;
+        }
+        assert_true(number > 1);
+    }
+}
+
 static void a_full_disk_is_named(void **state) {
     (void)state;
     assert_contains(
@@ -209,6 +240,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(each_write_to_the_trace_fails),
         cmocka_unit_test(each_rename_and_delete_fails),
         cmocka_unit_test(each_step_of_a_recovery_fails),
+        cmocka_unit_test(each_step_fails_with_a_kernel_session),
         cmocka_unit_test(a_full_disk_is_named),
         cmocka_unit_test(a_lost_window_is_an_error),
         cmocka_unit_test(a_virus_scanner_is_waited_for),

@@ -265,9 +265,10 @@ bool spool_discard(const char *trace_path) {
     const char *spool_path = spool_path_for(&arena, trace_path);
     const char *folder = spool_kernel_folder_for(&arena, trace_path);
     bool is_free = !file_is_being_written(spool_path);
-    if (is_free && file_exists(spool_path) && remove_or_say(spool_path) && file_exists(folder) &&
-        !kernel_log_is_kept(&arena, trace_path)) {
-        remove_or_say(folder);
+    /* The spool goes last, since it is what makes the next command try again. */
+    if (is_free && file_exists(spool_path) &&
+        (!file_exists(folder) || kernel_log_is_kept(&arena, trace_path) || remove_or_say(folder))) {
+        remove_or_say(spool_path);
     }
     arena_free(&arena);
     return is_free;
