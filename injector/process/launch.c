@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/utf.h"
+#include "injector/process/desktop_user.h"
 #include "injector/process/ordinary_rights.h"
 #include "injector/process/processes.h"
 #include "injector/process/protections.h"
@@ -115,8 +116,11 @@ const char *launch_command_line(Arena *arena, const StringList *words) {
     return line;
 }
 
-/* With Sonde's own token if `token` is NULL. Returns a Win32 error code. */
-static DWORD create_suspended(HANDLE token, const char *path, const char *command_line,
+/* Whose rights the program gets. */
+typedef enum { AS_SONDE, AS_OWN_ACCOUNT, AS_DESKTOP_USER } Identity;
+
+/* Returns a Win32 error code. */
+static DWORD create_suspended(Identity identity, HANDLE token, const char *path, const char *command_line,
                               PROCESS_INFORMATION *process) {
     wchar_t *program = utf16_from_utf8(str_from(path));
     wchar_t *line = utf16_from_utf8(str_from(command_line));
@@ -133,9 +137,11 @@ static DWORD create_suspended(HANDLE token, const char *path, const char *comman
     const DWORD flags = CREATE_SUSPENDED | CREATE_NEW_PROCESS_GROUP;
     privileges_switch(false);
     bool started =
-        token ? CreateProcessAsUserW(token, program, line, NULL, NULL, TRUE, flags, NULL, NULL, &startup,
-                                     process)
-              : CreateProcessW(program, line, NULL, NULL, TRUE, flags, NULL, NULL, &startup, process);
+        identity == AS_DESKTOP_USER ? desktop_create_process(token, program, line, flags, &startup, process)
+        : identity == AS_OWN_ACCOUNT
+            ? CreateProcessAsUserW(token, program, line, NULL, NULL, TRUE, flags, NULL, NULL, &startup,
+                                   process)
+            : CreateProcessW(program, line, NULL, NULL, TRUE, flags, NULL, NULL, &startup, process);
     DWORD result = started ? ERROR_SUCCESS : GetLastError();
     privileges_switch(true);
     free(line);
@@ -143,8 +149,12 @@ static DWORD create_suspended(HANDLE token, const char *path, const char *comman
     return result;
 }
 
-static void tell_rights(Rights own, bool keeps_elevation) {
-    if (own == RIGHTS_ELEVATED && !keeps_elevation) {
+static void tell_rights(Identity identity, Rights own, bool keeps_elevation) {
+    if (identity == AS_DESKTOP_USER) {
+        console_say(
+            "the program runs as the desktop's user, with that user's environment and a console of its "
+            "own; --elevated runs it as this administrator.");
+    } else if (identity == AS_OWN_ACCOUNT) {
         console_say(
             "the program runs with this account's ordinary rights; --elevated gives it an administrator's.");
     } else if (own == RIGHTS_ALWAYS_ADMIN && !keeps_elevation) {
@@ -159,9 +169,24 @@ static void tell_rights(Rights own, bool keeps_elevation) {
 bool launch_suspended(const char *path, const char *command_line, bool keeps_elevation,
                       PROCESS_INFORMATION *process, Error *error) {
     Rights own = process_own_rights();
-    bool lowers = own == RIGHTS_ELEVATED && !keeps_elevation;
-    HANDLE token = lowers ? ordinary_token() : NULL;
-    DWORD result = lowers && !token ? GetLastError() : create_suspended(token, path, command_line, process);
+    HANDLE token = own != RIGHTS_ORDINARY && !keeps_elevation ? desktop_token_of_other_account() : NULL;
+    Identity identity = token                                        ? AS_DESKTOP_USER
+                        : own == RIGHTS_ELEVATED && !keeps_elevation ? AS_OWN_ACCOUNT
+                                                                     : AS_SONDE;
+    if (identity == AS_DESKTOP_USER &&
+        MultiByteToWideChar(CP_UTF8, 0, command_line, (int)strlen(command_line), NULL, 0) >
+            DESKTOP_LONGEST_COMMAND_LINE) {
+        CloseHandle(token);
+        return error_set(
+            error,
+            "Windows cannot start a command of more than %d characters as the desktop's user. Put it in a "
+            ".cmd file and add --children, or add --elevated to run it as this administrator.",
+            DESKTOP_LONGEST_COMMAND_LINE);
+    }
+    token = identity == AS_OWN_ACCOUNT ? ordinary_token() : token;
+    bool lowers = identity != AS_SONDE;
+    DWORD result =
+        lowers && !token ? GetLastError() : create_suspended(identity, token, path, command_line, process);
     native_close(token);
     if (result == NEEDS_ELEVATION) {
         return error_set(
@@ -174,6 +199,6 @@ bool launch_suspended(const char *path, const char *command_line, bool keeps_ele
         error_system(error, "cannot start %s%s", path, lowers ? " with ordinary rights" : "");
         return lowers && error_append(error, "\n--elevated starts it with the rights of this prompt.");
     }
-    tell_rights(own, keeps_elevation);
+    tell_rights(identity, own, keeps_elevation);
     return true;
 }

@@ -13,7 +13,6 @@
 #include <winternl.h>
 
 enum { LONGEST_PATH = 32768, POLL_MS = 20 };
-#define DEBUG_PRIVILEGE L"SeDebugPrivilege"
 #define WATCH_RIGHTS (PROCESS_QUERY_LIMITED_INFORMATION | SYNCHRONIZE)
 #define PROBE_RIGHTS                                                                                         \
     (WATCH_RIGHTS | PROCESS_QUERY_INFORMATION | PROCESS_VM_READ | PROCESS_VM_WRITE | PROCESS_VM_OPERATION |  \
@@ -180,6 +179,18 @@ Rights process_own_rights(void) {
     return type == TokenElevationTypeFull ? RIGHTS_ELEVATED
            : elevation.TokenIsElevated    ? RIGHTS_ALWAYS_ADMIN
                                           : RIGHTS_ORDINARY;
+}
+
+uint32_t process_of_desktop(void) {
+    /* Loaded only here, so that no other command waits for it. */
+    HMODULE user = LoadLibraryExW(L"user32.dll", NULL, LOAD_LIBRARY_SEARCH_SYSTEM32);
+    __typeof__(GetShellWindow) *shell_window = native_function(user, "GetShellWindow");
+    __typeof__(GetWindowThreadProcessId) *owner_of = native_function(user, "GetWindowThreadProcessId");
+    DWORD pid = 0;
+    if (user) {
+        owner_of(shell_window(), &pid);
+    }
+    return pid;
 }
 
 const char *process_access_advice(void) {

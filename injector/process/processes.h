@@ -43,6 +43,8 @@ typedef enum {
 
 /* Sonde's own. */
 Rights process_own_rights(void);
+/* The id of the desktop's shell, or 0 if there is none. */
+uint32_t process_of_desktop(void);
 /* What to do about a process that cannot be opened, as a sentence. */
 const char *process_access_advice(void);
 

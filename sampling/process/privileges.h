@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <windows.h>
 
+#define DEBUG_PRIVILEGE L"SeDebugPrivilege"
+
 /* Returns a Win32 error code: ERROR_NOT_ALL_ASSIGNED if this account does not have it. */
 DWORD privilege_enable(const wchar_t *name);
 /* Turns those that privilege_enable() turned on off, or on again. Keeps the last error. */

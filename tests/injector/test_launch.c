@@ -14,6 +14,8 @@ enum { NEEDS_ELEVATION = 740 };
 static struct {
     Rights rights;
     bool requires_elevation;
+    bool desktop_is_others;
+    int starts_with_token;
     enum { OWN_PROCESS, OTHERS_PROCESS, PROTECTED_PROCESS } target;
     const wchar_t *alias;
 } pretended;
@@ -23,6 +25,29 @@ __typeof__(process_own_rights) __wrap_process_own_rights;
 
 Rights __wrap_process_own_rights(void) {
     return pretended.rights;
+}
+
+__typeof__(process_of_desktop) __wrap_process_of_desktop;
+
+uint32_t __wrap_process_of_desktop(void) {
+    return GetCurrentProcessId();
+}
+
+static BOOL equal_sid(PSID one, PSID other) {
+    return !pretended.desktop_is_others && REAL("advapi32", EqualSid)(one, other);
+}
+
+/* Wine ignores the token, and has no limit. */
+static BOOL create_process_with_token(HANDLE token, DWORD logon, LPCWSTR path, LPWSTR line, DWORD flags,
+                                      void *environment, LPCWSTR folder, void *startup, void *process) {
+    TOKEN_TYPE type = TokenImpersonation;
+    assert_true(GetTokenInformation(token, TokenType, &type, sizeof type, &(DWORD){0}));
+    assert_int_equal(type, TokenPrimary);
+    assert_in_range(wcslen(line), 1, 1023);
+    assert_true(flags & CREATE_SUSPENDED);
+    pretended.starts_with_token++;
+    return REAL("advapi32", CreateProcessWithTokenW)(token, logon, path, line, flags, environment, folder,
+                                                     startup, process);
 }
 
 static bool is_on_in(HANDLE process, const wchar_t *privilege) {
@@ -70,7 +95,8 @@ static BOOL create_process_as_user(HANDLE token, LPCWSTR path, LPWSTR line, void
 }
 
 /* This program's calls to those functions go through these entries of its import table. */
-extern void *__imp_OpenProcess, *__imp_CreateFileW, *__imp_CreateProcessAsUserW;
+extern void *__imp_OpenProcess, *__imp_CreateFileW, *__imp_CreateProcessAsUserW, *__imp_EqualSid,
+    *__imp_CreateProcessWithTokenW;
 
 static void stand_in(void **entry, void *function) {
     assert_true(VirtualProtect((void *)entry, sizeof *entry, PAGE_READWRITE, &(DWORD){0}));
@@ -97,6 +123,8 @@ static int set_up(void **state) {
     stand_in(&__imp_OpenProcess, open_process);
     stand_in(&__imp_CreateFileW, create_file);
     stand_in(&__imp_CreateProcessAsUserW, create_process_as_user);
+    stand_in(&__imp_EqualSid, equal_sid);
+    stand_in(&__imp_CreateProcessWithTokenW, create_process_with_token);
     memset(&pretended, 0, sizeof pretended);
     pretended.rights = RIGHTS_ELEVATED;
     error = (Error){0};
@@ -140,6 +168,25 @@ static void a_program_that_requires_elevation_names_the_flag(void **state) {
     assert_contains(expect_status(SONDE("record", "--elevated", "--pid", "4"), 2).err, "needs -- PROGRAM");
 }
 
+static bool starts(const char *command_line, bool keeps_elevation) {
+    PROCESS_INFORMATION started;
+    return launch_suspended(LAUNCHED, command_line, keeps_elevation, &started, &error) &&
+           TerminateProcess(started.hProcess, 0);
+}
+
+static void a_prompt_of_another_account_starts_the_program_as_the_desktops_user(void **state) {
+    (void)state;
+    assert_true(starts("launched", false));
+    pretended.desktop_is_others = true;
+    assert_true(starts("launched", true));
+    assert_int_equal(pretended.starts_with_token, 0);
+    pretended.target = OTHERS_PROCESS;
+    assert_true(starts(formatted("%-1023s", "launched"), false));
+    assert_int_equal(pretended.starts_with_token, 1);
+    assert_false(starts(formatted("%-1024s", "launched"), false));
+    assert_contains(error.message, "more than 1023 characters");
+}
+
 static void a_store_alias_is_run_although_it_cannot_be_read(void **state) {
     (void)state;
     Arena arena = {0};
@@ -168,6 +215,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test_setup(the_debug_privilege_is_enabled_only_when_attaching_needs_it, set_up),
         cmocka_unit_test_setup(an_elevated_program_inherits_no_privilege_that_sonde_enabled, set_up),
         cmocka_unit_test_setup(a_program_that_requires_elevation_names_the_flag, set_up),
+        cmocka_unit_test_setup(a_prompt_of_another_account_starts_the_program_as_the_desktops_user, set_up),
         cmocka_unit_test_setup(a_store_alias_is_run_although_it_cannot_be_read, set_up),
         cmocka_unit_test_setup(a_program_and_its_children_hear_ctrl_c_again_after_the_recording, set_up),
     };
