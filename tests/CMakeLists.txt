@@ -17,6 +17,14 @@ function(sonde_test_on_microsofts_runtime name)
     ENVIRONMENT_MODIFICATION "WINEDLLOVERRIDES=string_append:\\;ucrtbase,vcruntime140=n,b")
 endfunction()
 
+# sonde_test_again(NAME SUFFIX): runs the program test_NAME a second time, as the test NAME_SUFFIX.
+function(sonde_test_again name suffix)
+  add_test(NAME ${name}_${suffix} COMMAND test_${name})
+  set_tests_properties(${name}_${suffix} PROPERTIES SKIP_RETURN_CODE 77)
+  # The runs of one program would share its scratch folder.
+  set_tests_properties(${name} ${name}_${suffix} PROPERTIES RESOURCE_LOCK ${name})
+endfunction()
+
 # sonde_fuzzer(NAME [RUNS count] [SEEDS files or folders...] [SOURCES...] [LIBRARIES...]): the fuzz target
 # fuzz_NAME.c (support/fuzz.h). The sanitize build runs RUNS fixed mutations of the seeds as the test
 # fuzz_NAME; `dev fuzz NAME` starts libFuzzer from the same seeds. ${WINDOWS_TARGETS} may supply some.

@@ -3,11 +3,11 @@ if(NOT WIN32)
 endif()
 
 sonde_test_target(harm_state targets/state.c targets/registers.S)
-sonde_test_target(harm_exceptions targets/exceptions.cpp)
-sonde_test_target(harm_exits targets/exits.c targets/watched.S)
+sonde_test_target(harm_exceptions UCRT targets/exceptions.cpp)
+sonde_test_target(harm_exits UCRT targets/exits.c targets/watched.S)
 target_compile_options(harm_exits PRIVATE -fms-extensions)
-sonde_test_target(harm_fibers targets/fibers.c)
-sonde_test_target(harm_stacks targets/stacks.c targets/stepping.S)
+sonde_test_target(harm_fibers UCRT targets/fibers.c)
+sonde_test_target(harm_stacks UCRT targets/stacks.c targets/stepping.S)
 sonde_test_target(harm_counts targets/counts.c targets/folded.c)
 # LLD folds only sections of one name, and for MinGW each function's section has its own.
 set_source_files_properties(targets/folded.c PROPERTIES COMPILE_OPTIONS --target=x86_64-pc-windows-msvc)
@@ -16,7 +16,7 @@ sonde_test_target(harm_depth targets/depth.c)
 sonde_test_target(harm_early_library SHARED targets/early_library.c)
 sonde_test_target(harm_early targets/early.c)
 target_link_libraries(harm_early PRIVATE harm_early_library)
-sonde_test_target(harm_faults targets/faults.c targets/faulting.S)
+sonde_test_target(harm_faults UCRT targets/faults.c targets/faulting.S)
 target_compile_options(harm_faults PRIVATE -fms-extensions)
 sonde_test_target(harm_runtime targets/runtime.c)
 sonde_test_target(harm_loader targets/loader.c)
@@ -41,16 +41,18 @@ sonde_test(protect)
 sonde_test(harm_runtimes SOURCES harm.c NEEDS harm_runtime)
 sonde_test(harm_attach SOURCES harm.c NEEDS harm_server harm_loader harm_plugin harm_other_plugin)
 sonde_test(harm_python SOURCES harm.c)
-sonde_test_on_microsofts_runtime(harm_python)
+# The C runtime takes part in these: it throws, unwinds and jumps. Their second runs have Wine's.
+sonde_test_again(harm_faults on_wines_runtime)
+foreach(name harm_python harm_exits harm_faults)
+  sonde_test_on_microsofts_runtime(${name})
+endforeach()
 
 # stubs.S handles the usual call itself only when the clock is the TSC. With the performance counter every call
 # goes through call.c, as test_harm_paths.c shows, so the harm tests run once with each clock. The two
 # longest do so only by hand: SONDE_PROBE_CLOCK=qpc ./dev check windows harm_attach harm_python
 foreach(name harm_prologues harm_state harm_exits)
-  add_test(NAME ${name}_in_c COMMAND test_${name})
-  set_tests_properties(${name}_in_c PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT SONDE_PROBE_CLOCK=qpc)
-  # The two runs of one program would share its scratch folder.
-  set_tests_properties(${name} ${name}_in_c PROPERTIES RESOURCE_LOCK ${name})
+  sonde_test_again(${name} in_c)
+  set_tests_properties(${name}_in_c PROPERTIES ENVIRONMENT SONDE_PROBE_CLOCK=qpc)
 endforeach()
 sonde_test(harm_paths SOURCES harm.c LIBRARIES sonde_symbols NEEDS harm_stacks)
 

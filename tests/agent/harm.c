@@ -1,6 +1,7 @@
 #include "tests/agent/harm.h"
 
 #include "base/file.h"
+#include "tests/support/c_runtime.h"
 
 static void append_words(StringList *list, const char *const *words) {
     for (; *words; words++) {
@@ -22,10 +23,12 @@ Run record(const char *const *options, const char *const *program) {
 }
 
 Run record_unharmed(const char *const *options, const char *const *program) {
+    provide_c_runtime();
     Run plain = run(program);
     assert_string_not_equal(plain.out, "");
     Run probed = expect_status(record(options, program), plain.exit_code);
     assert_string_equal(probed.out, plain.out);
+    assert_c_runtime(TRACE);
     if (getenv("SONDE_PROBE_CLOCK")) {
         assert_string_equal(probe_clock(), "qpc");
     }

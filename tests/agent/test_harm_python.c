@@ -36,7 +36,7 @@ static void check_suite(Suite *suite, const char *const *words, const char *prob
                                suite->exit_code);
     assert_string_equal(results_in(probed.err), suite->results);
     assert_true(query_integer(TRACE, "SELECT sum(calls) FROM probes") > 1000);
-    assert_microsofts_runtime(TRACE);
+    assert_c_runtime(TRACE);
 }
 
 static void check_suites(const char *probes) {

@@ -19,6 +19,7 @@ const char *plain_output(const char *scene) {
 }
 
 Run record_cleanly(const char *script, const char *setting, const char *program, const char *scene) {
+    provide_c_runtime();
     Run result = setting ? SONDE_OK("record", "--sample", "off", "--force", "-o", TRACE, "-s", script,
                                     "--set", setting, "--", program, scene)
                          : SONDE_OK("record", "--sample", "off", "--force", "-o", TRACE, "-s", script, "--",
@@ -27,6 +28,7 @@ Run record_cleanly(const char *script, const char *setting, const char *program,
     assert_string_equal(query_text(TRACE, "SELECT function, reason FROM probes WHERE status <> 'active'"),
                         "");
     assert_string_equal(query_text(TRACE, "SELECT value FROM meta WHERE key = 'exit_code'"), "0");
+    assert_c_runtime(TRACE);
     if (!strchr(script, '.')) {
         assert_lacks(result.err, "can miss calls");
     }
@@ -40,16 +42,6 @@ const char *script_with_stand_in(const char *name, const char *function) {
     assert_non_null(probe);
     return scratch_write(script.file,
                          formatted("%.*s%s", (int)(probe - source), source, probe + strlen("ntdll!")));
-}
-
-const char *on_runtime(void **state, const char *target) {
-    return *state ? beside_microsofts_runtime(target) : built_target(target);
-}
-
-void assert_runtime(void **state) {
-    if (*state) {
-        assert_microsofts_runtime(TRACE);
-    }
 }
 
 const char *by_key(const char *name, const char *pattern, const char *columns) {

@@ -19,13 +19,6 @@ Run record_cleanly(const char *script, const char *setting, const char *program,
 /* A copy of a bundled script that probes the program's own stand-in for a function of ntdll. */
 const char *script_with_stand_in(const char *name, const char *function);
 
-/* A test that runs twice, on Wine's C runtime and on Microsoft's. It gets its program from on_runtime(), and
- * calls assert_runtime() after recording. */
-#define ON_BOTH_RUNTIMES(test)                                                                               \
-    cmocka_unit_test(test), {#test "_on_microsofts_runtime", test, .initial_state = "Microsoft"}
-const char *on_runtime(void **state, const char *target);
-void assert_runtime(void **state);
-
 /* The columns of an aggregate's rows whose key is LIKE the pattern, or whose stack has the function. */
 const char *by_key(const char *name, const char *pattern, const char *columns);
 const char *by_function(const char *name, const char *function, const char *columns);

@@ -47,8 +47,8 @@ static void check_answers(const char *name, const Answer *answers, size_t count)
 }
 
 static void each_function_has_what_it_took_and_kept(void **state) {
-    record_cleanly("allocations", NULL, on_runtime(state, "script_memory.exe"), NULL);
-    assert_runtime(state);
+    (void)state;
+    record_cleanly("allocations", NULL, built_target("script_memory.exe"), NULL);
     check_answers("heap_bytes", heap_answers, COUNT_OF(heap_answers));
     check_answers("virtual_bytes", virtual_answers, COUNT_OF(virtual_answers));
     assert_string_equal(by_function("heap_bytes", "churn", "sum(count)"), "500");
@@ -62,6 +62,6 @@ static void each_function_has_what_it_took_and_kept(void **state) {
 }
 
 int main(int count, char **arguments) {
-    const struct CMUnitTest tests[] = {ON_BOTH_RUNTIMES(each_function_has_what_it_took_and_kept)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_function_has_what_it_took_and_kept)};
     return RUN_TESTS(tests, count, arguments);
 }

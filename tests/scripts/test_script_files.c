@@ -3,8 +3,8 @@
 #include "tests/scripts/recording.h"
 
 static void each_file_has_one_row_and_its_bytes(void **state) {
-    record_cleanly("files", NULL, on_runtime(state, "script_files.exe"), NULL);
-    assert_runtime(state);
+    (void)state;
+    record_cleanly("files", NULL, built_target("script_files.exe"), NULL);
     assert_string_equal(by_key("opens", "%k\u00e9y.bin", "key, count"),
                         formatted("%s|7", scratch_path("k\u00e9y.bin")));
     assert_string_equal(by_key("read_bytes", "%k\u00e9y.bin", "count, sum"), "4|200000");
@@ -34,7 +34,7 @@ static void a_copy_in_the_kernel_counts_for_both_files(void **state) {
 
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
-        ON_BOTH_RUNTIMES(each_file_has_one_row_and_its_bytes),
+        cmocka_unit_test(each_file_has_one_row_and_its_bytes),
         cmocka_unit_test(a_copy_in_the_kernel_counts_for_both_files),
     };
     return RUN_TESTS(tests, count, arguments);

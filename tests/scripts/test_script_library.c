@@ -31,9 +31,9 @@ static void locks_leave_an_idle_thread_idle(void **state) {
 }
 
 static void exceptions(void **state) {
+    (void)state;
     const char *printed =
-        record_cleanly("exceptions", NULL, on_runtime(state, "script_everyday.exe"), "exceptions").err;
-    assert_runtime(state);
+        record_cleanly("exceptions", NULL, built_target("script_everyday.exe"), "exceptions").err;
     assert_contains(printed, "  parse (everyday.cpp:");
     assert_contains(printed, "  follow_null (everyday.cpp:");
     assert_string_equal(
@@ -142,7 +142,7 @@ static void cpython_opens_one_file_600_times(void **state) {
                              "count(\"c\", arg->ob_type->tp_name); }");
     SONDE_OK("record", "--force", "-o", TRACE, "-s", "files", "-s", "short.lua", "-s", "short.c", "--",
              python, "job.py");
-    assert_microsofts_runtime(TRACE);
+    assert_c_runtime(TRACE);
     assert_string_equal(script_notes(), "");
     static const char *const languages[] = {"lua", "c"};
     for (size_t i = 0; i < COUNT_OF(languages); i++) {
@@ -159,7 +159,7 @@ int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(locks),
         cmocka_unit_test(locks_leave_an_idle_thread_idle),
-        ON_BOTH_RUNTIMES(exceptions),
+        cmocka_unit_test(exceptions),
         cmocka_unit_test(registry),
         cmocka_unit_test(libraries),
         cmocka_unit_test(libraries_sees_a_delay_load_that_passes_no_loader_function),

@@ -1,6 +1,7 @@
 /* Probes on the functions of Windows and its C runtime: which calls they see, and what they say of the rest.
  */
 #include "tests/scripts/recording.h"
+#include "tests/support/c_runtime.h"
 
 #define RECORD(...) SONDE_OK("record", "--sample", "off", "--force", "-o", TRACE, __VA_ARGS__)
 #define DRY_RUN(...) SONDE_OK("record", "--dry-run", __VA_ARGS__, "--", built_target("script_files.exe"))
@@ -13,9 +14,10 @@ static int64_t calls_beneath(const char *probed, const char *caller) {
 
 /* Microsoft's runtime imports ReadFile from an API set, so it never passes kernel32's jump. */
 static void a_probe_on_a_jump_to_an_import_sees_the_calls_that_go_around_it(void **state) {
-    RECORD("-p", "kernel32!ReadFile { stack }", "-p", "close_file", "--",
-           on_runtime(state, "script_files.exe"));
-    assert_runtime(state);
+    (void)state;
+    provide_c_runtime();
+    RECORD("-p", "kernel32!ReadFile { stack }", "-p", "close_file", "--", built_target("script_files.exe"));
+    assert_c_runtime(TRACE);
     assert_string_equal(query_text(TRACE, "SELECT module, function FROM probes ORDER BY 1"),
                         "kernelbase.dll|ReadFile\nscript_files.exe|close_file");
     assert_true(calls_beneath("ReadFile", "read_with_the_runtime") >= 3);
@@ -53,12 +55,14 @@ static void other_ways_around_a_function_are_named(void **state) {
 }
 
 static void exceptions_pass_through_a_runtime_that_is_probed_whole(void **state) {
-    const char *program = on_runtime(state, "script_everyday.exe");
+    (void)state;
+    provide_c_runtime();
+    const char *program = built_target("script_everyday.exe");
     const char *plain = expect_status(run(WORDS(program, "exceptions")), 0).out;
     assert_contains(plain, "caught");
     assert_string_equal(RECORD("--pass-exit-code", "-p", "ucrtbase!*", "--", program, "exceptions").out,
                         plain);
-    assert_runtime(state);
+    assert_c_runtime(TRACE);
     assert_string_equal(
         query_text(TRACE, "SELECT calls FROM probes WHERE function IN ('puts', '_o_puts') AND calls > 0"),
         "6");
@@ -67,10 +71,10 @@ static void exceptions_pass_through_a_runtime_that_is_probed_whole(void **state)
 
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
-        ON_BOTH_RUNTIMES(a_probe_on_a_jump_to_an_import_sees_the_calls_that_go_around_it),
+        cmocka_unit_test(a_probe_on_a_jump_to_an_import_sees_the_calls_that_go_around_it),
         cmocka_unit_test(the_system_call_sees_every_open_and_a_probe_above_it_says_so),
         cmocka_unit_test(other_ways_around_a_function_are_named),
-        ON_BOTH_RUNTIMES(exceptions_pass_through_a_runtime_that_is_probed_whole),
+        cmocka_unit_test(exceptions_pass_through_a_runtime_that_is_probed_whole),
     };
     return RUN_TESTS(tests, count, arguments);
 }

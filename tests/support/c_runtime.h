@@ -5,9 +5,9 @@
 
 #include "tests/support/support.h"
 
-/* Copies a target and its PDB to a folder that has Microsoft's runtime, and gives the copy's path. */
-const char *beside_microsofts_runtime(const char *target);
-/* Fails unless the ucrtbase.dll in the trace is Microsoft's. */
-void assert_microsofts_runtime(const char *trace);
+/* In such a test, puts that DLL beside the targets. Call it before a target runs. */
+void provide_c_runtime(void);
+/* In such a test, fails unless the ucrtbase.dll in the trace is Microsoft's. */
+void assert_c_runtime(const char *trace);
 
 #endif
