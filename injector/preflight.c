@@ -2,6 +2,7 @@
 
 #include "base/console.h"
 #include "base/path.h"
+#include "injector/plan/hit_planning.h"
 #include "injector/process/launch.h"
 #include "injector/process/processes.h"
 #include "injector/recorder.h"
@@ -113,6 +114,7 @@ static bool list_plan(RequestedProbes *requested_probes, SymbolCache *symbols, c
     bool planned = open_modules(&set, requested_probes, symbols, program, process, error) &&
                    plan_modules(requested_probes, &set, strict_flags(options), &planning, error);
     if (planned) {
+        hit_sites_place(&planning, &set);
         list_sites(&planning, table);
     }
     planning_free(&planning);

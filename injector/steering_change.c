@@ -1,5 +1,6 @@
 /* Adding and removing probes: the list of requested probes is edited here, and each agent is then woken to
  * ask for its part (serve.c). */
+#include "base/path.h"
 #include "base/system.h"
 #include "base/units.h"
 #include "injector/recorder_state.h"
@@ -58,9 +59,12 @@ static bool names_probe(const ProbeSpec *name, const ProbeSpec *spec) {
 
 static bool names_function(const ProbeSpec *name, const KnownProbe *known) {
     Str function = str_from(known->function);
-    return is_only_a_name(name) && names_module(name, str_from(known->module)) &&
-           (wildcard_match(name->function, function) ||
-            wildcard_match(name->function, str_next(&function, '(')));
+    if (!is_only_a_name(name) || !names_module(name, str_from(known->module))) {
+        return false;
+    }
+    return name->is_inside ? str_equal_nocase(path_name(name->pattern), function)
+                           : wildcard_match(name->function, function) ||
+                                 wildcard_match(name->function, str_next(&function, '('));
 }
 
 static bool take_off_function(Recorder *recorder, const KnownProbe *known) {
@@ -78,31 +82,10 @@ static bool take_off_function(Recorder *recorder, const KnownProbe *known) {
     return found;
 }
 
-static bool names_hits(const Recorder *recorder, const ProbeSpec *name) {
-    const RequestedProbe *list = recorder->requested_probes.list.items;
-    bool found = false;
-    for (size_t i = 0; i < recorder->requested_probes.list.count; i++) {
-        found |= list[i].has_hits && names_probe(name, list[i].spec);
-    }
-    for (size_t i = 0; i < recorder->probes.probes.count; i++) {
-        const KnownProbe *known = &recorder->probes.probes.items[i];
-        for (size_t j = 0; j < known->requesters.count; j++) {
-            found |= list[known->requesters.items[j]].has_hits && names_function(name, known);
-        }
-    }
-    return found;
-}
-
 static bool remove_named(Recorder *recorder, Arena *arena, const char *text, Error *error) {
     const ProbeSpec *name = probe_parse(arena, str_trim(str_from(text)), error);
     if (!name) {
         return false;
-    }
-    if (names_hits(recorder, name)) {
-        return error_set(error,
-                         "`%s` takes in a probe at a line, an instruction or an inlined copy, which stays "
-                         "until the recording ends. Name only other probes, or run `sonde stop`.",
-                         name->text);
     }
     bool found = false;
     for (size_t i = 0; i < recorder->requested_probes.list.count; i++) {
@@ -124,7 +107,8 @@ static bool remove_named(Recorder *recorder, Arena *arena, const char *text, Err
 /* It is sound if any process has what it names, or may yet load it. */
 static bool check_in_targets(Recorder *recorder, const ProbeSpec *spec, Error *error) {
     RequestedProbe requested = {.spec = spec, .kind = ACTION_CAPTURE, .is_chosen = true};
-    RequestedProbes alone = {.list = {.items = &requested, .count = 1}};
+    RequestedProbes alone = {.list = {.items = &requested, .count = 1},
+                             .covers_inlined = recorder->requested_probes.covers_inlined};
     bool is_sound = false, was_checked = false;
     error_set(error, "the recording has no program to probe. Record one with -- PROGRAM, --pid or --name.");
     for (size_t i = 0; i < recorder->targets.count && !is_sound; i++) {

@@ -7,24 +7,11 @@
 
 static void *continue_handler, *last_handler;
 
-static const MovedInstruction *find_moved(const MovedInstruction *table, size_t count, uint64_t from) {
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (table[middle].from < from) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low < count && table[low].from == from ? &table[low] : NULL;
-}
-
 /* 0 unless a relocated instruction begins at `copy`. */
 static uint64_t original_of(uint64_t copy) {
     const Plan *plan = patcher_plan_holding(copy);
     const MovedInstruction *moved =
-        plan ? find_moved(plan->to_original, plan->moved_count, copy - (uint64_t)plan->code) : NULL;
+        plan ? moved_find(plan->to_original, plan->moved_count, copy - (uint64_t)plan->code) : NULL;
     return moved ? plan->module_base + moved->to : 0;
 }
 
@@ -61,7 +48,7 @@ void moved_fault_resume(CONTEXT *context) {
     }
     const Plan *plan = patcher_plan_displacing(rip);
     const MovedInstruction *moved =
-        plan ? find_moved(plan->to_copy, plan->moved_count, rip - plan->module_base) : NULL;
+        plan ? moved_find(plan->to_copy, plan->moved_count, rip - plan->module_base) : NULL;
     if (moved) {
         context->Rip = (uint64_t)plan->code + moved->to;
     }

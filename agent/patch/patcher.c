@@ -56,6 +56,19 @@ const Plan *patcher_plan_holding(uint64_t code_address) {
     return NULL;
 }
 
+const MovedInstruction *moved_find(const MovedInstruction *table, size_t count, uint64_t from) {
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (table[middle].from < from) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low < count && table[low].from == from ? &table[low] : NULL;
+}
+
 static bool displaces(const Plan *plan, uint64_t address) {
     size_t low = 0;
     for (size_t high = plan->patch_count; low < high;) {
@@ -193,10 +206,27 @@ static bool has_due(const Plan *plan, Move move) {
     return false;
 }
 
+/* Some thread is nearly always in a hot loop, so waiting for it to leave is of no use. The copy of its
+ * instruction does the same. */
+static void move_threads_to_copy(const Plan *plan, const Patch *patch, const Pause *pause) {
+    for (PausedThread *thread = pause->threads; thread < pause->threads + pause->count; thread++) {
+        const MovedInstruction *moved =
+            stands_in(patch, thread->rip, true)
+                ? moved_find(plan->to_copy, plan->moved_count, thread->rip - plan->module_base)
+                : NULL;
+        if (moved) {
+            pause_move_thread(thread, (uint64_t)plan->code + moved->to);
+        }
+    }
+}
+
 /* A patch of a group may overwrite the target of a branch that only another one keeps from running. So if
  * this one cannot be written now, none of them is. */
 static void hold_group(Plan *plan, const Patch *patch, const Pause *pause, bool installing) {
     bool has_changed = !holds_bytes(&patch->entry, installing ? patch->entry.original : patch->entry.bytes);
+    if (installing && !has_changed) {
+        move_threads_to_copy(plan, patch, pause);
+    }
     if (!has_changed && !has_thread_inside(plan, patch, pause, installing)) {
         return;
     }
@@ -328,15 +358,26 @@ static InstalledPlan *owner_of(const Patch *patch) {
     return NULL;
 }
 
+static void set_wish(Patch *patch, PatchWish wish) {
+    patch->wish = (uint16_t)wish;
+    patch->state = patch->state == PATCH_APPLIED ? PATCH_APPLIED : PATCH_PENDING;
+}
+
 void patcher_switch(const PatchSwitch *switches, size_t count) {
     for (size_t i = 0; i < count; i++) {
         Patch *patch = switches[i].patch;
+        PatchWish wish = (PatchWish)switches[i].wish;
         InstalledPlan *entry = owner_of(patch);
-        if (entry) {
-            patch->wish = (uint16_t)switches[i].wish;
-            patch->state = patch->state == PATCH_APPLIED ? PATCH_APPLIED : PATCH_PENDING;
-            *(patch->wish == WISH_IN ? &entry->has_arrivals : &entry->has_departures) = true;
+        if (!entry) {
+            continue;
         }
+        set_wish(patch, wish);
+        for (size_t j = 0; patch->group && j < entry->plan.patch_count; j++) {
+            if (entry->plan.patches[j].group == patch->group) {
+                set_wish(&entry->plan.patches[j], wish);
+            }
+        }
+        *(wish == WISH_IN ? &entry->has_arrivals : &entry->has_departures) = true;
     }
 }
 

@@ -1,5 +1,5 @@
 /* patcher.h: puts the recorder's patches into the program's code, and takes them out again.
- * But for the two searches at the end, the caller holds the agent's lock. */
+ * But for the searches at the end, the caller holds the agent's lock. */
 #ifndef AGENT_PATCH_PATCHER_H
 #define AGENT_PATCH_PATCHER_H
 
@@ -25,5 +25,7 @@ void patcher_free_plans(void);
 const Plan *patcher_plan_holding(uint64_t code_address);
 /* The plan with a patch whose relocated bytes hold the address, after the first of them; or NULL. */
 const Plan *patcher_plan_displacing(uint64_t address);
+/* In one of a plan's two tables; NULL if it has no such instruction. */
+const MovedInstruction *moved_find(const MovedInstruction *table, size_t count, uint64_t from);
 
 #endif

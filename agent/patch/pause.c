@@ -98,6 +98,22 @@ bool pause_begin(Pause *pause) {
     return true;
 }
 
+void pause_move_thread(PausedThread *thread, uint64_t rip) {
+    HANDLE handle = OpenThread(THREAD_SET_CONTEXT, FALSE, thread->tid);
+    CONTEXT context;
+    context.ContextFlags = CONTEXT_CONTROL | CONTEXT_EXCEPTION_REQUEST;
+    /* A thread that is in the kernel for an exception will come back to where the exception says. */
+    if (handle && GetThreadContext(thread->handle, &context) &&
+        !(context.ContextFlags & CONTEXT_EXCEPTION_ACTIVE)) {
+        context.ContextFlags = CONTEXT_CONTROL;
+        context.Rip = rip;
+        thread->rip = SetThreadContext(handle, &context) ? rip : thread->rip;
+    }
+    if (handle) {
+        CloseHandle(handle);
+    }
+}
+
 void pause_end(Pause *pause) {
     for (size_t i = 0; i < pause->count; i++) {
         if (pause->threads[i].is_held) {

@@ -25,6 +25,8 @@ typedef struct {
 bool pause_prepare(void);
 /* False, with nothing held, if there is no memory for it. */
 bool pause_begin(Pause *pause);
+/* Windows may refuse, as it does under strict shadow stacks; `rip` then stays as it is. */
+void pause_move_thread(PausedThread *thread, uint64_t rip);
 void pause_end(Pause *pause);
 
 #endif

@@ -9,6 +9,11 @@ static uint64_t probe_key(const TargetModule *module, const ProbeTarget *target)
                     module->base + target->point->is_inlined_copy);
 }
 
+uint64_t hit_place(const TargetModule *module, const ProbeTarget *target) {
+    return hash_mix(requested_place(module->name, target->point->is_inlined_copy),
+                    hash_bytes(target->name, strlen(target->name)));
+}
+
 PlannedSite *hit_site_for(Planning *planning, TargetModule *module, const ProbeTarget *target) {
     uint64_t place = (uint64_t)target->point->place.copy << 32 | target->rva;
     uint64_t *slot = int_map_slot(&planning->hits_by_place, hash_mix(probe_key(module, target), place));

@@ -21,7 +21,8 @@ void symbol_cache_free(SymbolCache *cache);
 /* Places in the list of requested probes (requested.h). */
 typedef VECTOR(uint32_t) Requesters;
 
-/* A site that has, or had, a patch in the process. patched_sites.h keeps these. */
+/* A function's entry, or all the points inside it, that has or had a patch in the process. patched_sites.h
+ * keeps these. */
 typedef struct {
     uint64_t patch; /* the address, in the target, of the Patch that is in; 0 if none is */
     uint32_t shown_probe;
@@ -36,10 +37,10 @@ typedef struct {
     uint64_t base;
     uint32_t size;
     bool is_windows_own;
-    bool is_planned; /* its probes have been looked for */
+    bool is_planned;      /* its probes have been looked for */
+    IntMap patched_sites; /* of PatchedSite */
     /* These are by RVA. */
     IntMap probed;        /* it has a site, if only a planned one */
-    IntMap patched_sites; /* its PatchedSite */
     IntMap patched_exits; /* the address of its Patch in the target */
     IntMap exit_users;    /* how many patched sites need that exit */
 

@@ -1,9 +1,29 @@
 #include "injector/plan/patched_sites.h"
 
-/* Sites inside functions are not kept here, since they never change. */
+#include "injector/plan/hit_planning.h"
+
+/* What is patched as one is a *unit*: a function's entry, or all the points inside it, which share a copy.
+ * Its key is the function's RVA, with this bit for the points. */
+#define INSIDE (UINT64_C(1) << 32)
+
+static uint64_t key_of(const PlannedSite *site) {
+    return site->target.point ? INSIDE | site->target.point->place.function.rva : site->prologue.rva;
+}
+
+static uint64_t unit_id(const TargetModule *module, uint64_t key) {
+    return hash_mix(module->base, key);
+}
+
+static uint64_t unit_of(const PlannedSite *site) {
+    return unit_id(site->module, key_of(site));
+}
+
 static PatchedSite *patched_at(const PlannedSite *site) {
-    return site->target.point ? NULL
-                              : (PatchedSite *)int_map_get(&site->module->patched_sites, site->prologue.rva);
+    return (PatchedSite *)int_map_get(&site->module->patched_sites, key_of(site));
+}
+
+static bool is_refused(const PlannedSite *site) {
+    return site->prologue.status == PROLOGUE_REFUSED;
 }
 
 /* `switches` may be NULL. */
@@ -13,7 +33,7 @@ static void add_switch(PatchSwitches *switches, uint64_t patch, PatchWish wish) 
     }
 }
 
-static void vacate(TargetModule *module, uint32_t rva, PatchedSite *patched, PatchSwitches *switches) {
+static void vacate(TargetModule *module, uint64_t key, PatchedSite *patched, PatchSwitches *switches) {
     add_switch(switches, patched->patch, WISH_OUT);
     for (size_t i = 0; i < patched->exit_count; i++) {
         uint32_t exit = patched->exits[i].rva;
@@ -23,20 +43,20 @@ static void vacate(TargetModule *module, uint32_t rva, PatchedSite *patched, Pat
     }
     patched->patch = 0;
     patched->exit_count = patched->requesters.count = 0;
-    int_map_remove(&module->probed, rva);
+    int_map_remove(&module->probed, key);
 }
 
 typedef struct {
     TargetModule *module;
-    uint32_t rva;
+    uint64_t key;
     PatchedSite *patched;
-} AffectedSite;
+} AffectedUnit;
 
-typedef VECTOR(AffectedSite) AffectedSites;
-
-static const PlannedSite *planned_at(const Planning *planning, const TargetModule *module, uint32_t rva) {
-    return (const PlannedSite *)int_map_get(&planning->by_address, module->base + rva);
-}
+/* The units that are to be patched anew or left, of which `affected` have a patch now. */
+typedef struct {
+    IntMap units;
+    VECTOR(AffectedUnit) affected;
+} Change;
 
 static bool has_changed(const RequestedProbes *requested_probes, const PatchedSite *patched,
                         uint64_t known_change) {
@@ -47,48 +67,58 @@ static bool has_changed(const RequestedProbes *requested_probes, const PatchedSi
     return found;
 }
 
-static AffectedSites find_affected(const RequestedProbes *requested_probes, const ModuleSet *set,
-                                   uint64_t known_change, const Planning *planning) {
-    AffectedSites affected = {0};
+static Change find_change(const RequestedProbes *requested_probes, const ModuleSet *set,
+                          uint64_t known_change, const Planning *planning) {
+    Change change = {0};
+    for (size_t i = 0; i < planning->sites.count; i++) {
+        (void)int_map_slot(&change.units, unit_of(planning->sites.items[i]));
+    }
     for (size_t i = 0; i < set->modules.count; i++) {
         TargetModule *module = set->modules.items[i];
         for (size_t j = 0; j < module->patched_sites.capacity; j++) {
             IntMapEntry entry = module->patched_sites.entries[j];
-            AffectedSite site = {module, (uint32_t)entry.key, (PatchedSite *)entry.value};
-            if (site.patched && site.patched->patch &&
-                (planned_at(planning, module, site.rva) ||
-                 has_changed(requested_probes, site.patched, known_change))) {
-                vector_push(&affected, site);
+            AffectedUnit unit = {module, entry.key, (PatchedSite *)entry.value};
+            if (unit.patched && unit.patched->patch &&
+                (int_map_find(&change.units, unit_id(module, unit.key)) ||
+                 has_changed(requested_probes, unit.patched, known_change))) {
+                (void)int_map_slot(&change.units, unit_id(module, unit.key));
+                vector_push(&change.affected, unit);
             }
         }
     }
-    return affected;
+    return change;
 }
 
-/* Chooses the requested probes of all these sites. True if the planning lacks any of them at its site. */
-static bool choose_requesters(RequestedProbes *requested_probes, const AffectedSites *affected,
+/* Chooses the requested probes of all the units. True if the planning lacks any of them in its unit. */
+static bool choose_requesters(RequestedProbes *requested_probes, const Change *change,
                               const Planning *planning) {
     RequestedProbe *list = requested_probes->list.items;
+    IntMap planned = {0};
     for (size_t i = 0; i < requested_probes->list.count; i++) {
         list[i].is_chosen = false;
     }
     for (size_t i = 0; i < planning->sites.count; i++) {
-        const Requesters *requesters = &planning->sites.items[i]->requesters;
-        for (size_t j = 0; j < requesters->count && !planning->sites.items[i]->target.point; j++) {
-            list[requesters->items[j]].is_chosen = true;
+        const PlannedSite *site = planning->sites.items[i];
+        for (size_t j = 0; j < site->requesters.count; j++) {
+            list[site->requesters.items[j]].is_chosen = true;
+            (void)int_map_slot(&planned, hash_mix(unit_of(site), site->requesters.items[j]));
         }
     }
     bool lacks_any = false;
-    for (const AffectedSite *site = affected->items; site < affected->items + affected->count; site++) {
-        const PlannedSite *planned = planned_at(planning, site->module, site->rva);
-        for (size_t i = 0; i < site->patched->requesters.count; i++) {
-            uint32_t requester = site->patched->requesters.items[i];
-            if (requested_wants(&list[requester], requested_place(site->module->name, site->rva))) {
+    for (size_t i = 0; i < change->affected.count; i++) {
+        const AffectedUnit *unit = &change->affected.items[i];
+        for (size_t j = 0; j < unit->patched->requesters.count; j++) {
+            uint32_t requester = unit->patched->requesters.items[j];
+            if (unit->key & INSIDE
+                    ? !list[requester].is_removed
+                    : requested_wants(&list[requester],
+                                      requested_place(unit->module->name, (uint32_t)unit->key))) {
                 list[requester].is_chosen = true;
-                lacks_any |= !planned || !requesters_have(&planned->requesters, requester);
+                lacks_any |= !int_map_find(&planned, hash_mix(unit_id(unit->module, unit->key), requester));
             }
         }
     }
+    int_map_free(&planned);
     return lacks_any;
 }
 
@@ -99,41 +129,22 @@ static void copy_lines(Arena *arena, StringList *to, const StringList *from) {
     }
 }
 
-static void take_over_hits(Planning *from, Planning *to) {
-    size_t left = 0;
-    for (size_t i = 0; i < from->sites.count; i++) {
-        if (from->sites.items[i]->target.point) {
-            vector_push(&to->sites, from->sites.items[i]);
-        } else {
-            from->sites.items[left++] = from->sites.items[i];
-        }
-    }
-    from->sites.count = left;
-    to->earlier_arena = from->arena;
-    from->arena = (Arena){0};
-    planning_sort(to);
-}
-
-/* Plans the chosen probes, and keeps only the sites that the first planning has or that are affected. */
-static void plan_again(RequestedProbes *requested_probes, ModuleSet *set, const AffectedSites *affected,
+/* Plans the chosen probes, and keeps only the sites in the change's units. */
+static void plan_again(RequestedProbes *requested_probes, ModuleSet *set, const Change *change,
                        Planning *planning) {
     Planning first = *planning;
-    for (const AffectedSite *site = affected->items; site < affected->items + affected->count; site++) {
-        (void)int_map_slot(&first.by_address, site->module->base + site->rva);
-    }
     Error error;
     plan_modules(requested_probes, set, PLAN_CHOSEN, planning, &error);
     size_t kept = 0;
     for (size_t i = 0; i < planning->sites.count; i++) {
         PlannedSite *site = planning->sites.items[i];
-        if (int_map_find(&first.by_address, site_address(site))) {
+        if (int_map_find(&change->units, unit_of(site))) {
             planning->sites.items[kept++] = site;
         } else {
             site_free(site);
         }
     }
     planning->sites.count = kept;
-    take_over_hits(&first, planning);
     copy_lines(&planning->arena, &planning->warnings, &first.warnings);
     copy_lines(&planning->arena, &planning->notices, &first.notices);
     planning_free(&first);
@@ -141,21 +152,28 @@ static void plan_again(RequestedProbes *requested_probes, ModuleSet *set, const 
 
 void patched_sites_merge(RequestedProbes *requested_probes, ModuleSet *set, uint64_t known_change,
                          Planning *planning, PatchSwitches *switches) {
-    AffectedSites affected = find_affected(requested_probes, set, known_change, planning);
-    if (choose_requesters(requested_probes, &affected, planning)) {
-        plan_again(requested_probes, set, &affected, planning);
+    Change change = find_change(requested_probes, set, known_change, planning);
+    if (choose_requesters(requested_probes, &change, planning)) {
+        plan_again(requested_probes, set, &change, planning);
     }
-    for (const AffectedSite *site = affected.items; site < affected.items + affected.count; site++) {
-        if (!planned_at(planning, site->module, site->rva)) {
-            vacate(site->module, site->rva, site->patched, switches);
+    hit_sites_place(planning, set);
+    for (size_t i = 0; i < planning->sites.count; i++) {
+        PlannedSite *site = planning->sites.items[i];
+        if (!site->target.point || site->hit_plan) {
+            int_map_remove(&change.units, unit_of(site));
+        }
+        /* Folded functions have several names, and the first that was used stays. */
+        site->probe =
+            site->is_shown && !site->target.point && patched_at(site) ? patched_at(site)->shown_probe : 0;
+    }
+    for (size_t i = 0; i < change.affected.count; i++) {
+        const AffectedUnit *unit = &change.affected.items[i];
+        if (int_map_find(&change.units, unit_id(unit->module, unit->key))) {
+            vacate(unit->module, unit->key, unit->patched, switches);
         }
     }
-    vector_free(&affected);
-    for (size_t i = 0; i < planning->sites.count; i++) {
-        /* Folded functions have several names, and the first that was used stays. */
-        PlannedSite *site = planning->sites.items[i];
-        site->probe = site->is_shown && patched_at(site) ? patched_at(site)->shown_probe : 0;
-    }
+    int_map_free(&change.units);
+    vector_free(&change.affected);
 }
 
 /* A hash of all that decides the site's code and data, beside its address. */
@@ -170,13 +188,28 @@ static uint64_t site_version(const PlannedSite *site) {
     return version;
 }
 
+/* From each unit to a hash of its sites' versions and places, in whatever order they come. */
+static IntMap unit_versions(const Planning *planning) {
+    IntMap versions = {0};
+    for (size_t i = 0; i < planning->sites.count; i++) {
+        const PlannedSite *site = planning->sites.items[i];
+        if (!is_refused(site)) {
+            *int_map_slot(&versions, unit_of(site)) +=
+                hash_mix(site_version(site), hash_mix((uint64_t)site->hit_plan, site->prologue.rva));
+        }
+    }
+    return versions;
+}
+
 void patched_sites_reuse(Planning *planning) {
+    IntMap versions = unit_versions(planning);
     for (size_t i = 0; i < planning->sites.count; i++) {
         PlannedSite *site = planning->sites.items[i];
-        const PatchedSite *patched = site->prologue.status == PROLOGUE_REFUSED ? NULL : patched_at(site);
-        site->patch = patched ? int_map_get(&patched->versions, site_version(site)) : 0;
+        const PatchedSite *patched = is_refused(site) ? NULL : patched_at(site);
+        site->patch = patched ? int_map_get(&patched->versions, int_map_get(&versions, unit_of(site))) : 0;
         site->is_reused = site->patch != 0;
     }
+    int_map_free(&versions);
 }
 
 static void occupy(PatchedSite *patched, const PlannedSite *site, PatchSwitches *switches) {
@@ -190,8 +223,8 @@ static void occupy(PatchedSite *patched, const PlannedSite *site, PatchSwitches 
     }
 }
 
-static void switch_site(const PlannedSite *site, PatchSwitches *switches) {
-    uint64_t *slot = int_map_slot(&site->module->patched_sites, site->prologue.rva);
+static void switch_unit(const PlannedSite *site, uint64_t version, PatchSwitches *switches) {
+    uint64_t *slot = int_map_slot(&site->module->patched_sites, key_of(site));
     *slot = *slot ? *slot : (uint64_t)NEW(PatchedSite);
     PatchedSite *patched = (PatchedSite *)*slot;
     if (!patched->patch) {
@@ -201,28 +234,36 @@ static void switch_site(const PlannedSite *site, PatchSwitches *switches) {
         add_switch(switches, patched->patch, WISH_OUT);
         add_switch(switches, site->is_reused ? site->patch : 0, WISH_IN);
     }
-    patched->patch = *int_map_slot(&patched->versions, site_version(site)) = site->patch;
+    patched->patch = *int_map_slot(&patched->versions, version) = site->patch;
     patched->shown_probe = site->is_shown ? site->probe : patched->shown_probe;
     patched->requesters.count = 0;
-    for (size_t i = 0; i < site->requesters.count; i++) {
-        vector_push(&patched->requesters, site->requesters.items[i]);
-    }
 }
 
 void patched_sites_switch(const Planning *planning, PatchSwitches *switches) {
+    IntMap versions = unit_versions(planning);
     for (size_t i = 0; i < planning->sites.count; i++) {
-        /* A site whose new set of probes is refused keeps the patch that it has. */
-        if (planning->sites.items[i]->prologue.status != PROLOGUE_REFUSED &&
-            !planning->sites.items[i]->target.point) {
-            switch_site(planning->sites.items[i], switches);
+        const PlannedSite *site = planning->sites.items[i];
+        if (is_refused(site)) {
+            continue; /* a unit whose new set of probes is refused keeps the patch that it has */
+        }
+        const uint64_t *version = int_map_find(&versions, unit_of(site));
+        if (version) {
+            switch_unit(site, *version, switches);
+            int_map_remove(&versions, unit_of(site));
+        }
+        Requesters *requesters = &patched_at(site)->requesters;
+        for (size_t j = 0; j < site->requesters.count; j++) {
+            if (!requesters_have(requesters, site->requesters.items[j])) {
+                vector_push(requesters, site->requesters.items[j]);
+            }
         }
     }
+    int_map_free(&versions);
 }
 
 void patched_sites_settle(const PlannedSite *site) {
     PatchedSite *patched = patched_at(site);
-    if (site->prologue.status == PROLOGUE_REFUSED && patched && site->patch &&
-        patched->patch == site->patch) {
-        vacate(site->module, site->prologue.rva, patched, NULL);
+    if (is_refused(site) && patched && site->patch && patched->patch == site->patch) {
+        vacate(site->module, key_of(site), patched, NULL);
     }
 }

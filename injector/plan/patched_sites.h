@@ -12,7 +12,8 @@
 typedef VECTOR(PatchSwitch) PatchSwitches;
 
 /* Makes `planning` hold every site that it has, or that a change after number `known_change` affects, each
- * with all the probes that now want it. A site that none wants any more gets a switch instead. */
+ * with all the probes that now want it. A site that none wants any more gets a switch instead. The
+ * points inside a function change together, and get their patches here. */
 void patched_sites_merge(RequestedProbes *requested_probes, ModuleSet *set, uint64_t known_change,
                          Planning *planning, PatchSwitches *switches);
 /* Once the sites are numbered: marks those whose code is in the process already. */

@@ -37,7 +37,9 @@ uint32_t site_payload_capacity(const PlannedSite *site) {
 static PlannedSite *site_for(Planner *planner, const RequestedProbe *requested, const ProbeTarget *target) {
     TargetModule *module = module_set_at(planner->set, target->module.base);
     if (target->point) {
-        return hit_site_for(planner->planning, module, target);
+        return requested_wants(requested, hit_place(module, target))
+                   ? hit_site_for(planner->planning, module, target)
+                   : NULL;
     }
     ProloguePlan prologue = {.rva = target->rva};
     if (!(planner->flags & PLAN_CHECK)) {
@@ -163,15 +165,10 @@ static ProbeResolution resolve(Planner *planner, const RequestedProbe *requested
                                ProbeTargetList *targets, ProbeMisses *misses, Error *error) {
     const ProbeSpec *spec = requested->spec;
     Arena *arena = &planner->planning->arena;
-    if (!(planner->flags & PLAN_CHOSEN) && !requested_is_hook(requested)) {
+    if (!requested_is_hook(requested)) {
         PointSearch search = {
             &planner->finder, {survey_of, planner->set}, planner->requested_probes->covers_inlined, arena};
         return points_resolve(&search, spec, module, targets, misses, error);
-    }
-    if (spec->is_inside) {
-        error_set(error, "a line or an instruction cannot be added to a running recording. Give it to `sonde "
-                         "record`, with --pid if the program is running.");
-        return PROBE_FAILED;
     }
     return probe_resolve(spec, module, &planner->finder, arena, targets, misses, error);
 }
@@ -232,9 +229,6 @@ static bool plan_requested(Planner *planner, RequestedProbe *requested, size_t m
         find_targets(planner, requested, module_count, &targets, &must_match, &missed_in, error);
     bool is_sound = has_targets ? plan_targets(planner, requested, &targets, error)
                                 : !must_match || requested->is_optional;
-    for (size_t i = 0; i < targets.count; i++) {
-        requested->has_hits |= targets.items[i].point != NULL;
-    }
     vector_free(&targets);
     requested->has_matched |= has_targets && is_sound && !(planner->flags & PLAN_CHECK);
     if (is_sound) {
@@ -262,10 +256,6 @@ static int by_address(const void *a, const void *b) {
     return COMPARE(site_address(first), site_address(second));
 }
 
-void planning_sort(Planning *planning) {
-    vector_sort(&planning->sites, by_address);
-}
-
 bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned flags, Planning *planning,
                   Error *error) {
     *planning = (Planning){0};
@@ -288,10 +278,7 @@ bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned fl
     for (size_t i = 0; i < module_count && !(flags & PLAN_CHOSEN); i++) {
         set->modules.items[i]->is_planned = true;
     }
-    planning_sort(planning);
-    if (!(flags & PLAN_CHECK)) {
-        hit_sites_place(planning, set);
-    }
+    vector_sort(&planning->sites, by_address);
     for (size_t i = 0; i < planning->sites.count; i++) {
         const char *bypass = bypass_warning(planning, set, planning->sites.items[i]);
         if (bypass) {
@@ -316,5 +303,4 @@ void planning_free(Planning *planning) {
     int_map_free(&planning->by_address);
     int_map_free(&planning->hits_by_place);
     arena_free(&planning->arena);
-    arena_free(&planning->earlier_arena);
 }

@@ -32,7 +32,7 @@ typedef struct {
 } PlannedSite;
 
 typedef struct {
-    Arena arena, earlier_arena;  /* the second holds sites that were taken over from another planning */
+    Arena arena;
     VECTOR(PlannedSite *) sites; /* by module, then address */
     IntMap by_address, hits_by_place;
     StringList warnings;
@@ -52,11 +52,11 @@ typedef enum {
     PLAN_CHOSEN = 8
 } PlanFlags;
 
-/* Plans the set's modules that have not been planned. */
+/* Plans the set's modules that have not been planned. Sites inside functions have no patches until
+ * hit_sites_place(). */
 bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned flags, Planning *planning,
                   Error *error);
 void planning_free(Planning *planning);
-void planning_sort(Planning *planning);
 void site_free(PlannedSite *site);
 void planning_warn(Planning *planning, const char *warning);
 

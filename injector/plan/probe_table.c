@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "base/utf.h"
+#include "injector/plan/hit_planning.h"
 
 /* By default the probes share a budget of calls equally, within these bounds for each. */
 enum { CALL_BUDGET = 1000000, FEWEST_CALLS = 100, MOST_CALLS = 100000, MOST_FOLDED_NAMES = 8 };
@@ -99,7 +100,9 @@ static void number_site(ProbeTable *table, PlannedSite *site, uint64_t max_calls
                                  .function = arena_cstr(&table->arena, site->target.name),
                                  .max_calls = max_calls,
                                  .is_shown = site->is_shown,
-                                 .place = requested_place(site->module->name, site->prologue.rva)});
+                                 .place = site->target.point
+                                              ? hit_place(site->module, &site->target)
+                                              : requested_place(site->module->name, site->prologue.rva)});
     }
     site->probe = (uint32_t)entry->value;
     site->max_calls = table->probes.items[site->probe].max_calls;

@@ -13,7 +13,6 @@ typedef struct {
     const ScriptProbe *script;
     bool is_optional;
     bool has_matched;
-    bool has_hits;       /* it has sites inside functions, which stay until the recording ends */
     const char *failure; /* the latest reason why it did not, if one is known */
     const char *miss;    /* the whole error from the first module that it names and that lacks its function */
     const char *refusal; /* why the first of its functions that was refused was */

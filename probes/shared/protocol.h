@@ -89,7 +89,7 @@ typedef struct {
     bool is_held; /* for now, by another of its group */
 } Patch;
 
-/* Takes a patch of an earlier plan out, or puts it back. */
+/* Takes a patch of an earlier plan out, or puts it back, with the rest of its group. */
 typedef struct {
     Patch *patch;
     uint64_t wish;

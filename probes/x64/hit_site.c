@@ -8,7 +8,11 @@
  *   from a call, a switch's table, a pointer, an exception handler, or code that the walk did not see.
  *
  * A small search finds roles that fit, moving as little as it can, and calls only as a last resort. Since the
- * instruction after a call is pinned, no return address on any stack leads into a patch. */
+ * instruction after a call is pinned, no return address on any stack leads into a patch.
+ *
+ * A function is planned anew when its probes change, and a thread may then still be in an earlier copy. So
+ * the instructions to which any copy goes back are pinned for good. A loop goes round through the original
+ * where it can, so that such a thread leaves its copy within one turn. */
 #include "probes/x64/hit_site.h"
 
 #include "probes/x64/handlers.h"
@@ -38,8 +42,25 @@ typedef struct {
     SymbolLineList lines;
     VECTOR(Change) changes; /* to undo */
     int budget;
-    bool moves_calls;
+    bool is_last_resort; /* calls may move, and the head of a loop may be an inner one */
 } Placer;
+
+/* The function's own earlier plans for hits do not count: the new one replaces them. */
+static bool is_taken(const FunctionGraph *graph, RvaRange bytes) {
+    for (uint32_t rva = bytes.begin; rva < bytes.end; rva++) {
+        const uint64_t *owner = int_map_find(&graph->chooser->taken, rva);
+        if (owner && *owner != graph->walk.entry) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void take(const FunctionGraph *graph, uint32_t begin, uint32_t size) {
+    for (uint32_t rva = begin; rva < begin + size; rva++) {
+        *int_map_slot(&graph->chooser->taken, rva) = graph->walk.entry;
+    }
+}
 
 static bool is_direct_branch(const void *context, uint32_t field) {
     const FunctionGraph *graph = context;
@@ -75,7 +96,8 @@ static bool is_pinned(Placer *placer, int index, const FrameState *frame, Handle
     RvaRange bytes = {step->rva, step->rva + step->length};
     int before = graph_before(graph, index);
     if (placer->has_unseen_jump || before == NO_STEP || (graph_step(graph, before)->flags & STEP_CALLS) ||
-        step->rva == graph->walk.entry || image_function_starts_in(graph->image, bytes)) {
+        step->rva == graph->walk.entry || int_map_find(&graph->chooser->landings, step->rva) ||
+        image_function_starts_in(graph->image, bytes)) {
         return true;
     }
     for (uint32_t i = 0; i < graph->nodes.items[index].branch_count; i++) {
@@ -140,7 +162,7 @@ static Facts *facts_of(Placer *placer, int index) {
                       !(calls && (handler != HANDLER_NONE || frame.in_prolog)) &&
                       !(facts->must_stay_whole && looks_like_return) && !overlaps_neighbour(graph, index) &&
                       !frame_is_unclear(graph, step, &instruction) &&
-                      !site_is_taken(graph->chooser, (RvaRange){step->rva, step->rva + step->length});
+                      !is_taken(graph, (RvaRange){step->rva, step->rva + step->length});
     facts->is_pinned = !facts->can_move || is_pinned(placer, index, &frame, handler);
     facts->jump_size = jump_size_at(step, &frame);
     return facts;
@@ -149,7 +171,7 @@ static Facts *facts_of(Placer *placer, int index) {
 static bool set_role(Placer *placer, int index, Role role) {
     Facts *facts = facts_of(placer, index);
     bool is_new_call = facts->role == ROLE_STAYS && (graph_step(placer->graph, index)->flags & STEP_CALLS);
-    if (!facts->can_move || (is_new_call && !placer->moves_calls) || placer->budget-- <= 0) {
+    if (!facts->can_move || (is_new_call && !placer->is_last_resort) || placer->budget-- <= 0) {
         return false;
     }
     vector_push(&placer->changes, (Change){index, facts->role});
@@ -174,7 +196,8 @@ static bool make_inner(Placer *placer, int index) {
     bool fits =
         !placer->facts[index].is_pinned && set_role(placer, index, ROLE_INNER) && move(placer, index - 1);
     for (uint32_t i = 0; fits && i < graph->nodes.items[index].branch_count; i++) {
-        fits = move(placer, graph_branch_source(graph, index, i));
+        int source = graph_branch_source(graph, index, i);
+        fits = (source < index || placer->is_last_resort) && move(placer, source);
     }
     return fits;
 }
@@ -186,7 +209,7 @@ static bool is_free_padding(const FunctionGraph *graph, int last, RvaRange bytes
     frame_at(graph->image, bytes.begin, &frame);
     return (graph_step(graph, last)->flags & STEP_ENDS) && !is_before_code &&
            handler_kind(graph->image, &frame) == HANDLER_NONE &&
-           padding_from(graph->image, bytes.begin) >= bytes.end && !site_is_taken(graph->chooser, bytes) &&
+           padding_from(graph->image, bytes.begin) >= bytes.end && !is_taken(graph, bytes) &&
            !image_function_starts_in(graph->image, bytes) &&
            !references_reach(&graph->chooser->references, graph->image, bytes, (RvaRange){0});
 }
@@ -255,7 +278,7 @@ const char *hit_obstacle(const FunctionGraph *graph, uint32_t rva) {
 static const char *place(Placer *placer, uint32_t rva) {
     static const struct {
         int budget;
-        bool moves_calls;
+        bool is_last_resort;
     } tries[] = {{8, false}, {256, false}, {512, true}};
     const char *obstacle = hit_obstacle(placer->graph, rva);
     if (obstacle) {
@@ -263,13 +286,13 @@ static const char *place(Placer *placer, uint32_t rva) {
     }
     for (size_t i = 0; i < COUNT_OF(tries); i++) {
         placer->budget = tries[i].budget;
-        placer->moves_calls = tries[i].moves_calls;
+        placer->is_last_resort = tries[i].is_last_resort;
         if (move(placer, graph_find(placer->graph, rva))) {
             return NULL;
         }
     }
-    return site_is_taken(placer->graph->chooser, (RvaRange){rva, rva + 1})
-               ? "its bytes are part of another probe"
+    return is_taken(placer->graph, (RvaRange){rva, rva + 1})
+               ? "its bytes were taken for another probe, at its function's entry or exit"
                : "there is no room for a jump among the instructions that can move with it";
 }
 
@@ -305,6 +328,28 @@ static void placer_free(Placer *placer) {
     vector_free(&placer->changes);
 }
 
+static Role role_at(const Placer *placer, uint32_t rva) {
+    int index = graph_find(placer->graph, rva);
+    return index == NO_STEP ? ROLE_STAYS : placer->facts[index].role;
+}
+
+/* Notes where the step's copy goes back to the original. */
+static void note_landings(const Placer *placer, Step *step) {
+    IntMap *landings = &placer->graph->chooser->landings;
+    Instruction instruction;
+    uint32_t target;
+    if (role_at(placer, step->rva + step->length) == ROLE_STAYS && !(step->flags & STEP_ENDS)) {
+        (void)int_map_slot(landings, step->rva + step->length);
+    }
+    if (image_decode(placer->graph->image, step->rva, &instruction) &&
+        instruction_branch_target(&instruction, &target) &&
+        (role_at(placer, target) == ROLE_STAYS ||
+         (role_at(placer, target) == ROLE_START && target <= step->rva))) {
+        (void)int_map_slot(landings, target);
+        step->flags |= STEP_LEAVES_COPY;
+    }
+}
+
 static const HitPlan *write_plan(const Placer *placer) {
     const FunctionGraph *graph = placer->graph;
     Arena *arena = &graph->chooser->steps;
@@ -317,17 +362,28 @@ static const HitPlan *write_plan(const Placer *placer) {
         Step step = *graph_step(graph, i);
         if (facts->role == ROLE_START) {
             patches[plan->patch_count++] = (HitPatch){step.rva, 0, facts->jump_size == PREFIXED_JUMP_SIZE};
-            site_take(graph->chooser, step.rva, facts->jump_size);
+            take(graph, step.rva, facts->jump_size);
         }
         if (facts->role != ROLE_STAYS) {
             HitPatch *patch = &patches[plan->patch_count - 1];
             patch->relocated_size = step.rva + step.length - patch->rva;
             step.flags &= (uint8_t)~STEP_LOOPS; /* that is for a copy of the function's entry */
+            note_landings(placer, &step);
             plan->site.steps[plan->site.step_count++] = step;
-            site_take(graph->chooser, step.rva, step.length);
+            take(graph, step.rva, step.length);
         }
     }
     return plan;
+}
+
+static const HitPlan *find_or_write_plan(const Placer *placer) {
+    uint64_t shape = placer->graph->walk.entry;
+    for (size_t i = 0; i < placer->graph->nodes.count; i++) {
+        shape = placer->facts[i].role == ROLE_STAYS ? shape : hash_mix(shape, i * 4 + placer->facts[i].role);
+    }
+    uint64_t *known = int_map_slot(&placer->graph->chooser->hit_plans, shape);
+    *known = *known ? *known : (uintptr_t)write_plan(placer);
+    return (const HitPlan *)(uintptr_t)*known;
 }
 
 const HitPlan *hits_plan(const FunctionGraph *graph, const uint32_t *rvas, size_t count,
@@ -336,7 +392,7 @@ const HitPlan *hits_plan(const FunctionGraph *graph, const uint32_t *rvas, size_
     for (size_t i = 0; i < count; i++) {
         refusals[i] = place(&placer, rvas[i]);
     }
-    const HitPlan *plan = placer.changes.count ? write_plan(&placer) : NULL;
+    const HitPlan *plan = placer.changes.count ? find_or_write_plan(&placer) : NULL;
     placer_free(&placer);
     return plan;
 }

@@ -20,7 +20,8 @@ typedef struct {
 
 /* Why the agent cannot be called before the instruction at `rva`, even from a copy of it; or NULL. */
 const char *hit_obstacle(const FunctionGraph *graph, uint32_t rva);
-/* Sets each of `refusals` to NULL, or to why that instruction is left out. NULL if all of them are. */
+/* Sets each of `refusals` to NULL, or to why that instruction is left out. NULL if all of them are.
+ * The plan replaces any earlier one of the function, and is that very one if it moves the same. */
 const HitPlan *hits_plan(const FunctionGraph *graph, const uint32_t *rvas, size_t count,
                          const char **refusals);
 /* The first of those refusals, or NULL, with no bytes taken. */

@@ -164,6 +164,8 @@ const char *site_choose(SiteChooser *chooser, const CodeImage *image, const Walk
 void site_chooser_free(SiteChooser *chooser) {
     references_free(&chooser->references);
     int_map_free(&chooser->taken);
+    int_map_free(&chooser->landings);
+    int_map_free(&chooser->hit_plans);
     int_map_free(&chooser->exits);
     arena_free(&chooser->steps);
 }

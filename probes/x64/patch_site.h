@@ -16,8 +16,12 @@ typedef struct {
 /* A zeroed one is ready. */
 typedef struct {
     ReferenceIndex references;
-    IntMap taken; /* every byte that an earlier site overwrites or relocates */
-    IntMap exits; /* from a `ret` to the PatchSite that relocates it (exit_site.h) */
+    /* Every byte that an earlier site overwrites or relocates: to its function's RVA if that site was for
+     * hits, and else to 0. */
+    IntMap taken;
+    IntMap landings;  /* the instructions to which the copy of any plan for hits goes back */
+    IntMap hit_plans; /* by a hash of what they move */
+    IntMap exits;     /* from a `ret` to the PatchSite that relocates it (exit_site.h) */
     Arena steps;
 } SiteChooser;
 

@@ -143,7 +143,8 @@ static void emit_branch(Relocator *relocator, const Step *step, const Instructio
     const ZydisDecodedInstruction *info = &instruction->info;
     uint64_t rva = (uint64_t)step->rva + step->length + info->raw.imm[0].value.u;
     Target target = {relocator->image->base + rva,
-                     (step->flags & STEP_LOOPS) || step_index(relocator->site, rva) > 0};
+                     (step->flags & STEP_LOOPS) ||
+                         (!(step->flags & STEP_LEAVES_COPY) && step_index(relocator->site, rva) > 0)};
     if (info->mnemonic == ZYDIS_MNEMONIC_JMP) {
         emit_jump(relocator, target);
     } else if (info->mnemonic == ZYDIS_MNEMONIC_CALL) {

@@ -11,7 +11,8 @@ enum {
     STEP_LOOPS = 4, /* it branches to the entry, and not as a tail call */
     STEP_INDIRECT_JUMP = 8,
     STEP_RETURNS = 16,
-    STEP_WATCHED = 32, /* its copy is to tell the agent of the return; the walk never sets this */
+    STEP_WATCHED = 32,     /* its copy is to tell the agent of the return; the walk never sets this */
+    STEP_LEAVES_COPY = 64, /* its copy branches to the original, even of an instruction that is copied too */
     /* Only this much of a function can be relocated. */
     WALK_WINDOW = 2048,
 };

@@ -10,7 +10,8 @@ enum { MOST_WORKERS = 8, PATIENCE_MS = 600000 };
 
 int watched_call(int (*callee)(int), int argument);
 
-static volatile LONG ending, wrong_answers, is_holding;
+static volatile LONG ending, wrong_answers, is_holding, is_spinning;
+static volatile unsigned spins;
 static volatile int global = 5;
 
 __attribute__((noinline)) int work(int value) {
@@ -29,6 +30,33 @@ __attribute__((noinline)) int count_too(int value) {
     return value - global;
 }
 
+static inline __attribute__((always_inline)) int scaled(int value) {
+    return value * global;
+}
+
+/* The tests probe three lines, from this one on. */
+enum { FIRST_LINE = __LINE__ + 5 };
+__attribute__((noinline)) int add_up(int turns) {
+    int sum = 0;
+#pragma clang loop unroll(disable)
+    for (int turn = 0; turn < turns; turn++) {
+        sum += scaled(turn);
+        sum -= work(turn);
+        sum += global;
+    }
+    return sum;
+}
+
+/* It is so short that all of it moves, and it never leaves by itself. */
+enum { SPINNING_LINE = __LINE__ + 4 };
+static DWORD WINAPI spin(void *unused) {
+    (void)unused;
+    while (is_spinning) {
+        spins++;
+    }
+    return 0;
+}
+
 __attribute__((noinline)) int hold(int value) {
     for (is_holding = 1; is_holding;) {
         Sleep(1);
@@ -40,7 +68,7 @@ static DWORD WINAPI keep_busy(void *unused) {
     (void)unused;
     while (!ending) {
         for (int i = 0; i < 5000; i++) {
-            if (work_twice(i) != i * 6 + 13 || watched_call(work, i) != i * 3 + 1005) {
+            if (work_twice(i) != i * 6 + 13 || watched_call(work, i) != i * 3 + 1005 || add_up(4) != 12) {
                 InterlockedIncrement(&wrong_answers);
             }
         }
@@ -88,6 +116,17 @@ static long long obey(const char *order, int number) {
     if (strcmp(order, "call") == 0) {
         for (int i = 0; i < number; i++) {
             reply += counted(i, i * 2) + count_too(i);
+        }
+    } else if (strcmp(order, "add") == 0) {
+        reply = add_up(number);
+    } else if (strcmp(order, "line") == 0) {
+        reply = number ? SPINNING_LINE : FIRST_LINE;
+    } else if (strcmp(order, "spin") == 0) {
+        if (!InterlockedExchange(&is_spinning, 1)) {
+            CreateThread(NULL, 0, spin, NULL, 0, NULL);
+        }
+        for (unsigned before = spins; spins - before < (unsigned)number;) {
+            Sleep(1);
         }
     } else if (strcmp(order, "hold") == 0) {
         for (holder = CreateThread(NULL, 0, hold_in_watched_call, NULL, 0, NULL); !is_holding;) {

@@ -31,10 +31,18 @@ static inline int64_t steer(const Process *recorder, ControlVerb verb, const cha
     return pause_ns;
 }
 
-/* Adds, merges, narrows and removes probes, on functions that thunks call and on one timed at its exits. */
+/* The probe on one of add_up()'s three lines. */
+static inline const char *line_probe(int index, const char *rest) {
+    static int64_t first;
+    first = first ? first : order("line 0");
+    return formatted("steered.c:%lld%s", first + index, rest);
+}
+
+/* Adds, merges, narrows and removes probes: on functions that thunks call, on one timed at its exits, and on
+ * neighbouring lines. */
 static inline void steer_one_round(const Process *recorder) {
-    steer(recorder, CONTROL_ADD, "steered!work*\nwatched_call");
-    steer(recorder, CONTROL_ADD, "work { value } if value == 7");
+    steer(recorder, CONTROL_ADD, line_probe(2, "\nsteered!work*\nwatched_call"));
+    steer(recorder, CONTROL_ADD, line_probe(1, " { turn }\nscaled\nwork { value } if value == 7"));
     steer(recorder, CONTROL_REMOVE, "work_twice");
     steer(recorder, CONTROL_REMOVE, "*");
 }

@@ -102,6 +102,54 @@ static void a_call_under_way_outlives_its_probe(void **state) {
     assert_rows("SELECT function, outcome FROM calls", "watched_call|returned\nhold|returned");
 }
 
+static void probes_inside_a_function_come_and_go_beside_its_others(void **state) {
+    (void)state;
+    Process *recorder = start(RECORD_WORDS("--sample", "off", "--", STEERED));
+    int64_t code = order("code");
+    assert_contains(expect_status(PROBE("add", line_probe(1, " { trun }")), 2).err, "turn");
+    steer(recorder, CONTROL_ADD, line_probe(1, " { turn }"));
+    assert_int_equal(order("add 1"), 0);
+    steer(recorder, CONTROL_ADD, "add_up\nscaled");
+    assert_int_equal(order("add 2"), 2);
+    steer(recorder, CONTROL_ADD, line_probe(2, ""));
+    assert_int_equal(order("add 4"), 12);
+    steer(recorder, CONTROL_REMOVE, line_probe(1, ""));
+    assert_int_equal(order("add 8"), 56);
+    steer(recorder, CONTROL_ADD, "count_too+0x0 { rcx }");
+    steer(recorder, CONTROL_REMOVE, "add_up");
+    steer(recorder, CONTROL_REMOVE, "scaled");
+    assert_int_equal(order("add 16"), 240);
+    order("call 3");
+    steer(recorder, CONTROL_REMOVE, "*");
+    assert_int_equal(order("code"), code);
+    order("add 32");
+    finish(recorder);
+    assert_rows(
+        "SELECT function, calls FROM probes ORDER BY 1",
+        formatted("add_up|3\ncount_too+0x0|3\nscaled|14\n%s|7\n%s|28", line_probe(1, ""), line_probe(2, "")));
+    assert_rows("SELECT sum(fields ->> 'turn'), sum(fields ->> 'rcx') FROM calls", "7|3");
+}
+
+static int64_t hits_so_far(void) {
+    return strtoll(json_at(PROBE_OK("list", "--json").out, "$.rows[0].calls"), NULL, 10);
+}
+
+static void a_loop_that_never_ends_takes_a_probe_and_loses_it(void **state) {
+    (void)state;
+    Process *recorder = start(RECORD_WORDS("--sample", "off", "--max-calls", "100", "--", STEERED));
+    const char *line = formatted("steered.c:%lld", order("line 1"));
+    order("spin 1");
+    steer(recorder, CONTROL_ADD, line);
+    order("spin 1000");
+    steer(recorder, CONTROL_REMOVE, line);
+    order("spin 1000");
+    int64_t hits = hits_so_far();
+    assert_true(hits >= 999);
+    order("spin 1000");
+    assert_int_equal(hits_so_far(), hits);
+    finish(recorder);
+}
+
 static void rounds_of_changes_leave_busy_threads_unharmed(void **state) {
     (void)state;
     enum { ROUNDS = 8 };
@@ -118,7 +166,7 @@ static void rounds_of_changes_leave_busy_threads_unharmed(void **state) {
     finish(recorder);
     assert_rows("SELECT count(*) FROM probes WHERE status = 'active' AND function != 'counted' AND "
                 "json_array_length(active) = 9",
-                "3");
+                "6");
 }
 
 static void only_the_recorders_user_may_open_its_pipe(void **state) {
@@ -196,6 +244,9 @@ int main(int count, char **arguments) {
         cmocka_unit_test_teardown(a_probe_follows_its_module_and_a_wildcard_can_be_narrowed,
                                   end_what_a_failure_left),
         cmocka_unit_test_teardown(a_call_under_way_outlives_its_probe, end_what_a_failure_left),
+        cmocka_unit_test_teardown(probes_inside_a_function_come_and_go_beside_its_others,
+                                  end_what_a_failure_left),
+        cmocka_unit_test_teardown(a_loop_that_never_ends_takes_a_probe_and_loses_it, end_what_a_failure_left),
         cmocka_unit_test_teardown(rounds_of_changes_leave_busy_threads_unharmed, end_what_a_failure_left),
         cmocka_unit_test(only_the_recorders_user_may_open_its_pipe),
         cmocka_unit_test(the_recording_process_can_steer_itself),
