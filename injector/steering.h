@@ -15,10 +15,11 @@ bool steering_wait(Steering *steering, unsigned milliseconds);
 
 /* All of it takes one pause of each process. Removals come first, so a probe can be replaced. */
 typedef struct {
-    /* Each is a probe's whole text, or [MODULE!]FUNCTION with wildcards. The second form takes every probe
-     * off those functions, also where a wildcard put it there. */
+    /* Each is a probe's whole text, or [MODULE!]FUNCTION with wildcards, or a place such as FILE:LINE.
+     * The last two take every probe off what they name, also where a wildcard put it there. */
     StringList remove;
-    StringList add; /* each the text of one or more probes */
+    StringList add;   /* each the text of one or more probes */
+    bool stops_locks; /* takes the hooks of --locks out for good; the sampler's estimates go on */
 
     /* The outcome, in the caller's arena. An item that is wrong is left out, and the rest are done. */
     const char **remove_errors, **add_errors; /* for each item: NULL, or why it was left out */
@@ -45,6 +46,9 @@ typedef VECTOR(LiveProbe) LiveProbes;
 
 /* The list is in the arena, and is not to be freed. It is cheap: the program is not paused. */
 bool steering_probes(Steering *steering, Arena *arena, LiveProbes *probes, Error *error);
+
+/* What the hooks of --locks have cost the program so far, on all its threads together. */
+bool steering_locks_cost(Steering *steering, int64_t *cost_ns, Error *error);
 
 /* Brings the spool up to date, for a reader in another process. */
 bool steering_catch_up(Steering *steering, Error *error);

@@ -153,10 +153,29 @@ static bool add_item(Recorder *recorder, ChangeJob *job, size_t item, Error *err
     return true;
 }
 
+static void stop_locks(Recorder *recorder) {
+    bool had_hooks = false;
+    for (size_t i = 0; i < recorder->requested_probes.list.count; i++) {
+        RequestedProbe *requested = &recorder->requested_probes.list.items[i];
+        if (requested->kind >= ACTION_LOCK && !requested->is_removed) {
+            had_hooks = requested->is_removed = true;
+            touch(recorder, requested);
+        }
+    }
+    if (had_hooks) {
+        spool_note(recorder->spool, "waits",
+                   "--locks was taken out after %s, so later waits have no object or holder.",
+                   format_duration(recorder->begin_ns ? system_now_ns() - recorder->begin_ns : 0).text);
+    }
+}
+
 static void edit_requests(Recorder *recorder, ChangeJob *job) {
     ProbeChange *change = job->change;
     Error error;
     recorder->requested_probes.changes++;
+    if (change->stops_locks) {
+        stop_locks(recorder);
+    }
     for (size_t i = 0; i < change->remove.count; i++) {
         if (!remove_named(recorder, job->arena, change->remove.items[i], &error)) {
             change->remove_errors[i] = arena_cstr(job->arena, error.message);

@@ -79,3 +79,26 @@ bool steering_probes(Steering *steering, Arena *arena, LiveProbes *probes, Error
     *probes = (LiveProbes){0};
     return steering_run(steering, list_probes, &(ListJob){arena, probes}, error);
 }
+
+static bool add_up_locks_cost(Recorder *recorder, void *cost_ns) {
+    uint32_t count = probe_table_count(&recorder->probes);
+    SpoolTotals *totals = NEW_ARRAY(SpoolTotals, count);
+    uint64_t ticks = 0;
+    drain_add_totals(&recorder->drain, totals, count);
+    for (uint32_t id = 0; id < count; id++) {
+        const KnownProbe *known = &recorder->probes.probes.items[id];
+        bool is_lock_hook = false;
+        for (size_t i = 0; i < known->requesters.count && !known->is_shown; i++) {
+            is_lock_hook |=
+                recorder->requested_probes.list.items[known->requesters.items[i]].kind >= ACTION_LOCK;
+        }
+        ticks += is_lock_hook ? totals[id].cost : 0;
+    }
+    free(totals);
+    *(int64_t *)cost_ns = to_ns(recorder, ticks, 0);
+    return true;
+}
+
+bool steering_locks_cost(Steering *steering, int64_t *cost_ns, Error *error) {
+    return steering_run(steering, add_up_locks_cost, cost_ns, error);
+}

@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "base/units.h"
 #include "base/utf.h"
+#include "injector/process/tickets.h"
 #include "sampling/process/native.h"
 
 #include <stdio.h>
@@ -157,22 +158,14 @@ void background_report_started(void) {
 }
 
 void background_list(Arena *arena, BackgroundRecordings *recordings) {
-    StringList files = {0};
-    folder_list(arena, ticket_folder(arena), &files, NULL);
-    for (size_t i = 0; i < files.count; i++) {
-        Str file = str_from(files.items[i]);
-        uint64_t pid = 0;
-        Text path = {0};
-        if (str_ends_with(file, STR(".trace")) && parse_u64(path_stem(file), &pid) &&
-            file_read_text(file.data, &path, NULL)) {
-            HANDLE stop = named_event("stop", (uint32_t)pid, false);
-            vector_push(recordings, (BackgroundRecording){(uint32_t)pid, arena_str(arena, text_str(&path)),
-                                                          stop != NULL});
+    Tickets tickets = tickets_in(arena, ticket_folder(arena));
+    for (const Ticket *ticket = tickets.items; ticket < tickets.items + tickets.count; ticket++) {
+        if (ticket->trace_path) {
+            HANDLE stop = named_event("stop", ticket->pid, false);
+            vector_push(recordings, (BackgroundRecording){ticket->pid, ticket->trace_path, stop != NULL});
             native_close(stop);
         }
-        text_free(&path);
     }
-    vector_free(&files);
 }
 
 void background_finish(const BackgroundRecording *recording) {

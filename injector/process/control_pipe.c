@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "base/thread.h"
 #include "base/units.h"
+#include "injector/process/tickets.h"
 #include "sampling/process/native.h"
 
 #include <sddl.h>
@@ -219,23 +220,14 @@ static bool is_listening(uint32_t pid) {
 }
 
 void control_pipe_list(Arena *arena, RunningRecordings *recordings) {
-    StringList files = {0};
-    folder_list(arena, ticket_folder(arena), &files, NULL);
-    for (size_t i = 0; i < files.count; i++) {
-        Str file = str_from(files.items[i]);
-        uint64_t pid = 0;
-        Text path = {0};
-        if (!str_ends_with(file, STR(".trace")) || !parse_u64(path_stem(file), &pid)) {
-            continue;
+    Tickets tickets = tickets_in(arena, ticket_folder(arena));
+    for (const Ticket *ticket = tickets.items; ticket < tickets.items + tickets.count; ticket++) {
+        if (!is_listening(ticket->pid)) {
+            file_remove(ticket->path); /* left by a power cut */
+        } else if (ticket->trace_path) {
+            vector_push(recordings, (RunningRecording){ticket->pid, ticket->trace_path});
         }
-        if (!is_listening((uint32_t)pid)) {
-            file_remove(file.data); /* left by a power cut */
-        } else if (file_read_text(file.data, &path, NULL)) {
-            vector_push(recordings, (RunningRecording){(uint32_t)pid, arena_str(arena, text_str(&path))});
-        }
-        text_free(&path);
     }
-    vector_free(&files);
 }
 
 /* Whoever is at the other end may learn who is asking, but not act as them. */

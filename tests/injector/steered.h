@@ -26,7 +26,7 @@ static inline int64_t steer(const Process *recorder, ControlVerb verb, const cha
     Error error = {0};
     control_ask(process_id(recorder), verb, text, &(TableStyle){.format = TABLE_JSON}, &out, &out, &error);
     assert_string_equal(error.message, "");
-    int64_t pause_ns = strtoll(json_at(out.data, "$.change[0].pause_ns"), NULL, 10);
+    int64_t pause_ns = strtoll(json_at(out.data, "$.change.rows[0].pause_ns"), NULL, 10);
     text_free(&out);
     return pause_ns;
 }

@@ -60,7 +60,7 @@ static void probes_come_and_go_in_a_recording_that_began_with_none(void **state)
     assert_contains(expect_status(PROBE("remove", "counted"), 1).err, "has no probe");
     assert_int_equal(order("code"), code);
     order("call 80");
-    steer(recorder, CONTROL_ADD, "counted");
+    assert_true(steer(recorder, CONTROL_ADD, "counted") > 0);
     order("call 160");
     finish(recorder);
     assert_rows("SELECT function, calls, json_array_length(active), active_ns < (SELECT value FROM meta "
@@ -115,7 +115,7 @@ static void probes_inside_a_function_come_and_go_beside_its_others(void **state)
     assert_int_equal(order("add 4"), 12);
     steer(recorder, CONTROL_REMOVE, line_probe(1, ""));
     assert_int_equal(order("add 8"), 56);
-    steer(recorder, CONTROL_ADD, "count_too+0x0 { rcx }");
+    steer(recorder, CONTROL_ADD, "steered!count_too+0x0 { rcx }");
     steer(recorder, CONTROL_REMOVE, "add_up");
     steer(recorder, CONTROL_REMOVE, "scaled");
     assert_int_equal(order("add 16"), 240);
@@ -192,6 +192,7 @@ static void only_the_recorders_user_may_open_its_pipe(void **state) {
 typedef struct {
     HANDLE stop;
     bool is_done, rejects_only_the_mistake;
+    int64_t locks_cost_ns;
     uint64_t calls;
 } Flight;
 
@@ -208,6 +209,8 @@ static void fly(Steering *steering, void *context) {
                    listed.count == 2;
         flight->calls = is_going ? listed.items[0].calls : 0;
     }
+    is_going = is_going && steering_change(steering, &(ProbeChange){.stops_locks = true}, &arena, NULL) &&
+               steering_locks_cost(steering, &flight->locks_cost_ns, NULL);
     flight->is_done = is_going && steering_snapshot(steering, scratch_path("so_far.sonde"), NULL, NULL);
     arena_free(&arena);
     SetEvent(flight->stop);
@@ -221,6 +224,7 @@ static void the_recording_process_can_steer_itself(void **state) {
                              .max_calls = 100,
                              .ring_size = 1 << 20,
                              .kill = true,
+                             .locks = true,
                              .observer = {.sample = "off", .trace_path = scratch_path("steered.sonde")}};
     Flight flight = {.stop = CreateEventW(NULL, TRUE, FALSE, NULL)};
     Error error = {0};
@@ -232,6 +236,8 @@ static void the_recording_process_can_steer_itself(void **state) {
     assert_string_equal(error.message, "");
     assert_true(flight.is_done && flight.rejects_only_the_mistake);
     assert_in_range(flight.calls, 1, query_integer("so_far.sonde", "SELECT max(calls) FROM probes"));
+    assert_true(flight.locks_cost_ns > 0);
+    assert_contains(SONDE_OK("report", "locks", "so_far.sonde").out, "--locks was taken out");
     spool_close(spool);
     symbol_search_free(search);
     arena_free(&arena);
