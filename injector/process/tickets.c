@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/units.h"
 
 Tickets tickets_in(Arena *arena, const char *folder) {
     StringList files = {0};

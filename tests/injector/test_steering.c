@@ -107,7 +107,7 @@ static void probes_inside_a_function_come_and_go_beside_its_others(void **state)
     Process *recorder = start(RECORD_WORDS("--sample", "off", "--", STEERED));
     int64_t code = order("code");
     assert_contains(expect_status(PROBE("add", line_probe(1, " { trun }")), 2).err, "turn");
-    steer(recorder, CONTROL_ADD, line_probe(1, " { turn }"));
+    steer(recorder, CONTROL_ADD, line_probe(1, " { global }"));
     assert_int_equal(order("add 1"), 0);
     steer(recorder, CONTROL_ADD, "add_up\nscaled");
     assert_int_equal(order("add 2"), 2);
@@ -127,7 +127,7 @@ static void probes_inside_a_function_come_and_go_beside_its_others(void **state)
     assert_rows(
         "SELECT function, calls FROM probes ORDER BY 1",
         formatted("add_up|3\ncount_too+0x0|3\nscaled|14\n%s|7\n%s|28", line_probe(1, ""), line_probe(2, "")));
-    assert_rows("SELECT sum(fields ->> 'turn'), sum(fields ->> 'rcx') FROM calls", "7|3");
+    assert_rows("SELECT sum(fields ->> 'global'), sum(fields ->> 'rcx') FROM calls", "35|3");
 }
 
 static int64_t hits_so_far(void) {
