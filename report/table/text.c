@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "report/table/data.h"
 #include "report/table/shorten.h"
+#include "report/table/status_names.h"
 
 #include <inttypes.h>
 
@@ -88,7 +89,8 @@ static TextColumn format_column(Arena *arena, const Table *table, size_t index, 
             has_text |= cell->type == CELL_TEXT;
             result.is_number |= cell->type == CELL_INTEGER || cell->type == CELL_REAL;
         }
-        result.texts[line] = arena_str(arena, text_str(&text));
+        result.texts[line] = column->kind == COLUMN_JSON ? with_status_names(arena, text_cstr(&text))
+                                                         : arena_str(arena, text_str(&text));
     }
     result.is_number &= !has_text;
     measure(&result, rows);

@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/units.h"
 
-enum { MOST_REFUSALS_NAMED = 3, MOST_MODULES_NAMED = 8 };
+enum { MOST_REFUSALS_NAMED = 3, MOST_MODULES_NAMED = 2 };
 
 static const struct {
     const char *source, *what, *how;
@@ -175,62 +175,39 @@ static UnnamedList find_unnamed(const Profile *profile) {
     return list;
 }
 
-static void append_share(Text *out, const Unnamed *unnamed, int64_t whole) {
-    double percent = percent_of(unnamed->leaf_weight, whole);
-    text_printf(out, "%s%s", out->size ? ", " : "", unnamed->module->name);
-    if (percent >= 0.05) {
-        text_printf(out, " (%.1f%%)", percent);
-    } else if (percent_of(unnamed->weight, whole) >= 0.05) {
-        text_printf(out, " (a caller of %.1f%%)", percent_of(unnamed->weight, whole));
-    } else {
-        text_add(out, " (under 0.1%)");
-    }
+/* Windows' own modules have a few unnamed frames in nearly every stack, which hide nothing of the program. */
+static bool is_missed(const Unnamed *unnamed, int64_t whole) {
+    return unnamed->module->is_system                     ? unnamed->leaf_weight > whole / 5
+           : strcmp(unnamed->module->symbols, "pdb") == 0 ? unnamed->leaf_weight > whole / 100
+                                                          : unnamed->weight > whole / 100;
 }
 
-/* A module whose PDB was read can still hold code that it does not describe, and no other PDB mends that. */
 static void warn_about_symbols(Table *table, const Profile *profile) {
     UnnamedList list = find_unnamed(profile);
-    Text missing = {0}, partial = {0}, never_made = {0};
-    size_t missing_count = 0, never_made_count = 0;
-    for (size_t i = 0; i < list.count; i++) {
-        const Unnamed *unnamed = &list.items[i];
-        if (unnamed->module->lacks_pdb) {
-            if (never_made_count++ < MOST_MODULES_NAMED) {
-                append_share(&never_made, unnamed, profile->weight);
-            }
-        } else if (strcmp(unnamed->module->symbols, "pdb") != 0 && missing_count++ < MOST_MODULES_NAMED) {
-            append_share(&missing, unnamed, profile->weight);
-        } else if (strcmp(unnamed->module->symbols, "pdb") == 0 &&
-                   unnamed->leaf_weight > profile->weight / 100) {
-            append_share(&partial, unnamed, profile->weight);
+    Text modules = {0};
+    size_t count = 0;
+    bool may_be_found = false;
+    for (const Unnamed *unnamed = list.items; unnamed && unnamed < list.items + list.count; unnamed++) {
+        if (!is_missed(unnamed, profile->weight)) {
+            continue;
+        }
+        /* A PDB that was read can still leave code out, and no other PDB mends that. */
+        may_be_found |= !unnamed->module->lacks_pdb && strcmp(unnamed->module->symbols, "pdb") != 0;
+        if (count++ < MOST_MODULES_NAMED) {
+            bool only_calls = unnamed->leaf_weight <= profile->weight / 100;
+            text_printf(&modules, "%s%s (%s%.1f%%)", modules.size ? ", " : "", unnamed->module->name,
+                        only_calls ? "a caller of " : "",
+                        percent_of(only_calls ? unnamed->weight : unnamed->leaf_weight, profile->weight));
         }
     }
-    if (missing_count > MOST_MODULES_NAMED) {
-        text_printf(&missing, " and %zu more", missing_count - MOST_MODULES_NAMED);
+    if (count > MOST_MODULES_NAMED) {
+        text_printf(&modules, " and %zu more", count - MOST_MODULES_NAMED);
     }
-    if (missing.size) {
-        table_warn(table,
-                   "Unnamed for want of symbols: %s. Record or import with --symbols PATH, or add them "
-                   "with `sonde symbolize`; `report modules` says why each is missing.",
-                   missing.data);
+    if (count) {
+        table_warn(table, "Missing symbols: %s. %s", modules.data,
+                   may_be_found ? "Try --symbols PATH; see `report modules`." : "`report modules` says why.");
     }
-    if (never_made_count > MOST_MODULES_NAMED) {
-        text_printf(&never_made, " and %zu more", never_made_count - MOST_MODULES_NAMED);
-    }
-    if (never_made.size) {
-        table_warn(table,
-                   "Unnamed because it was linked without a PDB or a full symbol table: %s. Only another "
-                   "build can give the names; `report modules` says how.",
-                   never_made.data);
-    }
-    if (partial.size) {
-        table_warn(table,
-                   "Unnamed because its PDB is stripped, or leaves out a library that was linked in: %s.",
-                   partial.data);
-    }
-    text_free(&missing);
-    text_free(&partial);
-    text_free(&never_made);
+    text_free(&modules);
     vector_free(&list);
 }
 

@@ -16,7 +16,7 @@ void warn_about_filters(Table *table, Scope *scope);
 void warn_about_kept_calls(Table *table, Scope *scope);
 /* Functions too short to time, inlined copies that no probe sees, and folded functions. */
 void warn_about_probes(Table *table, const ProbeSet *set);
-/* Cut stacks, and each module without symbols with its share and the fix. */
+/* Cut stacks, and the modules whose missing symbols matter. */
 void warn_about_stacks(Table *table, const Profile *profile);
 
 #endif

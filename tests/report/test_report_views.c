@@ -23,6 +23,39 @@ static void summary_names_the_hot_function_the_value_and_its_caller(void **state
                     "2|3|path|C:\\game.cfg|parse < frame");
 }
 
+static void summary_ranks_values_by_time_and_keeps_scripts_short(void **state) {
+    (void)state;
+    TraceWriter *writer = fixture_begin("ranked.sonde");
+    trace_add_source(writer, "calls");
+    trace_add_source(writer, "aggregates");
+    for (int i = 0; i < 100; i++) {
+        const char *fields = formatted("{\"method\":%d,\"tenant\":%d}", i % 2, i % 50 == 7 ? 7 : i % 3);
+        trace_add_call(writer, &(TraceCall){.probe = 1,
+                                            .start_ns = i * MS * 100,
+                                            .duration_ns = i % 50 == 7 ? 99 * MS : MS,
+                                            .fields = str_from(fields)});
+    }
+    trace_add_probe(writer, &(TraceProbe){.id = 1,
+                                          .module = "game.exe",
+                                          .function = "serve",
+                                          .status = "active",
+                                          .calls = 100,
+                                          .kept = 100});
+    fixture_end(writer);
+    fixture_alter(
+        "ranked.sonde",
+        "WITH n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 119) "
+        "INSERT INTO t_aggregate(script, name, kind, unit, key, count, sum) "
+        "SELECT 's', 'a' || (i / 20), 'sum', iif(i >= 100, 'ns', 'bytes'), i || ', 0xc0000022', 1, i FROM n");
+    const char *rows =
+        columns_at(REPORT("summary", "ranked.sonde", "--json"), "$.values.rows", "field value calls");
+    assert_true(str_starts_with(str_from(rows), STR("tenant|7|2\n")));
+    const char *text = REPORT("summary", "ranked.sonde");
+    assert_contains(text, "119, 0xc0000022 (STATUS_ACCESS_DENIED)");
+    assert_lacks(text, "116, ");
+    assert_contains(text, "Also counted: a2, a3, a4.");
+}
+
 static void top_counts_recursion_once_and_sets_idle_waits_apart(void **state) {
     (void)state;
     const char *rows =
@@ -36,7 +69,7 @@ static void top_counts_recursion_once_and_sets_idle_waits_apart(void **state) {
                         "draw|30.3\nsave|30.3\nupdate|15.15");
     assert_string_equal(json_at(json, "$.omitted"), "11");
     assert_string_equal(columns_at(json, "$.dispatchers.rows", "function"), "frame");
-    assert_contains(json, "symbols: vendor.dll (3.0%). Record or import with --symbols");
+    assert_contains(json, "symbols: vendor.dll (3.0%). Try --symbols");
     assert_contains(json, "The stacks of 2 of 66 samples are cut short");
 }
 
@@ -285,6 +318,7 @@ static int write_game(void **state) {
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(summary_names_the_hot_function_the_value_and_its_caller, write_game),
+        cmocka_unit_test_setup(summary_ranks_values_by_time_and_keeps_scripts_short, write_game),
         cmocka_unit_test_setup(top_counts_recursion_once_and_sets_idle_waits_apart, write_game),
         cmocka_unit_test_setup(top_groups_sorts_and_bounds, write_game),
         cmocka_unit_test_setup(tree_callers_and_callees, write_game),

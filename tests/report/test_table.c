@@ -23,6 +23,24 @@ static Table *functions(const char *const *names) {
     return table;
 }
 
+static void status_codes_get_their_names_in_text_alone(void **state) {
+    (void)state;
+    Table *table = table_new();
+    table_column(table, "value", "Value", COLUMN_JSON);
+    const char *const *values = WORDS("3221225524", "-1073741772", "\"0xc0000034\"", "2147500037",
+                                      "{\"last_error\":2,\"size\":2}", "13221225524");
+    for (size_t i = 0; values[i]; i++) {
+        table_json(table, str_from(values[i]));
+    }
+    assert_string_equal(
+        rendered(table, (TableStyle){TABLE_TEXT, .limit = 0}),
+        "Value\n3221225524 (STATUS_OBJECT_NAME_NOT_FOUND)\n"
+        "-1073741772 (STATUS_OBJECT_NAME_NOT_FOUND)\n0xc0000034 (STATUS_OBJECT_NAME_NOT_FOUND)\n"
+        "2147500037 (E_FAIL)\nlast_error=2 (ERROR_FILE_NOT_FOUND)  size=2\n13221225524\n");
+    assert_lacks(rendered(table, (TableStyle){TABLE_JSON, .limit = 0}), "STATUS");
+    table_free(table);
+}
+
 static void all_three_forms_say_what_they_left_out(void **state) {
     (void)state;
     Table *table = functions(WORDS("a", "b", "c"));
@@ -163,6 +181,7 @@ static void merged_tables_line_up_their_columns(void **state) {
 
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(status_codes_get_their_names_in_text_alone),
         cmocka_unit_test(all_three_forms_say_what_they_left_out),
         cmocka_unit_test(text_from_a_target_stays_text),
         cmocka_unit_test(a_flawed_json_cell_cannot_break_the_output),

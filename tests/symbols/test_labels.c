@@ -101,7 +101,7 @@ static void a_report_does_not_ask_for_a_pdb_that_was_never_made(void **state) {
     put_target("found/gnu_build.exe", "gnu_build.exe");
     SONDE_OK("symbolize", "bare.sonde", "--symbols", "found");
     const char *report = SONDE_OK("report", "top", "bare.sonde").out;
-    assert_contains(report, "linked without a PDB or a full symbol table: gnu_build.exe");
+    assert_contains(report, "Missing symbols: gnu_build.exe (100.0%)");
     assert_lacks(report, "--symbols");
 }
 

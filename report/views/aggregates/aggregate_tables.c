@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "report/analysis/calls/histogram.h"
+#include "report/table/status_names.h"
 #include "report/views/aggregates/aggregate_rows.h"
 
 #include <math.h>
@@ -32,6 +33,8 @@ typedef struct {
     VECTOR(Line) lines;
     StrMap line_by_looks;
 } Section;
+
+typedef VECTOR(Section) Sections;
 
 static bool is_kind(const Section *section, const char *kind) {
     return strcmp(section->kind, kind) == 0;
@@ -102,7 +105,7 @@ static void add_lines(Report *report, const Section *section, size_t shown) {
         for (size_t i = 0; i < COUNT_OF(figures); i++) {
             add_figure(table, figures[i]);
         }
-        table_text(table, line->key);
+        table_text(table, with_status_names(&report->arena, line->key));
         table_text(table, line->stack);
         if (line->key[0]) {
             table_heading(table, "key", "Key");
@@ -164,40 +167,93 @@ static void add_histogram(Report *report, const Section *section, const Line *li
     }
 }
 
-static void finish_section(Report *report, Section *section, size_t most_rows) {
-    size_t count = section->lines.count, shown = most_rows ? MIN(count, most_rows) : count;
-    if (count) {
-        vector_sort(&section->lines, compare_lines);
-        add_lines(report, section, shown);
-    }
-    size_t drawn =
-        count && is_kind(section, "histogram") ? MIN(shown, most_rows ? MOST_HISTOGRAMS : shown) : 0;
-    for (size_t i = 0; i < drawn; i++) {
+static void show_section(Report *report, const Section *section, size_t most_rows, size_t most_histograms) {
+    size_t count = section->lines.count, shown = MIN(count, most_rows);
+    size_t drawn = is_kind(section, "histogram") ? MIN(shown, most_histograms) : shown;
+    add_lines(report, section, shown);
+    for (size_t i = 0; i < drawn && is_kind(section, "histogram"); i++) {
         add_histogram(report, section, &section->lines.items[i]);
     }
-    if (shown < count || (drawn && drawn < count)) {
+    if (drawn < count) {
         report_next(report, "aggregates", "--limit 0");
     }
-    vector_free(&section->lines);
-    str_map_free(&section->line_by_looks);
+}
+
+/* Those that have a line in the scope, each script's together. */
+static Sections load_sections(Report *report) {
+    Sections sections = {0};
+    for (Cursor row = aggregate_rows(report); cursor_next(&row);) {
+        if (!aggregate_is_in_scope(report, &row)) {
+            continue;
+        }
+        if (!sections.count || vector_last(&sections)->group != cursor_integer(&row, GROUP)) {
+            vector_push(&sections, (Section){.group = cursor_integer(&row, GROUP),
+                                             .script = arena_str(&report->arena, cursor_str(&row, SCRIPT)),
+                                             .name = arena_str(&report->arena, cursor_str(&row, NAME)),
+                                             .kind = arena_str(&report->arena, cursor_str(&row, KIND)),
+                                             .unit = unit_of(&row)});
+        }
+        add_line(report, vector_last(&sections), &row);
+    }
+    for (size_t i = 0; i < sections.count; i++) {
+        vector_sort(&sections.items[i].lines, compare_lines);
+    }
+    return sections;
+}
+
+static void free_sections(Sections *sections) {
+    for (size_t i = 0; i < sections->count; i++) {
+        vector_free(&sections->items[i].lines);
+        str_map_free(&sections->items[i].line_by_looks);
+    }
+    vector_free(sections);
 }
 
 void add_aggregate_sections(Report *report, size_t most_rows) {
-    Section section = {0};
-    for (Cursor row = aggregate_rows(report); cursor_next(&row);) {
-        if (!section.kind || section.group != cursor_integer(&row, GROUP)) {
-            finish_section(report, &section, most_rows);
-            section = (Section){.group = cursor_integer(&row, GROUP),
-                                .script = arena_str(&report->arena, cursor_str(&row, SCRIPT)),
-                                .name = arena_str(&report->arena, cursor_str(&row, NAME)),
-                                .kind = arena_str(&report->arena, cursor_str(&row, KIND)),
-                                .unit = unit_of(&row)};
-        }
-        if (aggregate_is_in_scope(report, &row)) {
-            add_line(report, &section, &row);
+    Sections sections = load_sections(report);
+    for (size_t i = 0; i < sections.count; i++) {
+        show_section(report, &sections.items[i], most_rows ? most_rows : SIZE_MAX,
+                     most_rows ? MOST_HISTOGRAMS : SIZE_MAX);
+    }
+    free_sections(&sections);
+}
+
+/* How many of its script's sections say more about time: times do, then counts, then sizes. */
+static size_t rank_in_script(const Sections *sections, const Section *section) {
+    static const int ranks[COLUMN_JSON] = {[COLUMN_NS] = 0, [COLUMN_COUNT] = 1, [COLUMN_BYTES] = 2};
+    size_t rank = 0;
+    for (const Section *other = sections->items; other < sections->items + sections->count; other++) {
+        int order = COMPARE(ranks[other->unit], ranks[section->unit]);
+        rank += strcmp(other->script, section->script) == 0 && (order ? order < 0 : other < section);
+    }
+    return rank;
+}
+
+void add_aggregate_digest(Report *report) {
+    enum { MOST_SECTIONS = 3, MOST_NAMED = 12, ROWS_IN_ALL = 10 };
+    Sections sections = load_sections(report);
+    size_t count = sections.count, shown = 0, room = MIN(count, (size_t)MOST_SECTIONS);
+    Text others = {0};
+    for (size_t rank = 0; shown < MIN(count, room + MOST_NAMED); rank++) {
+        for (const Section *section = sections.items; section < sections.items + count; section++) {
+            if (rank_in_script(&sections, section) != rank) {
+                continue;
+            }
+            if (shown < room) {
+                show_section(report, section, ROWS_IN_ALL / room, count == 1 && section->lines.count == 1);
+            } else if (shown < room + MOST_NAMED) {
+                text_printf(&others, "%s%s", others.size ? ", " : "", section->name);
+            }
+            shown++;
         }
     }
-    finish_section(report, &section, most_rows);
+    if (others.size) {
+        table_title(table_section(report->table, ""), "Also counted: %s%s.", others.data,
+                    count > room + MOST_NAMED ? " and more" : "");
+        report_next(report, "aggregates", "--limit 0");
+    }
+    text_free(&others);
+    free_sections(&sections);
 }
 
 void note_silent_scripts(Report *report) {

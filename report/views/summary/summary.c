@@ -6,13 +6,19 @@
 #include "report/analysis/stacks/blame.h"
 #include "report/analysis/stacks/tally.h"
 #include "report/views/aggregates/aggregate_tables.h"
-#include "report/views/summary/common_values.h"
+#include "report/views/summary/costly_values.h"
 #include "report/views/view.h"
 #include "report/wording/warnings.h"
 
 /* The summary's sections on where threads ran and waited. */
 
 enum { MOST_FUNCTIONS = 6, MOST_BUSIEST = 5, MOST_WAITS = 3 };
+
+/* What scripts counted needs half of the screen. */
+static size_t room_for(Report *report, size_t rows) {
+    enum { ROWS_BESIDE_SCRIPTS = 3 };
+    return trace_has_source(report->trace, "aggregates") ? ROWS_BESIDE_SCRIPTS : rows;
+}
 
 typedef struct {
     const CatalogFunction *function;
@@ -92,7 +98,7 @@ static void add_hottest_functions(Report *report, const Profile *cpu, const Tall
     table_column(section, "module", "Module", COLUMN_PLAIN);
     table_spare(section, "exclusive_ns");
     table_column(section, "mostly_for", NULL, COLUMN_FUNCTION);
-    for (size_t i = 0; i < MIN(functions->rows.count, (size_t)MOST_FUNCTIONS); i++) {
+    for (size_t i = 0; i < MIN(functions->rows.count, room_for(report, MOST_FUNCTIONS)); i++) {
         const TallyRow *row = &functions->rows.items[i];
         if (i > 0 && row->exclusive <= cpu->weight / 200) {
             break;
@@ -172,7 +178,7 @@ static void add_longest_waits(Report *report, const Profile *cpu, const Profile 
     }
 }
 
-enum { MOST_PROBES = 8, MOST_KEYS = 10, OUTLIER_FACTOR = 10 };
+enum { MOST_PROBES = 8, OUTLIER_FACTOR = 10 };
 
 typedef struct {
     Profile cpu, waits;
@@ -240,7 +246,7 @@ static void add_headline(Report *report) {
 
 static void add_probes(Report *report, const Summary *summary) {
     Table *section = table_section(report->table, "probes");
-    size_t count = summary->probes.probes.count, shown = MIN(count, (size_t)MOST_PROBES);
+    size_t count = summary->probes.probes.count, shown = MIN(count, room_for(report, MOST_PROBES));
     table_title(section, "Probes (%s):",
                 summary->lacks_calls ? "an unknown number of calls"
                                      : format_counted((uint64_t)summary->calls, "call").text);
@@ -272,7 +278,7 @@ static void add_probes(Report *report, const Summary *summary) {
     if (summary->probes.from_kept_calls) {
         warn_about_kept_calls(report->table, report->scope);
     }
-    add_common_values(report, &summary->probes);
+    add_costly_values(report, &summary->probes);
     const ProbeTimes *longest = summary->probes.probes.items;
     if (longest->timed_calls && longest->max_ns > NS_PER_MS &&
         longest->max_ns / OUTLIER_FACTOR > longest->mean_ns) {
@@ -323,7 +329,7 @@ static void add_sections(Report *report, const Summary *summary) {
     if (summary->probes.probes.count) {
         add_probes(report, summary);
     }
-    add_aggregate_sections(report, MOST_KEYS);
+    add_aggregate_digest(report);
     note_silent_scripts(report);
     if (summary->cpu.count) {
         report_next_in_scope(report, "tree", NO_FLAGS);

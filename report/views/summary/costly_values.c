@@ -1,4 +1,4 @@
-#include "report/views/summary/common_values.h"
+#include "report/views/summary/costly_values.h"
 
 #include "base/json_reader.h"
 #include "base/units.h"
@@ -7,29 +7,35 @@
 
 /* These bound the work, so that the summary is quick whatever the size of the trace. */
 enum {
-    MOST_PROBES = 6,
-    MOST_FIELDS = 6,
+    OTHER_PROBES_TRIED = 6,
+    MOST_FIELDS = 12,
     MOST_CALLS_OF_A_PROBE = 200000,
     CALLS_SEARCHED_FOR_CAPTURES = 500000,
     LONGEST_PROBES_TRIED = 32,
-    ROWS_AIMED_AT = 12,
+    MOST_ROWS = 9,
     MOST_ROWS_OF_A_FIELD = 3,
-    RAREST_SHOWN = 20 /* times rarer than the commonest value */
+    LEAST_SHOWN = 20 /* times less than the field's costliest value */
 };
 
-typedef struct {
-    const char *name; /* NULL for a probe that captures only its stack */
-    CallGroups values;
-} Field;
+typedef struct Captures Captures;
 
 typedef struct {
+    const Captures *captures;
+    const char *name; /* NULL for a probe that captures only its stack */
+    CallGroups values;
+    double explained_ns; /* by its costliest value */
+} Field;
+
+typedef VECTOR(const Field *) FieldList;
+
+struct Captures {
     const ProbeTimes *probe;
     int64_t step; /* one kept call in so many is read */
     int64_t calls_read, weight;
     bool finished;
     Field fields[MOST_FIELDS];
     size_t field_count;
-} Captures;
+};
 
 typedef VECTOR(Captures) CapturesList;
 
@@ -42,7 +48,8 @@ static Field *field_named(Captures *captures, Arena *arena, Str key) {
     if (captures->field_count == MOST_FIELDS) {
         return NULL;
     }
-    captures->fields[captures->field_count].name = key.size ? arena_str(arena, key) : NULL;
+    captures->fields[captures->field_count] =
+        (Field){captures, .name = key.size ? arena_str(arena, key) : NULL};
     return &captures->fields[captures->field_count++];
 }
 
@@ -76,7 +83,8 @@ static CapturesList choose_probes(Report *report, const ProbeSet *probes) {
         int_map_slot(&capturing, (uint64_t)cursor_integer(&row, 0));
     }
     CapturesList list = {0};
-    for (size_t i = 0; i < probes->probes.count && list.count < LONGEST_PROBES_TRIED + MOST_PROBES; i++) {
+    for (size_t i = 0; i < probes->probes.count && list.count < LONGEST_PROBES_TRIED + OTHER_PROBES_TRIED;
+         i++) {
         const ProbeTimes *probe = &probes->probes.items[i];
         if (probe->kept && (i < LONGEST_PROBES_TRIED || int_map_find(&capturing, (uint64_t)probe->id))) {
             vector_push(&list,
@@ -124,7 +132,7 @@ static int64_t read_until_one_finishes(Report *report, const ProbeSet *probes, C
 
 static Table *open_section(Report *report) {
     Table *section = table_section(report->table, "values");
-    table_title(section, "Commonest captured values (the slowest, where all differ):");
+    table_title(section, "Captured values that took most time:");
     table_column(section, "calls", NULL, COLUMN_COUNT);
     table_column(section, "of_calls", NULL, COLUMN_COUNT);
     table_column(section, "distinct_values", NULL, COLUMN_COUNT);
@@ -139,18 +147,48 @@ static Table *open_section(Report *report) {
     return section;
 }
 
-static void add_field(Report *report, Table *section, const Captures *captures, const Field *field,
-                      size_t rows) {
+static int by_time(const void *left, const void *right) {
+    const CallGroup *a = left, *b = right;
+    int order = COMPARE(b->total_ns, a->total_ns);
+    order = order ? order : COMPARE(b->calls, a->calls);
+    return order ? order : COMPARE(a->slowest_id, b->slowest_id);
+}
+
+/* A value explains the time that its calls took beyond their share of the calls. One that every call has
+ * explains none. */
+static void rank_values(Field *field) {
+    vector_sort(&field->values.groups, by_time);
+    const CallGroup *groups = field->values.groups.items;
+    double all_ns = 0, calls = 0;
+    for (size_t i = 0; i < field->values.groups.count; i++) {
+        all_ns += (double)groups[i].total_ns;
+        calls += (double)groups[i].calls;
+    }
+    for (size_t i = 0; i < MIN(field->values.groups.count, (size_t)MOST_ROWS_OF_A_FIELD); i++) {
+        field->explained_ns = MAX(field->explained_ns, (double)groups[i].total_ns -
+                                                           all_ns * (double)groups[i].calls / MAX(calls, 1));
+    }
+}
+
+static int by_explained_time(const void *left, const void *right) {
+    const Field *a = *(const Field *const *)left, *b = *(const Field *const *)right;
+    int order = COMPARE(b->explained_ns, a->explained_ns);
+    return order ? order : COMPARE(a, b);
+}
+
+static bool is_minor(const CallGroup *group, const CallGroup *costliest) {
+    return costliest->total_ns ? weighted(group->total_ns, LEAST_SHOWN) < costliest->total_ns
+                               : weighted(group->calls, LEAST_SHOWN) < costliest->calls;
+}
+
+static void add_field(Report *report, Table *section, const Field *field, size_t rows) {
+    const Captures *captures = field->captures;
     const CallGroup *groups = field->values.groups.items;
     const char *name = field->name ? json_plain(&report->arena, str_from(field->name)) : NULL;
-    bool all_differ = groups[0].kept_calls == 1 && field->values.groups.count > rows;
-    for (size_t i = 0; all_differ && i < field->values.groups.count; i++) {
-        groups =
-            field->values.groups.items[i].max_ns > groups->max_ns ? &field->values.groups.items[i] : groups;
-    }
+    bool all_differ =
+        (int64_t)field->values.groups.count == captures->calls_read && field->values.groups.count > rows;
     size_t count = all_differ ? 1 : MIN(rows, field->values.groups.count);
-    for (const CallGroup *group = groups;
-         group < groups + count && weighted(group->calls, RAREST_SHOWN) >= groups[0].calls; group++) {
+    for (const CallGroup *group = groups; group < groups + count && !is_minor(group, groups); group++) {
         table_integer(section, group->calls);
         table_integer(section, captures->weight);
         table_integer(section, (int64_t)field->values.groups.count);
@@ -169,19 +207,14 @@ static void add_field(Report *report, Table *section, const Captures *captures, 
     }
 }
 
-static void add_probe(Report *report, Table *section, Captures *captures, size_t rows) {
+static void warn_of_missing_calls(Report *report, const Captures *captures) {
     const ProbeTimes *probe = captures->probe;
     if (probe->keeping == KEPT_BIASED) {
         table_warn(report->table,
-                   "The commonest values of %s are not known: this trace has format 1, which past a limit "
+                   "The values of %s are not known: this trace has format 1, which past a limit "
                    "kept only the first and the slowest calls.",
                    probe->function);
-        return;
-    }
-    for (size_t i = 0; i < captures->field_count; i++) {
-        add_field(report, section, captures, &captures->fields[i], rows);
-    }
-    if (captures->calls_read < probe->calls) {
+    } else if (captures->calls_read < probe->calls) {
         table_warn(report->table, "The values of %s are %sfrom %s of its %s calls%s.", probe->function,
                    captures->weight > captures->calls_read ? "estimated " : "",
                    format_count((uint64_t)captures->calls_read).text,
@@ -191,53 +224,57 @@ static void add_probe(Report *report, Table *section, Captures *captures, size_t
     }
 }
 
-/* Suggests the field in which one value came most often, since a repeat is the likeliest waste. */
-static void suggest_next(Report *report, const CapturesList *list) {
-    const Field *best = NULL;
-    for (size_t i = 0; i < list->count; i++) {
-        for (const Field *field = list->items[i].fields;
-             field < list->items[i].fields + list->items[i].field_count; field++) {
-            bool varies = field->values.groups.count > 1 || !field->name;
-            int64_t to_beat = best ? best->values.groups.items[0].calls : 1;
-            best = varies && field->values.groups.items[0].kept_calls > 1 &&
-                           field->values.groups.items[0].calls > to_beat
-                       ? field
-                       : best;
+/* Suggests the first field in which values both differ and repeat. */
+static void suggest_next(Report *report, const FieldList *fields) {
+    for (size_t i = 0; i < fields->count; i++) {
+        const Field *field = fields->items[i];
+        if ((field->values.groups.count > 1 || !field->name) &&
+            field->values.groups.items[0].kept_calls > 1) {
+            report_next_in_scope(report, "calls", "--function %s --group-by %s",
+                                 report_quote(report, field->captures->probe->function),
+                                 report_quote(report, field->name
+                                                          ? json_plain(&report->arena, str_from(field->name))
+                                                          : "stack"));
+            return;
         }
-    }
-    if (best) {
-        report_next_in_scope(
-            report, "calls", "--function %s --group-by %s",
-            report_quote(report, best->values.groups.items[0].probe->function),
-            report_quote(report, best->name ? json_plain(&report->arena, str_from(best->name)) : "stack"));
     }
 }
 
-void add_common_values(Report *report, const ProbeSet *probes) {
+void add_costly_values(Report *report, const ProbeSet *probes) {
     CapturesList list = choose_probes(report, probes);
     for (int64_t id = 0, round = 0; round <= (int64_t)list.count && (round == 0 || id); round++) {
         id = read_until_one_finishes(report, probes, &list, id);
     }
-    size_t field_count = 0, shown = 0;
+    FieldList fields = {0};
+    for (Captures *captures = list.items; captures && captures < list.items + list.count; captures++) {
+        bool is_biased = captures->probe->keeping == KEPT_BIASED;
+        if (is_biased && captures->field_count) {
+            warn_of_missing_calls(report, captures);
+        }
+        for (size_t i = 0; i < captures->field_count && !is_biased; i++) {
+            rank_values(&captures->fields[i]);
+            vector_push(&fields, &captures->fields[i]);
+        }
+    }
+    vector_sort(&fields, by_explained_time);
+    suggest_next(report, &fields);
+    Table *section = fields.count ? open_section(report) : NULL;
+    for (size_t i = 0; i < fields.count; i++) {
+        size_t room = MOST_ROWS - table_row_count(section), later = fields.count - i - 1;
+        if (room) {
+            /* Each later field is owed a row, but the first has all of its own. */
+            size_t rows = i == 0 ? room : room > later ? room - later : 1;
+            add_field(report, section, fields.items[i], MIN(rows, (size_t)MOST_ROWS_OF_A_FIELD));
+            warn_of_missing_calls(report, fields.items[i]->captures);
+        } else {
+            table_omit(section, 1);
+        }
+    }
     for (size_t i = 0; i < list.count; i++) {
-        field_count += list.items[i].field_count;
         for (size_t k = 0; k < list.items[i].field_count; k++) {
-            call_groups_sort(&list.items[i].fields[k].values);
+            call_groups_free(&list.items[i].fields[k].values);
         }
     }
-    suggest_next(report, &list);
-    Table *section = field_count ? open_section(report) : NULL;
-    for (size_t i = 0; i < list.count; i++) {
-        Captures *captures = &list.items[i];
-        if (captures->field_count && shown++ < MOST_PROBES) {
-            add_probe(report, section, captures,
-                      MAX(1, MIN(ROWS_AIMED_AT / field_count, (size_t)MOST_ROWS_OF_A_FIELD)));
-        } else if (captures->field_count) {
-            table_omit(section, captures->field_count);
-        }
-        for (size_t k = 0; k < captures->field_count; k++) {
-            call_groups_free(&captures->fields[k].values);
-        }
-    }
+    vector_free(&fields);
     vector_free(&list);
 }
