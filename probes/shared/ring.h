@@ -24,7 +24,8 @@ enum {
     RING_LARGEST_PAYLOAD = 15000,
     RING_DEEPEST_STACK = 256,
     RING_MOST_SLOWEST = 100,
-    RING_MOST_VALUES = 4096,
+    RING_MOST_VALUES = 65536,
+    RING_MOST_FIELDS = 256, /* of a call, in which rare values are looked for */
     RING_ALIGNMENT = 64,
 };
 
@@ -88,6 +89,7 @@ typedef struct ProbeTally {
     uint64_t random;
     uint64_t sum; /* of all durations without their overhead, recursive calls too; it may wrap below 0 */
     uint64_t histogram[HISTOGRAM_BUCKETS];
+    uint64_t unsearched; /* calls past the limit in which a rare value could have been missed */
 } ProbeTally;
 
 typedef struct Site Site;

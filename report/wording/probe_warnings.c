@@ -36,6 +36,14 @@ void warn_about_probes(Table *table, const ProbeSet *set) {
                     "Only roughly timed, since the cost of probes and of sampling that was taken out is over "
                     "a tenth of the "
                     "time (probe fewer of the callees)");
+    warn_about_some(
+        set, table, probe_rests_on_samples,
+        "Nearly all probe overhead, so totals are only as exact as the samples, and single calls are "
+        "rough (see `sampled_error_ns`; use --count for the short functions)");
+    warn_about_some(
+        set, table, probe_is_swamped,
+        "Too much probe overhead to take out, so totals are withheld, and single calls may read far "
+        "too long (use --count for the short callees, or record with --sample user)");
     warn_about_some(set, table, probe_is_inlined,
                     "Also inlined, where no probe sees the calls (`inlined_sites` says how often)");
     warn_about_some(

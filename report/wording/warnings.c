@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/units.h"
+#include "trace/store/format.h"
 
 enum { MOST_REFUSALS_NAMED = 3, MOST_MODULES_NAMED = 2 };
 
@@ -78,21 +79,33 @@ void warn_about_kept_calls(Table *table, Scope *scope) {
         [KEPT_BIASED] = "this trace has format 1, which past a limit kept only the first and the slowest. "
                         "They are not typical, so figures that would rest on them are withheld. `probes` "
                         "without filters covers every call"};
-    int64_t kept[COUNT_OF(meanings)] = {0}, counted[COUNT_OF(meanings)] = {0};
-    for (Cursor row = trace_select(scope->trace, "SELECT module, function, kept, calls, " SQL_KEEPING
-                                                 " FROM t_probe WHERE kept < calls");
+    int64_t kept[COUNT_OF(meanings)] = {0}, counted[COUNT_OF(meanings)] = {0}, only_counted = 0;
+    for (Cursor row =
+             trace_select(scope->trace, "SELECT module, function, kept, calls - only_counted, " SQL_KEEPING
+                                        ", only_counted FROM t_probe WHERE kept < calls");
          cursor_next(&row);) {
         if (scope_keeps_name(scope, cursor_text(&row, 0), cursor_text(&row, 1))) {
+            amount_add(&only_counted, cursor_amount(&row, 5));
             amount_add(&kept[cursor_integer(&row, 4)], cursor_amount(&row, 2));
             amount_add(&counted[cursor_integer(&row, 4)], cursor_amount(&row, 3));
         }
     }
     for (size_t i = 0; i < COUNT_OF(meanings); i++) {
-        if (counted[i]) {
+        if (kept[i] < counted[i]) {
             table_warn(table, "Only %s of %s calls were kept one by one: %s.",
                        format_count((uint64_t)kept[i]).text, format_count((uint64_t)counted[i]).text,
                        meanings[i]);
         }
+    }
+    if (only_counted) {
+        table_warn(table,
+                   "%s calls were only counted, as --count asked, so nothing is known of any one of them.",
+                   format_count((uint64_t)only_counted).text);
+    }
+    for (Cursor note = trace_select(scope->trace, "SELECT text FROM t_note WHERE source = %Q AND %d",
+                                    TRACE_KEPT_CALLS_SOURCE, counted[KEPT_SAMPLE] > 0);
+         cursor_next(&note);) {
+        table_warn(table, "%.*s", STR_ARG(cursor_str(&note, 0)));
     }
 }
 

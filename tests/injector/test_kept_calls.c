@@ -122,6 +122,29 @@ static void during_covers_the_calls_that_were_not_kept(void **state) {
     assert_near(cpu_in_late("--during=request"), truth, 1);
 }
 
+static void every_one_of_many_values_is_kept_or_the_field_is_named(void **state) {
+    (void)state;
+    RECORD_PROBES("--lossless", "-p", "lookup { id, key }", "--", built_target("chatty.exe"), "keys");
+    assert_rows("SELECT count(DISTINCT fields ->> 'key'), sum(fields ->> 'key' = -1), count(*) < 130000 "
+                "FROM calls",
+                "20001|1|1");
+    assert_near(query_integer(TRACE, "SELECT sum(weight) FROM calls"), 400000, 1);
+    const char *calls = REPORT("calls", "--limit=1");
+    assert_contains(calls, "rare ones may be missing: \\\"id\\\" of lookup (over 50,000). ");
+    assert_lacks(REPORT("probes", "--limit=1"), "rare ones");
+}
+
+/* The probes inside it take about a hundred times as long as it does. */
+static void a_caller_of_tiny_calls_is_timed_by_its_samples(void **state) {
+    (void)state;
+    RECORD("--sample", "user", "--max-calls", "100", "-p", "chatter", "-p", "tiny", "--",
+           built_target("chatty.exe"));
+    const char *probe = REPORT("probes", "--function=chatter");
+    assert_contains(probe, "only as exact as the samples");
+    assert_true(figure(probe, "total_ns") < figure(probe, "overhead_ns") / 5);
+    assert_near(figure(REPORT("calls", "--function=chatter"), "duration_ns"), figure(probe, "total_ns"), 5);
+}
+
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(groups_get_their_true_counts_and_rare_values_stay),
@@ -130,6 +153,8 @@ int main(int count, char **arguments) {
         cmocka_unit_test(filters_and_exports_use_the_weights),
         cmocka_unit_test(diff_sees_a_change_in_calls_past_the_limit),
         cmocka_unit_test(during_covers_the_calls_that_were_not_kept),
+        cmocka_unit_test(every_one_of_many_values_is_kept_or_the_field_is_named),
+        cmocka_unit_test(a_caller_of_tiny_calls_is_timed_by_its_samples),
     };
     return RUN_TESTS(tests, count, arguments);
 }

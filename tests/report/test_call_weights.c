@@ -108,11 +108,37 @@ static void format_1_withholds_what_its_calls_cannot_support(void **state) {
         "format 1");
 }
 
+static void totals_that_overhead_swamps_are_withheld_unless_samples_decided_them(void **state) {
+    (void)state;
+    TraceWriter *writer = trace_writer_open(scratch_path("swamped.sonde"), NULL);
+    const char *const names[] = {"unsampled", "sampled", "modest"};
+    for (TraceId i = 0; i < COUNT_OF(names); i++) {
+        trace_add_probe(writer, &(TraceProbe){.id = i + 1,
+                                              .module = "app.exe",
+                                              .function = names[i],
+                                              .status = "active",
+                                              .calls = 1,
+                                              .total_ns = 230000000,
+                                              .overhead_ns = i == 2 ? 130000000 : 220000000,
+                                              .own_overhead_ns = 20,
+                                              .sampled_error_ns = i == 1 ? 4000000 : 0});
+    }
+    trace_add_source(writer, "calls");
+    assert_true(trace_writer_finish(writer, NULL, NULL));
+    const char *json = REPORT("probes", "swamped.sonde", "--function=unsampled");
+    assert_cell(json, "calls", "1");
+    assert_cell(json, "total_ns", "NULL");
+    assert_contains(json, "totals are withheld");
+    assert_cell(REPORT("probes", "swamped.sonde", "--function=sampled"), "total_ns", "10000000");
+    assert_cell(REPORT("probes", "swamped.sonde", "--function=modest"), "total_ns", "100000000");
+}
+
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(calls_count_by_their_weights),
         cmocka_unit_test(what_falls_in_a_call_counts_by_its_weight_unless_the_stack_shows_the_call),
         cmocka_unit_test(format_1_withholds_what_its_calls_cannot_support),
+        cmocka_unit_test(totals_that_overhead_swamps_are_withheld_unless_samples_decided_them),
     };
     return RUN_TESTS(tests, count, arguments);
 }

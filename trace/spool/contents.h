@@ -8,12 +8,21 @@
 #include "trace/spool/records.h"
 #include "trace/store/writer.h"
 
-/* The sampler's pauses in a probe's calls: in its total time, its self time, and the sum of all its
- * durations. */
+/* What the sampler found in a probe's calls, as a part of its total time, its self time, and the sum of all
+ * its durations. */
 typedef struct {
     int64_t total_ns, self_ns, sum_ns;
     uint64_t last_sample; /* that added to the total, which counts recursion once */
-} PausedTime;
+} CallTimes;
+
+/* See sampled_times.c. */
+typedef struct {
+    CallTimes own;       /* in the program's code, running or waiting */
+    int64_t overhead_ns; /* in Sonde's code */
+    uint64_t own_samples, overhead_samples;
+    int64_t error_ns;                     /* 0 if samples are no measure of this probe */
+    double overhead_scale, callees_scale; /* the first is 0 if they leave its times as they are */
+} SampledTime;
 
 typedef struct {
     bool is_known;
@@ -24,7 +33,8 @@ typedef struct {
     uint64_t records; /* in the spool */
     uint64_t kept, passed_over;
     SpoolTotals totals;
-    PausedTime paused;
+    CallTimes paused;
+    SampledTime sampled;
     uint64_t *histogram;         /* NULL while it is empty */
     VECTOR(int64_t) switched_ns; /* when it became active, when it ceased to be, and so on */
     /* The ids that join a function and its inlined copies in one row; or 0. */
@@ -66,6 +76,11 @@ typedef struct {
     uint64_t damaged_blocks;
     OwnCode own_code;
     HeldStacks held_stacks;
+    uint64_t samples_seen;
+    int64_t truncated_ns; /* of the program's own time, in samples whose stacks were cut */
+    /* Captured fields with too many values for each to be kept: the first few, and how many there are. */
+    const char *crowded_fields;
+    uint64_t crowded_field_count;
     Layouts layouts;
     VECTOR(ProbeState) probes; /* by id */
     VECTOR(LaneState *) lanes;
@@ -88,11 +103,10 @@ static inline int64_t clamp_time(int64_t time_ns) {
     return time_ns < 0 ? 0 : time_ns > CLOCK_LIMIT_NS ? CLOCK_LIMIT_NS : time_ns;
 }
 
-static inline void paused_time_add(PausedTime *paused, int64_t pause_ns, bool is_outermost,
-                                   bool is_innermost) {
-    paused->total_ns = clamp_time(paused->total_ns + (is_outermost ? pause_ns : 0));
-    paused->self_ns = clamp_time(paused->self_ns + (is_innermost ? pause_ns : 0));
-    paused->sum_ns = clamp_time(paused->sum_ns + pause_ns);
+static inline void call_time_add(CallTimes *times, int64_t ns, bool is_outermost, bool is_innermost) {
+    times->total_ns = clamp_time(times->total_ns + (is_outermost ? ns : 0));
+    times->self_ns = clamp_time(times->self_ns + (is_innermost ? ns : 0));
+    times->sum_ns = clamp_time(times->sum_ns + ns);
 }
 
 /* The trace's time for a time in the spool. */

@@ -125,7 +125,7 @@ typedef struct {
 /* One probe's figures in one ring, in ticks. */
 typedef struct {
     uint32_t probe, bucket_count;
-    uint64_t calls, untimed, skipped, unmatched, lost;
+    uint64_t calls, untimed, skipped, unmatched, lost, only_counted, unsearched;
     uint64_t total, sum, self, shortest, longest;
     uint64_t overhead, self_overhead, own_overhead, cost;
 } SpoolTotals;
@@ -136,6 +136,8 @@ static inline void totals_add(SpoolTotals *sum, const SpoolTotals *more) {
     sum->skipped += more->skipped;
     sum->unmatched += more->unmatched;
     sum->lost += more->lost;
+    sum->only_counted += more->only_counted;
+    sum->unsearched += more->unsearched;
     sum->total += more->total;
     sum->sum += more->sum;
     sum->self += more->self;

@@ -21,8 +21,8 @@ LockWaits *write_timeline(Contents *contents, TraceWriter *writer, KernelTrace *
 bool write_calls(Contents *contents, TraceWriter *writer, Error *error);
 /* Adds the calls that a record stands for to totals that lack them. */
 void probe_count_call(Contents *contents, ProbeState *probe, const RingRecord *record);
-/* Before calls are written. */
-void join_inlined_probes(Contents *contents);
+/* Adds up the probes' totals. Before calls are written. */
+void prepare_probes(Contents *contents);
 void write_probes(Contents *contents, TraceWriter *writer);
 void write_script_results(Contents *contents, TraceWriter *writer);
 

@@ -170,6 +170,7 @@ static void add_tally(Snapshot *snapshot, const ProbeTally *tally) {
                               .skipped = tally->skipped,
                               .unmatched = tally->unmatched,
                               .lost = tally->lost,
+                              .unsearched = tally->unsearched,
                               .total = tally->total,
                               .sum = tally->sum,
                               .self = tally->self,

@@ -3,12 +3,12 @@
  * sample of the others that has about as many rows as the limit. That takes three passes over the records:
  *
  * 1. Find the slowest, and count each value of each field. A field is a captured number or text, the stack or
- *    the outcome. One with more than most_values() different values is an id or a measurement, and is
- * ignored.
+ *    the outcome. One with more than most_values() different values is an id or a measurement: it is
+ *    ignored, and named in a note.
  * 2. Put each other call in a stratum, by its rarest value and by how much longer than the mean it is, and
- * add up the weights there. Then share out the rows: some to every stratum, so that no value vanishes, and
- * the rest in proportion to its calls. A long call counts as several here, since it matters more to sums of
- * times.
+ *    add up the weights there. Then share out the rows: some to every stratum, so that no value vanishes, and
+ *    the rest in proportion to its calls. A long call counts as several here, since it matters more to sums
+ *    of times.
  * 3. Lay a stratum's calls end to end, each as long as its weight, and cut that line into one stride for each
  *    row. The call under a random point of a stride is kept, with the stride's length as its weight.
  *
@@ -18,8 +18,9 @@
 #include "trace/spool/thinning.h"
 
 #include "base/json_reader.h"
+#include "base/units.h"
 
-enum { MOST_FIELDS = 256, MOST_ROWS_RESERVED = 100 };
+enum { MOST_ROWS_RESERVED = 100, MOST_FIELDS_NAMED = 3 };
 
 typedef struct {
     uint64_t calls, rows;
@@ -43,10 +44,11 @@ typedef struct {
 
 typedef struct {
     uint64_t field, value; /* hashes; the value's includes the field */
+    Str name;
 } FieldValue;
 
 typedef struct {
-    const Contents *contents;
+    Contents *contents;
     ProbeSample *samples; /* by probe */
     Captured captured;
     VECTOR(FieldValue) values; /* of the record at hand */
@@ -81,18 +83,19 @@ static void each_record(Thinning *thinning, Pass *pass) {
     text_free(&bytes);
 }
 
-static void add_value(Thinning *thinning, uint64_t field, const void *bytes, size_t size) {
-    vector_push(&thinning->values, (FieldValue){field, hash_mix(field, hash_bytes(bytes, size))});
+static void add_value(Thinning *thinning, uint64_t field, Str name, const void *bytes, size_t size) {
+    vector_push(&thinning->values, (FieldValue){field, hash_mix(field, hash_bytes(bytes, size)), name});
 }
 
 /* The members of a struct are fields of their own. */
 static void add_members(Thinning *thinning, uint64_t path, Str object) {
-    for (Str key, value; thinning->values.count < MOST_FIELDS && json_next_member(&object, &key, &value);) {
+    for (Str key, value;
+         thinning->values.count < RING_MOST_FIELDS && json_next_member(&object, &key, &value);) {
         uint64_t field = hash_mix(path, hash_bytes(key.data, key.size));
         if (str_starts_with(value, STR("{"))) {
             add_members(thinning, field, value);
         } else {
-            add_value(thinning, field, value.data, value.size);
+            add_value(thinning, field, key, value.data, value.size);
         }
     }
 }
@@ -101,10 +104,10 @@ static void list_values(Thinning *thinning, const Record *record) {
     enum { OUTCOME = 1, STACK, CAPTURES };
     Captured *captured = &thinning->captured;
     thinning->values.count = 0;
-    vector_push(&thinning->values, (FieldValue){OUTCOME, record->head.kind});
+    vector_push(&thinning->values, (FieldValue){OUTCOME, record->head.kind, STR("outcome")});
     if (record->payload.size) {
         record_captures(&thinning->contents->layouts, record->payload, captured);
-        add_value(thinning, STACK, captured->stack, captured->depth * sizeof *captured->stack);
+        add_value(thinning, STACK, STR("stack"), captured->stack, captured->depth * sizeof *captured->stack);
         add_members(thinning, CAPTURES, text_str(&captured->fields));
     }
 }
@@ -136,6 +139,19 @@ static bool has_few_values(const ProbeSample *sample, uint64_t field) {
     return int_map_get(&sample->values_in_field, field) <= most_values(sample->limit);
 }
 
+static void name_crowded_field(Contents *contents, uint32_t probe, Str field) {
+    const char *named = contents->crowded_fields;
+    if (contents->crowded_field_count < MOST_FIELDS_NAMED) {
+        contents->crowded_fields =
+            arena_printf(&contents->arena, "%s%s%.*s of %s (over %s)", named ? named : "", named ? ", " : "",
+                         STR_ARG(field), contents_probe(contents, probe)->function,
+                         format_count(most_values(contents_probe(contents, probe)->facts.max_calls)).text);
+    } else if (contents->crowded_field_count == MOST_FIELDS_NAMED) {
+        contents->crowded_fields = arena_printf(&contents->arena, "%s and more", named);
+    }
+    contents->crowded_field_count++;
+}
+
 static void survey(Thinning *thinning, ProbeSample *sample, const PlacedRecord *placed) {
     if (is_among_slowest(sample, placed)) {
         note_slow_call(sample, (SlowCall){placed->record.head.duration, placed->offset});
@@ -149,6 +165,9 @@ static void survey(Thinning *thinning, ProbeSample *sample, const PlacedRecord *
             uint64_t *calls = int_map_slot(&sample->calls_with_value, found.value);
             *int_map_slot(&sample->values_in_field, found.field) += *calls == 0;
             *calls += record_weight(&placed->record.head);
+            if (!has_few_values(sample, found.field)) {
+                name_crowded_field(thinning->contents, placed->record.head.probe, found.name);
+            }
         }
     }
 }
@@ -259,7 +278,7 @@ static int by_offset(const void *left, const void *right) {
     return COMPARE(((const SampledCall *)left)->offset, ((const SampledCall *)right)->offset);
 }
 
-SampledCalls thinning_choose(const Contents *contents) {
+SampledCalls thinning_choose(Contents *contents) {
     /* Seeded from the spool, so that building its trace again gives the same rows. */
     Thinning thinning = {.contents = contents,
                          .samples = NEW_ARRAY(ProbeSample, contents->probes.count),

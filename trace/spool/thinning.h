@@ -11,7 +11,7 @@ typedef struct {
 /* Those of the probes that have more records than their limit, in the spool's order. */
 typedef VECTOR(SampledCall) SampledCalls;
 
-SampledCalls thinning_choose(const Contents *contents);
+SampledCalls thinning_choose(Contents *contents);
 /* How many calls the record stands for in the trace; 0 if it is left out. */
 uint64_t thinning_weight(const SampledCalls *chosen, const ProbeState *probe, const PlacedRecord *placed);
 

@@ -5,6 +5,7 @@
 #include "base/vector.h"
 #include "trace/spool/lane_walk.h"
 #include "trace/spool/passes.h"
+#include "trace/spool/sampled_times.h"
 #include "trace/spool/thinning.h"
 #include "trace/store/writer.h"
 
@@ -209,7 +210,8 @@ static TraceId add_call(CallWriter *calls, LaneWriter *lane, ProbeState *probe, 
         return trace_add_call(calls->writer, call);
     }
     int64_t paused_ns = held_stack_take_out_pauses(lane->held, depth, call);
-    paused_time_add(&probe->paused, paused_ns, !call->is_recursive, true);
+    call_time_add(&probe->paused, paused_ns, !call->is_recursive, true);
+    sampled_times_correct_call(probe, call);
     TraceId id = trace_add_call(calls->writer, call);
     held_stack_limit_waits(lane->held, id, call);
     return id;
@@ -279,7 +281,7 @@ static void merge_lanes(CallWriter *calls) {
 }
 
 bool write_calls(Contents *contents, TraceWriter *writer, Error *error) {
-    join_inlined_probes(contents);
+    prepare_probes(contents);
     CallWriter calls = {.contents = contents, .writer = writer, .chosen = thinning_choose(contents)};
     LaneWriter *lanes = NEW_ARRAY(LaneWriter, contents->lanes.count);
     for (size_t i = 0; i < contents->lanes.count; i++) {

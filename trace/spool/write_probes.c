@@ -2,6 +2,8 @@
 #include "base/units.h"
 #include "probes/x64/prologue.h"
 #include "trace/spool/passes.h"
+#include "trace/spool/sampled_times.h"
+#include "trace/store/format.h"
 
 #include <inttypes.h>
 
@@ -115,7 +117,7 @@ static void count_fates(const Contents *contents, const ProbeState *probe, Trace
     row->skipped += rest - row->lost;
 }
 
-static void take_out_pauses(const PausedTime *paused, TraceProbe *row) {
+static void take_out_pauses(const CallTimes *paused, TraceProbe *row) {
     row->overhead_ns = MIN(row->overhead_ns + paused->total_ns, row->total_ns);
     row->self_overhead_ns = MIN(row->self_overhead_ns + paused->self_ns, row->self_ns);
     row->sum_ns = MAX(row->sum_ns - paused->sum_ns, 0);
@@ -139,12 +141,14 @@ static TraceProbe probe_row(const Contents *contents, const ProbeState *probe) {
         .min_ns = timed ? clock_map_length(clock, totals->shortest) : TRACE_UNKNOWN,
         .max_ns = timed ? clock_map_length(clock, totals->longest) : TRACE_UNKNOWN,
         .untimed = (int64_t)MIN(MIN(totals->untimed, totals->calls), LARGEST_COUNT),
+        .only_counted = (int64_t)MIN(MIN(totals->only_counted, totals->calls), LARGEST_COUNT),
         .inlined_sites = probe->facts.inlined_sites,
         .overhead_ns = clock_map_length(clock, MIN(totals->overhead, totals->total)),
         .self_overhead_ns = clock_map_length(clock, MIN(totals->self_overhead, totals->self)),
         .own_overhead_ns = timed ? clock_map_length(clock, totals->own_overhead / timed) : 0,
         .cost_ns = totals->calls ? clock_map_length(clock, totals->cost / totals->calls) : TRACE_UNKNOWN};
     take_out_pauses(&probe->paused, &row);
+    sampled_times_correct_probe(probe, &row);
     count_fates(contents, probe, &row);
     if (probe->facts.kind != PROBE_OF_CALLS) {
         row.untimed = 0;
@@ -156,7 +160,7 @@ static TraceProbe probe_row(const Contents *contents, const ProbeState *probe) {
     return row;
 }
 
-void join_inlined_probes(Contents *contents) {
+static void join_inlined_probes(Contents *contents) {
     for (uint32_t id = 0; id < contents->probes.count; id++) {
         ProbeState *copies = contents_probe(contents, id);
         for (uint32_t own_id = 0; copies && copies->facts.kind == PROBE_OF_OTHER_COPIES &&
@@ -170,6 +174,37 @@ void join_inlined_probes(Contents *contents) {
                 copies->shown_as = own_id;
             }
         }
+    }
+}
+
+void prepare_probes(Contents *contents) {
+    for (size_t i = 0; i < contents->rings.capacity; i++) {
+        if (contents->rings.entries[i].value) {
+            add_ring_totals(contents, (const RingContents *)contents->rings.entries[i].value);
+        }
+    }
+    join_inlined_probes(contents);
+    sampled_times_judge(contents);
+}
+
+static void note_missing_values(const Contents *contents, TraceWriter *writer) {
+    uint64_t unsearched = 0;
+    for (size_t i = 0; i < contents->probes.count; i++) {
+        unsearched += MIN(contents->probes.items[i].totals.unsearched, UINT32_MAX);
+    }
+    if (contents->crowded_field_count) {
+        trace_add_note(writer, TRACE_KEPT_CALLS_SOURCE,
+                       "%s too many different values for each to be kept, so rare ones may be missing: %s. "
+                       "To see one, put it in the probe's condition, or raise --max-calls.",
+                       contents->crowded_field_count == 1 ? "A captured field has" : "Captured fields have",
+                       contents->crowded_fields);
+    }
+    if (unsearched) {
+        trace_add_note(
+            writer, TRACE_KEPT_CALLS_SOURCE,
+            "Rare values may be missing: %s calls past --max-calls captured more than %d fields, or "
+            "found no room to count them. Capture less, or raise --max-calls.",
+            format_count(unsearched).text, RING_MOST_FIELDS);
     }
 }
 
@@ -193,7 +228,6 @@ void write_probes(Contents *contents, TraceWriter *writer) {
     for (size_t i = 0; i < contents->rings.capacity; i++) {
         const RingContents *ring = (const RingContents *)contents->rings.entries[i].value;
         if (ring) {
-            add_ring_totals(contents, ring);
             trace_add_lost_events(writer, MIN(ring->facts.lost_events, UINT32_MAX));
         }
     }
@@ -214,10 +248,12 @@ void write_probes(Contents *contents, TraceWriter *writer) {
             row.active = active.data;
             trace_add_probe(writer, &row);
             lost = MIN(lost + (uint64_t)row.lost, LARGEST_COUNT);
-            untimed += probe->facts.status == PROLOGUE_ACTIVE ? (uint64_t)row.untimed : 0;
+            untimed +=
+                probe->facts.status == PROLOGUE_ACTIVE ? (uint64_t)MAX(row.untimed - row.only_counted, 0) : 0;
         }
     }
     trace_add_lost_events(writer, lost);
+    note_missing_values(contents, writer);
     if (untimed) {
         trace_add_note(writer, "calls",
                        "%s calls were counted but not timed: they were deep in a recursion, their stack was "

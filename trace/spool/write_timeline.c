@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "trace/spool/interpreted.h"
 #include "trace/spool/passes.h"
+#include "trace/spool/sampled_times.h"
 #include "trace/spool/script_results.h"
 #include "trace/spool/spool.h"
 
@@ -87,8 +88,8 @@ static void note_pause(Timeline *timeline, TraceId process, uint64_t stack_base,
     for (size_t i = first; pause.leaf != LEAF_IN_AGENT && i < probes->count; i++) {
         ProbeState *probe = contents_probe(timeline->contents, probes->items[i]);
         if (probe) {
-            paused_time_add(&probe->paused, pause.length_ns, probe->paused.last_sample != timeline->pauses,
-                            i == first);
+            call_time_add(&probe->paused, pause.length_ns, probe->paused.last_sample != timeline->pauses,
+                          i == first);
             probe->paused.last_sample = timeline->pauses;
         }
     }
@@ -137,6 +138,7 @@ static void write_sample(Timeline *timeline, Block *block) {
     StackLeaf leaf = own_code_probes(&timeline->contents->own_code, sample.pid, timeline->addresses.items,
                                      depth, &timeline->probes);
     drop_absent_probes(timeline, at);
+    sampled_times_add(timeline->contents, &timeline->probes, leaf, &sample, block->kind == SPOOL_WAIT);
     TraceWait wait = {.start_ns = time_ns,
                       .thread = thread,
                       .stack = stack,

@@ -13,4 +13,9 @@ enum {
 /* The same for the middle of a stack that was too deep to keep whole. */
 #define TRACE_GAP_FUNCTION "[frames left out]"
 
+/* A probe's times are swamped when the overhead in them is this many times what is left. */
+enum { TRACE_SWAMPING_RATIO = 4 };
+/* The `source` of notes that bear only on single calls, and not on a probe's totals. */
+#define TRACE_KEPT_CALLS_SOURCE "kept_calls"
+
 #endif

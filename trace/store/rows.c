@@ -31,6 +31,8 @@ void trace_add_probe(TraceWriter *writer, const TraceProbe *probe) {
     row_text(row, probe->active);
     row_number(row, probe->active ? probe->active_ns : TRACE_UNKNOWN);
     row_number(row, probe->covers_inlined ? probe->inlined_hits : TRACE_UNKNOWN);
+    row_number(row, probe->only_counted);
+    row_number(row, probe->sampled_error_ns ? probe->sampled_error_ns : TRACE_UNKNOWN);
     row_end(row);
 }
 

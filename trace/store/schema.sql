@@ -42,7 +42,7 @@ CREATE TABLE t_stack(id INTEGER PRIMARY KEY, leaf_id, frames, truncated);
 CREATE TABLE t_probe(id INTEGER PRIMARY KEY, module, function, rva, status, reason, calls, total_ns, self_ns,
                      min_ns, max_ns, histogram, kept, skipped, lost, inlined_sites, folded_with,
                      overhead_ns, self_overhead_ns, own_overhead_ns, cost_ns, unmatched, sum_ns, untimed,
-                     module_path, active, active_ns, inlined_hits);
+                     module_path, active, active_ns, inlined_hits, only_counted DEFAULT 0, sampled_error_ns);
 -- In order of start. outcome: 0 returned, 1 unwound, 2 unfinished, 3 hit. weight is how many calls the row stands for.
 -- callees_ns is the time of the probed calls directly inside it, kept or not, without their overhead.
 -- skips_callers: it was made directly inside a probed call that was not kept, and so is not its parent.
@@ -114,7 +114,7 @@ CREATE VIEW stacks AS SELECT id AS stack_id, json_array_length(frames) AS depth,
 CREATE VIEW probes AS
 SELECT module, function, status, reason, calls, total_ns, self_ns, kept, skipped, lost, inlined_sites, rva,
        min_ns, max_ns, histogram, folded_with, overhead_ns, self_overhead_ns, cost_ns, unmatched, untimed,
-       active, active_ns, inlined_hits
+       active, active_ns, inlined_hits, only_counted, sampled_error_ns
 FROM t_probe;
 
 -- Format 1 has no weights. Past a probe's limit it kept only the slowest calls, at least 10 of them, and it

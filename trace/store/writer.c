@@ -27,7 +27,7 @@ static const struct {
     [TABLE_FILE] = {"t_file", 2},
     [TABLE_FRAME] = {"t_frame", 9},
     [TABLE_STACK] = {"t_stack", 4},
-    [TABLE_PROBE] = {"t_probe", 28},
+    [TABLE_PROBE] = {"t_probe", 30},
     [TABLE_CALL] = {"t_call", 14},
     [TABLE_SAMPLE] = {"t_sample", 6},
     [TABLE_WAIT] = {"t_wait", 14},

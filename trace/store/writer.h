@@ -109,7 +109,8 @@ typedef struct {
     const char *active; /* NULL if it is not known, and then neither is `active_ns` */
     int64_t active_ns;
     bool covers_inlined; /* else `inlined_hits` is not known */
-    int64_t inlined_hits;
+    int64_t inlined_hits, only_counted;
+    int64_t sampled_error_ns; /* 0 if samples are no measure of it */
 } TraceProbe;
 
 typedef enum { TRACE_RETURNED, TRACE_UNWOUND, TRACE_UNFINISHED, TRACE_HIT } TraceOutcome;

@@ -13,7 +13,8 @@ typedef enum {
 /* A row of t_probe as a Keeping. The `calls` view in schema.sql has the same rule for format 1, and why. */
 #define SQL_KEEPING                                                                                          \
     "CASE WHEN 'window_start_ns' IN (SELECT key FROM t_meta) THEN 0 "                                        \
-    "WHEN unmatched IS NULL THEN iif(skipped = 0 OR kept <= 10, 0, 2) ELSE iif(skipped > unmatched, 1, 0) "  \
+    "WHEN unmatched IS NULL THEN iif(skipped = 0 OR kept <= 10, 0, 2) ELSE iif(skipped > unmatched + "       \
+    "only_counted, 1, 0) "                                                                                   \
     "END"
 
 /* Whether a row of t_probe was added or removed while recording. */

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "report/analysis/calls/histogram.h"
+#include "trace/store/format.h"
 
 enum {
     MOST_CALLS_READ = 2000000, /* for percentiles; with more, they come from the histograms */
@@ -10,6 +11,9 @@ enum {
     LEAST_PERCENT_SAMPLED = 95, /* a condition or a full ring may have left calls out of the sample */
     SHORTEST_MEANINGFUL_NS = 50
 };
+
+/* Less overhead than this is not enough to lead anyone astray, even if all of it is in doubt. */
+#define LEAST_SWAMPING_NS (20 * NS_PER_MS)
 
 static int64_t less(int64_t measured, int64_t overhead) {
     return MAX(measured - overhead, 0);
@@ -35,8 +39,16 @@ static ProbeTimes read_probe(ProbeSet *set, const Cursor *row) {
     probe.keeping = (Keeping)cursor_integer(row, 21);
     probe.active_ns = cursor_is_null(row, 23) ? -1 : cursor_amount(row, 23);
     probe.is_partial = cursor_integer(row, 24);
+    probe.only_counted = cursor_amount(row, 26);
+    probe.sampled_error_ns = cursor_amount(row, 27);
+    /* A call's own probe is a small part of the cost of one that it calls. */
+    int64_t overhead_ns = cursor_amount(row, 15);
+    bool has_callees = overhead_ns / 2 / MAX(cursor_amount(row, 12), 1) > probe.own_overhead_ns;
+    probe.is_swamped = !probe.sampled_error_ns && has_callees && overhead_ns > LEAST_SWAMPING_NS &&
+                       overhead_ns / TRACE_SWAMPING_RATIO > corrected_duration(row, 14);
     if (set->from_kept_calls) {
-        probe.is_withheld = probe.keeping == KEPT_BIASED;
+        probe.is_withheld = probe.keeping == KEPT_BIASED ||
+                            (probe.only_counted && probe.only_counted >= cursor_amount(row, 12));
         return probe;
     }
     probe.histogram = copy_text(set, row, 11);
@@ -146,7 +158,8 @@ ProbeSet probe_set_load(Scope *scope) {
              scope->trace, "SELECT id, module, function, status, reason, folded_with, skipped, lost, "
                            "inlined_sites, own_overhead_ns, cost_ns, histogram, calls, kept, total_ns, "
                            "overhead_ns, self_ns, self_overhead_ns, min_ns, max_ns, untimed, " SQL_KEEPING
-                           ", sum_ns, active_ns, " SQL_IS_PARTIAL ", inlined_hits FROM t_probe");
+                           ", sum_ns, active_ns, " SQL_IS_PARTIAL
+                           ", inlined_hits, only_counted, sampled_error_ns FROM t_probe");
          cursor_next(&row);) {
         const char *module = catalog_probe_module(scope->catalog, cursor_integer(&row, 0));
         if (scope_keeps_name(scope, module, cursor_text(&row, 2))) {
@@ -157,6 +170,9 @@ ProbeSet probe_set_load(Scope *scope) {
     if (set.from_kept_calls) {
         index_probes(&set);
         sum_kept_calls(&set, scope);
+    }
+    for (size_t i = 0; i < set.probes.count; i++) {
+        set.probes.items[i].timed_calls *= !set.probes.items[i].is_swamped;
     }
     vector_sort(&set.probes, compare_probes);
     index_probes(&set);
@@ -294,7 +310,16 @@ bool probe_is_too_short(const ProbeTimes *probe) {
 /* Part of a probe's cost is measured only at the start, and changes with the processor's speed and load. So a
  * large correction is a rough one. */
 bool probe_is_much_corrected(const ProbeTimes *probe) {
-    return !probe_is_too_short(probe) && probe->overhead_ns > probe->total_ns / 10;
+    return probe->timed_calls && !probe_is_too_short(probe) && !probe_rests_on_samples(probe) &&
+           probe->overhead_ns > probe->total_ns / 10;
+}
+
+bool probe_is_swamped(const ProbeTimes *probe) {
+    return probe->is_swamped;
+}
+
+bool probe_rests_on_samples(const ProbeTimes *probe) {
+    return probe->sampled_error_ns > 0;
 }
 
 bool probe_is_inlined(const ProbeTimes *probe) {

@@ -21,10 +21,14 @@ typedef struct {
     int64_t total_ns, self_ns, mean_ns, min_ns, max_ns, p50_ns, p99_ns;
     int64_t overhead_ns, own_overhead_ns, cost_ns; /* as in trace/store/schema.sql */
     int64_t active_ns;                             /* in the whole recording; -1 if the trace does not say */
-    bool is_partial;                               /* it was added or removed while recording */
+    int64_t only_counted;                          /* of `untimed`, by --count */
+    int64_t sampled_error_ns;                      /* 0 unless samples decided its overhead */
+    bool is_swamped; /* by the overhead of its callees, with no samples to tell: `timed_calls` is 0 */
+    bool is_partial; /* it was added or removed while recording */
     Keeping keeping;
     bool has_sum;        /* the trace has `sum_ns`, from which the mean is taken */
-    bool is_withheld;    /* the filters need single calls, and it is KEPT_BIASED: only `kept` is known */
+    bool is_withheld;    /* the filters need single calls, and it is KEPT_BIASED or has none: only `kept` is
+                            known */
     bool has_every_time; /* `kept_times` stand for all the timed calls, and the histogram is not needed */
     VECTOR(CallTime) kept_times; /* after probe_set_add_percentiles(), the shortest first */
 } ProbeTimes;
@@ -49,7 +53,9 @@ ProbeTimes *probe_set_find(const ProbeSet *set, int64_t id);
 /* Reasons to read a probe's figures with care. */
 bool probe_is_too_short(const ProbeTimes *probe); /* its calls take little longer than timing them does */
 bool probe_is_much_corrected(
-    const ProbeTimes *probe);                    /* the overhead taken out is over a tenth of its time */
+    const ProbeTimes *probe); /* the overhead taken out is over a tenth of its time */
+bool probe_is_swamped(const ProbeTimes *probe);
+bool probe_rests_on_samples(const ProbeTimes *probe);
 bool probe_is_inlined(const ProbeTimes *probe);  /* it has inlined copies, whose calls are not seen */
 bool probe_is_folded(const ProbeTimes *probe);   /* the linker merged it with identical functions */
 bool probe_only_counts(const ProbeTimes *probe); /* it sees entries, but no returns */

@@ -59,7 +59,7 @@ static void add_figures(RunFacts *run, const ProbeTimes *const *probes, size_t c
     bool is_partial = false;
     for (size_t i = 0; i < count; i++) {
         is_partial |= probes[i]->is_partial;
-        if (probes[i]->is_withheld) {
+        if (probes[i]->is_withheld || probes[i]->is_swamped) {
             return;
         }
         sum_ns += (double)probes[i]->mean_ns * (double)probes[i]->timed_calls;

@@ -33,6 +33,7 @@ static void add_columns(Table *table, bool any_unusual, bool any_untimed) {
     table_column(table, "active_ns", NULL, COLUMN_NS);
     table_column(table, "calls_per_second", NULL, COLUMN_PLAIN);
     table_column(table, "inlined_hits", NULL, COLUMN_COUNT);
+    table_column(table, "sampled_error_ns", NULL, COLUMN_NS);
 }
 
 static void add_row(Table *table, const ProbeSet *set, const ProbeTimes *probe) {
@@ -66,6 +67,7 @@ static void add_row(Table *table, const ProbeSet *set, const ProbeTimes *probe) 
         table_heading(table, "active_ns", "Active");
     }
     table_known(table, probe->inlined_hits >= 0 && !set->from_kept_calls, probe->inlined_hits);
+    table_known(table, probe_rests_on_samples(probe), probe->sampled_error_ns);
 }
 
 static int octave_of(int64_t ns) {
