@@ -158,6 +158,11 @@ static void note_write(ZydisMnemonic mnemonic, const ZydisDecodedOperand *operan
     }
     state->rbp_inherited &= number != RBP;
     if (which == 0 && number_of(name) == number && result_offset(mnemonic, operands, state, &offset)) {
+        /* Without optimisation, this is how _AddressOfReturnAddress() leads on to the caller's stack. */
+        if (mnemonic == ZYDIS_MNEMONIC_ADD && number != RSP && offset > 0 &&
+            hands_over(state, 1U << number, 0)) {
+            must_jump(use, KEEPS_POINTER);
+        }
         if (mnemonic == ZYDIS_MNEMONIC_LEA) {
             state->unused &= (uint16_t)~(1U << number_of(operands[1].mem.base));
         } else if (number == RSP && mnemonic == ZYDIS_MNEMONIC_MOV) {

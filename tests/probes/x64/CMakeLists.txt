@@ -1,5 +1,6 @@
 if(WIN32)
   sonde_test_target(prologue_shapes shapes_main.c shapes.S)
+  target_compile_options(prologue_shapes PRIVATE -fms-extensions)
   set(shapes prologue_shapes)
   # Another seed draws other functions: cmake -DSONDE_CONVENTIONS_SEED=N build/windows
   set(SONDE_CONVENTIONS_SEED 14 CACHE STRING "The seed of the functions in conventions.S")

@@ -95,6 +95,14 @@ KEEP int64_t typed_variadic(int count, ...) {
     return sum;
 }
 
+void *_AddressOfReturnAddress(void);
+
+/* Its type has one argument, but it finds the seventh. */
+__attribute__((optnone, noinline)) int64_t typed_beyond_its_type(int index) {
+    const int64_t *arguments = (const int64_t *)_AddressOfReturnAddress() + 1;
+    return arguments[index];
+}
+
 int main(int count, char **arguments) {
     (void)arguments;
     for (int round = 0; round < 10; round++) {
@@ -106,6 +114,8 @@ int main(int count, char **arguments) {
         const char *base = (const char *)&__ImageBase;
         printf("return addresses %lld %lld %lld\n", shape_reads_return() - base,
                shape_reads_return_framed() - base, shape_jumps_to_reader() - base);
+        Shape *volatile beyond = (Shape *)(void *)typed_beyond_its_type;
+        printf("beyond %lld\n", beyond(6, 0, 3, 4, 55, 66, 77));
         printf("typed %lld %lld %lld %lld\n", typed_naked(count), typed_with_seven(count, 2, 3, 4, 5, 6, 7),
                typed_with_two(count, round), typed_variadic(6, count, 2, 3, 4, 5, 6));
     }

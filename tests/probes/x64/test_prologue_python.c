@@ -1,5 +1,7 @@
 /* Properties of the plans for every function of real modules built by MSVC. */
 #include "base/map.h"
+#include "base/memory.h"
+#include "symbols/compiled.h"
 #include "tests/probes/x64/relocation_check.h"
 #include "tests/support/support.h"
 
@@ -105,6 +107,19 @@ static void every_prologue_of_python_means_the_same_when_relocated(void **state)
     subject_close(&subject);
 }
 
+/* MASM gives its procedures records and types, as a compiler does. */
+static void an_assemblers_record_proves_nothing(void **state) {
+    (void)state;
+    Subject subject = subject_open(outside_path("cpython/python311.dll"));
+    const char *const names[] = {"PyList_New", "__chkstk", "__security_check_cookie"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        SymbolFunction function;
+        assert_true(symbol_function_at(subject.module, subject_rva(&subject, names[i]), &function));
+        assert_int_equal(symbol_is_compiled(subject.module, &function), i == 0);
+    }
+    subject_close(&subject);
+}
+
 static void no_fragment_of_python_is_taken_for_a_function(void **state) {
     (void)state;
     Subject subject = subject_open(outside_path("cpython/python311.dll"));
@@ -165,6 +180,7 @@ static void damaged_code_gets_a_plan_or_a_reason(void **state) {
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_prologue_of_python_means_the_same_when_relocated),
+        cmocka_unit_test(an_assemblers_record_proves_nothing),
         cmocka_unit_test(no_fragment_of_python_is_taken_for_a_function),
         cmocka_unit_test(the_c_runtime_is_relocated_without_a_pdb),
         cmocka_unit_test(damaged_code_gets_a_plan_or_a_reason),

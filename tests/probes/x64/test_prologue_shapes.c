@@ -190,6 +190,7 @@ static void what_a_thunk_cannot_call_is_timed_at_its_exits(void **state) {
     expect_timed_at_exits(*state, "shape_reads_return_framed", "return address");
     expect_timed_at_exits(*state, "shape_returns_rsp", "stack pointer");
     expect_timed_at_exits(*state, "shape_stores_rsp", "stack pointer");
+    expect_timed_at_exits(*state, "typed_beyond_its_type", "stack pointer");
     expect_timed_at_exits(*state, "shape_reads_callers_frame", "caller's frame");
     expect_timed_at_exits(*state, "shape_other_convention", "calling convention");
     expect_timed_at_exits(*state, "shape_like_variadic", "caller's stack");
