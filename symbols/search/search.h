@@ -52,7 +52,6 @@ const char *lookup_file(Lookup *lookup, const char *path);
 const char *lookup_in_folder(Lookup *lookup, Str folder, Str relative);
 /* `recorded` was written by a linker or a tracer, perhaps on another machine. */
 const char *lookup_recorded(Lookup *lookup, const char *recorded);
-const char *lookup_along_path(Lookup *lookup, SymbolSearch *search);
 
 /* store.c. `caches` are stores that get a copy of what is found; the first of them, or else the default
  * cache, also takes what is downloaded or unpacked. */
@@ -75,6 +74,9 @@ const char *store_commit_file(Lookup *lookup, const char *store, const char *tem
 
 /* server.c */
 const char *server_find(Lookup *lookup, SymbolSearch *search, const char *server, const StringList *caches);
+
+/* path_order.c */
+const char *lookup_along_path(Lookup *lookup, SymbolSearch *search);
 
 /* local_path.c */
 /* An existing file or folder, whatever the letter case of `path` and whichever its slashes; or NULL. */

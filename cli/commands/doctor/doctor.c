@@ -7,20 +7,6 @@
 #include "cli/common/output.h"
 #include "symbols/symbols.h"
 
-void checkup_add(Checkup *checkup, const char *name, CheckResult result, const char *detail,
-                 const char *advice) {
-    static const char *const words[] = {"ok", "limited", "problem", "pass", "fail", "not on this machine"};
-    table_text(checkup->table, name);
-    table_text(checkup->table, words[result]);
-    table_text(checkup->table, detail);
-    table_text(checkup->table, advice);
-    /* Below the table, where nothing is cut to fit. */
-    if (advice) {
-        table_warn(checkup->table, "%s: %s", name, advice);
-    }
-    checkup->failed |= result == CHECK_PROBLEM || result == CHECK_FAIL;
-}
-
 /* Only plain folders: a cache is made when it is needed, and no server is asked. */
 static const char *first_missing_folder(Arena *arena, Str path) {
     while (path.size > 0) {

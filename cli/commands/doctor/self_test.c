@@ -23,18 +23,6 @@ typedef struct {
 
 typedef VECTOR(const Trial *) TrialList;
 
-const char *make_trial_folder(Arena *arena, Error *error) {
-    const char *name =
-        arena_printf(arena, "sonde-doctor-%u-%llx", system_process_id(), (unsigned long long)system_now_ns());
-    const char *folder = path_join(arena, str_from(system_temporary_folder(arena)), str_from(name));
-#ifdef _WIN32
-    bool created = folder_create_private(folder, error);
-#else
-    bool created = folder_create(folder, error);
-#endif
-    return created ? folder : NULL;
-}
-
 static const char *trial_path(const SelfTest *test, const char *name) {
     return path_join(test->arena, str_from(test->folder), str_from(name));
 }
