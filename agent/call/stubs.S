@@ -1,6 +1,6 @@
 /* The two routines that every thunk calls. Each handles the usual call here, in five registers, and hands
- * any other to call.c, which can handle them all: so a check that fails may only come before the first
- * store that call.c would not repeat. Only SSE moves are used, which leave the upper vector halves alone. */
+ * any other to C, which can handle them all: so a check that fails may only come before the first
+ * store that C would not repeat. Only SSE moves are used, which leave the upper vector halves alone. */
 #include "agent/call/stub_macros.inc"
 
 #define PREFETCH_AHEAD 512 /* the recorder has had the chunk in its own cache */
@@ -288,7 +288,7 @@ open_stub stub_leave
     restore r10, SAVED_R10
     return fence=nop
 
-/* charge_caller() in call.c, for the call in r8. */
+/* charge_caller() in open_call.h, for the call in r8. */
 .Lcharge_caller:
     mov ecx, [rip + recording + RECORDING_NESTING_COST]
     add [r10 + TALLY_ACTION_COST], rcx

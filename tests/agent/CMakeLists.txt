@@ -48,7 +48,7 @@ foreach(name harm_python harm_exits harm_faults)
 endforeach()
 
 # stubs.S handles the usual call itself only when the clock is the TSC. With the performance counter every call
-# goes through call.c, as test_harm_paths.c shows, so the harm tests run once with each clock. The two
+# goes through the agent's C, as test_harm_paths.c shows, so the harm tests run once with each clock. The two
 # longest do so only by hand: SONDE_PROBE_CLOCK=qpc ./dev check windows harm_attach harm_python
 foreach(name harm_prologues harm_state harm_exits)
   sonde_test_again(${name} in_c)

@@ -1,4 +1,4 @@
-/* The clock decides whether a usual call is handled by stubs.S alone or by call.c. The target single-steps
+/* The clock decides whether a usual call is handled by stubs.S alone or by C. The target single-steps
  * through some calls and notes which of the agent's instructions ran. */
 #include "base/file.h"
 #include "base/path.h"
@@ -50,7 +50,7 @@ static void with_the_tsc_usual_calls_stay_in_the_stubs(void **state) {
         skip_because("the TSC of this processor has no constant rate");
     }
     assert_int_equal(times_entered("call_enter"), 0);
-    /* On a busy machine one of them may be the longest so far, which is left to call.c. */
+    /* On a busy machine one of them may be the longest so far, which is left to C. */
     assert_true(times_entered("call_leave") < STEPPED_CALLS);
 }
 
