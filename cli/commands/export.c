@@ -8,6 +8,7 @@
 #include "cli/common/destination.h"
 #include "cli/common/filters.h"
 #include "cli/common/inputs.h"
+#include "report/wording/open_scope.h"
 #include "trace/store/stand_in.h"
 
 typedef struct {

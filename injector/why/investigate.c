@@ -9,6 +9,7 @@
 #include "injector/why/captures.h"
 #include "report/analysis/stacks/blame.h"
 #include "report/analysis/why/moments.h"
+#include "report/wording/open_scope.h"
 
 enum {
     FIRST_LOOK_MS = 30,

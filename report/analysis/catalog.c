@@ -8,16 +8,18 @@
 
 #include <inttypes.h>
 
-enum { DEEPEST_STACK = 8192 };
+enum { DEEPEST_STACK = 8192, MOST_SMALL_IDS = 1 << 22 };
 
 /* One of the trace's tables: the query that finds a row by id, and what was made of the rows so far. */
 typedef struct {
     Cursor row;
+    VECTOR(const void *) small; /* by id, which is quicker than `made` and covers all but vast traces */
     IntMap made;
 } Lookup;
 
 struct Catalog {
     Trace *trace;
+    const Placeholders *placeholders;
     Arena arena;
     Lookup processes, threads, modules, functions, files, frames, stacks, probe_modules;
     bool knows_waiting_probes;
@@ -28,7 +30,7 @@ struct Catalog {
     Namesakes namesakes;
     VECTOR(const CatalogFrame *) stack_being_read;
     const CatalogFrame *no_stack;
-    CatalogStackFilter *filter;
+    CatalogStackFilter *tidy, *fold;
     void *filter_context;
     uint32_t module_count, function_count, stack_count;
 };
@@ -36,7 +38,8 @@ struct Catalog {
 /* `row` is NULL if the trace has no such id. */
 typedef const void *Maker(Catalog *catalog, int64_t id, const Cursor *row);
 
-static const void *look_up(Catalog *catalog, Lookup *lookup, const char *query, Maker *make, int64_t id) {
+static const void *look_up_slowly(Catalog *catalog, Lookup *lookup, const char *query, Maker *make,
+                                  int64_t id) {
     const uint64_t *known = int_map_find(&lookup->made, (uint64_t)id);
     if (known) {
         return (const void *)*known;
@@ -45,8 +48,21 @@ static const void *look_up(Catalog *catalog, Lookup *lookup, const char *query, 
         lookup->row = trace_select(catalog->trace, "%s WHERE id = ?", query);
     }
     const void *made = make(catalog, id, cursor_find(&lookup->row, id) ? &lookup->row : NULL);
-    *int_map_slot(&lookup->made, (uint64_t)id) = (uintptr_t)made;
+    if (made && (uint64_t)id < MOST_SMALL_IDS) {
+        while (lookup->small.count <= (size_t)id) {
+            vector_push(&lookup->small, NULL);
+        }
+        lookup->small.items[id] = made;
+    } else {
+        *int_map_slot(&lookup->made, (uint64_t)id) = (uintptr_t)made;
+    }
     return made;
+}
+
+static inline const void *look_up(Catalog *catalog, Lookup *lookup, const char *query, Maker *make,
+                                  int64_t id) {
+    const void *known = (uint64_t)id < lookup->small.count ? lookup->small.items[id] : NULL;
+    return known ? known : look_up_slowly(catalog, lookup, query, make, id);
 }
 
 static const char *text_or(Catalog *catalog, const Cursor *row, int column, const char *absent) {
@@ -56,7 +72,7 @@ static const char *text_or(Catalog *catalog, const Cursor *row, int column, cons
 static const void *make_process(Catalog *catalog, int64_t id, const Cursor *row) {
     CatalogProcess *process = ARENA_NEW(&catalog->arena, CatalogProcess);
     *process = (CatalogProcess){row ? id : 0, row ? cursor_integer(row, 0) : 0,
-                                text_or(catalog, row, 1, "(unknown)")};
+                                text_or(catalog, row, 1, catalog->placeholders->unknown)};
     return process;
 }
 
@@ -154,7 +170,7 @@ static const void *make_module(Catalog *catalog, int64_t id, const Cursor *row) 
     CatalogModule *module = ARENA_NEW(&catalog->arena, CatalogModule);
     *module = (CatalogModule){.index = catalog->module_count++,
                               .id = id,
-                              .name = text_or(catalog, row, 0, "(unknown)"),
+                              .name = text_or(catalog, row, 0, catalog->placeholders->unknown),
                               .symbols = text_or(catalog, row, 1, "none"),
                               .path = text_or(catalog, row, 2, NULL),
                               .version = text_or(catalog, row, 3, NULL),
@@ -259,7 +275,8 @@ static const void *make_frame(Catalog *catalog, int64_t id, const Cursor *row) {
 static const CatalogFrame *no_stack_frame(Catalog *catalog) {
     if (!catalog->no_stack) {
         CatalogFrame *frame = ARENA_NEW(&catalog->arena, CatalogFrame);
-        frame->function = intern_function(catalog, (CatalogFunction){.label = "(no stack)"});
+        frame->function =
+            intern_function(catalog, (CatalogFunction){.label = catalog->placeholders->no_stack});
         catalog->no_stack = frame;
     }
     return catalog->no_stack;
@@ -287,43 +304,72 @@ static bool read_frames(Catalog *catalog, Str list) {
     return true;
 }
 
-static const void *make_stack(Catalog *catalog, int64_t id, const Cursor *row) {
+static CatalogStack *new_stack(Catalog *catalog, const CatalogFrame *const *frames, uint32_t depth) {
     CatalogStack *stack = ARENA_NEW(&catalog->arena, CatalogStack);
-    catalog->stack_being_read.count = 0;
-    if (row) {
-        stack->id = id;
-        stack->truncated = !read_frames(catalog, cursor_str(row, 0)) || cursor_integer(row, 1);
+    *stack =
+        (CatalogStack){.index = catalog->stack_count++,
+                       .frames = arena_copy(&catalog->arena, (const void *)frames, depth * sizeof *frames),
+                       .depth = depth,
+                       .unfolded = stack};
+    for (uint32_t i = 0; i < depth; i++) {
+        stack->has_unnamed |= !frames[i]->function->name;
+        stack->has_guessed |= frames[i]->guessed;
     }
+    return stack;
+}
+
+const CatalogStack *catalog_derive_stack(Catalog *catalog, const CatalogStack *from,
+                                         const CatalogFrame *const *frames, uint32_t depth) {
+    CatalogStack *stack = new_stack(catalog, frames, depth);
+    stack->id = from->id;
+    stack->truncated = from->truncated;
+    stack->has_guessed = from->has_guessed;
+    stack->unfolded = from->unfolded;
+    return stack;
+}
+
+const CatalogFrame *catalog_label_frame(Catalog *catalog, const char *label, const CatalogModule *module) {
+    CatalogFrame *frame = ARENA_NEW(&catalog->arena, CatalogFrame);
+    frame->function = intern_function(catalog, (CatalogFunction){.name = label, .label = label});
+    frame->module = module;
+    return frame;
+}
+
+static const void *make_stack(Catalog *catalog, int64_t id, const Cursor *row) {
+    catalog->stack_being_read.count = 0;
+    bool truncated = row && (!read_frames(catalog, cursor_str(row, 0)) || cursor_integer(row, 1));
     if (catalog->stack_being_read.count == 0) {
         vector_push(&catalog->stack_being_read, no_stack_frame(catalog));
     }
-    stack->index = catalog->stack_count++;
-    stack->depth = (uint32_t)catalog->stack_being_read.count;
-    if (catalog->filter) {
-        stack->depth =
-            catalog->filter(catalog->filter_context, catalog->stack_being_read.items, stack->depth);
-    }
-    stack->frames = arena_copy(&catalog->arena, (void *)catalog->stack_being_read.items,
-                               stack->depth * sizeof *stack->frames);
-    for (uint32_t i = 0; i < stack->depth; i++) {
-        stack->has_unnamed |= !stack->frames[i]->function->name;
-        stack->has_guessed |= stack->frames[i]->guessed;
-    }
-    return stack;
+    const CatalogFrame **frames = catalog->stack_being_read.items;
+    uint32_t depth =
+        catalog->tidy(catalog->filter_context, frames, (uint32_t)catalog->stack_being_read.count);
+    CatalogStack *stack = new_stack(catalog, frames, depth);
+    stack->id = row ? id : 0;
+    stack->truncated = truncated;
+    depth = catalog->fold(catalog->filter_context, frames, depth);
+    return depth < stack->depth ? catalog_derive_stack(catalog, stack, frames, depth) : stack;
 }
 
 const CatalogStack *catalog_stack(Catalog *catalog, int64_t id) {
     return look_up(catalog, &catalog->stacks, "SELECT frames, truncated FROM t_stack", make_stack, id);
 }
 
-Catalog *catalog_new(Trace *trace) {
+Catalog *catalog_new(Trace *trace, const Placeholders *placeholders) {
     Catalog *catalog = NEW(Catalog);
     catalog->trace = trace;
+    catalog->placeholders = placeholders;
     return catalog;
 }
 
-void catalog_filter_stacks(Catalog *catalog, CatalogStackFilter *filter, void *context) {
-    catalog->filter = filter;
+const Placeholders *catalog_placeholders(const Catalog *catalog) {
+    return catalog->placeholders;
+}
+
+void catalog_filter_stacks(Catalog *catalog, CatalogStackFilter *tidy, CatalogStackFilter *fold,
+                           void *context) {
+    catalog->tidy = tidy;
+    catalog->fold = fold;
     catalog->filter_context = context;
 }
 
@@ -335,6 +381,7 @@ void catalog_free(Catalog *catalog) {
                          &catalog->files,     &catalog->frames,  &catalog->stacks,  &catalog->probe_modules};
     for (size_t i = 0; i < COUNT_OF(lookups); i++) {
         cursor_close(&lookups[i]->row);
+        vector_free(&lookups[i]->small);
         int_map_free(&lookups[i]->made);
     }
     int_map_free(&catalog->first_threads);

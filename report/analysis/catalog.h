@@ -54,29 +54,47 @@ static inline unsigned catalog_frame_kind(const CatalogFrame *frame) {
     return frame->inlined ? FRAMES_INLINED : FRAMES_CALLED;
 }
 
-/* A row without a stack has a stack of one frame, labelled "(no stack)". */
-typedef struct {
+/* A row without a stack has a stack of one frame, a placeholder. */
+typedef struct CatalogStack CatalogStack;
+struct CatalogStack {
     uint32_t index;
     int64_t id;
     const CatalogFrame **frames; /* leaf first */
     uint32_t depth;              /* at least 1 */
     bool truncated, has_unnamed, has_guessed;
-} CatalogStack;
+    /* With the frames that the user folded; else this stack itself. It tells what a thread was really doing,
+     * as folding may change who is shown to have the time, and nothing else. */
+    const CatalogStack *unfolded;
+};
+
+/* What stands for a name that the trace lacks. */
+typedef struct {
+    const char *unknown, *no_stack, *no_symbols;
+} Placeholders;
 
 typedef struct Catalog Catalog;
 
-Catalog *catalog_new(Trace *trace);
+Catalog *catalog_new(Trace *trace, const Placeholders *placeholders);
+const Placeholders *catalog_placeholders(const Catalog *catalog);
 /* Accepts NULL. */
 void catalog_free(Catalog *catalog);
 
 /* Edits each stack's frames in place before it is first used, and returns how many are left: at least one. */
 typedef uint32_t CatalogStackFilter(void *context, const CatalogFrame **frames, uint32_t depth);
-void catalog_filter_stacks(Catalog *catalog, CatalogStackFilter *filter, void *context);
+/* What `tidy` takes out is gone, and what `fold` then takes out is still in `unfolded`. */
+void catalog_filter_stacks(Catalog *catalog, CatalogStackFilter *tidy, CatalogStackFilter *fold,
+                           void *context);
 
 /* These take the ids of the private tables, and never return NULL. */
 const CatalogProcess *catalog_process(Catalog *catalog, int64_t id);
 const CatalogThread *catalog_thread(Catalog *catalog, int64_t id);
 const CatalogStack *catalog_stack(Catalog *catalog, int64_t id);
+
+/* A frame that stands for something other than a function, such as a thread. `module` may be NULL. */
+const CatalogFrame *catalog_label_frame(Catalog *catalog, const char *label, const CatalogModule *module);
+/* A new stack like `from`, with a copy of these frames. */
+const CatalogStack *catalog_derive_stack(Catalog *catalog, const CatalogStack *from,
+                                         const CatalogFrame *const *frames, uint32_t depth);
 
 /* False for no call, and for a call of Sleep or the like that is inside no other kind of call. Scripts probe
  * those, and it says nothing about whether the thread had anything to do. */

@@ -16,6 +16,7 @@ struct ScopeState {
     IntMap threads, stacks, functions, excluded, folded; /* what was decided about each */
     ChosenCalls calls;
     InterpreterFolding folding;
+    SlicingEffects effects;
     bool has_calls, all_threads;
 };
 
@@ -89,14 +90,31 @@ static bool is_among(const Scope *scope, const StringList *patterns, IntMap *ver
     return *verdict == KEPT;
 }
 
+SlicingEffects *scope_effects(const Scope *scope) {
+    return &scope->state->effects;
+}
+
+bool scope_excludes_name(const Scope *scope, const char *module, const char *function) {
+    bool excludes = matches_one(scope, &scope->filters->excluded, (FunctionName){module, function, NULL});
+    scope->state->effects.has_excluded |= excludes;
+    return excludes;
+}
+
+bool scope_folds_name(const Scope *scope, const char *module, const char *function) {
+    bool folds = matches_one(scope, &scope->filters->folded, (FunctionName){module, function, NULL});
+    scope->state->effects.has_folded |= folds;
+    return folds;
+}
+
 static bool keeps_name(const Scope *scope, FunctionName function) {
     const Filters *filters = scope->filters;
     return (!filters->functions.count || matches_one(scope, &filters->functions, function)) &&
-           !matches_one(scope, &filters->excluded, function) && scope_keeps_module(scope, function.module);
+           scope_keeps_module(scope, function.module);
 }
 
 bool scope_keeps_name(const Scope *scope, const char *module, const char *function) {
-    return keeps_name(scope, (FunctionName){module, function, NULL});
+    return keeps_name(scope, (FunctionName){module, function, NULL}) &&
+           !scope_excludes_name(scope, module, function);
 }
 
 bool scope_keeps_function(Scope *scope, const CatalogFunction *function) {
@@ -130,9 +148,27 @@ bool scope_keeps_thread(Scope *scope, int64_t thread_id) {
     return *verdict == KEPT;
 }
 
+static bool any_is_excluded(const Scope *scope, const CatalogFrame *const *frames, uint32_t depth) {
+    for (uint32_t i = 0; scope->filters->excluded.count && i < depth; i++) {
+        if (is_among(scope, &scope->filters->excluded, &scope->state->excluded, frames[i]->function)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool scope_excludes_stack(Scope *scope, int64_t stack_id) {
+    if (!scope->filters->excluded.count || !stack_id) {
+        return false;
+    }
+    const CatalogStack *stack = catalog_stack(scope->catalog, stack_id)->unfolded;
+    bool excludes = any_is_excluded(scope, stack->frames, stack->depth);
+    scope->state->effects.has_excluded |= excludes;
+    return excludes;
+}
+
 bool scope_keeps_stack(Scope *scope, int64_t stack_id) {
-    const StringList *excluded = &scope->filters->excluded;
-    if (!chooses_names(scope->filters) && !excluded->count) {
+    if (!chooses_names(scope->filters) && !scope->filters->excluded.count) {
         return true;
     }
     uint64_t *verdict = int_map_slot(&scope->state->stacks, (uint64_t)stack_id);
@@ -142,11 +178,7 @@ bool scope_keeps_stack(Scope *scope, int64_t stack_id) {
         for (uint32_t i = 0; i < stack->depth && *verdict == DROPPED; i++) {
             *verdict = scope_keeps_function(scope, stack->frames[i]->function) ? KEPT : DROPPED;
         }
-        for (uint32_t i = 0; excluded->count && i < stack->depth && *verdict == KEPT; i++) {
-            *verdict = is_among(scope, excluded, &scope->state->excluded, stack->frames[i]->function)
-                           ? DROPPED
-                           : KEPT;
-        }
+        *verdict = *verdict == KEPT && scope_excludes_stack(scope, stack_id) ? DROPPED : *verdict;
     }
     return *verdict == KEPT;
 }
@@ -231,33 +263,39 @@ static void weight_in_scope(sqlite3_context *call, int count, sqlite3_value **ar
                                             sqlite3_value_int64(arguments[3])));
 }
 
-/* An excluded frame stays, so that its stack can still be told. If all frames are folded, the root stays. */
+/* A stack with an excluded frame stays whole, so that it can still be told. */
+static uint32_t fold_interpreter(void *context, const CatalogFrame **frames, uint32_t depth) {
+    Scope *scope = context;
+    return scope->filters->native || any_is_excluded(scope, frames, depth)
+               ? depth
+               : interpreter_frames_fold(&scope->state->folding, frames, depth);
+}
+
+/* If all frames are folded, the root stays. */
 static uint32_t fold_frames(void *context, const CatalogFrame **frames, uint32_t depth) {
     Scope *scope = context;
-    const Filters *filters = scope->filters;
-    depth = filters->native ? depth : interpreter_frames_fold(&scope->state->folding, frames, depth);
+    if (!scope->filters->folded.count) {
+        return depth;
+    }
     uint32_t kept = 0;
     for (uint32_t i = 0; i < depth; i++) {
-        const CatalogFunction *function = frames[i]->function;
-        if (!is_among(scope, &filters->folded, &scope->state->folded, function) ||
-            is_among(scope, &filters->excluded, &scope->state->excluded, function) ||
+        if (!is_among(scope, &scope->filters->folded, &scope->state->folded, frames[i]->function) ||
             (!kept && i + 1 == depth)) {
             frames[kept++] = frames[i];
         }
     }
+    scope->state->effects.has_folded |= kept < depth;
     return kept;
 }
 
-Scope *scope_open(const char *path, const Filters *filters, Error *error) {
-    Trace *trace = trace_open(path, error);
-    if (!trace) {
-        return NULL;
-    }
+Scope *scope_new(Trace *trace, const Filters *filters, const Placeholders *placeholders) {
     Scope *scope = NEW(Scope);
-    *scope =
-        (Scope){.trace = trace, .catalog = catalog_new(trace), .filters = filters, .state = NEW(ScopeState)};
+    *scope = (Scope){.trace = trace,
+                     .catalog = catalog_new(trace, placeholders),
+                     .filters = filters,
+                     .state = NEW(ScopeState)};
     scope->state->folding.scope = scope;
-    catalog_filter_stacks(scope->catalog, fold_frames, scope);
+    catalog_filter_stacks(scope->catalog, fold_interpreter, fold_frames, scope);
     for (int count = 3; count <= 4; count++) {
         sqlite3_create_function(trace_database(trace), "in_scope", count, SQLITE_UTF8 | SQLITE_DIRECTONLY,
                                 scope, in_scope, NULL, NULL);
@@ -266,11 +304,11 @@ Scope *scope_open(const char *path, const Filters *filters, Error *error) {
                             scope, weight_in_scope, NULL, NULL);
     scope->state->has_calls = filters->during || filters->call;
     scope->state->all_threads = filters->all_threads;
-    if (scope->state->has_calls && !chosen_calls_find(&scope->state->calls, scope, error)) {
-        scope_close(scope);
-        return NULL;
-    }
     return scope;
+}
+
+CallChoice scope_choose_calls(Scope *scope, Error *error) {
+    return scope->state->has_calls ? chosen_calls_find(&scope->state->calls, scope, error) : CHOICE_MADE;
 }
 
 void scope_narrow(Scope *scope, const Spans *spans, bool all_threads) {

@@ -38,14 +38,32 @@ typedef struct {
     ScopeState *state;
 } Scope;
 
-/* `filters` must outlive the scope. */
-Scope *scope_open(const char *path, const Filters *filters, Error *error);
+/* What came of `during` or `call`. */
+typedef enum {
+    CHOICE_MADE,
+    CHOICE_BAD_CONDITION, /* the probe language has said why, in the error */
+    CHOICE_NO_SUCH_CALL,
+    CHOICE_NOT_PROBED,
+    CHOICE_UNTIMED, /* its probes were refused, or see only entries */
+    CHOICE_BIASED   /* its kept calls are no fair sample (call_weights.h) */
+} CallChoice;
+
+/* The two steps of scope_open() in report/wording/open_scope.h. The scope takes over the trace. */
+Scope *scope_new(Trace *trace, const Filters *filters, const Placeholders *placeholders);
+CallChoice scope_choose_calls(Scope *scope, Error *error);
 /* Accepts NULL. */
 void scope_close(Scope *scope);
 
 /* From now on keeps only these spans, in place of any that `during` or `call` chose. With `all_threads`,
  * they are given for thread 0. */
 void scope_narrow(Scope *scope, const Spans *spans, bool all_threads);
+
+/* Whether `excluded` and `folded` have changed anything that was read so far. */
+typedef struct {
+    bool has_excluded, has_folded;
+} SlicingEffects;
+
+SlicingEffects *scope_effects(const Scope *scope);
 
 /* No filter is set. */
 bool scope_is_whole(const Scope *scope);
@@ -60,6 +78,10 @@ bool scope_keeps_time(const Scope *scope, int64_t thread_id, int64_t time_ns);
 bool scope_keeps_stack(Scope *scope, int64_t stack_id);
 /* Whether `modules` and `functions` match these names, of which either may be NULL. */
 bool scope_keeps_name(const Scope *scope, const char *module, const char *function);
+bool scope_excludes_stack(Scope *scope, int64_t stack_id);
+/* The same questions about a probed function. */
+bool scope_excludes_name(const Scope *scope, const char *module, const char *function);
+bool scope_folds_name(const Scope *scope, const char *module, const char *function);
 bool scope_keeps_module(const Scope *scope, const char *module);
 bool scope_keeps_function(Scope *scope, const CatalogFunction *function);
 /* How much of a span on that thread lies in the time range and the chosen calls. */

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "report/export/svg.h"
+#include "report/wording/open_scope.h"
 
 /* Adds the mean of the runs. One that cannot be read has had its warning from the diff. */
 static void add_side(CallTree *tree, const DiffRequest *request, int side, int series) {
@@ -14,8 +15,8 @@ static void add_side(CallTree *tree, const DiffRequest *request, int side, int s
         Error ignored;
         Scope *scope = scope_open(paths->items[i], &request->filters, &ignored);
         if (scope) {
-            Profile profile =
-                profile_load(scope, request->weight ? PROFILE_VALUES : PROFILE_CPU, request->weight);
+            Profile profile = profile_load_in_detail(scope, request->weight ? PROFILE_VALUES : PROFILE_CPU,
+                                                     request->weight, DETAIL_STACK);
             for (size_t entry = 0; request->weight && entry < profile.entries.count; entry++) {
                 profile.entries.items[entry].count = EXACT_AS_SAMPLES;
             }

@@ -53,7 +53,7 @@ void export_warn_about_sources(Export *export) {
             warn_about_source(export->remarks, export->scope, optional[i]);
         }
     }
-    Profile cpu = profile_load(export->scope, PROFILE_CPU, NULL);
+    Profile cpu = profile_load_in_detail(export->scope, PROFILE_CPU, NULL, DETAIL_STACK);
     warn_about_stacks(export->remarks, &cpu);
     profile_free(&cpu);
 }

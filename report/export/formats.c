@@ -1,7 +1,7 @@
 /* Every format of `sonde export`, and how one is run. */
-#include "report/analysis/stacks/aggregate_weights.h"
 #include "report/export/export.h"
 #include "report/wording/warnings.h"
+#include "report/wording/weight_refusals.h"
 
 const ExportFormat export_formats[] = {
     {"html", ".html", "Open it in a browser.", export_as_html, false, 300000},
@@ -28,6 +28,7 @@ bool export_run(const ExportFormat *format, Export *export, Error *error) {
                          trace_path(trace), source, format->name);
     }
     format->write(export);
+    warn_about_slicing(export->remarks, export->scope);
     if (!export->holds.size) {
         text_add(&export->holds, "nothing");
         table_warn(export->remarks, "%s",

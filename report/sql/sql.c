@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "report/table/shorten.h"
 #include "report/views/view.h"
+#include "report/wording/open_scope.h"
 #include "report/wording/warnings.h"
 #include "trace/store/reader.h"
 

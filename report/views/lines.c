@@ -170,7 +170,7 @@ static void warn_about_gaps(Listing *listing) {
 }
 
 bool view_lines(Report *report) {
-    Listing listing = {.report = report, .profile = report_profile(report)};
+    Listing listing = {.report = report, .profile = report_profile(report, DETAIL_STACK)};
     IntMap places = {0};
     for (size_t i = 0; i < listing.profile.entries.count; i++) {
         count_entry(&listing, &places, &listing.profile.entries.items[i]);

@@ -2,8 +2,9 @@
 
 #include "base/console.h"
 #include "base/thread.h"
-#include "report/analysis/stacks/aggregate_weights.h"
+#include "report/wording/open_scope.h"
 #include "report/wording/warnings.h"
+#include "report/wording/weight_refusals.h"
 
 static const char *describe_machine(RunFacts *run, Trace *trace) {
     Text text = {0};
@@ -40,6 +41,7 @@ static void collect_warnings(RunFacts *run, Scope *scope, const Profile *cpu, co
     if (run->from_kept_calls) {
         warn_about_kept_calls(table, scope);
     }
+    warn_about_slicing(table, scope);
     const StringList *warnings = table_warnings(table);
     for (size_t i = 0; i < warnings->count; i++) {
         vector_push(&run->warnings, arena_cstr(&run->arena, warnings->items[i]));
@@ -54,8 +56,9 @@ static bool read_run(RunFacts *run, const RunQuestion *question, Error *error) {
         return false;
     }
     Profile cpu = question->weight ? profile_load(scope, PROFILE_VALUES, question->weight)
-                  : trace_has_source(scope->trace, "samples") ? profile_load(scope, PROFILE_CPU, NULL)
-                                                              : (Profile){0};
+                  : trace_has_source(scope->trace, "samples")
+                      ? profile_load_in_detail(scope, PROFILE_CPU, NULL, DETAIL_STACK)
+                      : (Profile){0};
     run_facts_read(run, scope, &cpu, question);
     run->machine = describe_machine(run, scope->trace);
     collect_warnings(run, scope, &cpu, question);

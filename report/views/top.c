@@ -1,9 +1,7 @@
-/* `top`: where the time went, by function, module, file or tag, by process, thread or program, or by one of
- * each. */
-#include "base/map.h"
+/* `top`: where the time went, by any of the keys of group_keys.h. */
 #include "base/units.h"
 #include "report/analysis/stacks/tally.h"
-#include "report/views/view.h"
+#include "report/views/grouping.h"
 #include "report/wording/stack_words.h"
 #include "report/wording/warnings.h"
 #include "trace/store/format.h"
@@ -24,44 +22,34 @@ static int compare_inclusive_with_waits(const void *left, const void *right) {
 
 typedef struct {
     Tally tally;
-    TallyGroup task;     /* the key that says who ran; the tally's own group if there is only one */
     Profile main, waits; /* the first is of CPU time, or of a counter */
     bool has_waits;
 } Top;
 
-static void add_key_columns(Table *table, TallyGroup group, TallyGroup task) {
-    table_column(table, "function", group == BY_FUNCTION ? "Function" : NULL, COLUMN_FUNCTION);
-    table_column(table, "module", group == BY_FUNCTION || group == BY_MODULE ? "Module" : NULL, COLUMN_PLAIN);
-    if (task == BY_PROGRAM) {
-        table_column(table, "program", "Program", COLUMN_PLAIN);
-    } else if (tally_group_is_task(task)) {
-        table_column(table, "process", "Process", COLUMN_PLAIN);
-        table_column(table, "pid", "PID", COLUMN_PLAIN);
+static void add_key_columns(Table *table, const GroupKeys *keys) {
+    bool by_function = group_keys_have(keys, BY_FUNCTION);
+    table_column(table, "function", by_function ? "Function" : NULL, COLUMN_FUNCTION);
+    table_column(table, "module", by_function || group_keys_have(keys, BY_MODULE) ? "Module" : NULL,
+                 COLUMN_PLAIN);
+    table_owner_columns(table, keys, "name", "Name");
+    if (group_keys_have(keys, BY_FILE)) {
+        table_column(table, "file", "File", COLUMN_PLAIN);
     }
-    if (task == BY_THREAD) {
-        table_column(table, "tid", "TID", COLUMN_PLAIN);
-        table_column(table, "name", "Name", COLUMN_PLAIN);
-    }
-    if (group == BY_FILE || group == BY_TAG) {
-        table_column(table, tally_groups[group], group == BY_FILE ? "File" : "Tag", COLUMN_PLAIN);
+    if (group_keys_have(keys, BY_TAG)) {
+        table_column(table, "tag", "Tag", COLUMN_PLAIN);
     }
 }
 
-static void add_keys(Table *table, TallyGroup group, TallyGroup task, const TallyRow *row) {
-    table_text(table, group == BY_FUNCTION ? row->function->label : NULL);
-    table_text_or(table, row->module ? row->module->label : NULL, group == BY_MODULE ? "(no module)" : "-");
-    if (tally_group_is_task(task)) {
-        table_text(table, row->thread->process->name);
+static void add_keys(Table *table, const GroupKeys *keys, const TallyRow *row) {
+    table_text(table, row->function ? row->function->label : NULL);
+    table_text_or(table, row->module ? row->module->label : NULL,
+                  !row->function && group_keys_have(keys, BY_MODULE) ? "(no module)" : "-");
+    table_owner(table, keys, row->thread, row->cpu);
+    if (group_keys_have(keys, BY_FILE)) {
+        table_text_or(table, row->file, "(no source file)");
     }
-    if (task == BY_PROCESS || task == BY_THREAD) {
-        table_integer(table, row->thread->process->pid);
-    }
-    if (task == BY_THREAD) {
-        table_integer(table, row->thread->tid);
-        table_text(table, row->thread->name);
-    }
-    if (group == BY_FILE || group == BY_TAG) {
-        table_text_or(table, row->name, group == BY_FILE ? "(no source file)" : "(no tag)");
+    if (group_keys_have(keys, BY_TAG)) {
+        table_text_or(table, row->tag, "(no tag)");
     }
 }
 
@@ -79,7 +67,7 @@ static void add_columns(Table *table, const Top *top) {
     table_column(table, "last_ns", NULL, COLUMN_NS);
     table_column(table, "depth", NULL, COLUMN_COUNT);
     table_column(table, "version", NULL, COLUMN_PLAIN);
-    add_key_columns(table, top->tally.group, top->task);
+    add_key_columns(table, &top->tally.keys);
     if (top->tally.group == BY_FUNCTION) {
         table_inlined_columns(table);
     }
@@ -101,7 +89,7 @@ static void add_row(Table *table, const Top *top, const TallyRow *row) {
     table_known(table, is_sampled, row->last_ns);
     table_integer(table, row->depth);
     table_text(table, row->module ? row->module->version : NULL);
-    add_keys(table, top->tally.group, top->task, row);
+    add_keys(table, &top->tally.keys, row);
     if (top->tally.group == BY_FUNCTION) {
         table_inlined(table, row->frame_kinds);
     }
@@ -141,10 +129,7 @@ static void add_dispatchers(Report *report, Top *top) {
 
 static void add_title(Report *report, const Top *top) {
     const char *samples = arena_cstr(&report->arena, format_count((uint64_t)top->main.count).text);
-    const char *group = tally_groups[top->tally.group];
-    if (top->task != top->tally.group) {
-        group = arena_printf(&report->arena, "%s and %s", tally_groups[top->task], group);
-    }
+    const char *group = group_keys_in_words(&report->arena, &top->tally.keys, tally_groups);
     if (top->main.kind == PROFILE_VALUES) {
         report_title(report, "%s, by %s", report_weight(report, &top->main, top->main.weight), group);
     } else if (top->main.kind == PROFILE_COUNTER) {
@@ -158,7 +143,9 @@ static void add_title(Report *report, const Top *top) {
     } else {
         report_title(report, "%s of CPU in %s samples, by %s", format_duration(top->main.weight).text,
                      samples, group);
-        table_title(report->table, "Time off the CPU is not shown: waits were not recorded.");
+        table_title(report->table, "Time off the CPU is not shown: %s.",
+                    group_keys_have(&top->tally.keys, BY_CPU) ? "it is on no processor"
+                                                              : "waits were not recorded");
     }
 }
 
@@ -182,15 +169,26 @@ static void suggest_next(Report *report, const Top *top, const TallyRow *first) 
     }
 }
 
+/* A function has one module, so that key divides nothing further. */
+static bool is_by_function_alone(const Top *top) {
+    return (top->tally.keys.set & ~(1u << BY_MODULE)) == 1u << BY_FUNCTION;
+}
+
+static void add_overhead(Report *report, const Profile *cpu) {
+    Table *section = table_section(report->table, "overhead");
+    table_title(section, "Not counted above, with its share of all CPU time:");
+    table_column(section, "percent", "CPU%", COLUMN_PERCENT);
+    table_column(section, "cpu_ns", "CPU", COLUMN_NS);
+    table_column(section, "samples", NULL, COLUMN_COUNT);
+    table_column(section, "function", "Function", COLUMN_FUNCTION);
+    table_percent(section, cpu->overhead_weight, cpu->weight + cpu->overhead_weight);
+    table_integer(section, cpu->overhead_weight);
+    table_integer(section, cpu->overhead_count);
+    table_text(section, TRACE_OVERHEAD_FUNCTION);
+}
+
 static void add_rows(Report *report, Top *top) {
     add_title(report, top);
-    int64_t overhead = profile_probe_overhead(&top->main);
-    if (overhead > top->main.weight / 10) {
-        table_warn(report->table,
-                   "Probes took %.0f%% of this, in the row " TRACE_OVERHEAD_FUNCTION
-                   ", so the other shares are smaller than without them. Probe fewer short functions.",
-                   percent_of(overhead, top->main.weight));
-    }
     add_columns(report->table, top);
     tally_sort(&top->tally);
     for (size_t i = 0; i < top->tally.rows.count; i++) {
@@ -202,67 +200,49 @@ static void add_rows(Report *report, Top *top) {
             add_row(report->table, top, row);
         }
     }
-    if (top->task == BY_FUNCTION && !report->many && !report->request->sort &&
+    if (top->main.overhead_count && !report->many) {
+        add_overhead(report, &top->main);
+    }
+    if (is_by_function_alone(top) && !report->many && !report->request->sort &&
         !report->request->where.count) {
         add_dispatchers(report, top);
     }
 }
 
-/* A key that another implies is dropped: a function has one module, and a thread one process and program. */
-static bool parse_keys(Report *report, TallyGroup *group, TallyGroup *task) {
-    bool named[BY_PROGRAM + 1] = {0};
-    Str keys = str_from(report->request->group_by ? report->request->group_by : tally_groups[BY_FUNCTION]);
-    do {
-        int key =
-            report_group_key(report, arena_str(&report->arena, str_trim(str_next(&keys, ','))), tally_groups);
-        if (key < 0) {
-            return false;
+static TallyGroup main_key(const GroupKeys *keys) {
+    static const TallyGroup finest_first[] = {BY_FUNCTION, BY_FILE,    BY_MODULE, BY_TAG,
+                                              BY_THREAD,   BY_PROCESS, BY_PROGRAM};
+    for (size_t i = 0; i < COUNT_OF(finest_first); i++) {
+        if (group_keys_have(keys, finest_first[i])) {
+            return finest_first[i];
         }
-        named[key] = true;
-    } while (keys.size);
-    int stack_keys = (named[BY_FUNCTION] || named[BY_MODULE]) + named[BY_FILE] + named[BY_TAG];
-    if (stack_keys > 1) {
-        return error_usage(report->error, "--group-by takes one of function, module, file and tag, with one "
-                                          "of process, thread and program.");
     }
-    *group = named[BY_FUNCTION] ? BY_FUNCTION
-             : named[BY_MODULE] ? BY_MODULE
-             : named[BY_FILE]   ? BY_FILE
-                                : BY_TAG;
-    *task = named[BY_THREAD]    ? BY_THREAD
-            : named[BY_PROCESS] ? BY_PROCESS
-            : named[BY_PROGRAM] ? BY_PROGRAM
-                                : *group;
-    *group = stack_keys ? *group : *task;
-    return !report->request->weight || !tally_group_is_task(*task) ||
-           error_usage(report->error, "An aggregate is summed over all threads and processes, so --weight "
-                                      "cannot be grouped by them. Group by function, module, file or tag.");
+    return BY_CPU;
 }
 
 bool view_top(Report *report) {
-    TallyGroup group = BY_FUNCTION, task = BY_FUNCTION;
-    if (!parse_keys(report, &group, &task)) {
+    GroupKeys keys;
+    ProfileKind measure = report_measure(report);
+    if (!report_group_keys(report, tally_groups, &keys) || !group_keys_check(&keys, measure, report->error)) {
         return false;
     }
-    Tags *tags = group == BY_TAG ? tags_load(&report->request->tag_files, report->error) : NULL;
-    if (group == BY_TAG && !tags) {
+    Tags *tags =
+        group_keys_have(&keys, BY_TAG) ? tags_load(&report->request->tag_files, report->error) : NULL;
+    if (group_keys_have(&keys, BY_TAG) && !tags) {
         return false;
     }
-    Top top = {.tally = {.group = group, .tags = tags},
-               .task = task,
-               .main = report_profile(report),
-               .has_waits = !report->request->counter && !report->request->weight &&
+    ProfileDetail detail = group_keys_detail(&keys);
+    Top top = {.tally = {.group = main_key(&keys), .keys = keys, .tags = tags},
+               .main = report_profile(report, detail),
+               .has_waits = measure == PROFILE_CPU && detail != DETAIL_CPU &&
                             trace_has_source(report->trace, "waits")};
+    warn_about_cpus(report->table, &keys, &top.main);
     if (top.has_waits) {
         warn_about_source(report->table, report->scope, "waits");
-        top.waits = profile_load(report->scope, PROFILE_WAITS, NULL);
+        top.waits = profile_load_in_detail(report->scope, PROFILE_WAITS, NULL, detail);
     }
-    if (task != group) {
-        tally_add_for_each(&top.tally, task, &top.main, &top.waits);
-    } else {
-        tally_add(&top.tally, &top.main);
-        tally_add(&top.tally, &top.waits);
-    }
+    tally_add(&top.tally, &top.main);
+    tally_add(&top.tally, &top.waits);
     add_rows(report, &top);
     tally_free(&top.tally);
     profile_free(&top.main);

@@ -206,7 +206,7 @@ static bool show_tree(Report *report, Direction direction) {
     uint64_t levels = request->depth ? request->depth : direction == WHOLE_TREE ? UINT32_MAX : 1;
     Tree tree = {.report = report,
                  .direction = direction,
-                 .profile = report_profile(report),
+                 .profile = report_profile(report, DETAIL_STACK),
                  .most_levels = (uint32_t)MIN(levels, UINT32_MAX)};
     for (size_t i = 0; i < tree.profile.entries.count; i++) {
         add_entry(&tree, &tree.profile.entries.items[i]);

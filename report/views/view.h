@@ -47,7 +47,8 @@ typedef struct {
     bool (*run)(Report *report);
     /* In place of `run`, for a view whose rows compare the traces. */
     bool (*run_across)(const ReportRequest *request, const StringList *paths, Table *table, Error *error);
-    size_t rows; /* shown by default; 0 for the usual few */
+    size_t rows;          /* shown by default; 0 for the usual few */
+    bool shows_no_frames; /* though it reads stacks, so --fold means nothing to it */
 } View;
 
 /* Ends with an entry whose name is NULL. */
@@ -74,10 +75,9 @@ void report_next_function(Report *report, const CatalogFrame *frame);
 /* One word for cmd, PowerShell and sh: in double quotes where it needs them. A long C++ name becomes a
  * pattern. */
 const char *report_quote(Report *report, const char *word);
-/* The place of --group-by among `choices` (NULL-terminated; the first is the default), or -1 and an error. */
+/* The place of --group-by among `choices` (NULL-terminated; the first is the default), or -1 and an error.
+ * For a view whose keys cannot be combined; else see grouping.h. */
 int report_group(Report *report, const char *const *choices);
-/* The same for one of several keys. */
-int report_group_key(Report *report, const char *wanted, const char *const *choices);
 /* Ask before adding a row: past the limit, this counts it as omitted and gives false. */
 bool report_has_room(Report *report);
 /* Says that the rows name frames of a stack, for `events` events, so that its gaps are warned of. */
@@ -86,8 +86,10 @@ void report_names_stack(Report *report, int64_t stack_id, int64_t events);
 void table_cursor_cell(Table *table, const Cursor *row, int column);
 /* Adds the cursor's rows, up to the limit, to a table with as many columns; counts the rest. */
 void report_rows(Report *report, Cursor rows);
-/* The profile that --waits, --counter and --weight choose, with its warnings. Idle waits need --idle. */
-Profile report_profile(Report *report);
+/* What --waits, --counter and --weight choose to measure. */
+ProfileKind report_measure(const Report *report);
+/* Its profile, with its warnings. Idle waits need --idle. */
+Profile report_profile(Report *report, ProfileDetail detail);
 /* Those flags again, each after a space, for a next command. */
 const char *report_profile_flags(Report *report);
 /* "1.25 s of CPU", "30.0 ms of waits" or "1,200 CacheMisses". */

@@ -1,8 +1,8 @@
 /* What views call to build their tables: titles, next commands, rows and profiles. See view.h. */
-#include "base/suggest.h"
 #include "base/units.h"
 #include "report/table/quote.h"
 #include "report/table/shorten.h"
+#include "report/views/grouping.h"
 #include "report/views/view.h"
 #include "report/wording/scope_words.h"
 #include "report/wording/warnings.h"
@@ -62,24 +62,13 @@ void report_next_function(Report *report, const CatalogFrame *frame) {
 }
 
 int report_group(Report *report, const char *const *choices) {
-    return report_group_key(report, report->request->group_by ? report->request->group_by : choices[0],
-                            choices);
-}
-
-int report_group_key(Report *report, const char *wanted, const char *const *choices) {
-    Suggestions near = suggest_for(str_from(wanted));
-    for (int i = 0; choices[i]; i++) {
-        if (str_equal_nocase(str_from(wanted), str_from(choices[i]))) {
-            return i;
-        }
-        suggest_offer(&near, str_from(choices[i]));
-    }
-    error_usage(report->error, "this view cannot group by `%s`%s\n--group-by takes:", wanted,
-                suggest_phrase(&near));
-    for (int i = 0; choices[i]; i++) {
-        error_append(report->error, "%s %s", i ? "," : "", choices[i]);
-    }
-    return -1;
+    GroupKeys keys;
+    bool is_one =
+        report_group_keys(report, choices, &keys) &&
+        (keys.count == 1 ||
+         error_usage(report->error, "this view cannot group by `%s` and `%s` at once. Use one of them.",
+                     choices[keys.items[0]], choices[keys.items[1]]));
+    return is_one ? keys.items[0] : -1;
 }
 
 void table_cursor_cell(Table *table, const Cursor *row, int column) {
@@ -134,14 +123,20 @@ static void warn_about_counter(Report *report) {
     cursor_close(&names);
 }
 
-Profile report_profile(Report *report) {
+ProfileKind report_measure(const Report *report) {
     const ReportRequest *request = report->request;
-    ProfileKind kind = request->weight                   ? PROFILE_VALUES
-                       : request->counter                ? PROFILE_COUNTER
-                       : request->waits || request->idle ? PROFILE_WAITS
-                                                         : PROFILE_CPU;
+    return request->weight                   ? PROFILE_VALUES
+           : request->counter                ? PROFILE_COUNTER
+           : request->waits || request->idle ? PROFILE_WAITS
+                                             : PROFILE_CPU;
+}
+
+Profile report_profile(Report *report, ProfileDetail detail) {
+    const ReportRequest *request = report->request;
+    ProfileKind kind = report_measure(report);
     warn_about_source(report->table, report->scope, profile_source(kind));
-    Profile profile = profile_load(report->scope, kind, request->weight ? request->weight : request->counter);
+    Profile profile = profile_load_in_detail(report->scope, kind,
+                                             request->weight ? request->weight : request->counter, detail);
     if (profile.idle_weight && !request->idle) {
         table_warn(report->table, "%s of waits by idle threads are left out; --idle includes them.",
                    format_duration(profile.idle_weight).text);

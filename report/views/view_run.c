@@ -1,9 +1,10 @@
 /* Runs a view on one trace or many, and applies the flags that all views share. */
 #include "report/views/view.h"
 
-#include "report/analysis/stacks/aggregate_weights.h"
 #include "report/table/many.h"
+#include "report/wording/open_scope.h"
 #include "report/wording/warnings.h"
+#include "report/wording/weight_refusals.h"
 
 typedef struct {
     const View *view;
@@ -56,6 +57,8 @@ static bool run_on_trace(const void *context, const char *path, Table *table, Er
         table_not_recorded(table);
     }
     warn_about_stacks(table, &report.named_stacks);
+    scope_effects(scope)->has_folded &= !question->view->shows_no_frames;
+    warn_about_slicing(table, scope);
     if (table_row_count(table) == 0 || table_next_commands(table)->count == 0) {
         table_drop_next(table);
         bool script_may_know = scope->lacks_source && trace_has_source(scope->trace, "aggregates");

@@ -81,3 +81,16 @@ void warn_about_filters(Table *table, Scope *scope) {
                    format_duration(duration_ns).text);
     }
 }
+
+void warn_about_slicing(Table *table, const Scope *scope) {
+    static const char advice[] = "A name must match whole; * stands for any text.";
+    if (scope->filters->excluded.count && !scope_effects(scope)->has_excluded) {
+        table_warn(table,
+                   "--exclude changes nothing here: no stack or probe behind this result matches it. %s",
+                   advice);
+    }
+    if (scope->filters->folded.count && !scope_effects(scope)->has_folded) {
+        table_warn(table, "--fold changes nothing here: this result shows no frame that matches it. %s",
+                   advice);
+    }
+}

@@ -12,11 +12,13 @@
 bool warn_about_source(Table *table, Scope *scope, const char *source);
 /* Filters that match nothing in the trace, with the nearest names. */
 void warn_about_filters(Table *table, Scope *scope);
+/* After the work: that --exclude or --fold changed nothing in it. */
+void warn_about_slicing(Table *table, const Scope *scope);
 /* For rows that rest on single calls: "N of M", if the probes in the scope kept only some. */
 void warn_about_kept_calls(Table *table, Scope *scope);
 /* Functions too short to time, inlined copies that no probe sees, and folded functions. */
 void warn_about_probes(Table *table, const ProbeSet *set);
-/* Cut stacks, and the modules whose missing symbols matter. */
+/* Probes' overhead that was left out, cut stacks, and the modules whose missing symbols matter. */
 void warn_about_stacks(Table *table, const Profile *profile);
 
 #endif

@@ -1,6 +1,6 @@
 /* A .stacktags file, from its bytes to a match. */
 #include "base/decode.h"
-#include "report/analysis/stacks/tags.h"
+#include "report/tags/tags.h"
 #include "tests/support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "report/analysis/stacks/tags.h"
+#include "report/tags/tags.h"
 #include "tests/support/support.h"
 
 static Tags *tags_from(const char *text, Error *error) {

@@ -159,7 +159,7 @@ static void write_sample(Timeline *timeline, Block *block) {
                                              sample.truncated});
         return;
     }
-    trace_add_sample(writer, &(TraceSample){time_ns, length, thread, stack, 0, sample.stack_base});
+    trace_add_sample(writer, &(TraceSample){time_ns, length, thread, stack, .stack_base = sample.stack_base});
     note_pause(timeline, process, sample.stack_base,
                (Pause){time_ns, clamp_time(sample.paused_ns), .leaf = leaf});
     if (sample.ready_ns >= SHORTEST_READY_NS) { /* as the kernel's sampler has it: a wait with no length */

@@ -64,7 +64,9 @@ void trace_add_sample(TraceWriter *writer, const TraceSample *sample) {
     row_id(row, sample->stack);
     row_id(row, sample->stack_base);
     row_id(row, sample->call);
+    row_number(row, sample->has_cpu ? sample->cpu : TRACE_UNKNOWN);
     row_end(row);
+    sample_totals_add(&writer->sample_totals, sample, &writer->tables[TABLE_SAMPLE_TOTAL]);
 }
 
 void trace_add_wait(TraceWriter *writer, const TraceWait *wait) {

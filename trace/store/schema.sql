@@ -51,7 +51,11 @@ CREATE TABLE t_call(id INTEGER PRIMARY KEY, probe_id, thread_id, start_ns, durat
                     skips_callers);
 
 -- stack_base tells one fiber of a thread from another; null where the source does not know it.
-CREATE TABLE t_sample(time_ns, thread_id, weight_ns, stack_id INTEGER, stack_base, call_id INTEGER);
+CREATE TABLE t_sample(time_ns, thread_id, weight_ns, stack_id INTEGER, stack_base, call_id INTEGER, cpu);
+-- All of t_sample again, summed by stack, or else empty. Several rows may have one stack. Bit N of thread_bits
+-- is the thread whose id is 64 * thread_word + N. squares is the sum of each weight squared.
+CREATE TABLE t_sample_total(stack_id INTEGER, thread_word, thread_bits, samples, weight_ns, squares, first_ns,
+                            last_ns);
 -- ready_ns is how long the thread, once woken, waited for a CPU; duration_ns does not include it.
 -- unfinished: --locks saw it still under way at the end, when holder_thread_id had the object.
 CREATE TABLE t_wait(thread_id, start_ns, duration_ns, ready_ns, reason, stack_id INTEGER, waker_thread_id,
@@ -132,7 +136,7 @@ LEFT JOIN t_process p ON p.id = t.process_id;
 
 CREATE VIEW samples AS
 SELECT x.time_ns, p.pid, t.tid, p.name AS process, m.name AS module, n.name AS function, x.weight_ns,
-       x.stack_id, x.call_id
+       x.stack_id, x.call_id, x.cpu
 FROM t_sample x LEFT JOIN t_thread t ON t.id = x.thread_id LEFT JOIN t_process p ON p.id = t.process_id
 LEFT JOIN t_stack s ON s.id = x.stack_id LEFT JOIN t_frame f ON f.id = s.leaf_id
 LEFT JOIN t_module m ON m.id = f.module_id LEFT JOIN t_function n ON n.id = f.function_id;

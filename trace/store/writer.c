@@ -29,7 +29,8 @@ static const struct {
     [TABLE_STACK] = {"t_stack", 4},
     [TABLE_PROBE] = {"t_probe", 30},
     [TABLE_CALL] = {"t_call", 14},
-    [TABLE_SAMPLE] = {"t_sample", 6},
+    [TABLE_SAMPLE] = {"t_sample", 7},
+    [TABLE_SAMPLE_TOTAL] = {"t_sample_total", 8},
     [TABLE_WAIT] = {"t_wait", 14},
     [TABLE_FILE_IO] = {"t_file_io", 10},
     [TABLE_DISK_IO] = {"t_disk_io", 11},
@@ -145,6 +146,7 @@ void trace_writer_abandon(TraceWriter *writer) {
     free(writer->frame_cache);
     text_free(&writer->scratch);
     event_forms_free(&writer->forms);
+    sample_totals_free(&writer->sample_totals);
     text_free(&writer->sink.failure);
     arena_free(&writer->arena);
     free(writer);
@@ -163,6 +165,7 @@ sqlite3 *trace_writer_database(TraceWriter *writer) {
 }
 
 bool trace_writer_finish(TraceWriter *writer, SymbolSearch *search, Error *error) {
+    sample_totals_finish(&writer->sample_totals, &writer->tables[TABLE_SAMPLE_TOTAL]);
     trace_writer_database(writer);
     Error naming;
     if (search && !writer->sink.failure.size && !trace_symbolize(writer->sink.database, search, &naming)) {

@@ -128,6 +128,8 @@ typedef struct {
     int64_t time_ns, weight_ns;
     TraceId thread, stack, call;
     uint64_t stack_base; /* 0: unknown */
+    uint16_t cpu;
+    bool has_cpu;
 } TraceSample;
 
 typedef struct {

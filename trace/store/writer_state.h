@@ -7,6 +7,7 @@
 #include "trace/store/code_ranges.h"
 #include "trace/store/event_forms.h"
 #include "trace/store/row_stream.h"
+#include "trace/store/sample_totals.h"
 
 typedef enum {
     TABLE_META,
@@ -23,6 +24,7 @@ typedef enum {
     TABLE_PROBE,
     TABLE_CALL,
     TABLE_SAMPLE,
+    TABLE_SAMPLE_TOTAL,
     TABLE_WAIT,
     TABLE_OBJECT,
     TABLE_FILE_IO,
@@ -84,6 +86,7 @@ struct TraceWriter {
     uint64_t lost_events;
     TraceId call_count;
     EventForms forms;
+    SampleTotals sample_totals;
 
     Lifetimes processes, threads;
     VECTOR(ProcessState) process_states; /* by TraceId; item 0 is the kernel */

@@ -65,12 +65,12 @@ static CallChain heaviest_chain(const PathTree *tree, const PathNode *callee) {
  */
 static int64_t add_profile(CallParts *parts, Scope *scope, PartKind kind, int64_t room_ns) {
     Profile profile = profile_load(scope, kind == PART_CPU ? PROFILE_CPU : PROFILE_WAITS, NULL);
-    int64_t weight = profile.weight - profile_probe_overhead(&profile); /* which the wall time is without */
+    int64_t weight = profile.weight;
     double scale = weight > room_ns ? (double)room_ns / (double)weight : 1;
     PathTree tree = {0};
     for (size_t i = 0; i < profile.entries.count; i++) {
         const ProfileEntry *entry = &profile.entries.items[i];
-        if (entry->weight == 0 || stack_is_probe_overhead(entry->stack)) {
+        if (entry->weight == 0) {
             continue;
         }
         uint32_t length = frames_within(parts, entry->stack);

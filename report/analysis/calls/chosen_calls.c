@@ -1,12 +1,9 @@
 #include "report/analysis/calls/chosen_calls.h"
 
-#include "base/suggest.h"
 #include "probes/compile/during.h"
 #include "probes/language/function_name.h"
 #include "report/analysis/calls/probe_times.h"
 #include "report/analysis/events/activities.h"
-
-#include <inttypes.h>
 
 #define SELECT_CALLS                                                                                         \
     "SELECT probe_id, thread_id, start_ns, duration_ns, overhead_ns, fields, id, weight FROM t_call "
@@ -25,7 +22,7 @@ static void choose(Scope *scope, ChosenCalls *chosen, const Cursor *call, bool i
     }
 }
 
-static bool find_one_call(Scope *scope, ChosenCalls *chosen, Error *error) {
+static CallChoice find_one_call(Scope *scope, ChosenCalls *chosen) {
     uint64_t id = scope->filters->call;
     for (Cursor call = trace_select(scope->trace, SELECT_CALLS "WHERE id = %lld", (long long)id);
          cursor_next(&call);) {
@@ -35,15 +32,7 @@ static bool find_one_call(Scope *scope, ChosenCalls *chosen, Error *error) {
                1);
         scope->matching_calls++;
     }
-    return scope->matching_calls ||
-           error_set(error, "%s has no call %" PRIu64 ".\n`sonde report calls` lists their ids.",
-                     trace_path(scope->trace), id);
-}
-
-/* The function in "MODULE!FUNCTION if ...". */
-static Str function_named(const char *probe) {
-    Str rest = str_trim(str_from(probe)), name = str_next(&rest, ' '), module = str_next(&name, '!');
-    return name.size ? name : module;
+    return scope->matching_calls ? CHOICE_MADE : CHOICE_NO_SUCH_CALL;
 }
 
 static uint64_t function_key(const char *module, Str name, Str parameters) {
@@ -85,15 +74,12 @@ static bool add_probe(Scope *scope, ChosenCalls *chosen, const CallFilter *filte
     return by_stack || keeping != KEPT_BIASED;
 }
 
-static bool find_probes(Scope *scope, ChosenCalls *chosen, const CallFilter *filter, IntMap *probes,
-                        Error *error) {
-    Suggestions near = suggest_for(function_named(scope->filters->during));
+static CallChoice find_probes(Scope *scope, ChosenCalls *chosen, const CallFilter *filter, IntMap *probes) {
     bool any_named = false, is_supported = true;
     for (Cursor row =
              trace_select(scope->trace, "SELECT id, function, kept, calls, status = 'active', " SQL_KEEPING
                                         ", unmatched, " SQL_IS_PARTIAL " FROM t_probe");
          cursor_next(&row);) {
-        suggest_offer(&near, cursor_str(&row, FUNCTION));
         Str module = str_from(catalog_probe_module(scope->catalog, cursor_integer(&row, 0)));
         if (call_filter_names(filter, module, cursor_str(&row, FUNCTION))) {
             any_named = true;
@@ -101,33 +87,18 @@ static bool find_probes(Scope *scope, ChosenCalls *chosen, const CallFilter *fil
                 !cursor_integer(&row, IS_ACTIVE) || add_probe(scope, chosen, filter, &row, probes);
         }
     }
-    if (!is_supported) {
-        return error_set(
-            error,
-            "%s has format 1, which past a limit kept only the first and the slowest calls of "
-            "`%.*s`, so it cannot say when the others ran.\nUse --during with no condition and no "
-            "--all-threads, or --call ID, or record again.",
-            trace_path(scope->trace), STR_ARG(near.wanted));
-    }
-    if (!any_named) {
-        return error_set(
-            error,
-            "--during needs a probed function, and `%.*s` was not probed in %s%s\n"
-            "`sonde report probes` lists those that were. For any function on a stack, use --function.",
-            STR_ARG(near.wanted), trace_path(scope->trace), suggest_phrase(&near));
-    }
-    return probes->count ||
-           error_set(error,
-                     "--during needs timed calls, and `%.*s` was refused or probed at entry only.\n"
-                     "`sonde report probes` says why. Probe its caller instead.",
-                     STR_ARG(near.wanted));
+    return !is_supported   ? CHOICE_BIASED
+           : !any_named    ? CHOICE_NOT_PROBED
+           : probes->count ? CHOICE_MADE
+                           : CHOICE_UNTIMED;
 }
 
-static bool find_matching_calls(Scope *scope, ChosenCalls *chosen, Error *error) {
+static CallChoice find_matching_calls(Scope *scope, ChosenCalls *chosen, Error *error) {
     CallFilter *filter = call_filter_open(str_trim(str_from(scope->filters->during)), error);
     IntMap probes = {0};
-    bool found = filter && find_probes(scope, chosen, filter, &probes, error);
-    for (Cursor call = found ? trace_select(scope->trace, SELECT_CALLS) : (Cursor){0}; cursor_next(&call);) {
+    CallChoice choice = filter ? find_probes(scope, chosen, filter, &probes) : CHOICE_BAD_CONDITION;
+    for (Cursor call = choice == CHOICE_MADE ? trace_select(scope->trace, SELECT_CALLS) : (Cursor){0};
+         cursor_next(&call);) {
         uint64_t counting = int_map_get(&probes, (uint64_t)cursor_integer(&call, PROBE));
         if (counting &&
             (!call_filter_has_condition(filter) ||
@@ -137,10 +108,10 @@ static bool find_matching_calls(Scope *scope, ChosenCalls *chosen, Error *error)
             amount_add(&scope->matching_calls, counting == BY_WEIGHT ? cursor_weight(&call, WEIGHT) : 0);
         }
     }
-    found = found && call_filter_check(filter, error);
+    choice = choice == CHOICE_MADE && !call_filter_check(filter, error) ? CHOICE_BAD_CONDITION : choice;
     int_map_free(&probes);
     call_filter_close(filter);
-    return found;
+    return choice;
 }
 
 /* The activities that "NAME [if CONDITION]" names, unless that is a probe's name. */
@@ -152,8 +123,8 @@ static EventActivities named_activities(Scope *scope, const char *condition, Are
     return is_probe ? (EventActivities){0} : activities_find(scope, str_from(name), arena);
 }
 
-static bool choose_activities(Scope *scope, ChosenCalls *chosen, const EventActivities *activities,
-                              Str as_probe, Error *error) {
+static CallChoice choose_activities(Scope *scope, ChosenCalls *chosen, const EventActivities *activities,
+                                    Str as_probe, Error *error) {
     CallFilter *filter = call_filter_open(as_probe, error);
     for (size_t i = 0; filter && i < activities->count; i++) {
         const EventActivity *activity = &activities->items[i];
@@ -168,28 +139,29 @@ static bool choose_activities(Scope *scope, ChosenCalls *chosen, const EventActi
     scope->kept_calls = scope->counted_calls = (int64_t)activities->count;
     bool found = filter && call_filter_check(filter, error);
     call_filter_close(filter);
-    return found;
+    return found ? CHOICE_MADE : CHOICE_BAD_CONDITION;
 }
 
-static bool find_during(Scope *scope, ChosenCalls *chosen, Error *error) {
+static CallChoice find_during(Scope *scope, ChosenCalls *chosen, Error *error) {
     Arena arena = {0};
     const char *during = scope->filters->during, *condition = strstr(during, " if ");
     condition = condition ? condition : during + strlen(during);
     EventActivities activities = named_activities(scope, condition, &arena);
-    bool found = activities.count
-                     ? choose_activities(scope, chosen, &activities,
-                                         str_from(arena_printf(&arena, "activity%s", condition)), error)
-                     : find_matching_calls(scope, chosen, error);
+    CallChoice choice =
+        activities.count ? choose_activities(scope, chosen, &activities,
+                                             str_from(arena_printf(&arena, "activity%s", condition)), error)
+                         : find_matching_calls(scope, chosen, error);
     vector_free(&activities);
     arena_free(&arena);
-    return found;
+    return choice;
 }
 
-bool chosen_calls_find(ChosenCalls *chosen, Scope *scope, Error *error) {
-    bool found = (scope->filters->call ? find_one_call : find_during)(scope, chosen, error);
+CallChoice chosen_calls_find(ChosenCalls *chosen, Scope *scope, Error *error) {
+    CallChoice choice =
+        scope->filters->call ? find_one_call(scope, chosen) : find_during(scope, chosen, error);
     spans_seal(&chosen->spans);
     scope->during_reads_stacks = chosen->functions.count;
-    return trace_ok(scope->trace, error) && found;
+    return choice;
 }
 
 bool chosen_calls_are_on_stack(ChosenCalls *chosen, Catalog *catalog, int64_t stack_id) {
@@ -199,7 +171,7 @@ bool chosen_calls_are_on_stack(ChosenCalls *chosen, Catalog *catalog, int64_t st
     }
     uint64_t *verdict = int_map_slot(&chosen->stacks, (uint64_t)stack_id);
     if (*verdict == UNDECIDED) {
-        const CatalogStack *stack = catalog_stack(catalog, stack_id);
+        const CatalogStack *stack = catalog_stack(catalog, stack_id)->unfolded;
         *verdict = ABSENT;
         for (uint32_t i = 0; i < stack->depth && *verdict == ABSENT; i++) {
             const CatalogFrame *frame = stack->frames[i];

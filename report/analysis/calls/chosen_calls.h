@@ -18,7 +18,7 @@ typedef struct {
 } ChosenCalls;
 
 /* Also fills in the scope's counts of calls. */
-bool chosen_calls_find(ChosenCalls *chosen, Scope *scope, Error *error);
+CallChoice chosen_calls_find(ChosenCalls *chosen, Scope *scope, Error *error);
 /* Whether the stack shows that it lies in a chosen call. */
 bool chosen_calls_are_on_stack(ChosenCalls *chosen, Catalog *catalog, int64_t stack_id);
 /* Leaves it empty. */

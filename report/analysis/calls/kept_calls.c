@@ -62,9 +62,13 @@ static bool read_call(KeptCall *call) {
     return true;
 }
 
+static bool is_excluded(const KeptCall *call) {
+    return call->scope->filters->excluded.count && scope_excludes_stack(call->scope, kept_call_stack(call));
+}
+
 bool kept_call_next(KeptCall *call) {
     while (cursor_next(&call->row)) {
-        if (read_call(call) && call->weight) {
+        if (read_call(call) && call->weight && !is_excluded(call)) {
             return true;
         }
     }

@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
     RunFacts *run;
+    const char *no_symbols;
     IntMap places;           /* from a kind and a function to its figure, counted from 1 */
     VECTOR(Counted) counted; /* for each figure */
 } FigureSums;
@@ -31,18 +32,20 @@ static size_t figure_for(FigureSums *sums, FigureKind kind, const CatalogFunctio
     uint64_t *place = int_map_slot(&sums->places, identity << 8 | (uint64_t)kind << 1 | !function->name);
     if (!*place) {
         Arena *arena = &sums->run->arena;
-        vector_push(&sums->run->figures,
-                    (Figure){.kind = kind,
-                             .module = arena_str(arena, str_from(catalog_module_name(function))),
-                             .function = function->name ? arena_cstr(arena, function->label) : "(no symbols)",
-                             .depth = UINT32_MAX});
+        vector_push(
+            &sums->run->figures,
+            (Figure){.kind = kind,
+                     .module = arena_str(arena, str_from(catalog_module_name(function))),
+                     .function = function->name ? arena_cstr(arena, function->label) : sums->no_symbols,
+                     .depth = UINT32_MAX});
         vector_push(&sums->counted, (Counted){.last_entry = SIZE_MAX});
         *place = sums->run->figures.count;
     }
     return *place - 1;
 }
 
-static bool is_loading(const CatalogStack *stack) {
+static bool is_loading(const CatalogStack *folded) {
+    const CatalogStack *stack = folded->unfolded;
     bool in_loader = false;
     for (uint32_t at = stack->depth; at-- > 0;) {
         const CatalogFunction *function = stack->frames[at]->function;
@@ -115,7 +118,7 @@ void run_add_function_figures(RunFacts *run, Scope *scope, const Profile *cpu, b
     if (!run->has_samples) {
         return;
     }
-    FigureSums sums = {.run = run};
+    FigureSums sums = {.run = run, .no_symbols = catalog_placeholders(scope->catalog)->no_symbols};
     add_whole(&sums, cpu);
     if (by_function) {
         add_profile(&sums, cpu, FIGURE_SELF);

@@ -34,7 +34,8 @@ static Cursor select_counter_samples(Trace *trace, const char *wanted) {
 
 static Cursor select_events(Trace *trace, ProfileKind kind, const char *counter) {
     if (kind == PROFILE_CPU) {
-        return trace_select(trace, "SELECT time_ns, weight_ns, thread_id, stack_id, call_id FROM t_sample");
+        return trace_select(trace,
+                            "SELECT time_ns, weight_ns, thread_id, stack_id, call_id, cpu FROM t_sample");
     }
     if (kind == PROFILE_WAITS) {
         return trace_select(trace,
@@ -130,7 +131,10 @@ void profile_each(Scope *scope, ProfileKind kind, const char *counter, ProfileVi
                               .thread_id = cursor_integer(&row, 2),
                               .stack_id = cursor_integer(&row, 3),
                               .call_id = cursor_integer(&row, 4),
-                              .reason = kind == PROFILE_WAITS ? cursor_text(&row, 5) : NULL};
+                              .reason = kind == PROFILE_WAITS ? cursor_text(&row, 5) : NULL,
+                              .cpu = kind != PROFILE_CPU || cursor_is_null(&row, 5)
+                                         ? CPU_UNKNOWN
+                                         : (uint16_t)cursor_integer(&row, 5)};
         event.duration_ns = kind == PROFILE_WAITS ? event.weight : 0;
         if (kind != PROFILE_WAITS && !is_whole) {
             event.weight = weighted(fitted_weight(&room, &event),
@@ -152,10 +156,11 @@ enum { BATCH = 256 };
 typedef struct {
     Profile profile;
     Catalog *catalog;
+    ProfileDetail detail;
     uint32_t *places; /* a hash table of entries' places, counted from 1: a sixth the size of an IntMap */
     size_t place_count;
     ProfileEvent events[BATCH];
-    uint64_t keys[BATCH]; /* a thread, a stack and, in the lowest bit, idleness */
+    uint64_t keys[BATCH]; /* the lowest bit is idleness */
     size_t batched;
 } ProfileBuilder;
 
@@ -189,6 +194,7 @@ static size_t place_of(ProfileBuilder *builder, const ProfileEvent *event, uint6
                     (ProfileEntry){.stack = catalog_stack(builder->catalog, event->stack_id),
                                    .thread = catalog_thread(builder->catalog, event->thread_id),
                                    .first_ns = event->time_ns,
+                                   .cpu = event->cpu,
                                    .idle = key & 1,
                                    .key = key});
         *place = (uint32_t)builder->profile.entries.count;
@@ -201,6 +207,7 @@ static void add_to_entry(Profile *profile, ProfileEntry *entry, const ProfileEve
     int64_t weight = MIN(event->weight, TRACE_LARGEST_AMOUNT - profile->weight);
     entry->weight += weight;
     entry->count++;
+    entry->thread_bits |= UINT64_C(1) << (uint64_t)event->thread_id % 64;
     entry->squares += (double)weight * (double)weight;
     entry->first_ns = MIN(entry->first_ns, event->time_ns);
     entry->last_ns = MAX(entry->last_ns, event->time_ns + event->duration_ns);
@@ -227,8 +234,10 @@ static void add_event(void *context, const ProfileEvent *event) {
                 wait_is_idle(catalog_thread(builder->catalog, event->thread_id),
                              catalog_stack(builder->catalog, event->stack_id), event->reason,
                              catalog_call_is_work(builder->catalog, event->call_id));
-    builder->keys[builder->batched] =
-        (uint64_t)event->thread_id << 33 | (uint64_t)(uint32_t)event->stack_id << 1 | idle;
+    uint64_t owner = (uint64_t)event->thread_id / (builder->detail == DETAIL_STACK ? 64 : 1);
+    uint64_t key = owner << 32 | (uint32_t)event->stack_id;
+    key = builder->detail == DETAIL_CPU ? hash_mix(key, (uint64_t)event->cpu) : key;
+    builder->keys[builder->batched] = key << 1 | idle;
     builder->events[builder->batched++] = *event;
     if (builder->batched == BATCH) {
         add_batch(builder);
@@ -246,30 +255,80 @@ static void count_folded_samples(Profile *profile, int64_t count_ns) {
     }
 }
 
-Profile profile_load(Scope *scope, ProfileKind kind, const char *counter) {
+/* False if the trace has no totals, as none of format 1 has. */
+static bool load_totals(Scope *scope, Profile *profile) {
+    enum { STACK, THREAD_WORD, THREAD_BITS, SAMPLES, WEIGHT, SQUARES, FIRST, LAST };
+    bool has_totals = false;
+    for (Cursor row =
+             trace_select(scope->trace, "SELECT stack_id, thread_word, thread_bits, samples, weight_ns, "
+                                        "squares, first_ns, last_ns FROM t_sample_total");
+         cursor_next(&row); has_totals = true) {
+        int64_t stack_id = cursor_integer(&row, STACK);
+        uint64_t bits = (uint64_t)cursor_integer(&row, THREAD_BITS);
+        if (!bits || !scope_keeps_stack(scope, stack_id)) {
+            continue;
+        }
+        int64_t thread_id = (int64_t)(uint32_t)cursor_integer(&row, THREAD_WORD) * 64 + __builtin_ctzll(bits);
+        ProfileEntry entry = {
+            .stack = catalog_stack(scope->catalog, stack_id),
+            .thread = catalog_thread(scope->catalog, thread_id),
+            .thread_bits = bits,
+            .weight = MIN(cursor_amount(&row, WEIGHT), TRACE_LARGEST_AMOUNT - profile->weight),
+            .count = MIN(cursor_amount(&row, SAMPLES), TRACE_LARGEST_AMOUNT - profile->count),
+            .squares = cursor_real(&row, SQUARES),
+            .first_ns = cursor_amount(&row, FIRST),
+            .last_ns = cursor_amount(&row, LAST),
+            .cpu = CPU_UNKNOWN};
+        vector_push(&profile->entries, entry);
+        profile->weight += entry.weight;
+        profile->count += entry.count;
+    }
+    return has_totals;
+}
+
+static void set_overhead_apart(Profile *profile) {
+    size_t kept = 0;
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        const ProfileEntry *entry = &profile->entries.items[i];
+        if (stack_is_probe_overhead(entry->stack)) {
+            profile->overhead_weight += entry->weight;
+            profile->overhead_count += entry->count;
+        } else {
+            profile->entries.items[kept++] = *entry;
+        }
+    }
+    profile->entries.count = kept;
+    profile->weight -= profile->overhead_weight;
+    profile->count -= profile->overhead_count;
+}
+
+Profile profile_load_in_detail(Scope *scope, ProfileKind kind, const char *counter, ProfileDetail detail) {
     ProfileBuilder builder = {.profile = {.kind = kind, .unit = unit_of(scope->trace, kind, counter)},
-                              .catalog = scope->catalog};
-    profile_each(scope, kind, counter, add_event, &builder);
-    add_batch(&builder);
-    free(builder.places);
-    int64_t count_ns = kind == PROFILE_CPU ? folded_count_ns(scope->trace) : 0;
-    if (count_ns) {
-        count_folded_samples(&builder.profile, count_ns);
+                              .catalog = scope->catalog,
+                              .detail = detail};
+    bool totals_serve =
+        kind == PROFILE_CPU && detail == DETAIL_STACK && !scope_limits_threads_or_times(scope);
+    if (!totals_serve || !load_totals(scope, &builder.profile)) {
+        profile_each(scope, kind, counter, add_event, &builder);
+        add_batch(&builder);
+        free(builder.places);
+    }
+    if (kind == PROFILE_CPU) {
+        int64_t count_ns = folded_count_ns(scope->trace);
+        if (count_ns) {
+            count_folded_samples(&builder.profile, count_ns);
+        }
+        set_overhead_apart(&builder.profile);
     }
     return builder.profile;
 }
 
-int64_t profile_probe_overhead(const Profile *profile) {
-    int64_t weight = 0;
-    for (size_t i = 0; i < profile->entries.count; i++) {
-        weight +=
-            stack_is_probe_overhead(profile->entries.items[i].stack) ? profile->entries.items[i].weight : 0;
-    }
-    return weight;
+Profile profile_load(Scope *scope, ProfileKind kind, const char *counter) {
+    return profile_load_in_detail(scope, kind, counter, DETAIL_THREAD);
 }
 
 bool stack_is_probe_overhead(const CatalogStack *stack) {
-    return strcmp(stack->frames[0]->function->label, TRACE_OVERHEAD_FUNCTION) == 0;
+    return strcmp(stack->unfolded->frames[0]->function->label, TRACE_OVERHEAD_FUNCTION) == 0;
 }
 
 void profile_drop_idle(Profile *profile) {

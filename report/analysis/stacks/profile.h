@@ -8,18 +8,29 @@ typedef enum {
     PROFILE_CPU,     /* weights are ns */
     PROFILE_WAITS,   /* weights are the ns of each wait that lie in the scope */
     PROFILE_COUNTER, /* weights are events of one hardware counter */
-    PROFILE_VALUES,  /* weights are values of a script's aggregate (aggregate_weights.h) */
+    PROFILE_VALUES,  /* weights are values of a script's aggregate */
     PROFILE_EVENTS   /* weights count calls, file operations and the like; not from profile_load() */
 } ProfileKind;
 
 typedef enum { WEIGHT_NS, WEIGHT_BYTES, WEIGHT_COUNT } WeightUnit;
 
+/* What keeps the entries of one stack apart. The coarsest is much the quickest on a large trace. */
+typedef enum {
+    DETAIL_STACK, /* an entry may have several threads, of any processes */
+    DETAIL_THREAD,
+    DETAIL_CPU /* the thread and the processor */
+} ProfileDetail;
+
+enum { CPU_UNKNOWN = -1 };
+
 typedef struct {
     const CatalogStack *stack;
     const CatalogThread *thread;
+    uint64_t thread_bits; /* its threads' ids modulo 64; the rest of each id is as in `thread` */
     int64_t weight, count;
     double squares; /* the sum of its rows' weights squared */
     int64_t first_ns, last_ns;
+    int32_t cpu;  /* for DETAIL_CPU */
     bool idle;    /* waits of a thread that had nothing to do (idle.h) */
     uint64_t key; /* profile_load()'s own */
 } ProfileEntry;
@@ -30,14 +41,18 @@ typedef struct {
     int64_t weight, count; /* of all entries */
     int64_t idle_weight;   /* the part of `weight` that is idle */
     WeightUnit unit;
+    /* Samples in Sonde's own code. They are in no entry and no other total, so shares are of the program's
+     * time. */
+    int64_t overhead_weight, overhead_count;
 } Profile;
 
 /* `counter` is the name for PROFILE_COUNTER or PROFILE_VALUES, else NULL. Ask trace_ok() afterwards. */
+Profile profile_load_in_detail(Scope *scope, ProfileKind kind, const char *counter, ProfileDetail detail);
+/* With DETAIL_THREAD. */
 Profile profile_load(Scope *scope, ProfileKind kind, const char *counter);
 void profile_drop_idle(Profile *profile);
-/* Whether a sample fell in Sonde's own code, and the weight of those that did. */
+/* Whether a sample fell in Sonde's own code. */
 bool stack_is_probe_overhead(const CatalogStack *stack);
-int64_t profile_probe_overhead(const Profile *profile);
 void profile_free(Profile *profile);
 /* "samples", "waits", "counters" or "aggregates". */
 const char *profile_source(ProfileKind kind);
@@ -47,12 +62,14 @@ static inline double percent_of(int64_t part, int64_t whole) {
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-/* The same rows one by one, in no promised order. Ids are those of the private tables, 0 for none. */
+/* The same rows one by one, in no promised order and with those in Sonde's own code. Ids are those of the
+ * private tables, 0 for none. */
 typedef struct {
     int64_t time_ns, weight;
     int64_t thread_id, stack_id, call_id;
     const char *reason;  /* of a wait, or NULL; lasts for the visit */
     int64_t duration_ns; /* of the whole wait */
+    int32_t cpu;
 } ProfileEvent;
 
 /* Sets the weight of a wait from its duration. False if none of it is in the scope. */

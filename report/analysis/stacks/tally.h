@@ -1,27 +1,18 @@
-/* tally.h: profiles summed by function, module, process, thread, source file, tag or program (all processes
- * of one name). A stack counts once for each, however often it recurs there. */
+/* tally.h: profiles summed by keys. A stack counts once in each row, however often it recurs there. */
 #ifndef REPORT_ANALYSIS_STACKS_TALLY_H
 #define REPORT_ANALYSIS_STACKS_TALLY_H
 
 #include "base/map.h"
-#include "report/analysis/stacks/profile.h"
-#include "report/analysis/stacks/tags.h"
-
-typedef enum { BY_FUNCTION, BY_MODULE, BY_PROCESS, BY_THREAD, BY_FILE, BY_TAG, BY_PROGRAM } TallyGroup;
-/* Their names, and then NULL. */
-extern const char *const tally_groups[];
-
-/* Whether the group goes by who ran rather than by the stack. */
-static inline bool tally_group_is_task(TallyGroup group) {
-    return group == BY_PROCESS || group == BY_THREAD || group == BY_PROGRAM;
-}
+#include "report/analysis/stacks/group_keys.h"
+#include "report/tags/tags.h"
 
 typedef struct {
     const CatalogFunction *function; /* BY_FUNCTION */
     const CatalogFrame *frame;       /* BY_FUNCTION: the first seen */
     const CatalogModule *module;     /* BY_FUNCTION and BY_MODULE; NULL outside any */
     const CatalogThread *thread;     /* the first seen */
-    const char *name;                /* BY_FILE and BY_TAG; NULL for what has none */
+    const char *file, *tag;          /* BY_FILE and BY_TAG; NULL for what has none */
+    int32_t cpu;                     /* BY_CPU */
     int64_t exclusive, inclusive;    /* CPU time or counter events */
     int64_t samples;                 /* behind `exclusive` */
     int64_t wait_ns, idle_ns;        /* inclusive */
@@ -37,22 +28,24 @@ typedef struct {
     int64_t main_callee_lead; /* at most what it got beyond all other callees together */
 } TallyRow;
 
-/* Set `group`, and for BY_TAG `tags`; zero the rest. Sort the rows only after the last tally_add(). */
+/* Set `group`, any further `keys` that divide its rows, and for BY_TAG `tags`; zero the rest. Sort the rows
+ * only after the last tally_add(). */
 typedef struct {
-    TallyGroup group;
+    TallyGroup group; /* the first of function, file, module and tag that is a key, if any is */
+    GroupKeys keys;
     const Tags *tags;
     VECTOR(TallyRow) rows;
     VECTOR(uint32_t) function_rows; /* by function index; counted from 1, as in `keyed_rows` */
-    IntMap keyed_rows, thread_numbers, later_threads, function_tags;
+    IntMap keyed_rows, later_threads, function_tags;
     uint64_t counted;
 } Tally;
 
+/* The profile needs the detail that the keys ask for. */
 void tally_add(Tally *tally, const Profile *profile);
-/* Adds both profiles, with rows of their own for each process, thread or program. A row's `thread` tells
- * whose it is. */
-void tally_add_for_each(Tally *tally, TallyGroup task, const Profile *main, const Profile *waits);
 /* The most exclusive time first. */
 void tally_sort(Tally *tally);
+/* The one tag that a stack belongs to, or NULL. It needs no more of the tally than its `tags`. */
+const Tag *tally_best_tag(Tally *tally, const CatalogStack *stack);
 void tally_free(Tally *tally);
 /* Whether a function's time is mostly its callees', and not nearly all one callee's. */
 bool tally_row_dispatches(const TallyRow *row);

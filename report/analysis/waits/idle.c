@@ -51,8 +51,8 @@ bool wait_is_idle(const CatalogThread *thread, const CatalogStack *stack, const 
         return false;
     }
     unsigned hints = 0;
-    for (uint32_t i = 0; i < stack->depth && i < FRAMES_EXAMINED; i++) {
-        hints |= stack->frames[i]->function->wait_hints;
+    for (uint32_t i = 0; i < stack->unfolded->depth && i < FRAMES_EXAMINED; i++) {
+        hints |= stack->unfolded->frames[i]->function->wait_hints;
     }
     if (hints & FOR_WORK || str_equal(str_from(reason), STR("WrQueue"))) {
         return true;

@@ -52,8 +52,8 @@ static const struct {
 
 WaitKind wait_kind_of_stack(const CatalogStack *stack) {
     size_t best = COUNT_OF(signs);
-    for (uint32_t depth = 0; depth < stack->depth; depth++) {
-        const CatalogFunction *function = stack->frames[depth]->function;
+    for (uint32_t depth = 0; depth < stack->unfolded->depth; depth++) {
+        const CatalogFunction *function = stack->unfolded->frames[depth]->function;
         if (function->module && !function->module->is_system) {
             break;
         }

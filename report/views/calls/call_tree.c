@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/units.h"
 #include "report/views/calls/nested_calls.h"
+#include "report/wording/open_scope.h"
 #include "report/wording/warnings.h"
 
 enum { MOST_PERCENT_PRUNED = 20, DEEPEST_INDENT = 80 };

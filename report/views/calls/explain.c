@@ -7,6 +7,7 @@
 #include "report/analysis/stacks/blame.h"
 #include "report/table/shorten.h"
 #include "report/views/view.h"
+#include "report/wording/open_scope.h"
 #include "report/wording/path_words.h"
 #include "report/wording/stack_words.h"
 #include "report/wording/warnings.h"

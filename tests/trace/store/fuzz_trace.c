@@ -8,6 +8,7 @@
 #include "report/diff/diff.h"
 #include "report/export/export.h"
 #include "report/views/view.h"
+#include "report/wording/open_scope.h"
 #include "tests/support/fuzz.h"
 #include "tests/trace/store/dump.h"
 #include "trace/etl/import/later_values.h"

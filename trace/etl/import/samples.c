@@ -70,7 +70,11 @@ bool convert_sample(Importer *importer, const EtlRecord *record) {
         importer->samples->guessed_timer |= !interval;
         int64_t weight_ns = (interval ? interval : DEFAULT_TIMER_INTERVAL) * 100 * MAX(sample.count, 1);
         Row row = {.kind = ROW_SAMPLE,
-                   .sample = {.time_ns = record->time_ns, .weight_ns = weight_ns, .thread = thread->id}};
+                   .sample = {.time_ns = record->time_ns,
+                              .weight_ns = weight_ns,
+                              .thread = thread->id,
+                              .cpu = record->cpu,
+                              .has_cpu = true}};
         add_with_stack(importer, &row, thread, &sample, record);
     }
     return true;

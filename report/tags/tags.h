@@ -7,8 +7,8 @@
  *     for (each frame, leaf first) tag = tag_prefer(tag, tags_match(tags, module, function));
  *
  * Loaded tags are read-only, so threads may share them. */
-#ifndef REPORT_ANALYSIS_STACKS_TAGS_H
-#define REPORT_ANALYSIS_STACKS_TAGS_H
+#ifndef REPORT_TAGS_TAGS_H
+#define REPORT_TAGS_TAGS_H
 
 #include "base/error.h"
 #include "base/vector.h"

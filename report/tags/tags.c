@@ -1,6 +1,6 @@
 /* A .stacktags file nests <Tag Name="..." Priority="N"> elements, each with any number of
  * <Entrypoint Module="..." Method="..."/>. Both patterns take wildcards and ignore case. */
-#include "report/analysis/stacks/tags.h"
+#include "report/tags/tags.h"
 
 #include "base/arena.h"
 #include "base/embedded.h"

@@ -1,4 +1,4 @@
-#include "report/analysis/stacks/aggregate_weights.h"
+#include "report/wording/weight_refusals.h"
 
 static bool any_row(Trace *trace, const char *name, const char *condition) {
     Cursor row = trace_select(trace, "SELECT 1 FROM t_aggregate WHERE name = %Q AND %s", name, condition);

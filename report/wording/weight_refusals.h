@@ -1,6 +1,6 @@
-/* aggregate_weights.h: a script's aggregate by stack, as the weights of a profile (PROFILE_VALUES). */
-#ifndef REPORT_ANALYSIS_STACKS_AGGREGATE_WEIGHTS_H
-#define REPORT_ANALYSIS_STACKS_AGGREGATE_WEIGHTS_H
+/* weight_refusals.h: why a script's aggregate cannot be the weights of a profile (PROFILE_VALUES). */
+#ifndef REPORT_WORDING_WEIGHT_REFUSALS_H
+#define REPORT_WORDING_WEIGHT_REFUSALS_H
 
 #include "report/analysis/scope.h"
 

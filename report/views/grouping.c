@@ -1,0 +1,107 @@
+#include "report/views/grouping.h"
+
+#include "base/suggest.h"
+#include "base/units.h"
+
+static bool add_key(Str wanted, const char *const *choices, GroupKeys *keys, Error *error) {
+    Suggestions near = suggest_for(wanted);
+    for (unsigned i = 0; choices[i]; i++) {
+        if (str_equal_nocase(wanted, str_from(choices[i]))) {
+            group_keys_add(keys, i);
+            return true;
+        }
+        suggest_offer(&near, str_from(choices[i]));
+    }
+    error_usage(error, "this view cannot group by `%.*s`%s\n--group-by takes:", STR_ARG(wanted),
+                suggest_phrase(&near));
+    for (int i = 0; choices[i]; i++) {
+        error_append(error, "%s %s", i ? "," : "", choices[i]);
+    }
+    return false;
+}
+
+bool group_keys_parse(const char *list, const char *const *choices, GroupKeys *keys, Error *error) {
+    *keys = (GroupKeys){0};
+    Str rest = str_from(list);
+    do {
+        if (!add_key(str_trim(str_next(&rest, ',')), choices, keys, error)) {
+            return false;
+        }
+    } while (rest.size);
+    return true;
+}
+
+bool report_group_keys(Report *report, const char *const *choices, GroupKeys *keys) {
+    const char *list = report->request->group_by;
+    return group_keys_parse(list ? list : choices[0], choices, keys, report->error);
+}
+
+const char *group_keys_in_words(Arena *arena, const GroupKeys *keys, const char *const *choices) {
+    const char *words = choices[keys->items[0]];
+    for (size_t i = 1; i < keys->count; i++) {
+        words =
+            arena_printf(arena, i + 1 < keys->count ? "%s, %s" : "%s and %s", words, choices[keys->items[i]]);
+    }
+    return words;
+}
+
+bool group_keys_check(const GroupKeys *keys, ProfileKind kind, Error *error) {
+    if (kind == PROFILE_VALUES && group_keys_have_owner(keys)) {
+        return error_usage(error, "An aggregate is summed over all threads and processes, so --weight "
+                                  "cannot be grouped by them. Group by function, module, file or tag.");
+    }
+    return kind == PROFILE_CPU || !group_keys_have(keys, BY_CPU) ||
+           error_usage(error, "Only samples of CPU time say which processor they were on. Leave `cpu` out of "
+                              "--group-by, or drop --waits, --idle and --counter.");
+}
+
+void warn_about_cpus(Table *table, const GroupKeys *keys, const Profile *profile) {
+    int64_t unknown = 0;
+    for (size_t i = 0; group_keys_have(keys, BY_CPU) && i < profile->entries.count; i++) {
+        unknown += profile->entries.items[i].cpu == CPU_UNKNOWN ? profile->entries.items[i].count : 0;
+    }
+    if (unknown) {
+        table_warn(table,
+                   "The processor of %s is not known. Only the kernel's sampler tells it: record as "
+                   "administrator, or import the .etl file again.",
+                   format_counted((uint64_t)unknown, "sample").text);
+    }
+}
+
+static bool shows_process(const GroupKeys *keys) {
+    return group_keys_have(keys, BY_PROCESS) || group_keys_have(keys, BY_THREAD);
+}
+
+void table_owner_columns(Table *table, const GroupKeys *keys, const char *thread_name, const char *heading) {
+    if (group_keys_have(keys, BY_CPU)) {
+        table_column(table, "cpu", "Processor", COLUMN_PLAIN);
+    }
+    if (group_keys_have(keys, BY_PROGRAM)) {
+        table_column(table, "program", shows_process(keys) ? NULL : "Program", COLUMN_PLAIN);
+    }
+    if (shows_process(keys)) {
+        table_column(table, "process", "Process", COLUMN_PLAIN);
+        table_column(table, "pid", "PID", COLUMN_PLAIN);
+    }
+    if (group_keys_have(keys, BY_THREAD)) {
+        table_column(table, "tid", "TID", COLUMN_PLAIN);
+        table_column(table, thread_name, heading, COLUMN_PLAIN);
+    }
+}
+
+void table_owner(Table *table, const GroupKeys *keys, const CatalogThread *thread, int32_t cpu) {
+    if (group_keys_have(keys, BY_CPU)) {
+        table_known(table, cpu != CPU_UNKNOWN, cpu);
+    }
+    if (group_keys_have(keys, BY_PROGRAM)) {
+        table_text(table, thread->process->name);
+    }
+    if (shows_process(keys)) {
+        table_text(table, thread->process->name);
+        table_integer(table, thread->process->pid);
+    }
+    if (group_keys_have(keys, BY_THREAD)) {
+        table_integer(table, thread->tid);
+        table_text(table, thread->name);
+    }
+}

@@ -1,0 +1,24 @@
+/* grouping.h: --group-by with several keys: reading it, and the columns that say who ran. */
+#ifndef REPORT_VIEWS_GROUPING_H
+#define REPORT_VIEWS_GROUPING_H
+
+#include "report/analysis/stacks/group_keys.h"
+#include "report/views/view.h"
+
+/* `list` is "A,B", and `choices` ends with NULL. */
+bool group_keys_parse(const char *list, const char *const *choices, GroupKeys *keys, Error *error);
+/* The same for a report's --group-by, whose default is the first choice. */
+bool report_group_keys(Report *report, const char *const *choices, GroupKeys *keys);
+/* "thread, module and tag". */
+const char *group_keys_in_words(Arena *arena, const GroupKeys *keys, const char *const *choices);
+
+/* The rest is for keys that are TallyGroups. */
+
+/* Refuses keys that such a profile cannot be divided by. */
+bool group_keys_check(const GroupKeys *keys, ProfileKind kind, Error *error);
+void warn_about_cpus(Table *table, const GroupKeys *keys, const Profile *profile);
+/* `thread_name` and `heading` are those of the column for a thread's name. */
+void table_owner_columns(Table *table, const GroupKeys *keys, const char *thread_name, const char *heading);
+void table_owner(Table *table, const GroupKeys *keys, const CatalogThread *thread, int32_t cpu);
+
+#endif
