@@ -45,6 +45,19 @@ const char *group_keys_in_words(Arena *arena, const GroupKeys *keys, const char 
     return words;
 }
 
+GroupKeys group_keys_owners_among(const GroupKeys *keys, const char *const *choices) {
+    static const TallyGroup kinds[] = {BY_PROGRAM, BY_PROCESS, BY_THREAD};
+    GroupKeys owners = {0};
+    for (size_t i = 0; i < keys->count; i++) {
+        for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+            if (strcmp(choices[keys->items[i]], tally_groups[kinds[kind]]) == 0) {
+                group_keys_add(&owners, kinds[kind]);
+            }
+        }
+    }
+    return owners;
+}
+
 bool group_keys_check(const GroupKeys *keys, ProfileKind kind, Error *error) {
     if (kind == PROFILE_VALUES && group_keys_have_owner(keys)) {
         return error_usage(error, "An aggregate is summed over all threads and processes, so --weight "
@@ -98,10 +111,10 @@ void table_owner(Table *table, const GroupKeys *keys, const CatalogThread *threa
     }
     if (shows_process(keys)) {
         table_text(table, thread->process->name);
-        table_integer(table, thread->process->pid);
+        table_known(table, thread->process->id, thread->process->pid);
     }
     if (group_keys_have(keys, BY_THREAD)) {
-        table_integer(table, thread->tid);
+        table_known(table, thread->id, thread->tid);
         table_text(table, thread->name);
     }
 }

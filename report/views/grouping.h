@@ -12,6 +12,9 @@ bool report_group_keys(Report *report, const char *const *choices, GroupKeys *ke
 /* "thread, module and tag". */
 const char *group_keys_in_words(Arena *arena, const GroupKeys *keys, const char *const *choices);
 
+/* Those that say who ran, as TallyGroups. */
+GroupKeys group_keys_owners_among(const GroupKeys *keys, const char *const *choices);
+
 /* The rest is for keys that are TallyGroups. */
 
 /* Refuses keys that such a profile cannot be divided by. */

@@ -41,6 +41,7 @@ static void collect_warnings(RunFacts *run, Scope *scope, const Profile *cpu, co
     if (run->from_kept_calls) {
         warn_about_kept_calls(table, scope);
     }
+    scope_effects(scope)->has_folded &= question->by_function;
     warn_about_slicing(table, scope);
     const StringList *warnings = table_warnings(table);
     for (size_t i = 0; i < warnings->count; i++) {

@@ -3,7 +3,8 @@
 #include "report/analysis/stacks/blame.h"
 #include "report/analysis/stacks/outline.h"
 #include "report/views/calls/call_tree.h"
-#include "report/views/view.h"
+#include "report/views/grouping.h"
+#include "report/views/regrouping.h"
 #include "report/wording/stack_words.h"
 
 typedef enum { WHOLE_TREE, CALLERS, CALLEES } Direction;
@@ -15,6 +16,8 @@ typedef struct {
     Report *report;
     Direction direction;
     Profile profile;
+    GroupKeys keys;
+    Regrouping *regrouping;
     PathTree tree;
     PathTree own_callers; /* where a direct caller is not the program's own: the nearest that is */
     uint32_t most_levels;
@@ -33,12 +36,16 @@ static void add_own_caller(Tree *tree, const ProfileEntry *entry, uint32_t calle
     }
 }
 
-static void add_entry(Tree *tree, const ProfileEntry *entry) {
+static void add_entry(Tree *tree, ProfileEntry *entry) {
     const CatalogStack *stack = entry->stack;
     if (tree->direction == WHOLE_TREE) {
         uint32_t root = stack->depth - 1;
         while (root > 0 && !is_focus(tree, stack, root)) {
             root--;
+        }
+        if (tree->keys.count) {
+            entry->stack = regroup_stack(tree->regrouping, stack, root + 1, entry->thread, entry->cpu);
+            root = entry->stack->depth - 1;
         }
         path_tree_add(&tree->tree, entry, root, MIN(root + 1, tree->most_levels), false);
         return;
@@ -152,8 +159,9 @@ static Outline fitting_outline(Tree *tree) {
 static void describe(const Tree *tree, const Outline *outline) {
     static const char *const names[] = {"Call tree of", "Callers behind", "Callees within"};
     Report *report = tree->report;
-    report_title(report, "%s %s", names[tree->direction],
-                 report_weight(report, &tree->profile, tree->profile.weight));
+    report_title(report, "%s %s%s%s", names[tree->direction],
+                 report_weight(report, &tree->profile, tree->profile.weight), tree->keys.count ? ", by " : "",
+                 tree->keys.count ? group_keys_in_words(&report->arena, &tree->keys, tally_groups) : "");
     if (tree->direction == CALLEES) {
         table_title(report->table, "Its own code has %s (%.1f%%).",
                     report_weight(report, &tree->profile, tree->own_weight),
@@ -185,7 +193,10 @@ static const PathNode *hottest_own(Report *report, const Outline *outline) {
 static void suggest_next(const Tree *tree, const Outline *outline) {
     Report *report = tree->report;
     const PathNode *first = outline->rows.items->node;
-    if (tree->direction == WHOLE_TREE) {
+    if (tree->keys.count) {
+        report_next_in_scope(report, "tree", "%s",
+                             report_profile_flags(report)[0] ? report_profile_flags(report) + 1 : NO_FLAGS);
+    } else if (tree->direction == WHOLE_TREE) {
         report_next_function(report, hottest_own(report, outline)->frame);
     } else if (first->exclusive <= first->inclusive / 2 &&
                (tree->direction == CALLEES || !first->frame->file)) {
@@ -196,6 +207,16 @@ static void suggest_next(const Tree *tree, const Outline *outline) {
     }
 }
 
+static bool read_keys(Tree *tree) {
+    Report *report = tree->report;
+    if (report_group_keys(report, tally_groups, &tree->keys) &&
+        group_keys_check(&tree->keys, report_measure(report), report->error)) {
+        tree->regrouping =
+            regrouping_new(report->scope->catalog, &tree->keys, &report->request->tag_files, report->error);
+    }
+    return tree->regrouping != NULL;
+}
+
 static bool show_tree(Report *report, Direction direction) {
     const ReportRequest *request = report->request;
     if (direction != WHOLE_TREE && !request->filters.functions.count && !request->filters.modules.count) {
@@ -204,10 +225,12 @@ static bool show_tree(Report *report, Direction direction) {
                            direction == CALLERS ? "callers" : "callees");
     }
     uint64_t levels = request->depth ? request->depth : direction == WHOLE_TREE ? UINT32_MAX : 1;
-    Tree tree = {.report = report,
-                 .direction = direction,
-                 .profile = report_profile(report, DETAIL_STACK),
-                 .most_levels = (uint32_t)MIN(levels, UINT32_MAX)};
+    Tree tree = {.report = report, .direction = direction, .most_levels = (uint32_t)MIN(levels, UINT32_MAX)};
+    if (request->group_by && !read_keys(&tree)) {
+        return false;
+    }
+    tree.profile = report_profile(report, group_keys_detail(&tree.keys));
+    warn_about_cpus(report->table, &tree.keys, &tree.profile);
     for (size_t i = 0; i < tree.profile.entries.count; i++) {
         add_entry(&tree, &tree.profile.entries.items[i]);
     }
@@ -227,6 +250,7 @@ static bool show_tree(Report *report, Direction direction) {
     path_tree_free(&tree.own_callers);
     path_tree_free(&tree.tree);
     profile_free(&tree.profile);
+    regrouping_free(tree.regrouping);
     return done;
 }
 

@@ -224,6 +224,15 @@ static void warn_about_symbols(Table *table, const Profile *profile) {
     vector_free(&list);
 }
 
+void warn_about_overhead(Table *table, const Profile *profile) {
+    int64_t sampled = profile->weight + profile->overhead_weight;
+    if (profile->overhead_weight > sampled / 100) {
+        table_warn(
+            table, "Times and shares are the program's own. Probes took %s more, %.0f%% of all CPU time.",
+            format_duration(profile->overhead_weight).text, percent_of(profile->overhead_weight, sampled));
+    }
+}
+
 void warn_about_stacks(Table *table, const Profile *profile) {
     static const char *const nouns[] = {[PROFILE_CPU] = "samples",
                                         [PROFILE_WAITS] = "waits",
@@ -240,12 +249,7 @@ void warn_about_stacks(Table *table, const Profile *profile) {
         outside_weight += entry->stack->id && !leaf->module && !leaf->function->name ? entry->weight : 0;
         absent += entry->stack->id ? 0 : entry->count;
     }
-    int64_t sampled = profile->weight + profile->overhead_weight;
-    if (profile->overhead_weight > sampled / 100) {
-        table_warn(
-            table, "Times and shares are the program's own. Probes took %s more, %.0f%% of all CPU time.",
-            format_duration(profile->overhead_weight).text, percent_of(profile->overhead_weight, sampled));
-    }
+    warn_about_overhead(table, profile);
     if (cut) {
         table_warn(table, "The stacks of %s of %s %s are cut short, so their outer callers get too little.",
                    format_count((uint64_t)cut).text, format_count((uint64_t)profile->count).text, what);

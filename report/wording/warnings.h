@@ -18,7 +18,9 @@ void warn_about_slicing(Table *table, const Scope *scope);
 void warn_about_kept_calls(Table *table, Scope *scope);
 /* Functions too short to time, inlined copies that no probe sees, and folded functions. */
 void warn_about_probes(Table *table, const ProbeSet *set);
-/* Probes' overhead that was left out, cut stacks, and the modules whose missing symbols matter. */
+/* The CPU time that probes took and that the profile leaves out, if it is over 1%. */
+void warn_about_overhead(Table *table, const Profile *profile);
+/* That, cut stacks, and the modules whose missing symbols matter. */
 void warn_about_stacks(Table *table, const Profile *profile);
 
 #endif

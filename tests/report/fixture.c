@@ -44,7 +44,8 @@ TraceId fixture_thread(TraceWriter *writer, uint32_t tid) {
 static void run_for(TraceWriter *writer, TraceId thread, int64_t from_ms, int64_t count, TraceId stack,
                     TraceId call) {
     for (int64_t i = 0; i < count; i++) {
-        trace_add_sample(writer, &(TraceSample){(from_ms + i + 1) * MS - 1000, MS, thread, stack, call, 0});
+        trace_add_sample(writer,
+                         &(TraceSample){(from_ms + i + 1) * MS - 1000, MS, thread, stack, .call = call});
     }
 }
 

@@ -18,7 +18,7 @@ static int write_trace(void **state) {
                                           .calls = 1,
                                           .kept = 1,
                                           .total_ns = 2 * MS});
-    trace_add_sample(writer, &(TraceSample){51 * MS, 29 * MS, thread, stack, call, 0});
+    trace_add_sample(writer, &(TraceSample){51 * MS, 29 * MS, thread, stack, .call = call});
     trace_add_wait(writer, &(TraceWait){.start_ns = 51 * MS + MS / 2,
                                         .duration_ns = MS / 2,
                                         .thread = thread,

@@ -1,8 +1,7 @@
 /* Several --group-by keys, --weight, --exclude and --fold, in views, exports and diff. */
-#include "base/memory.h"
 #include "base/units.h"
-#include "tests/support/support.h"
-#include "trace/store/writer.h"
+#include "tests/report/fixture.h"
+#include "trace/store/format.h"
 
 static TraceId stack_of(TraceWriter *writer, const char *const *names) {
     TraceNamedFrame frames[8];
@@ -139,7 +138,6 @@ static void top_groups_by_who_ran_and_by_what(void **state) {
     Run processes = SONDE_OK("report", "top", trace, "--group-by", "module, Process", "--json");
     assert_string_equal(column_of(processes, "pid", 3), "10 20 30");
     assert_string_equal(column_of(processes, "inclusive_ns", 3), "50000000 30000000 20000000");
-    assert_contains(expect_status(SONDE("report", "top", trace, "--group-by", "tag,file"), 2).err, "one of");
 }
 
 static void exclude_drops_stacks_and_fold_gives_their_time_to_callers(void **state) {
@@ -156,9 +154,107 @@ static void exclude_drops_stacks_and_fold_gives_their_time_to_callers(void **sta
         "app.exe!main 1\n");
 }
 
+static void folding_changes_no_total(void **state) {
+    (void)state;
+    fixture_write("game.sonde");
+    const char *columns = "tid cpu_ns wait_ns idle_ns";
+    assert_string_equal(COLUMNS(columns, "report", "threads", "game.sonde", "--fold", "*"),
+                        COLUMNS(columns, "report", "threads", "game.sonde"));
+    assert_string_equal(
+        COLUMNS("exclusive_ns", "report", "top", "game.sonde", "--group-by", "program", "--during", "frame",
+                "--fold", "frame"),
+        COLUMNS("exclusive_ns", "report", "top", "game.sonde", "--group-by", "program", "--during", "frame"));
+    assert_contains(SONDE_OK("report", "explain", "game.sonde").out, "parse");
+    assert_lacks(COLUMNS("function", "report", "explain", "game.sonde", "--fold", "parse"), "parse");
+}
+
+static void a_flag_that_changes_nothing_says_so(void **state) {
+    (void)state;
+    fixture_write("game.sonde");
+    for (const char *const *view =
+             WORDS("probes", "processes", "threads", "machine", "providers", "events", "trend");
+         *view; view++) {
+        assert_contains(SONDE_OK("report", *view, "game.sonde", "--fold", "draw").out,
+                        "--fold changes nothing");
+    }
+    for (const char *const *view = WORDS("summary", "top", "tree", "lines", "timeline", "modules"); *view;
+         view++) {
+        assert_lacks(SONDE_OK("report", *view, "game.sonde", "--fold", "draw", "--exclude", "update").out,
+                     "changes nothing");
+        assert_contains(SONDE_OK("report", *view, "game.sonde", "--exclude", "updat").out,
+                        "--exclude changes nothing");
+    }
+    assert_contains(SONDE_OK("export", "game.sonde", "--as", "svg", "-o", "-", "--fold", "dra").err,
+                    "--fold changes nothing");
+    assert_contains(SONDE_OK("diff", "game.sonde", "game.sonde", "--exclude", "dra").out,
+                    "--exclude changes nothing");
+}
+
+/* frame (10 ns) calls update (6 ns), which calls hash (4 ns). */
+static void the_tree_of_calls_is_sliced_as_stacks_are(void **state) {
+    (void)state;
+    static const struct {
+        const char *name, *stack;
+        int64_t ns, callees_ns;
+    } calls[] = {{"frame", "frame main", 10, 6},
+                 {"update", "update frame main", 6, 4},
+                 {"hash", "hash glue update frame main", 4, 0}};
+    TraceWriter *writer = fixture_begin("nested.sonde");
+    for (TraceId i = 0; i < COUNT_OF(calls); i++) {
+        trace_add_call(writer, &(TraceCall){.probe = i + 1,
+                                            .thread = fixture_thread(writer, 1),
+                                            .parent = i,
+                                            .start_ns = i,
+                                            .stack = fixture_stack(writer, calls[i].stack),
+                                            .duration_ns = calls[i].ns,
+                                            .callees_ns = calls[i].callees_ns});
+        trace_add_probe(writer, &(TraceProbe){.id = i + 1,
+                                              .module = "game.exe",
+                                              .function = calls[i].name,
+                                              .status = "active",
+                                              .calls = 1,
+                                              .kept = 1});
+    }
+    fixture_end(writer);
+    const char *columns = "depth function inclusive_ns exclusive_ns";
+    assert_string_equal(COLUMNS(columns, "report", "tree", "nested.sonde", "--calls", "--exclude", "update"),
+                        "0|frame|4|4");
+    assert_string_equal(COLUMNS(columns, "report", "tree", "nested.sonde", "--calls", "--fold", "update"),
+                        "0|frame|10|6\n1|hash|4|4");
+    assert_string_equal(COLUMNS(columns, "report", "tree", "nested.sonde", "--calls", "--fold", "frame"),
+                        "0|update|6|2\n1|hash|4|4\n0|frame|4|4");
+    assert_string_equal(COLUMNS("function", "report", "calls", "nested.sonde", "--exclude", "glue"),
+                        "frame\nupdate");
+}
+
+static void shares_are_of_the_programs_own_time(void **state) {
+    (void)state;
+    TraceWriter *writer = fixture_begin("chatty.sonde");
+    TraceId thread = fixture_thread(writer, 1);
+    trace_add_sample(writer,
+                     &(TraceSample){MS, 3 * MS, thread, .stack = stack_of(writer, WORDS("spin", "main"))});
+    trace_add_sample(writer,
+                     &(TraceSample){MS, MS, thread, .stack = stack_of(writer, WORDS("tiny", "main"))});
+    trace_add_sample(writer,
+                     &(TraceSample){MS, 16 * MS, thread,
+                                    .stack = stack_of(writer, WORDS(TRACE_OVERHEAD_FUNCTION, "main"))});
+    fixture_end(writer);
+    const char *top = SONDE_OK("report", "top", "chatty.sonde", "--json").out;
+    assert_string_equal(columns_at(top, "$.rows", "function inclusive_percent"),
+                        "spin|75\ntiny|25\nmain|100");
+    assert_string_equal(columns_at(top, "$.overhead.rows", "function percent cpu_ns"),
+                        TRACE_OVERHEAD_FUNCTION "|80|16000000");
+    assert_contains(SONDE_OK("report", "tree", "chatty.sonde", "--fold", "*overhead*").out,
+                    "Probes took 16.0 ms more, 80%");
+}
+
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(exclude_drops_stacks_and_fold_gives_their_time_to_callers),
+        cmocka_unit_test(folding_changes_no_total),
+        cmocka_unit_test(a_flag_that_changes_nothing_says_so),
+        cmocka_unit_test(the_tree_of_calls_is_sliced_as_stacks_are),
+        cmocka_unit_test(shares_are_of_the_programs_own_time),
         cmocka_unit_test(top_groups_by_who_ran_and_by_what),
         cmocka_unit_test(an_aggregate_weighs_a_tree_and_a_flame_graph),
         cmocka_unit_test(what_cannot_be_a_weight_is_refused),

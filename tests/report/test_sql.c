@@ -76,7 +76,8 @@ static void folders_and_wildcards_give_a_trace_column(void **state) {
     assert_true(folder_create(scratch_path("runs é"), NULL));
     fixture_write("runs é/a.sonde");
     fixture_write("runs é/b.SONDE");
-    fixture_alter("runs é/b.SONDE", "DELETE FROM t_sample WHERE time_ns > 99000000");
+    fixture_alter("runs é/b.SONDE",
+                  "DELETE FROM t_sample WHERE time_ns > 99000000; DELETE FROM t_sample_total");
     scratch_write("runs é/broken.sonde", "not a trace");
     scratch_write("runs é/notes.txt", "not a trace either");
     const char *json = SONDE_OK("sql", "SELECT count(*) AS n FROM samples", "runs é", "--json").out;

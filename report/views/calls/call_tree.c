@@ -155,14 +155,19 @@ static bool show_in_scope(Report *report, Scope *scope, double least_percent) {
 
 bool show_call_tree(Report *report, double least_percent) {
     const ReportRequest *request = report->request;
-    if (request->waits || request->idle || request->counter) {
+    if (request->waits || request->idle || request->counter || request->weight) {
         return error_usage(
             report->error,
-            "--calls measures the calls' own times, so leave out --waits, --idle and --counter.");
+            "--calls measures the calls' own times, so leave out --waits, --idle, --counter and --weight.");
+    }
+    if (request->group_by) {
+        return error_usage(report->error,
+                           "--calls is divided by --label FIELD, and not by --group-by. For sums "
+                           "of calls by any keys, use `sonde report calls --group-by`.");
     }
     /* Names choose where the tree starts, and not what may be inside it. */
     Filters unnamed = request->filters;
-    unnamed.functions = unnamed.modules = (StringList){0};
+    unnamed.functions = unnamed.modules = unnamed.excluded = unnamed.folded = (StringList){0};
     Scope *scope = scope_open(trace_path(report->trace), &unnamed, report->error);
     bool done = scope && show_in_scope(report, scope, least_percent);
     scope_close(scope);

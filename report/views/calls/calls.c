@@ -16,8 +16,18 @@
 enum { MOST_KEYS = 8, MOST_FIELDS_LISTED = 20 };
 
 /* What every call has. A captured field of the same name comes first. */
-typedef enum { KEY_STACK, KEY_CALLER, KEY_FUNCTION, KEY_THREAD, KEY_OUTCOME, KEY_FIELD } KeyKind;
-static const char *const built_in_keys[] = {"stack", "caller", "function", "thread", "outcome"};
+typedef enum {
+    KEY_STACK,
+    KEY_CALLER,
+    KEY_FUNCTION,
+    KEY_THREAD,
+    KEY_PROCESS,
+    KEY_PROGRAM,
+    KEY_OUTCOME,
+    KEY_FIELD
+} KeyKind;
+static const char *const built_in_keys[] = {"stack",   "caller",  "function", "thread",
+                                            "process", "program", "outcome"};
 
 typedef struct {
     Str name;
@@ -74,6 +84,10 @@ static bool append_value(Grouping *grouping, const KeptCall *call, const Key *ke
         text_append(out, value);
     } else if (key->kind == KEY_THREAD) {
         text_i64(out, catalog_thread(call->scope->catalog, call->thread_id)->tid);
+    } else if (key->kind == KEY_PROCESS) {
+        text_i64(out, catalog_thread(call->scope->catalog, call->thread_id)->process->pid);
+    } else if (key->kind == KEY_PROGRAM) {
+        json_string(out, str_from(catalog_thread(call->scope->catalog, call->thread_id)->process->name));
     } else if (key->kind == KEY_OUTCOME || key->kind == KEY_FUNCTION) {
         json_string(out,
                     str_from(key->kind == KEY_OUTCOME ? kept_call_outcome(call) : call->probe->function));

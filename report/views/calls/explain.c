@@ -400,7 +400,9 @@ static int64_t slowest_in_scope(Scope *scope) {
 }
 
 bool view_explain(Report *report) {
-    static const Filters none;
+    /* The other filters choose the call, whose parts must still add up to its duration. */
+    const Filters folding = {.folded = report->request->filters.folded,
+                             .native = report->request->filters.native};
     int64_t id = report->request->filters.call ? (int64_t)report->request->filters.call
                                                : slowest_in_scope(report->scope);
     if (id == 0) {
@@ -409,7 +411,7 @@ bool view_explain(Report *report) {
                          trace_path(report->trace), scope_is_whole(report->scope) ? "" : " in this scope");
     }
     Explanation explanation = {.report = report,
-                               .scope = scope_open(trace_path(report->trace), &none, report->error)};
+                               .scope = scope_open(trace_path(report->trace), &folding, report->error)};
     if (!explanation.scope) {
         return false;
     }
@@ -424,6 +426,10 @@ bool view_explain(Report *report) {
                   "and explain that.",
                   (long long)id);
     }
+    if (report->request->filters.excluded.count) {
+        table_warn(report->table, "--exclude only chooses the call to explain, all of whose time is shown.");
+    }
+    *scope_effects(report->scope) = (SlicingEffects){true, scope_effects(explanation.scope)->has_folded};
     done = trace_ok(explanation.scope->trace, report->error) && done;
     call_parts_free(&explanation.parts);
     call_parts_free(&explanation.usual);

@@ -14,6 +14,7 @@ typedef struct {
     const Scope *focus;
     Str label;
     IntMap children;
+    IntMap folded; /* by probe: 1 if it is not, and 2 if it is */
     IntMap placed; /* a call's id to its PlacedCall */
     Text key;
 } Builder;
@@ -49,6 +50,15 @@ static uint32_t node_for(Builder *builder, uint32_t parent, const KeptCall *call
     return (uint32_t)*child;
 }
 
+static bool is_folded(Builder *builder, const ProbeTimes *probe) {
+    if (!builder->focus->filters->folded.count) {
+        return false;
+    }
+    uint64_t *verdict = int_map_slot(&builder->folded, (uint64_t)probe->id);
+    *verdict = *verdict ? *verdict : 1u + scope_folds_name(builder->focus, probe->module, probe->function);
+    return *verdict == 2;
+}
+
 static void add_call(Builder *builder, const KeptCall *call, bool is_focused) {
     PlacedCall above = {0, 1};
     const uint64_t *found = int_map_find(&builder->placed, (uint64_t)kept_call_parent(call));
@@ -59,13 +69,19 @@ static void add_call(Builder *builder, const KeptCall *call, bool is_focused) {
     }
     bool skips_callers = kept_call_skips_callers(call) && (found || !is_focused);
     double weight = (double)call->weight;
-    PlacedCall placed = {node_for(builder, above.node, call, skips_callers),
-                         (float)MIN((double)above.path_weight * weight, LARGEST_WEIGHT)};
-    memcpy(int_map_slot(&builder->placed, (uint64_t)call->id), &placed, sizeof placed);
-
-    NestedNode *node = &builder->tree.nodes.items[placed.node];
     int64_t self_ns = kept_call_self_ns(call);
     NestedSums one = {1, (double)call->duration_ns, (double)MAX(self_ns, 0)};
+    /* A folded call gives its callees and its own time to its caller. With no caller, it keeps that time. */
+    bool folded = is_folded(builder, call->probe), joins_caller = folded && above.node && !skips_callers;
+    uint32_t own = joins_caller ? above.node : node_for(builder, above.node, call, skips_callers);
+    PlacedCall placed = {folded && !skips_callers ? above.node : own,
+                         (float)MIN((double)above.path_weight * weight, LARGEST_WEIGHT)};
+    memcpy(int_map_slot(&builder->placed, (uint64_t)call->id), &placed, sizeof placed);
+    if (folded && !skips_callers) {
+        one = (NestedSums){!joins_caller, joins_caller ? 0 : one.self_ns, one.self_ns};
+    }
+
+    NestedNode *node = &builder->tree.nodes.items[own];
     add_sums(&node->sums, one, weight);
     add_sums(&node->lacking, one, node->is_stray ? 0 : ((double)above.path_weight - 1) * weight);
     node->is_timed |= call->has_duration;
@@ -102,6 +118,25 @@ static void share_out_strays(NestedCalls *tree, bool is_focused) {
     }
     free(strays);
     free(lacking);
+}
+
+/* An excluded call's time leaves its callers too, as its samples would. A parent precedes its children. */
+static void drop_excluded(NestedCalls *tree, const Scope *scope) {
+    NestedNode *nodes = tree->nodes.items;
+    bool *is_dropped = NEW_ARRAY(bool, tree->nodes.count);
+    double *dropped_ns = NEW_ARRAY(double, tree->nodes.count);
+    for (size_t i = 1; i < tree->nodes.count; i++) {
+        is_dropped[i] = is_dropped[nodes[i].parent] ||
+                        scope_excludes_name(scope, nodes[i].probe->module, nodes[i].probe->function);
+    }
+    for (size_t i = tree->nodes.count; --i;) {
+        NestedSums *sums = &nodes[i].sums;
+        dropped_ns[nodes[i].parent] += is_dropped[i] ? sums->total_ns : dropped_ns[i];
+        sums->total_ns = MAX(sums->total_ns - dropped_ns[i], 0);
+        *sums = is_dropped[i] ? (NestedSums){0} : *sums;
+    }
+    free(dropped_ns);
+    free(is_dropped);
 }
 
 static int compare_shortest_first(const void *left, const void *right) {
@@ -141,7 +176,9 @@ NestedCalls nested_calls_load(Scope *scope, const ProbeSet *probes, const Scope 
         add_call(&builder, &call, is_focused);
     }
     share_out_strays(&builder.tree, is_focused);
+    drop_excluded(&builder.tree, focus);
     link_children(&builder.tree);
+    int_map_free(&builder.folded);
     int_map_free(&builder.children);
     int_map_free(&builder.placed);
     text_free(&builder.key);

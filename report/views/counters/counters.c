@@ -1,7 +1,8 @@
 /* `counters`: what the CPU's hardware counters say. */
 #include "report/views/counters/tables.h"
 
-enum { BY_FUNCTION, BY_LINE, BY_THREAD, BY_PROCESS, BY_CALLEE };
+enum { OF_FUNCTION, OF_LINE, OF_THREAD, OF_PROCESS, OF_PROGRAM, OF_CALLEE };
+static const char *const choices[] = {"function", "line", "thread", "process", "program", "callee", NULL};
 enum { SECTION_ROWS = 10 };
 
 static bool has_rows(Report *report, const char *kind) {
@@ -9,57 +10,74 @@ static bool has_rows(Report *report, const char *kind) {
                                 kind);
 }
 
-static bool fill(Report *report, Table *table, int group) {
+static bool fill(Report *report, Table *table, int group, const GroupKeys *keys) {
+    GroupKeys owners = group_keys_owners_among(keys, choices);
     switch (group) {
-    case BY_THREAD:
-    case BY_PROCESS:
-        counter_cycles_table(report, table, group == BY_THREAD);
+    case OF_THREAD:
+    case OF_PROCESS:
+    case OF_PROGRAM:
+        counter_cycles_table(report, table, &owners);
         return true;
-    case BY_CALLEE:
+    case OF_CALLEE:
         counter_calls_table(report, table);
         return true;
     default:
-        return counter_events_table(report, table, group == BY_LINE);
+        return counter_events_table(report, table, group == OF_LINE, &owners);
     }
 }
 
 static const struct {
     const char *kind, *section, *title, *flag;
 } groups[] = {
-    [BY_FUNCTION] = {"sample", "functions", "Hardware events in each function itself", "llc-misses"},
-    [BY_LINE] = {"sample", "lines", "Hardware events on each line", "llc-misses"},
-    [BY_THREAD] = {"switch", "threads", "Cycles per instruction of each thread", "cycles,instructions"},
-    [BY_PROCESS] = {"switch", "processes", "Cycles per instruction of each process", "cycles,instructions"},
-    [BY_CALLEE] = {"branch", "calls", "Calls, estimated from last-branch records", "lbr"},
+    [OF_FUNCTION] = {"sample", "functions", "Hardware events in each function itself", "llc-misses"},
+    [OF_LINE] = {"sample", "lines", "Hardware events on each line", "llc-misses"},
+    [OF_THREAD] = {"switch", "threads", "Cycles per instruction of each thread", "cycles,instructions"},
+    [OF_PROCESS] = {"switch", "processes", "Cycles per instruction of each process", "cycles,instructions"},
+    [OF_PROGRAM] = {"switch", "programs", "Cycles per instruction of each program", "cycles,instructions"},
+    [OF_CALLEE] = {"branch", "calls", "Calls, estimated from last-branch records", "lbr"},
 };
 
+static GroupKeys only_key(int key) {
+    GroupKeys keys = {0};
+    group_keys_add(&keys, (unsigned)key);
+    return keys;
+}
+
+/* The finest key chooses the table. */
+static int finest_key(const GroupKeys *keys) {
+    return group_keys_have(keys, OF_LINE) ? OF_LINE : __builtin_ctz(keys->set);
+}
+
 bool view_counters(Report *report) {
-    int group =
-        report_group(report, (const char *const[]){"function", "line", "thread", "process", "callee", NULL});
-    if (group < 0) {
+    GroupKeys keys;
+    if (!report_group_keys(report, choices, &keys) ||
+        (group_keys_have(&keys, OF_CALLEE) && report_group(report, choices) < 0)) {
         return false;
     }
+    int group = finest_key(&keys);
     bool overview = !report->request->group_by;
     if (overview && !has_rows(report, "sample") && has_rows(report, "switch")) {
-        group = BY_THREAD;
+        group = OF_THREAD;
+        keys = only_key(group);
     }
     report_title(report, "%s", groups[group].title);
-    if (!fill(report, report->table, group)) {
+    if (!fill(report, report->table, group, &keys)) {
         return false;
     }
     if (!has_rows(report, groups[group].kind) && trace_has_source(report->trace, "counters")) {
         table_warn(report->table, "This trace has no such counters. Record with `--pmc %s`.",
                    groups[group].flag);
     }
-    for (int other = BY_THREAD; overview && other <= BY_CALLEE; other++) {
-        if (other != group && has_rows(report, groups[other].kind)) {
+    for (int other = OF_THREAD; overview && other <= OF_CALLEE; other++) {
+        if (other != group && other != OF_PROGRAM && has_rows(report, groups[other].kind)) {
             Table *section = table_section(report->table, groups[other].section);
             table_title(section, "%s.", groups[other].title);
-            fill(report, section, other);
+            keys = only_key(other);
+            fill(report, section, other, &keys);
             table_keep(section, report->request->limit ? SECTION_ROWS : 0);
         }
     }
-    if (group == BY_FUNCTION && table_row_count(report->table) > 0) {
+    if (group == OF_FUNCTION && table_row_count(report->table) > 0) {
         report_next_in_scope(report, "counters", "--group-by line");
     }
     return true;

@@ -5,7 +5,7 @@
 #include <math.h>
 
 typedef struct {
-    const CatalogThread *thread; /* for a process, any of its threads */
+    const CatalogThread *thread; /* for a process or a program, any of its threads */
     int64_t totals[COUNTER_MOST_COLUMNS];
     int64_t cycles, instructions;
 } Owner;
@@ -17,8 +17,8 @@ static int most_cycles_first(const void *a, const void *b) {
     return x->cycles != y->cycles ? COMPARE(y->cycles, x->cycles) : COMPARE(x->thread->id, y->thread->id);
 }
 
-static void add_counter(Report *report, const char *name, size_t column, bool by_thread, IntMap *indexes,
-                        Owners *owners) {
+static void add_counter(Report *report, const char *name, size_t column, const GroupKeys *keys,
+                        IntMap *indexes, Owners *owners) {
     CounterKind kind = counter_kind(str_from(name));
     Cursor row = trace_select(
         report->trace, "SELECT thread_id, time_ns, value FROM t_counter WHERE kind = 'switch' AND name = %Q",
@@ -30,7 +30,7 @@ static void add_counter(Report *report, const char *name, size_t column, bool by
             continue;
         }
         const CatalogThread *thread = catalog_thread(report->scope->catalog, thread_id);
-        uint64_t *index = int_map_slot(indexes, (uint64_t)(by_thread ? thread->id : thread->process->id));
+        uint64_t *index = int_map_slot(indexes, group_keys_owner(keys, thread, CPU_UNKNOWN));
         if (*index == 0) {
             vector_push(owners, (Owner){.thread = thread});
             *index = owners->count;
@@ -44,7 +44,7 @@ static void add_counter(Report *report, const char *name, size_t column, bool by
     }
 }
 
-static void add_row(Table *table, const Owner *owner, size_t counter_count, bool by_thread) {
+static void add_row(Table *table, const Owner *owner, size_t counter_count, const GroupKeys *keys) {
     if (owner->cycles > 0 && owner->instructions > 0) {
         double thousandths = 1000 * (double)owner->cycles / (double)owner->instructions;
         table_real(table, round(thousandths) / 1000);
@@ -54,36 +54,27 @@ static void add_row(Table *table, const Owner *owner, size_t counter_count, bool
     for (size_t column = 0; column < counter_count; column++) {
         table_integer(table, owner->totals[column]);
     }
-    table_integer(table, owner->thread->process->pid);
-    table_text(table, owner->thread->process->name);
-    if (by_thread) {
-        table_integer(table, owner->thread->tid);
-        table_text(table, owner->thread->name);
-    }
+    table_owner(table, keys, owner->thread, CPU_UNKNOWN);
 }
 
-void counter_cycles_table(Report *report, Table *table, bool by_thread) {
+void counter_cycles_table(Report *report, Table *table, const GroupKeys *keys) {
     CounterNames names = counter_names(report, "switch");
     IntMap indexes = {0};
     Owners owners = {0};
     for (size_t column = 0; column < names.count; column++) {
-        add_counter(report, names.names[column], column, by_thread, &indexes, &owners);
+        add_counter(report, names.names[column], column, keys, &indexes, &owners);
     }
     vector_sort(&owners, most_cycles_first);
     table_column(table, "cpi", "CPI", COLUMN_PLAIN);
     counter_columns(report, table, &names);
-    table_column(table, "pid", "PID", COLUMN_PLAIN);
-    table_column(table, "process", "Process", COLUMN_PLAIN);
-    if (by_thread) {
-        table_column(table, "tid", "TID", COLUMN_PLAIN);
-        table_column(table, "thread", "Thread", COLUMN_PLAIN);
-    }
+    table_owner_columns(table, keys, "thread", "Thread");
     for (size_t i = 0; i < owners.count; i++) {
-        add_row(table, &owners.items[i], names.count, by_thread);
+        add_row(table, &owners.items[i], names.count, keys);
     }
     const Filters *filters = report->scope->filters;
-    if (filters->functions.count > 0 || filters->modules.count > 0) {
-        table_warn(report->table, "CPI is for whole threads: --function and --module do not narrow it.");
+    if (filters->functions.count > 0 || filters->modules.count > 0 || filters->excluded.count > 0) {
+        table_warn(report->table,
+                   "CPI is for whole threads: --function, --module and --exclude do not narrow it.");
     }
     int_map_free(&indexes);
     vector_free(&owners);

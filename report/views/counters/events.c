@@ -7,30 +7,34 @@
 
 typedef struct {
     const CatalogFrame *frame;
+    const CatalogThread *thread;
     int64_t events[COUNTER_MOST_COLUMNS], cpu_ns;
 } Place;
 
 typedef struct {
     bool by_line;
+    const GroupKeys *owners;
     StrMap indexes;
     VECTOR(Place) places;
     Text key;
 } PlaceTotals;
 
 /* NULL if it is new and `add` is false. */
-static Place *place_of(PlaceTotals *totals, const CatalogFrame *frame, bool add) {
+static Place *place_of(PlaceTotals *totals, const ProfileEntry *entry, bool add) {
+    const CatalogFrame *frame = entry->stack->frames[0];
     text_truncate(&totals->key, 0);
-    text_printf(&totals->key, "%u", frame->function->index);
+    text_printf(&totals->key, "%u %llx", frame->function->index,
+                (unsigned long long)group_keys_owner(totals->owners, entry->thread, entry->cpu));
     if (totals->by_line) {
         text_printf(&totals->key, " %u %s", frame->line, frame->file ? frame->file : "");
     }
-    StrMapEntry *entry = add ? str_map_slot(&totals->indexes, text_str(&totals->key))
+    StrMapEntry *index = add ? str_map_slot(&totals->indexes, text_str(&totals->key))
                              : str_map_find(&totals->indexes, text_str(&totals->key));
-    if (entry && entry->value == 0) {
-        vector_push(&totals->places, (Place){.frame = frame});
-        entry->value = totals->places.count;
+    if (index && index->value == 0) {
+        vector_push(&totals->places, (Place){.frame = frame, .thread = entry->thread});
+        index->value = totals->places.count;
     }
-    return entry ? &totals->places.items[entry->value - 1] : NULL;
+    return index ? &totals->places.items[index->value - 1] : NULL;
 }
 
 /* Returns the total of the first counter. */
@@ -40,7 +44,7 @@ static int64_t count_events(Report *report, const CounterNames *names, PlaceTota
         Profile profile = profile_load(report->scope, PROFILE_COUNTER, names->names[column]);
         for (size_t i = 0; i < profile.entries.count; i++) {
             const ProfileEntry *entry = &profile.entries.items[i];
-            amount_add(&place_of(totals, entry->stack->frames[0], true)->events[column], entry->weight);
+            amount_add(&place_of(totals, entry, true)->events[column], entry->weight);
         }
         if (column == 0) {
             total = profile.weight;
@@ -54,7 +58,7 @@ static int64_t count_events(Report *report, const CounterNames *names, PlaceTota
 static void count_cpu_time(Report *report, PlaceTotals *totals) {
     Profile profile = profile_load(report->scope, PROFILE_CPU, NULL);
     for (size_t i = 0; i < profile.entries.count; i++) {
-        Place *place = place_of(totals, profile.entries.items[i].stack->frames[0], false);
+        Place *place = place_of(totals, &profile.entries.items[i], false);
         if (place) {
             amount_add(&place->cpu_ns, profile.entries.items[i].weight);
         }
@@ -143,18 +147,19 @@ static void add_place_cells(Table *table, const CatalogFrame *frame, bool by_lin
     }
 }
 
-bool counter_events_table(Report *report, Table *table, bool by_line) {
+bool counter_events_table(Report *report, Table *table, bool by_line, const GroupKeys *owners) {
     CounterNames names = counter_names(report, "sample");
     if (!put_chosen_first(report, &names)) {
         return false;
     }
     size_t misses = find_counter(&names, counter_alias(COUNTER_LLC_MISSES));
     double latency_ns = misses < names.count ? memory_latency(report) : 0;
-    PlaceTotals totals = {.by_line = by_line};
+    PlaceTotals totals = {.by_line = by_line, .owners = owners};
     int64_t total = count_events(report, &names, &totals);
     count_cpu_time(report, &totals);
     vector_sort(&totals.places, most_events_first);
     add_columns(report, table, &names, by_line, latency_ns > 0);
+    table_owner_columns(table, owners, "thread", "Thread");
     for (size_t i = 0; i < totals.places.count; i++) {
         const Place *place = &totals.places.items[i];
         for (size_t column = 0; column < names.count; column++) {
@@ -169,6 +174,7 @@ bool counter_events_table(Report *report, Table *table, bool by_line) {
             table_null(table);
         }
         add_place_cells(table, place->frame, by_line);
+        table_owner(table, owners, place->thread, CPU_UNKNOWN);
     }
     str_map_free(&totals.indexes);
     vector_free(&totals.places);

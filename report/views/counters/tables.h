@@ -2,12 +2,12 @@
 #ifndef REPORT_VIEWS_COUNTERS_TABLES_H
 #define REPORT_VIEWS_COUNTERS_TABLES_H
 
-#include "report/views/view.h"
+#include "report/views/grouping.h"
 
 /* Sampled events, CPU time and the estimated wait for memory, for each function or line. */
-bool counter_events_table(Report *report, Table *table, bool by_line);
+bool counter_events_table(Report *report, Table *table, bool by_line, const GroupKeys *owners);
 /* Counters read at context switches, and cycles per instruction, for each thread or process. */
-void counter_cycles_table(Report *report, Table *table, bool by_thread);
+void counter_cycles_table(Report *report, Table *table, const GroupKeys *keys);
 /* Calls of each function, estimated from last-branch records. */
 void counter_calls_table(Report *report, Table *table);
 

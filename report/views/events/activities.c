@@ -1,35 +1,52 @@
 /* `activities`: how long things took, by their start and stop events. */
 #include "report/analysis/events/activities.h"
+#include "base/map.h"
 #include "base/units.h"
-#include "report/views/view.h"
+#include "report/views/grouping.h"
 
-static int by_name(const void *left, const void *right) {
-    return strcmp(((const EventActivity *)left)->name, ((const EventActivity *)right)->name);
-}
+typedef struct {
+    const EventActivity *first;
+    int64_t count, unfinished, total_ns, max_ns;
+} Total;
 
-static void add_totals(Table *table, EventActivities *all) {
+static void add_totals(Report *report, const EventActivities *all, const GroupKeys *owners) {
+    Table *table = report->table;
+    Catalog *catalog = report->scope->catalog;
+    VECTOR(Total) totals = {0};
+    IntMap places = {0};
+    for (size_t i = 0; i < all->count; i++) {
+        const EventActivity *activity = &all->items[i];
+        uint64_t owner = group_keys_owner(owners, catalog_thread(catalog, activity->thread_id), CPU_UNKNOWN);
+        uint64_t *place =
+            int_map_slot(&places, hash_mix(hash_bytes(activity->name, strlen(activity->name)), owner));
+        if (!*place) {
+            vector_push(&totals, (Total){.first = activity});
+            *place = totals.count;
+        }
+        Total *total = &totals.items[*place - 1];
+        ++*(activity->duration_ns >= 0 ? &total->count : &total->unfinished);
+        amount_add(&total->total_ns, MAX(activity->duration_ns, 0));
+        total->max_ns = MAX(total->max_ns, activity->duration_ns);
+    }
     table_column(table, "count", "Count", COLUMN_COUNT);
     table_column(table, "duration_ns", "Total", COLUMN_NS);
     table_column(table, "mean_ns", "Mean", COLUMN_NS);
     table_column(table, "max_ns", "Max", COLUMN_NS);
     table_column(table, "unfinished", "No stop", COLUMN_COUNT);
     table_column(table, "name", "Name", COLUMN_PLAIN);
-    vector_sort(all, by_name);
-    for (size_t first = 0, end = 0; first < all->count; first = end) {
-        int64_t count = 0, total_ns = 0, max_ns = 0;
-        for (; end < all->count && by_name(&all->items[first], &all->items[end]) == 0; end++) {
-            int64_t duration_ns = all->items[end].duration_ns;
-            count += duration_ns >= 0;
-            amount_add(&total_ns, MAX(duration_ns, 0));
-            max_ns = MAX(max_ns, duration_ns);
-        }
-        table_integer(table, count);
-        table_known(table, count, total_ns);
-        table_known(table, count, total_ns / MAX(count, 1));
-        table_known(table, count, max_ns);
-        table_integer(table, (int64_t)(end - first) - count);
-        table_text(table, all->items[first].name);
+    table_owner_columns(table, owners, "thread", "Thread");
+    for (size_t i = 0; i < totals.count; i++) {
+        const Total *total = &totals.items[i];
+        table_integer(table, total->count);
+        table_known(table, total->count, total->total_ns);
+        table_known(table, total->count, total->total_ns / MAX(total->count, 1));
+        table_known(table, total->count, total->max_ns);
+        table_integer(table, total->unfinished);
+        table_text(table, total->first->name);
+        table_owner(table, owners, catalog_thread(catalog, total->first->thread_id), CPU_UNKNOWN);
     }
+    int_map_free(&places);
+    vector_free(&totals);
 }
 
 static void add_each(Report *report, const EventActivities *all) {
@@ -52,8 +69,10 @@ static void add_each(Report *report, const EventActivities *all) {
 
 bool view_activities(Report *report) {
     enum { NAME, ACTIVITY };
-    int grouping = report_group(report, (const char *const[]){"name", "activity", NULL});
-    if (grouping < 0) {
+    static const char *const choices[] = {"name", "activity", "thread", "process", "program", NULL};
+    GroupKeys keys;
+    if (!report_group_keys(report, choices, &keys) ||
+        (group_keys_have(&keys, ACTIVITY) && report_group(report, choices) < 0)) {
         return false;
     }
     EventActivities all = activities_find(report->scope, STR("*"), &report->arena);
@@ -66,10 +85,11 @@ bool view_activities(Report *report) {
     }
     all.count = kept;
     report_title(report, "Activities from %s, the longest first", format_counted(kept, "start event").text);
-    if (grouping == ACTIVITY) {
+    if (group_keys_have(&keys, ACTIVITY)) {
         add_each(report, &all);
     } else {
-        add_totals(report->table, &all);
+        GroupKeys owners = group_keys_owners_among(&keys, choices);
+        add_totals(report, &all, &owners);
         report_next_in_scope(report, "activities", "--group-by activity");
     }
     vector_free(&all);

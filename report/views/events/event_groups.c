@@ -6,6 +6,7 @@
 #include "report/analysis/stacks/blame.h"
 #include "report/analysis/stacks/profile.h"
 #include "report/analysis/waits/idle.h"
+#include "report/views/grouping.h"
 #include "report/wording/stack_words.h"
 
 #include <sqlite3.h>
@@ -129,35 +130,39 @@ static void add_sql_helpers(Scope *scope) {
                             sql_commonest_end);
 }
 
-enum { MOST_GROUPINGS = 12 };
-
 static const EventGrouping shared_groupings[] = {
     {"function",
      {{"function", "Function", COLUMN_FUNCTION, "blamed_function(x.stack_id)"},
       {"module", "Module", COLUMN_PLAIN, "blamed_module(x.stack_id)"}}},
+    {"module", {{"module", "Module", COLUMN_PLAIN, "blamed_module(x.stack_id)"}}},
     {"stack", {{"stack", "Stack", COLUMN_FUNCTION, "whole_stack(x.stack_id)"}}},
     {"thread",
      {{"process", "Process", COLUMN_PLAIN, "p.name"},
       {"tid", "TID", COLUMN_PLAIN, "t.tid"},
       {"thread", "Name", COLUMN_PLAIN, "t.name"}}},
     {"process", {{"process", "Process", COLUMN_PLAIN, "p.name"}, {"pid", "PID", COLUMN_PLAIN, "p.pid"}}},
+    {"program", {{"program", "Program", COLUMN_PLAIN, "p.name"}}},
     {0},
 };
 
-static const EventGrouping *choose_grouping(Report *report, const EventView *view) {
-    const EventGrouping *all[MOST_GROUPINGS] = {0},
-                        *lists[] = {view->groupings, view->has_no_threads ? NULL : shared_groupings};
-    const char *names[MOST_GROUPINGS] = {view->usual_grouping};
+/* A view's groupings, the usual one first. */
+typedef struct {
+    const EventGrouping *all[MOST_GROUP_KEYS];
+    const char *names[MOST_GROUP_KEYS + 1];
+} Groupings;
+
+static Groupings groupings_of(const EventView *view) {
+    const EventGrouping *lists[] = {view->groupings, view->has_no_threads ? NULL : shared_groupings};
+    Groupings found = {0};
     size_t count = 1;
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (const EventGrouping *grouping = lists[i]; grouping && grouping->name; grouping++) {
             size_t place = strcmp(grouping->name, view->usual_grouping) == 0 ? 0 : count++;
-            all[place] = grouping;
-            names[place] = grouping->name;
+            found.all[place] = grouping;
+            found.names[place] = grouping->name;
         }
     }
-    int chosen = report_group(report, names);
-    return chosen < 0 ? NULL : all[chosen];
+    return found;
 }
 
 typedef struct {
@@ -165,8 +170,21 @@ typedef struct {
     VECTOR(const SqlColumn *) columns;
 } Query;
 
+static bool has_column(const Query *query, const char *name) {
+    for (size_t i = 0; i < query->columns.count; i++) {
+        if (strcmp(query->columns.items[i]->name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Two keys may bring the same column, as a thread and its process do. */
 static void add_columns(Report *report, Query *query, const SqlColumn *columns, bool are_keys) {
     for (const SqlColumn *column = columns; column->name; column++) {
+        if (has_column(query, column->name)) {
+            continue;
+        }
         table_column(report->table, column->name, NULL, column->kind);
         vector_push(&query->columns, column);
         text_printf(&query->select, "%s AS \"%s\", ", column->sql, column->name);
@@ -206,15 +224,18 @@ static void name_stacks(Report *report, const EventView *view) {
 }
 
 bool report_event_groups(Report *report, const EventView *view) {
-    const EventGrouping *grouping = choose_grouping(report, view);
-    if (!grouping) {
+    Groupings groupings = groupings_of(view);
+    GroupKeys keys;
+    if (!report_group_keys(report, groupings.names, &keys)) {
         return false;
     }
     add_sql_helpers(report->scope);
     Query query = {0};
     add_columns(report, &query, view->measures, false);
     add_columns(report, &query, view->kinds, true);
-    add_columns(report, &query, grouping->keys, true);
+    for (size_t i = 0; i < keys.count; i++) {
+        add_columns(report, &query, groupings.all[keys.items[i]]->keys, true);
+    }
     add_columns(report, &query, view->details, false);
     const char *process = view->has_process ? "coalesce(x.process_id, t.process_id)" : "t.process_id";
     Cursor rows =
@@ -227,7 +248,8 @@ bool report_event_groups(Report *report, const EventView *view) {
     if (!view->sees_to_stacks) {
         name_stacks(report, view);
     }
-    report_title(report, "%s, by %s", format_counted(events, view->noun).text, grouping->name);
+    report_title(report, "%s, by %s", format_counted(events, view->noun).text,
+                 group_keys_in_words(&report->arena, &keys, groupings.names));
     text_free(&query.select);
     text_free(&query.group_by);
     vector_free(&query.columns);

@@ -1,4 +1,4 @@
-/* event_groups.h: a view that sums one of the trace's tables by a choice of keys, declared as SQL.
+/* event_groups.h: a view that sums one of the trace's tables by any of its keys, declared as SQL.
  *
  * Expressions see the table as `x`, its thread as `t` and that thread's process as `p`, and may call:
  *   blamed_function(stack), blamed_module(stack), callers(stack), whole_stack(stack)    see blame.h
@@ -21,7 +21,7 @@ typedef struct {
 /* Each list of columns ends with one whose name is NULL. */
 typedef struct {
     const char *name;
-    SqlColumn keys[4];
+    SqlColumn keys[6];
 } EventGrouping;
 
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
     const SqlColumn *measures;      /* shown first */
     const SqlColumn *kinds;         /* keys of every grouping */
     const SqlColumn *details;       /* shown last */
-    const EventGrouping *groupings; /* its own, besides function, stack, thread and process; or NULL */
+    const EventGrouping *groupings; /* its own, besides those that all have; or NULL */
     const char *usual_grouping;
     const char *order;
     bool has_process;    /* a row may have a process_id and no thread */

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "report/analysis/events/collections.h"
 #include "report/views/events/event_groups.h"
+#include "report/views/grouping.h"
 #include "trace/store/event_sql.h"
 
 enum { SECTION_ROWS = 8 };
@@ -194,12 +195,20 @@ static bool show_collections(Report *report, bool one_by_one) {
 
 bool view_gc(Report *report) {
     enum { GENERATION, COLLECTION, METHOD };
-    int grouping = report_group(report, (const char *const[]){"generation", "collection", "method", "type",
-                                                              "function", "stack", NULL});
-    if (grouping < 0 || grouping >= METHOD) {
-        return grouping >= 0 && (grouping == METHOD ? show_compiling : show_allocations)(report);
+    static const char *const choices[] = {"generation", "collection", "method", "type",
+                                          "function",   "module",     "stack",  "thread",
+                                          "process",    "program",    NULL};
+    GroupKeys keys;
+    if (!report_group_keys(report, choices, &keys)) {
+        return false;
     }
-    bool shown = show_collections(report, grouping == COLLECTION);
+    if (!group_keys_have(&keys, GENERATION) && !group_keys_have(&keys, COLLECTION)) {
+        return (group_keys_have(&keys, METHOD) ? show_compiling : show_allocations)(report);
+    }
+    if (report_group(report, choices) < 0) {
+        return false;
+    }
+    bool shown = show_collections(report, group_keys_have(&keys, COLLECTION));
     if (!report->request->group_by && !report->many) {
         report_next_in_scope(report, "gc", "--group-by collection");
         if (has_events(report, "GC/AllocationTick")) {

@@ -21,6 +21,7 @@ static const char packets[] =
                              "AND NOT EXISTS (SELECT 1 FROM t_event_form WHERE provider IN " KERNEL_CLASSES
                              ")))";
 
+#define PROCESS {"process", "Process", COLUMN_PLAIN, "p.name"}, {"pid", "PID", COLUMN_PLAIN, "p.pid"}
 #define REMOTE {"remote", "Remote", COLUMN_PLAIN, "iif(x.is_reversed, x.source, x.destination)"}
 
 bool view_network(Report *report) {
@@ -31,22 +32,22 @@ bool view_network(Report *report) {
         {"retransmits", "Resent", COLUMN_COUNT, EVENT_SUM("x.name GLOB '*/Retransmit*'")},
         {0},
     };
-    static const SqlColumn kinds[] = {
-        {"process", "Process", COLUMN_PLAIN, "p.name"}, {"pid", "PID", COLUMN_PLAIN, "p.pid"}, {0}};
     static const EventGrouping groupings[] = {
         {"connection",
-         {{"protocol", "Protocol", COLUMN_PLAIN, "x.protocol"},
+         {PROCESS,
+          {"protocol", "Protocol", COLUMN_PLAIN, "x.protocol"},
           {"local", "Local", COLUMN_PLAIN, "iif(x.is_reversed, x.destination, x.source)"},
           REMOTE}},
         {"remote", {REMOTE}},
-        {"process", {{0}}},
+        {"process", {PROCESS}},
+        {"program", {{"program", "Program", COLUMN_PLAIN, "p.name"}}},
         {0},
     };
     const EventView view = {.table = packets,
                             .noun = "network event",
                             .condition = EVENT_OR_PROCESS_IN_SCOPE,
                             .measures = measures,
-                            .kinds = kinds,
+                            .kinds = NO_COLUMNS,
                             .details = NO_COLUMNS,
                             .groupings = groupings,
                             .usual_grouping = "connection",
