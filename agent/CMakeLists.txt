@@ -6,6 +6,7 @@ add_library(sonde_agent SHARED ${sources}
   ${PROJECT_SOURCE_DIR}/symbols/unwind/frame_pointer.c
   ${PROJECT_SOURCE_DIR}/symbols/interpreter/cpython.c
   ${PROJECT_SOURCE_DIR}/symbols/interpreter/interpreter.c
+  ${PROJECT_SOURCE_DIR}/symbols/interpreter/weave.c
   ${PROJECT_SOURCE_DIR}/symbols/unwind/unwind.c)
 set_target_properties(sonde_agent PROPERTIES PREFIX "" OUTPUT_NAME sonde-agent)
 target_link_libraries(sonde_agent PRIVATE sonde_settings sonde_script_guest ntdll)

@@ -15,8 +15,8 @@ enum { MOST_CODES = 65536, MOST_SPOOLED = 1 << 20, FEWEST_UNREAD_TO_TELL = 20 };
 
 typedef struct {
     InterpretedCode code;
-    uint64_t hash;
-    int64_t found_ns, trusted_until_ns;
+    uint64_t hash, stamp;
+    int64_t found_ns, read_ns, trusted_until_ns;
     Text text, lines; /* copies */
 } KnownCode;
 
@@ -27,7 +27,7 @@ typedef struct {
 } ThreadFrames;
 
 struct LiveInterpreter {
-    const CodeMap *code;
+    CodeMap *code;
     SymbolSearch *search;
     ModuleIdentity module;
     uint64_t base; /* 0 until the module is found */
@@ -36,9 +36,11 @@ struct LiveInterpreter {
     InterpreterLayout layout;
 
     HeldMemory *held;
-    IntMap threads;     /* id to ThreadFrames */
-    IntMap codes;       /* address and context to KnownCode */
-    IntMap spooled;     /* made-up addresses */
+    IntMap threads; /* id to ThreadFrames */
+    IntMap codes;   /* address and context to KnownCode */
+    IntMap spooled; /* made-up addresses */
+    IntMap anchors; /* a place in the evaluator to the anchor's offset in its frame there */
+    bool has_stack_anchors;
     bool replaces_code; /* the program has been seen to, so none of it is trusted */
     uint64_t stacks, unread_stacks;
 };
@@ -66,7 +68,7 @@ void live_interpreter_update(LiveInterpreter *live) {
     }
 }
 
-LiveInterpreter *live_interpreter_open(const CodeMap *code, SymbolSearch *search) {
+LiveInterpreter *live_interpreter_open(CodeMap *code, SymbolSearch *search) {
     LiveInterpreter *live = NEW(LiveInterpreter);
     live->code = code;
     live->search = search;
@@ -105,7 +107,8 @@ void live_interpreter_close(LiveInterpreter *live) {
     int_map_free(&live->threads);
     forget_codes(live);
     int_map_free(&live->spooled);
-    free(live->held);
+    int_map_free(&live->anchors);
+    held_memory_free(live->held);
     free(live);
 }
 
@@ -137,32 +140,47 @@ static bool has_no_file(const KnownCode *known) {
     return str_starts_with(file, STR("<")) && !str_starts_with(file, STR("<frozen "));
 }
 
-static const KnownCode *code_of(LiveInterpreter *live, const InterpretedFrame *frame) {
+/* Takes a read for each of the code's record, name, file and lines. */
+static void read_code(LiveInterpreter *live, uint64_t address, KnownCode *known) {
     const InterpreterMemory memory = {live, read_held};
-    int64_t now_ns = live->held->snapshot->time_ns;
-    uint64_t key = hash_mix(frame->code, frame->context), hash = 0;
-    KnownCode *known = (KnownCode *)int_map_get(&live->codes, key);
-    if (known && known->hash && now_ns <= known->trusted_until_ns) {
-        return known;
-    }
     InterpretedCode code;
-    if (!interpreter_of(&live->layout)->read_code(&live->layout, &memory, frame->code, &code) ||
+    uint64_t hash = 0;
+    if (!interpreter_of(&live->layout)->read_code(&live->layout, &memory, address, &code) ||
         !interpreted_code_hash(&memory, &code, &hash)) {
-        return NULL;
-    }
-    if (!known) {
-        known = NEW(KnownCode);
-        *int_map_slot(&live->codes, key) = (uintptr_t)known;
-    }
-    if (known->hash != hash) {
+        known->hash = 0;
+    } else if (known->hash != hash) {
         live->replaces_code |= known->hash && !has_no_file(known);
         known->code = code;
-        known->found_ns = now_ns;
+        known->found_ns = live->held->snapshot->time_ns;
         known->hash = copy_code(&memory, known) ? hash : 0;
     }
-    bool is_trusted = !live->replaces_code && !has_no_file(known);
+}
+
+static bool is_trusted(const LiveInterpreter *live, const KnownCode *known) {
+    return known->hash && !live->replaces_code && !has_no_file(known);
+}
+
+static const KnownCode *code_of(LiveInterpreter *live, const InterpretedFrame *frame) {
+    int64_t now_ns = live->held->snapshot->time_ns;
+    uint64_t *slot = int_map_slot(&live->codes, hash_mix(frame->code, frame->context));
+    *slot = *slot ? *slot : (uintptr_t)NEW(KnownCode);
+    KnownCode *known = (KnownCode *)*slot;
+    if (known->hash && now_ns <= known->trusted_until_ns) {
+        return known;
+    }
+    uint64_t stamp = interpreter_of(&live->layout)
+                         ->stamp_code(&live->layout, &(InterpreterMemory){live, read_held}, frame->code);
+    /* New code can come to have all the addresses of the old, so each time its age doubles it is read in
+     * full. */
+    if (stamp != known->stamp || !is_trusted(live, known) ||
+        now_ns - known->read_ns >= known->read_ns - known->found_ns) {
+        known->read_ns = now_ns;
+        read_code(live, frame->code, known);
+        known->stamp = stamp;
+    }
     known->trusted_until_ns =
-        now_ns + (is_trusted ? MIN((now_ns - known->found_ns) / TRUSTED_PART, LONGEST_TRUST_NS) : 0);
+        now_ns +
+        (is_trusted(live, known) ? MIN((now_ns - known->found_ns) / TRUSTED_PART, LONGEST_TRUST_NS) : 0);
     return known->hash ? known : NULL;
 }
 
@@ -204,6 +222,31 @@ static ThreadFrames *frames_of(const LiveInterpreter *live, uint32_t tid) {
     return live ? (ThreadFrames *)int_map_get(&live->threads, tid) : NULL;
 }
 
+static bool evaluates_at(const void *layout, uint64_t rip) {
+    return interpreter_evaluates_at(layout, rip);
+}
+
+/* Some interpreters keep the anchor in the evaluator's native frame, which has been copied already. Whether
+ * it is there, and where, depends only on the place in the evaluator. So the thread's state is read once for
+ * each place. */
+static void read_frames(LiveInterpreter *live, const Snapshot *snapshot, ThreadFrames *frames) {
+    SnapshotFrame call = {0};
+    const uint64_t *offset =
+        live->has_stack_anchors &&
+                snapshot_find_frame(snapshot, live->code, evaluates_at, &live->layout, &call)
+            ? int_map_find(&live->anchors, call.rip)
+            : NULL;
+    frames->thread.anchor = offset ? call.bottom + *offset : 0;
+    held_memory_begin(live->held, live->code->process, snapshot);
+    interpreter_read_stack(&live->layout, &(InterpreterMemory){live, read_held}, &frames->thread, name_frame,
+                           &frames->stack);
+    uint64_t anchor = frames->thread.anchor;
+    live->has_stack_anchors |= anchor - snapshot->frame.registers[UNWIND_RSP] < snapshot->stack_size;
+    if (!offset && frames->stack.count && anchor >= call.bottom && anchor < call.top) {
+        *int_map_slot(&live->anchors, call.rip) = anchor - call.bottom;
+    }
+}
+
 void live_interpreter_read(LiveInterpreter *live, const HeldThread *thread, const Snapshot *snapshot) {
     if (!live || !live->has_layout) {
         return;
@@ -225,9 +268,7 @@ void live_interpreter_read(LiveInterpreter *live, const HeldThread *thread, cons
     if (live->spooled.count > MOST_SPOOLED) {
         int_map_free(&live->spooled);
     }
-    held_memory_begin(live->held, live->code->process, snapshot);
-    interpreter_read_stack(&live->layout, &(InterpreterMemory){live, read_held}, &frames->thread, name_frame,
-                           &frames->stack);
+    read_frames(live, snapshot, frames);
 }
 
 uint64_t live_interpreter_hash(const LiveInterpreter *live, uint32_t tid) {

@@ -10,7 +10,7 @@
 typedef struct LiveInterpreter LiveInterpreter;
 
 /* For a process that has an interpreter already, this waits until its PDB has been read. */
-LiveInterpreter *live_interpreter_open(const CodeMap *code, SymbolSearch *search);
+LiveInterpreter *live_interpreter_open(CodeMap *code, SymbolSearch *search);
 /* Looks for one among the modules. Its PDB is then read on another thread. */
 void live_interpreter_update(LiveInterpreter *live);
 void live_interpreter_close(LiveInterpreter *live);

@@ -188,11 +188,34 @@ static void walk_stack(Walk *walk, SpoolSample *sample, uint64_t *addresses) {
     sample->truncated = result == STEP_FAILED || frame.rip;
 }
 
+static void begin_walk(Walk *walk, const Snapshot *snapshot, CodeMap *code) {
+    *walk = (Walk){.source = {walk, read_stack, read_image, find_function},
+                   .plain = {walk, read_stack, read_code, NULL},
+                   .snapshot = snapshot,
+                   .code = code};
+}
+
+bool snapshot_find_frame(const Snapshot *snapshot, CodeMap *code,
+                         bool (*is_wanted)(const void *user, uint64_t rip), const void *user,
+                         SnapshotFrame *found) {
+    enum { MOST_PASSED = 64 };
+    Walk walk;
+    begin_walk(&walk, snapshot, code);
+    UnwindFrame frame = snapshot->frame, caller;
+    for (int passed = 0; passed < MOST_PASSED && frame.rip && step(&walk, &frame, &caller) == STEP_KNOWN;
+         passed++) {
+        if (is_wanted(user, frame.rip)) {
+            *found = (SnapshotFrame){frame.rip, frame.registers[UNWIND_RSP], caller.registers[UNWIND_RSP]};
+            return true;
+        }
+        frame = caller;
+    }
+    return false;
+}
+
 void snapshot_stack(const Snapshot *snapshot, CodeMap *code, SpoolSample *sample, uint64_t *addresses) {
-    Walk walk = {.source = {&walk, read_stack, read_image, find_function},
-                 .plain = {&walk, read_stack, read_code, NULL},
-                 .snapshot = snapshot,
-                 .code = code};
+    Walk walk;
+    begin_walk(&walk, snapshot, code);
     bool is_fresh = code_map_forget_generated(code, snapshot->time_ns, GENERATED_CODE_LASTS_NS);
     walk_stack(&walk, sample, addresses);
     if (sample->truncated && walk.met_generated && !is_fresh) {

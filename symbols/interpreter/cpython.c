@@ -33,22 +33,25 @@ static int32_t int_at(Reader *reader, uint64_t address) {
     return (int32_t)number_at(reader, address, sizeof(int32_t));
 }
 
-static uint64_t frame_of_state(const CPythonLayout *python, const InterpreterMemory *memory,
-                               const InterpretedThread *thread) {
+/* 0 unless the state is this thread's, and has a frame. */
+static uint64_t anchor_of_state(const CPythonLayout *python, const InterpreterMemory *memory,
+                                const InterpretedThread *thread) {
     Reader reader = {memory, !thread->state};
     if ((uint32_t)int_at(&reader, thread->state + python->state_tid) != thread->tid) {
         return 0;
     }
-    uint64_t frame = pointer_at(&reader, thread->state + python->state_frame);
-    bool has_cframe = python->style == CPYTHON_3_11 || python->style == CPYTHON_3_12;
-    return has_cframe ? pointer_at(&reader, frame + python->cframe_frame) : frame;
+    uint64_t anchor = thread->state + python->state_frame;
+    if (python->style == CPYTHON_3_11 || python->style == CPYTHON_3_12) {
+        anchor = pointer_at(&reader, anchor) + python->cframe_frame;
+    }
+    return pointer_at(&reader, anchor) ? anchor : 0;
 }
 
-static uint64_t innermost_frame(const InterpreterLayout *layout, const InterpreterMemory *memory,
-                                InterpretedThread *thread) {
-    uint64_t frame = frame_of_state(&layout->cpython, memory, thread);
-    if (frame) {
-        return frame;
+static uint64_t find_anchor(const InterpreterLayout *layout, const InterpreterMemory *memory,
+                            InterpretedThread *thread) {
+    uint64_t anchor = anchor_of_state(&layout->cpython, memory, thread);
+    if (anchor) {
+        return anchor;
     }
     Reader reader = {memory, false};
     uint64_t key = (uint32_t)int_at(&reader, layout->base + layout->cpython.state_key);
@@ -56,7 +59,7 @@ static uint64_t innermost_frame(const InterpreterLayout *layout, const Interpret
                         ? thread->block + TEB_TLS_SLOTS + key * 8
                         : pointer_at(&reader, thread->block + TEB_MORE_TLS_SLOTS) + (key - TLS_SLOTS) * 8;
     thread->state = key < MOST_TLS_SLOTS && slot > MOST_TLS_SLOTS * 8 ? pointer_at(&reader, slot) : 0;
-    return frame_of_state(&layout->cpython, memory, thread);
+    return anchor_of_state(&layout->cpython, memory, thread);
 }
 
 static bool read_frame(const InterpreterLayout *layout, const InterpreterMemory *memory, uint64_t address,
@@ -119,6 +122,18 @@ static bool read_code(const InterpreterLayout *layout, const InterpreterMemory *
     code->name = text_at(layout, &reader, address + python->code_name);
     code->file = text_at(layout, &reader, address + python->code_file);
     return !reader.failed && lines_size <= LARGEST_LINE_TABLE;
+}
+
+static uint64_t stamp_code(const InterpreterLayout *layout, const InterpreterMemory *memory,
+                           uint64_t address) {
+    const CPythonLayout *python = &layout->cpython;
+    const uint32_t fields[] = {python->object_type, python->code_name, python->code_file, python->code_lines};
+    Reader reader = {memory, false};
+    uint64_t stamp = (uint32_t)int_at(&reader, address + python->code_first_line);
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        stamp = hash_mix(stamp, pointer_at(&reader, address + fields[i]));
+    }
+    return stamp;
 }
 
 typedef struct {
@@ -204,4 +219,4 @@ static bool line_at(const InterpreterLayout *layout, const InterpreterMemory *me
     return !table.reader.failed;
 }
 
-const Interpreter cpython_interpreter = {innermost_frame, read_frame, read_code, line_at};
+const Interpreter cpython_interpreter = {find_anchor, read_frame, read_code, stamp_code, line_at};

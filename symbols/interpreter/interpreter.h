@@ -60,14 +60,19 @@ typedef struct {
     uint64_t block; /* its TEB */
     uint32_t tid;
     uint64_t state; /* where the interpreter's record of it was last found, which saves a search; else 0 */
+    /* The address of the pointer to its innermost frame. A caller that does not know it gives 0. */
+    uint64_t anchor;
 } InterpretedThread;
 
 /* Each fails on what does not look right. */
 typedef struct {
     /* 0 if the thread runs no interpreted code. */
-    uint64_t (*innermost_frame)(const InterpreterLayout *, const InterpreterMemory *, InterpretedThread *);
+    uint64_t (*find_anchor)(const InterpreterLayout *, const InterpreterMemory *, InterpretedThread *);
     bool (*read_frame)(const InterpreterLayout *, const InterpreterMemory *, uint64_t, InterpretedFrame *);
     bool (*read_code)(const InterpreterLayout *, const InterpreterMemory *, uint64_t, InterpretedCode *);
+    /* Reads only the code's own record, and changes when that points to another name, file or table of lines.
+     */
+    uint64_t (*stamp_code)(const InterpreterLayout *, const InterpreterMemory *, uint64_t);
     /* Reads only the table of lines. `line` is 0 for an instruction that has none. */
     bool (*line_at)(const InterpreterLayout *, const InterpreterMemory *, const InterpretedCode *,
                     int64_t position, uint32_t *line);
@@ -95,7 +100,8 @@ static inline bool interpreted_frame_has_begun(const InterpretedFrame *frame, co
     return !code->first_position || frame->position >= code->first_position;
 }
 
-/* Leaf first: made-up addresses, and INTERPRETER_END_OF_RUN after each run. */
+/* Leaf first: made-up addresses, and INTERPRETER_END_OF_RUN after each run. One that is too deep for its
+ * capacity has a gap, as a FrameList does. */
 typedef struct {
     uint64_t *entries;
     size_t count, capacity;
@@ -110,7 +116,7 @@ void interpreter_read_stack(const InterpreterLayout *layout, const InterpreterMe
                             InterpretedThread *thread, InterpretedNamer *name, InterpretedStack *stack);
 
 /* Puts each run above its call of the evaluator in `addresses`, and returns their new count. Adds nothing
- * if the two stacks do not fit together. */
+ * if the two stacks do not fit together. A result that is too deep keeps its root, beyond a gap. */
 size_t interpreter_weave(const InterpreterLayout *layout, const InterpretedStack *stack, uint64_t *addresses,
                          size_t count, size_t capacity, bool *truncated);
 

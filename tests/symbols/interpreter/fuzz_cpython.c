@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "symbols/interpreter/interpreter.h"
 #include "symbols/interpreter/python_source.h"
+#include "symbols/unwind/frame_list.h"
 #include "tests/support/fuzz.h"
 
 #include <stdlib.h>
@@ -30,7 +31,7 @@ static const InterpreterMemory memory = {NULL, read_process};
 static bool name_frame(void *user, const InterpretedFrame *frame, uint64_t *address) {
     (void)user;
     InterpretedCode code = {.lines = frame->code, .lines_size = 200};
-    uint64_t hash = 0;
+    uint64_t hash = cpython_interpreter.stamp_code(&layout, &memory, frame->code);
     uint32_t line = 0;
     if (cpython_interpreter.read_code(&layout, &memory, frame->code, &code)) {
         interpreted_code_hash(&memory, &code, &hash);
@@ -65,10 +66,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         size_t count = MIN(size, 1 + data[0] % (size_t)MOST_FRAMES);
         bool truncated = data[size - 1] % 2;
         for (size_t i = 0; i < count; i++) {
-            addresses[i] = EVALUATOR + data[i] % 4u;
+            addresses[i] = i && data[i] == '.' ? FRAME_GAP : EVALUATOR + data[i] % 4u;
         }
         size_t woven = interpreter_weave(&layout, &stack, addresses, count, MOST_FRAMES, &truncated);
-        if (woven > MOST_FRAMES || (woven < count && !truncated) || address_is_interpreted(addresses[0])) {
+        bool has_gap = false;
+        for (size_t i = 0; i < MIN(woven, MOST_FRAMES); i++) {
+            has_gap |= addresses[i] == FRAME_GAP;
+        }
+        if (woven > MOST_FRAMES || (woven < count && !truncated && !has_gap) ||
+            address_is_interpreted(addresses[0])) {
             abort();
         }
     }

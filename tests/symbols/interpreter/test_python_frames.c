@@ -110,6 +110,35 @@ static void a_probe_names_its_python_caller(void **state) {
     assert_contains(SONDE_OK("report", "calls", TRACE, "--json").out, "outer");
 }
 
+/* The first recursion stays in one call of the evaluator, and the second makes one at each level. */
+static void deep_stacks_keep_their_root(void **state) {
+    (void)state;
+    const char *job = scratch_write("deep.py", "import math, sys, time\n"
+                                               "sys.setrecursionlimit(5000)\n"
+                                               "def leaf(): math.factorial(5); time.sleep(0.2)\n"
+                                               "def plain(n): plain(n - 1) if n else leaf()\n"
+                                               "def mixed(n): list(map(mixed, [n - 1])) if n else leaf()\n"
+                                               "def root(): plain(3000); mixed(400)\n"
+                                               "root()\n");
+    SONDE_OK("record", "--force", "-o", TRACE, "--sample", "user", "-p", "python311!math_factorial { stack }",
+             "--", outside_path("cpython/python.exe"), "-S", job);
+    static const char *const tables[] = {"waits", "calls"};
+    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
+        assert_string_equal(
+            query_text(
+                TRACE,
+                formatted(
+                    "SELECT DISTINCT truncated, (SELECT group_concat(function, ' ') FROM (SELECT function "
+                    "FROM frames WHERE stack_id = x.stack_id AND (module = 'deep.py' OR function IN "
+                    "('[frames left out]', 'Py_RunMain')) GROUP BY 1 ORDER BY min(depth))) FROM %s x JOIN "
+                    "stacks USING (stack_id) WHERE stack_id IN (SELECT stack_id FROM frames WHERE "
+                    "function = 'leaf') ORDER BY 2",
+                    tables[i])),
+            "0|leaf mixed [frames left out] root <module> Py_RunMain\n"
+            "0|leaf plain [frames left out] root <module> Py_RunMain");
+    }
+}
+
 static void a_missing_pdb_is_told(void **state) {
     (void)state;
     SONDE_OK("record", "--force", "-o", TRACE, "--sample", "user", "--", python_without_pdb(), "-c",
@@ -124,6 +153,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(samples_and_waits_agree_with_another_python),
         cmocka_unit_test(the_files_script_names_the_python_function),
         cmocka_unit_test(a_probe_names_its_python_caller),
+        cmocka_unit_test(deep_stacks_keep_their_root),
         cmocka_unit_test(a_missing_pdb_is_told),
     };
     return RUN_TESTS(tests, count, arguments);
