@@ -151,6 +151,7 @@ Observer *observer_open(const ObserverOptions *options, Spool *spool, Error *err
         observer_close(observer, NULL);
         return NULL;
     }
+    watcher_limit_holds(observer->watcher, options->most_held_share);
     describe(sampler, &request, spool);
     return observer;
 }
@@ -209,6 +210,10 @@ void observer_add_code(Observer *observer, uint32_t pid, uint64_t base, uint32_t
         code_map_add_generated(code, base, size, table, count);
         watcher_unlock(observer->watcher);
     }
+}
+
+int64_t observer_held_ns(Observer *observer) {
+    return watcher_held_ns(observer->watcher);
 }
 
 void observer_ignore_thread(Observer *observer, uint32_t tid) {

@@ -15,6 +15,8 @@ typedef struct {
     bool force;             /* a kept .etl may replace a file */
     bool no_target;         /* no process will be added: only the kernel can record anything */
     int64_t last_ns;        /* not 0: only this much of the end will be kept */
+    double most_held_share; /* not 0: the user-mode sampler slows down to stop a thread for no more of its
+                               time */
     const char *trace_path; /* an .etl goes beside it */
 } ObserverOptions;
 
@@ -41,6 +43,8 @@ void observer_module_unloaded(Observer *observer, uint32_t pid, uint64_t base);
 /* Generated code in [base, base + size), with `count` sorted RUNTIME_FUNCTIONs at `table`. */
 void observer_add_code(Observer *observer, uint32_t pid, uint64_t base, uint32_t size, uint64_t table,
                        uint32_t count);
+/* How long the user-mode sampler has stopped threads so far. */
+int64_t observer_held_ns(Observer *observer);
 /* One of the agent's own threads. */
 void observer_ignore_thread(Observer *observer, uint32_t tid);
 

@@ -13,6 +13,7 @@ static int64_t middle_of(ThreadCpu clock) {
 void ledger_start(CpuLedger *ledger, ThreadCpu clock, int64_t now_ns) {
     ledger_read_clock(ledger, clock, now_ns);
     ledger->started_ns = ledger->accounted_ns = middle_of(clock);
+    ledger->own_given_ns = clock.own_ns;
 }
 
 void ledger_read_clock(CpuLedger *ledger, ThreadCpu clock, int64_t now_ns) {
@@ -89,6 +90,12 @@ static int64_t take_charge(CpuLedger *ledger, int64_t guess_ns, int64_t doubt_ns
     return MIN(MAX(guess_ns, charged_ns - doubt_ns), charged_ns);
 }
 
+/* On a busy machine the sampler may get no core while a thread runs, and so miss most of its bursts. The
+ * doubt about its clock is then large too, but does not reach the part that cannot be the cost of holds. */
+static int64_t own_time_unseen(const CpuLedger *ledger) {
+    return ledger->clock.step_ns ? ledger->clock.own_ns - ledger->clock.step_ns - ledger->own_given_ns : 0;
+}
+
 static int64_t time_left_over(const PendingSample *sample) {
     return sample->runnable_ns - sample->row.duration_ns - sample->row.paused_ns;
 }
@@ -117,6 +124,8 @@ void ledger_settle(CpuLedger *ledger, Spool *spool, int64_t doubt_ns) {
     int64_t guess_ns = sum_of_guesses(ledger, ledger->covered);
     if (guess_ns > 0) {
         int64_t charge_ns = take_charge(ledger, guess_ns, doubt_ns);
+        charge_ns = MAX(charge_ns, own_time_unseen(ledger));
+        ledger->own_given_ns += charge_ns;
         double scale = (double)charge_ns / (double)guess_ns;
         ledger->last_shortfall = MAX(1 - scale, 0);
         write_first(ledger, spool, ledger->covered, scale);

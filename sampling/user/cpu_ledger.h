@@ -24,6 +24,7 @@ typedef struct {
     int64_t read_ns;       /* when that was */
     int64_t started_ns;    /* the reading when sampling began */
     int64_t accounted_ns;  /* the reading up to which time has been given out */
+    int64_t own_given_ns;  /* `clock.own_ns` when sampling began, and all that has been given out since */
     int64_t unsampled_ns;  /* runnable time that waits for a sample to go with */
     double last_shortfall; /* the part of the guesses that the clock last took away */
 } CpuLedger;

@@ -25,6 +25,7 @@ enum { TICKS_PER_IDLE_POLL = 4 };
 #define TIMER_STEP_NS (500 * NS_PER_US)
 /* When no thread has stirred for this long, there is nothing to spin for. */
 #define QUIET_NS (100 * NS_PER_MS)
+#define LONGEST_LIMITED_PERIOD_NS (50 * NS_PER_MS)
 /* A thread can be charged this much for no more than stopping and going on. */
 #define HOLD_CHARGE_NS (20 * NS_PER_US)
 
@@ -40,7 +41,7 @@ UserSampler *user_sampler_open(Spool *spool, uint64_t rate_hz, bool keeps_waits,
     ThreadCpu own_clock;
     sampler->spool = spool;
     sampler->waits = keeps_waits ? spool : NULL;
-    sampler->period_ns = NS_PER_SECOND / (int64_t)rate_hz;
+    sampler->period_ns = sampler->asked_period_ns = NS_PER_SECOND / (int64_t)rate_hz;
     sampler->knows_states = thread_state_query(GetCurrentThread(), &own_state) &&
                             thread_cpu_query(GetCurrentThread(), &own_clock) && own_clock.step_ns == 0;
     sampler->random = (uint64_t)system_now_ns();
@@ -58,8 +59,10 @@ static int64_t dithered(int64_t gap_ns, int64_t last_look_ns) {
     return gap_ns * (int64_t)(128 + hash_mix((uint64_t)last_look_ns, 0) % 256) / 256;
 }
 
+/* A thread with no TEB cannot answer until its creator has run on, so to hold both would stall the program.
+ */
 static bool is_sampled(const WatchedThread *thread) {
-    return !thread->ignored && !thread->ended;
+    return !thread->ignored && !thread->ended && thread->held.block;
 }
 
 /* Asks the system first, so that a thread is held only if it runs or has been running. */
@@ -297,6 +300,15 @@ static int64_t next_tick(UserSampler *sampler, bool is_crowded) {
                      : MAX(sampler->due_ns + gap_ns, woke_ns + gap_ns / 2);
 }
 
+/* Lengthens the period until pauses take no more than their share of it. */
+static void limit_holds(UserSampler *sampler, int64_t pause_ns) {
+    enum { TICKS_AVERAGED = 32 };
+    sampler->mean_pause_ns +=
+        (pause_ns - sampler->mean_pause_ns) / (int64_t)MIN(sampler->snapshots + 1, TICKS_AVERAGED);
+    int64_t period_ns = (int64_t)((double)sampler->mean_pause_ns / sampler->most_held_share);
+    sampler->period_ns = MAX(MIN(period_ns, LONGEST_LIMITED_PERIOD_NS), sampler->asked_period_ns);
+}
+
 int64_t user_sampler_tick(UserSampler *sampler, WatchedProcess *const *processes, size_t count) {
     begin_tick(sampler);
     sampler->sampled_ns += count > 0 ? sampler->tick_gap_ns : 0;
@@ -305,10 +317,15 @@ int64_t user_sampler_tick(UserSampler *sampler, WatchedProcess *const *processes
         choose_threads(sampler, processes[i]);
     }
     bool is_crowded = sampler->runnable > sampler->cores;
+    int64_t held_before_ns = sampler->holder.held_ns;
     if (is_crowded) {
         visit_crowd(sampler, processes, count);
     } else if (count > 0) {
         visit_one_by_one(sampler);
+    }
+    if (sampler->most_held_share > 0 && sampler->visits.count > 0) {
+        limit_holds(sampler, (sampler->holder.held_ns - held_before_ns) /
+                                 (is_crowded ? 1 : (int64_t)sampler->visits.count));
     }
     for (size_t p = 0; p < count; p++) {
         processes[p]->is_crowded = is_crowded;
@@ -338,7 +355,8 @@ void user_sampler_close(UserSampler *sampler) {
         sampler->samples_per_core * (double)NS_PER_SECOND / (double)MAX(sampler->sampled_ns, 1);
     spool_meta(sampler->spool, "sampler.reached_hz", "%.0f", reached_hz);
     spool_meta(sampler->spool, "sampler.held_ns", "%lld", (long long)sampler->holder.held_ns);
-    if (reached_hz < asked_hz / 2 && sampler->sampled_ns > NS_PER_SECOND / 2) {
+    if (reached_hz < asked_hz / 2 && sampler->most_held_share == 0 &&
+        sampler->sampled_ns > NS_PER_SECOND / 2) {
         spool_note(sampler->spool, "samples",
                    "The sampler reached %.0f of the %.0f Hz asked for, so each sample stands for more time.",
                    reached_hz, asked_hz);

@@ -17,11 +17,14 @@ typedef struct {
     bool is_copied;
     Snapshot snapshot;
     const char *reason; /* of the wait that the snapshot shows, or NULL */
+    bool yields;        /* as in WaitingCall */
 } Visit;
 
 typedef struct {
     Spool *spool, *waits; /* the second is NULL if waits are not kept */
-    int64_t period_ns;
+    int64_t period_ns, asked_period_ns;
+    double most_held_share; /* of a running thread's time; 0 for no limit */
+    int64_t mean_pause_ns;  /* of a running thread at a tick, lately */
     size_t cores;
     bool knows_states;
     bool gap_has_no_memory; /* the one before the next tick is drawn from an exponential distribution */

@@ -7,6 +7,12 @@
  * wait takes the whole gap, and gives up the excess as the thread is seen to run on. */
 #include "sampling/user/thread_history.h"
 
+#include "base/units.h"
+
+enum { FEWEST_SHARERS = 4, MOST_SHARERS = 16 };
+/* The CPU time of a system call that does little but give up the core. */
+#define YIELDING_CALL_NS (50 * NS_PER_US)
+
 /* A wait begins and ends somewhere between two looks at its thread, and gets half of those two gaps. */
 static int64_t share_of_gaps(const ThreadHistory *history, int64_t gap_ns) {
     return (history->wait.lead_ns + gap_ns) / 2;
@@ -40,17 +46,21 @@ static void give_up_excess(ThreadHistory *history, int64_t gap_ns) {
     }
 }
 
-/* A late look comes when the scheduler allows it, which is not at random: it may be on one of the kernel's
- * ticks. So most of its time goes to the samples before it, if the run has some. */
-static void share_out_lateness(ThreadHistory *history, SpoolSample *late, int64_t limit_ns) {
-    enum { FEWEST_SHARERS = 4, MOST_SHARERS = 16 };
+/* Leaves the sample `limit_ns`, and gives the rest to those before it, if the run has at least `fewest`. */
+static void share_out(ThreadHistory *history, SpoolSample *late, int64_t limit_ns, size_t fewest) {
     CpuLedger *ledger = &history->ledger;
     size_t sharers = MIN(MIN(history->running_looks, ledger->samples.count), (size_t)MOST_SHARERS);
-    if (sharers < FEWEST_SHARERS || late->duration_ns <= limit_ns) {
+    if (sharers < fewest || late->duration_ns <= limit_ns) {
         return;
     }
+    int64_t sharers_ns = 1;
     for (size_t i = ledger->samples.count - sharers; i < ledger->samples.count; i++) {
-        ledger->samples.items[i].row.duration_ns += (late->duration_ns - limit_ns) / (int64_t)sharers;
+        sharers_ns += ledger->samples.items[i].row.duration_ns;
+    }
+    for (size_t i = ledger->samples.count - sharers; i < ledger->samples.count; i++) {
+        SpoolSample *row = &ledger->samples.items[i].row;
+        row->duration_ns +=
+            (int64_t)((double)(late->duration_ns - limit_ns) * (double)row->duration_ns / (double)sharers_ns);
     }
     late->duration_ns = limit_ns;
 }
@@ -65,8 +75,12 @@ void history_saw_running(ThreadHistory *history, Spool *waits, const Look *look)
     } else {
         give_up_excess(history, look->gap_ns);
     }
-    if (look->late_limit_ns) {
-        share_out_lateness(history, &sample.row, look->late_limit_ns);
+    if (look->is_misleading) {
+        share_out(history, &sample.row, YIELDING_CALL_NS, 0);
+    } else if (look->late_limit_ns) {
+        /* It came when the scheduler allowed it, which is not at random: it may be on one of the kernel's
+         * ticks. */
+        share_out(history, &sample.row, look->late_limit_ns, FEWEST_SHARERS);
     }
     ledger_add_sample(&history->ledger, sample, look->addresses);
     history->running_looks++;

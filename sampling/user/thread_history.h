@@ -42,6 +42,7 @@ typedef struct {
     int64_t
         fair_gap_ns; /* the same, without the sampler's luck, and with its own pause for the last look's */
     int64_t late_limit_ns; /* not 0: it came late, and should stand for no more than this */
+    bool is_misleading;    /* the thread is where it gave up its core, not where it used it */
     double running_share;  /* of that gap, for a thread that could run throughout */
 } Look;
 

@@ -112,11 +112,6 @@ static void end_asking(_Atomic int64_t *asked_ns) {
 }
 
 static bool read_stack_bounds(HANDLE process, HeldThread *thread) {
-    /* Wine lists a thread before it has a TEB. */
-    ThreadBasics basics;
-    if (!thread->block && native_thread_basics(thread->handle, &basics)) {
-        thread->block = basics.block;
-    }
     NT_TIB block = {0};
     bool read = native_read(process, thread->block, &block, sizeof block);
     thread->stack_base = (uint64_t)block.StackBase;

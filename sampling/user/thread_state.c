@@ -76,7 +76,7 @@ bool thread_cpu_query(HANDLE thread, ThreadCpu *cpu) {
     uint64_t cycles, created, ended, kernel, user;
     if (ns_per_cycle > 0 && QueryThreadCycleTime(thread, &cycles)) {
         int64_t charged_ns = (int64_t)((double)cycles * ns_per_cycle);
-        *cpu = (ThreadCpu){charged_ns, charged_ns, 0};
+        *cpu = (ThreadCpu){.least_ns = charged_ns, .most_ns = charged_ns};
         return true;
     }
     if (!GetThreadTimes(thread, (FILETIME *)&created, (FILETIME *)&ended, (FILETIME *)&kernel,
@@ -84,9 +84,10 @@ bool thread_cpu_query(HANDLE thread, ThreadCpu *cpu) {
         ended != 0) {
         return false;
     }
-    /* Each of the two times is rounded down. */
+    /* Each of the two times is rounded down. At least two thirds of what a hold costs is kernel time. */
     int64_t least_ns = (int64_t)(kernel + user) * NS_PER_UNIT;
-    *cpu = (ThreadCpu){least_ns, least_ns + (kernel ? 2 * STEP_NS : STEP_NS), STEP_NS};
+    *cpu = (ThreadCpu){least_ns, least_ns + (kernel ? 2 * STEP_NS : STEP_NS), STEP_NS,
+                       ((int64_t)user - (int64_t)kernel / 2) * NS_PER_UNIT};
     return true;
 }
 
@@ -97,32 +98,44 @@ typedef struct {
 } Stub;
 
 static Stub ntdll_stubs[] = {
-    {"NtWaitForSingleObject", {"UserRequest", false}, 0},
-    {"NtWaitForMultipleObjects", {"UserRequest", false}, 0},
-    {"NtSignalAndWaitForSingleObject", {"UserRequest", false}, 0},
-    {"NtDelayExecution", {"DelayExecution", false}, 0},
-    {"NtWaitForAlertByThreadId", {"WrAlertByThreadId", false}, 0},
-    {"NtWaitForKeyedEvent", {"WrKeyedEvent", false}, 0},
-    {"NtReleaseKeyedEvent", {"WrKeyedEvent", false}, 0},
-    {"NtRemoveIoCompletion", {"WrQueue", false}, 0},
-    {"NtRemoveIoCompletionEx", {"WrQueue", false}, 0},
-    {"NtWaitForWorkViaWorkerFactory", {"WrQueue", false}, 0},
-    {"NtWaitForDebugEvent", {"Executive", false}, 0},
-    {"NtAlpcSendWaitReceivePort", {"WrLpcReply", false}, 0},
-    {"NtReadFile", {"Executive", true}, 0},
-    {"NtWriteFile", {"Executive", true}, 0},
-    {"NtFlushBuffersFile", {"Executive", true}, 0},
-    {"NtLockFile", {"Executive", true}, 0},
-    {"NtDeviceIoControlFile", {"Executive", true}, 0},
-    {"NtFsControlFile", {"Executive", true}, 0},
+    {"NtWaitForSingleObject", {.reason = "UserRequest"}, 0},
+    {"NtWaitForMultipleObjects", {.reason = "UserRequest"}, 0},
+    {"NtSignalAndWaitForSingleObject", {.reason = "UserRequest"}, 0},
+    {"NtDelayExecution", {.reason = "DelayExecution"}, 0},
+    {"NtWaitForAlertByThreadId", {.reason = "WrAlertByThreadId"}, 0},
+    {"NtWaitForKeyedEvent", {.reason = "WrKeyedEvent"}, 0},
+    {"NtReleaseKeyedEvent", {.reason = "WrKeyedEvent"}, 0},
+    {"NtRemoveIoCompletion", {.reason = "WrQueue"}, 0},
+    {"NtRemoveIoCompletionEx", {.reason = "WrQueue"}, 0},
+    {"NtWaitForWorkViaWorkerFactory", {.reason = "WrQueue"}, 0},
+    {"NtWaitForDebugEvent", {.reason = "Executive"}, 0},
+    {"NtAlpcSendWaitReceivePort", {.reason = "WrLpcReply"}, 0},
+    {"NtReadFile", {"Executive", .may_work = true}, 0},
+    {"NtWriteFile", {"Executive", .may_work = true}, 0},
+    {"NtFlushBuffersFile", {"Executive", .may_work = true}, 0},
+    {"NtLockFile", {"Executive", .may_work = true}, 0},
+    {"NtDeviceIoControlFile", {"Executive", .may_work = true}, 0},
+    {"NtFsControlFile", {"Executive", .may_work = true}, 0},
+    {"LdrInitializeThunk", {.yields = true}, 0},
+    {"RtlUserThreadStart", {.yields = true}, 0},
+    {"NtContinue", {.yields = true}, 0},
+    {"NtCreateThreadEx", {.yields = true}, 0},
+    {"NtResumeThread", {.yields = true}, 0},
+    {"NtQueryInformationThread", {.yields = true}, 0},
+    {"NtTerminateThread", {.yields = true}, 0},
+    {"NtSetEvent", {.yields = true}, 0},
+    {"NtReleaseMutant", {.yields = true}, 0},
+    {"NtReleaseSemaphore", {.yields = true}, 0},
+    {"NtSetIoCompletion", {.yields = true}, 0},
+    {"NtAlertThreadByThreadId", {.yields = true}, 0},
 };
 
 static Stub win32u_stubs[] = {
-    {"NtUserGetMessage", {"WrUserRequest", false}, 0},
-    {"NtUserWaitMessage", {"WrUserRequest", false}, 0},
-    {"NtUserMsgWaitForMultipleObjectsEx", {"UserRequest", false}, 0},
-    {"NtUserWaitForInputIdle", {"UserRequest", false}, 0},
-    {"NtUserMessageCall", {"WrUserRequest", true}, 0},
+    {"NtUserGetMessage", {.reason = "WrUserRequest"}, 0},
+    {"NtUserWaitMessage", {.reason = "WrUserRequest"}, 0},
+    {"NtUserMsgWaitForMultipleObjectsEx", {.reason = "UserRequest"}, 0},
+    {"NtUserWaitForInputIdle", {.reason = "UserRequest"}, 0},
+    {"NtUserMessageCall", {"WrUserRequest", .may_work = true}, 0},
 };
 
 typedef struct {

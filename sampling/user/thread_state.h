@@ -20,6 +20,7 @@ bool thread_state_query(HANDLE thread, ThreadState *state);
  * exact; Wine's clock moves in steps. */
 typedef struct {
     int64_t least_ns, most_ns, step_ns;
+    int64_t own_ns; /* of a clock that is also charged for holds: this much of it was not */
 } ThreadCpu;
 
 /* False if the system does not tell, as Wine does not once the thread has ended. */
@@ -28,6 +29,7 @@ bool thread_cpu_query(HANDLE thread, ThreadCpu *cpu);
 typedef struct {
     const char *reason; /* NULL if the call does not wait */
     bool may_work;      /* it may as well be copying data: only the thread's CPU time can tell */
+    bool yields;        /* it uses hardly any CPU, but gives up its core, so a crowd's looks gather there */
 } WaitingCall;
 
 WaitingCall thread_waiting_call(CodeMap *code, uint64_t rip, int64_t time_ns);

@@ -69,13 +69,14 @@ static uint64_t fingerprint(const Snapshot *snapshot, bool of_wait) {
     return of_wait ? hash : hash_mix(hash, hash_bytes(registers, sizeof snapshot->frame.registers));
 }
 
-/* NULL if the thread is not waiting. */
-static const char *wait_reason(const UserSampler *sampler, const Visit *visit) {
+/* NULL if the thread is not waiting. Also sets `yields`. */
+static const char *wait_reason(const UserSampler *sampler, Visit *visit) {
     const Snapshot *snapshot = &visit->snapshot;
     if (sampler->knows_states) {
         return visit->state.activity == THREAD_IS_WAITING ? visit->state.reason : NULL;
     }
     WaitingCall call = thread_waiting_call(&visit->process->code, snapshot->frame.rip, snapshot->time_ns);
+    visit->yields = call.yields;
     if (call.reason &&
         (!call.may_work || (visit_read_clock(visit->thread) == 0 &&
                             snapshot->time_ns - visit->thread->history.cpu_moved_ns > CPU_TIME_STALE_NS))) {
@@ -117,6 +118,7 @@ static void note_snapshot(UserSampler *sampler, const Visit *visit, double share
         bool is_late =
             !sampler->knows_states && !visit->process->is_crowded && look.gap_ns > 2 * sampler->period_ns;
         look.late_limit_ns = is_late ? sampler->period_ns / 2 : 0;
+        look.is_misleading = visit->yields && visit->process->is_crowded;
         history->has_woken |= history->wait.reason != NULL || history->run_length_ns > LONGEST_START_NS;
         history_saw_running(history, sampler->waits, &look);
     }

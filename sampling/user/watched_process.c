@@ -121,7 +121,19 @@ static size_t count_cores(HANDLE process) {
     return is_limited ? (size_t)__builtin_popcountll(allowed) : GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
 }
 
+/* Wine lists a thread before it has begun, and it has no TEB until then. */
+static void find_blocks(WatchedProcess *process) {
+    for (size_t i = 0; i < process->threads.count; i++) {
+        HeldThread *thread = &process->threads.items[i].held;
+        ThreadBasics basics;
+        if (!thread->block && native_thread_basics(thread->handle, &basics)) {
+            thread->block = basics.block;
+        }
+    }
+}
+
 void watched_process_update(WatchedProcess *process, const IntMap *ignored, int64_t now_ns) {
+    find_blocks(process);
     find_new_threads(process, now_ns);
     read_due_names(process, now_ns);
     for (size_t i = 0; ignored->count > 0 && i < process->threads.count; i++) {

@@ -136,6 +136,21 @@ Watcher *watcher_start(Spool *spool, uint64_t rate_hz, bool keeps_waits, Error *
     return watcher;
 }
 
+void watcher_limit_holds(Watcher *watcher, double share) {
+    watcher_lock(watcher);
+    if (watcher->sampler) {
+        watcher->sampler->most_held_share = share;
+    }
+    watcher_unlock(watcher);
+}
+
+int64_t watcher_held_ns(Watcher *watcher) {
+    watcher_lock(watcher);
+    int64_t held_ns = watcher->sampler ? watcher->sampler->holder.held_ns : 0;
+    watcher_unlock(watcher);
+    return held_ns;
+}
+
 void watcher_begin_sampling(Watcher *watcher) {
     watcher_lock(watcher);
     watcher->begun = true;

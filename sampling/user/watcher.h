@@ -10,7 +10,10 @@ typedef struct Watcher Watcher;
 /* With a `rate_hz` of 0 it follows threads and modules, and `keeps_waits` means that the kernel logs the
  * waits. */
 Watcher *watcher_start(Spool *spool, uint64_t rate_hz, bool keeps_waits, Error *error);
+/* As ObserverOptions.most_held_share. */
+void watcher_limit_holds(Watcher *watcher, double share);
 void watcher_begin_sampling(Watcher *watcher);
+int64_t watcher_held_ns(Watcher *watcher);
 /* Accepts NULL. */
 void watcher_stop(Watcher *watcher);
 

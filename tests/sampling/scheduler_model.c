@@ -10,7 +10,7 @@
 #define INTERRUPT_NS (500 * NS_PER_US)
 #define WINE_STEP_NS (10 * NS_PER_MS)
 
-enum { IN_WAIT, IN_QUARTER, IN_REST };
+enum { IN_WAIT, IN_QUARTER, IN_REST, IN_YIELD };
 
 static struct {
     Machine *machine;
@@ -86,6 +86,9 @@ static void wake_actors(void) {
 }
 
 static int place_of(const Actor *actor) {
+    if (actor->has_yielded) {
+        return IN_YIELD;
+    }
     int64_t ran_ns = actor->state == ACTOR_RUNNING ? world.now_ns : actor->since_ns;
     bool is_in_quarter = actor->cycle_ns && ran_ns % actor->cycle_ns < actor->cycle_ns / 4;
     return actor->state == ACTOR_WAITING ? IN_WAIT : is_in_quarter ? IN_QUARTER : IN_REST;
@@ -93,6 +96,7 @@ static int place_of(const Actor *actor) {
 
 static void work_on(size_t core) {
     Actor *actor = world.running[core];
+    actor->has_yielded = false;
     actor->truth.cpu_ns += STEP_NS;
     actor->truth.quarter_ns += place_of(actor) == IN_QUARTER ? STEP_NS : 0;
     actor->work_left_ns -= STEP_NS;
@@ -104,6 +108,9 @@ static void work_on(size_t core) {
         actor->truth.waits++;
         actor->wake_ns = timer_end(world.now_ns + actor->wait_ns);
         world.next_wake_ns = MIN(world.next_wake_ns, actor->wake_ns);
+    } else if (actor->yield_ns && actor->truth.cpu_ns % actor->yield_ns == 0) {
+        actor->has_yielded = true;
+        leave_core(core, ACTOR_READY);
     } else if (actor->slice_left_ns <= 0 && world.now_ns % INTERRUPT_NS == 0) {
         leave_core(core, ACTOR_READY);
     }
@@ -186,7 +193,9 @@ bool __wrap_holder_copy(Holder *holder, HANDLE process, HeldThread *thread, Snap
     }
     set_sampler_runs(true);
     snapshot->time_ns = world.now_ns;
-    step();
+    do {
+        step();
+    } while (world.now_ns < snapshot->time_ns + world.machine->copy_ns);
     return true;
 }
 
@@ -227,14 +236,14 @@ bool __wrap_thread_cpu_query(HANDLE thread, ThreadCpu *cpu) {
     const Actor *actor = thread == GetCurrentThread() ? world.machine->actors : thread;
     int64_t step_ns = world.machine->is_wine ? WINE_STEP_NS : 0;
     int64_t least_ns = actor->truth.cpu_ns - (step_ns ? actor->truth.cpu_ns % step_ns : 0);
-    *cpu = (ThreadCpu){least_ns, least_ns + step_ns, step_ns};
+    *cpu = (ThreadCpu){least_ns, least_ns + step_ns, step_ns, step_ns ? least_ns : 0};
     return !world.machine->is_wine || actor->state != ACTOR_ENDED;
 }
 
 WaitingCall __wrap_thread_waiting_call(CodeMap *code, uint64_t rip, int64_t time_ns) {
     (void)code;
     (void)time_ns;
-    return (WaitingCall){rip == IN_WAIT ? "UserRequest" : NULL, false};
+    return (WaitingCall){rip == IN_WAIT ? "UserRequest" : NULL, false, rip == IN_YIELD};
 }
 
 void __wrap_snapshot_stack(const Snapshot *snapshot, CodeMap *code, SpoolSample *sample,
@@ -249,6 +258,7 @@ void __wrap_spool_sample(Spool *spool, const SpoolSample *sample, const uint64_t
     Actor *actor = &world.machine->actors[sample->tid];
     actor->sampled.cpu_ns += sample->duration_ns;
     actor->sampled.quarter_ns += sample->depth && addresses[0] == IN_QUARTER ? sample->duration_ns : 0;
+    actor->sampled.yield_ns += sample->depth && addresses[0] == IN_YIELD ? sample->duration_ns : 0;
     actor->sampled.ready_ns += sample->ready_ns;
     actor->samples += sample->depth && addresses[0] != IN_WAIT;
 }
@@ -266,7 +276,7 @@ static void list_threads(WatchedProcess *process) {
         Actor *actor = &world.machine->actors[tid];
         if (actor->state != ACTOR_UNBORN && actor->state != ACTOR_ENDED && !actor->is_listed) {
             actor->is_listed = true;
-            vector_push(&process->threads, (WatchedThread){.held = {.handle = actor, .tid = tid},
+            vector_push(&process->threads, (WatchedThread){.held = {.handle = actor, .tid = tid, .block = 1},
                                                            .found_ns = world.now_ns,
                                                            .name_due_ns = INT64_MAX});
         }
@@ -287,6 +297,10 @@ static void sleep_until(int64_t due_ns) {
             world.now_ns += MAX(MIN(end_ns, world.next_wake_ns) - world.now_ns, 0) / STEP_NS * STEP_NS;
         }
     }
+    while (world.machine->is_starved && world.machine->actors->state != ACTOR_WAITING &&
+           hash_mix((uint64_t)world.machine->actors->truth.waits, 2) % 4) {
+        step();
+    }
     set_sampler_runs(true);
     step();
 }
@@ -300,6 +314,7 @@ void model_run(Machine *machine) {
     }
     WatchedProcess process = {.cores = machine->cores}, *processes = &process;
     UserSampler *sampler = user_sampler_open((Spool *)&world, 1000, true, NULL);
+    sampler->most_held_share = machine->most_held_share;
     for (int64_t due_ns = 0; world.now_ns < START_NS + machine->length_ns;) {
         sleep_until(due_ns);
         list_threads(&process);

@@ -19,14 +19,15 @@ typedef struct {
     int64_t born_ns; /* not 0: it starts this late, and ends after its first work */
     int64_t
         cycle_ns; /* not 0: it is in another function for the first quarter of each such time on the clock */
+    int64_t yield_ns; /* not 0: after each such CPU time it gives up its core, in a call that takes no time */
 
     struct {
-        int64_t cpu_ns, quarter_ns, ready_ns, waited_ns, waits;
+        int64_t cpu_ns, quarter_ns, yield_ns, ready_ns, waited_ns, waits;
     } truth, sampled;
     int64_t samples, holds;
 
     ActorState state;
-    bool is_stopped, is_asked, is_listed;
+    bool is_stopped, is_asked, is_listed, has_yielded;
     int64_t work_left_ns, slice_left_ns, wake_ns, since_ns, queued;
     uint32_t switches;
 } Actor;
@@ -35,7 +36,10 @@ typedef struct {
     size_t cores;
     int64_t length_ns;
     int64_t most_delay_ns; /* of a tick */
-    bool is_wine;          /* no thread states, a CPU clock with steps of 10 ms, and exact timers */
+    int64_t copy_ns;       /* that a hold lasts after its thread has answered */
+    double most_held_share;
+    bool is_starved; /* the sampler gets no core during three in four of the first actor's bursts */
+    bool is_wine;    /* no thread states, a CPU clock with steps of 10 ms, and exact timers */
     size_t count;
     Actor actors[MODEL_MOST_ACTORS];
 } Machine;

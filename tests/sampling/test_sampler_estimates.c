@@ -96,6 +96,19 @@ static void more_threads_than_cores_get_their_cpu_time_and_the_rest_is_ready_tim
     }
 }
 
+static void a_call_that_only_gives_up_the_core_gets_none_of_a_crowds_time(void **state) {
+    (void)state;
+    build(true, 2, 2);
+    add(16, (Actor){.work_ns = FOR_EVER_NS, .yield_ns = 3300 * NS_PER_US});
+    int64_t yield_ns = 0, cpu_ns = 0;
+    for (const Actor *actor = play(); actor < machine.actors + machine.count; actor++) {
+        assert_right(actor, cpu_ns, 10);
+        yield_ns += actor->sampled.yield_ns;
+        cpu_ns += actor->sampled.cpu_ns;
+    }
+    assert_in_range(yield_ns, 1, cpu_ns * 3 / 100);
+}
+
 static void brief_threads_add_up(void **state) {
     (void)state;
     for (int is_wine = 0; is_wine <= 1; is_wine++) {
@@ -136,6 +149,30 @@ static void totals_hold_when_the_sampler_is_late(void **state) {
     }
 }
 
+static void bursts_that_keep_the_sampler_from_a_core_still_add_up(void **state) {
+    (void)state;
+    build(true, 8, 10);
+    machine.is_starved = true;
+    machine.copy_ns = 200 * NS_PER_US;
+    add(1, (Actor){.work_ns = 800 * NS_PER_US, .wait_ns = 10 * NS_PER_MS});
+    const Actor *actor = play();
+    assert_in_range(actor->samples, 1, actor->truth.cpu_ns / NS_PER_MS / 2);
+    assert_right(actor, cpu_ns, 10);
+}
+
+static void a_limit_on_holds_lowers_the_rate_and_keeps_the_totals(void **state) {
+    (void)state;
+    for (int is_wine = 0; is_wine <= 1; is_wine++) {
+        build(is_wine, 8, 4);
+        machine.copy_ns = 200 * NS_PER_US;
+        machine.most_held_share = 0.05;
+        add(2, (Actor){.work_ns = FOR_EVER_NS});
+        const Actor *actor = play();
+        assert_within(actor->holds * machine.copy_ns, machine.length_ns / 20, 10);
+        assert_right(actor, cpu_ns, 2);
+    }
+}
+
 static void idle_threads_are_seldom_held(void **state) {
     (void)state;
     for (int is_wine = 0; is_wine <= 1; is_wine++) {
@@ -157,10 +194,13 @@ int main(int count, char **arguments) {
         cmocka_unit_test(work_that_repeats_keeps_its_share_at_any_period),
         cmocka_unit_test(work_just_after_a_timer_is_not_seen_too_often),
         cmocka_unit_test(more_threads_than_cores_get_their_cpu_time_and_the_rest_is_ready_time),
+        cmocka_unit_test(a_call_that_only_gives_up_the_core_gets_none_of_a_crowds_time),
         cmocka_unit_test(brief_threads_add_up),
         cmocka_unit_test(waits_that_follow_at_once_are_told_apart),
         cmocka_unit_test(idle_threads_are_seldom_held),
         cmocka_unit_test(totals_hold_when_the_sampler_is_late),
+        cmocka_unit_test(bursts_that_keep_the_sampler_from_a_core_still_add_up),
+        cmocka_unit_test(a_limit_on_holds_lowers_the_rate_and_keeps_the_totals),
     };
     return RUN_TESTS(tests, count, arguments);
 }
