@@ -166,6 +166,21 @@ static void a_coroutines_parts_are_apart_and_have_no_values(void **state) {
     }
 }
 
+static void parts_with_microsofts_names_have_no_values(void **state) {
+    (void)state;
+    SONDE_OK("record", "--sample", "off", "-o", "msvc.sonde", "-p", "job$_ResumeCoro$1 { id, ret }", "-p",
+             "job { id }", "-p", "job$_Destroy* { args }", "-p", "net::Owner::fetch* { id }", "-p",
+             "*$_ResumeCoro$*::operator() { id }", "--", built_target("msvc_coroutines.exe"));
+    assert_string_equal(query_text("msvc.sonde", "SELECT function, fields FROM calls"),
+                        "job|{\"id\":7}\n"
+                        "job$_DestroyCoro$2|{\"id\":null}\n"
+                        "job$_ResumeCoro$1|{\"id\":null,\"ret\":null}\n"
+                        "net::Owner::fetch<int>|{\"id\":8}\n"
+                        "net::Owner::fetch$_InitCoro$2<int>|{\"id\":null}\n"
+                        "net::Owner::fetch$_ResumeCoro$1<int>|{\"id\":null}\n"
+                        "_lambda_1_$_ResumeCoro$1::operator()|{\"id\":null}");
+}
+
 static void debug_iterators_move_a_strings_fields(void **state) {
     (void)state;
     static const char *const programs[] = {"debug_holder", "debug_runtime"};
@@ -197,6 +212,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(scripts_get_the_same_values_as_captures),
         cmocka_unit_test(c_does_not_compute_with_a_dropped_value),
         cmocka_unit_test(a_coroutines_parts_are_apart_and_have_no_values),
+        cmocka_unit_test(parts_with_microsofts_names_have_no_values),
         cmocka_unit_test(debug_iterators_move_a_strings_fields)};
     return RUN_TESTS(tests, count, arguments);
 }
