@@ -73,10 +73,10 @@ static void sampler(void **state) {
     }
     bench_section("User-mode sampler: one busy and 100 sleeping threads");
     bench_row("a turn of work while sampled", &sonde, "under a bare suspend-and-resume loop", &bare, "ns",
-              "at most 1.25 times");
+              "the same");
     bench_row("the same", &sonde, "alone", &alone, "ns", "none");
     bench_row("samples of the busy thread (\"best\" is the lowest)", &sonde_rates, "stops by the bare loop",
-              &bare_rates, "a second", "900 or more");
+              &bare_rates, "a second", "950 or more");
 }
 
 int main(int count, char **arguments) {
