@@ -7,12 +7,16 @@
 #include "report/analysis/waits/idle.h"
 
 #include <inttypes.h>
+#include <sqlite3.h>
 
 enum { DEEPEST_STACK = 8192, MOST_SMALL_IDS = 1 << 22 };
 
 /* One of the trace's tables: the query that finds a row by id, and what was made of the rows so far. */
 typedef struct {
     Cursor row;
+    bool has_row;
+    int id_column;
+    int64_t row_id;
     VECTOR(const void *) small; /* by id, which is quicker than `made` and covers all but vast traces */
     IntMap made;
 } Lookup;
@@ -38,16 +42,36 @@ struct Catalog {
 /* `row` is NULL if the trace has no such id. */
 typedef const void *Maker(Catalog *catalog, int64_t id, const Cursor *row);
 
-static const void *look_up_slowly(Catalog *catalog, Lookup *lookup, const char *query, Maker *make,
-                                  int64_t id) {
+/* Ids are often asked for in order, and stepping to a near row is much quicker than searching for it. */
+static bool find_row(Lookup *lookup, int64_t id) {
+    enum { NEAR = 4 };
+    Cursor *row = &lookup->row;
+    bool is_near = lookup->has_row && lookup->row_id < id && id > 0 && id - NEAR <= lookup->row_id;
+    while (is_near && lookup->row_id < id) {
+        is_near = sqlite3_step(row->statement) == SQLITE_ROW;
+        lookup->row_id = is_near ? cursor_integer(row, lookup->id_column) : 0;
+    }
+    if (!is_near) {
+        lookup->has_row = cursor_find(row, id);
+        lookup->row_id = lookup->has_row ? cursor_integer(row, lookup->id_column) : 0;
+    }
+    return lookup->has_row && lookup->row_id == id;
+}
+
+/* `query` is "SELECT columns FROM tables". Not inlined, so that look_up() stays small enough to be. */
+static __attribute__((noinline)) const void *look_up_slowly(Catalog *catalog, Lookup *lookup,
+                                                            const char *query, Maker *make, int64_t id) {
     const uint64_t *known = int_map_find(&lookup->made, (uint64_t)id);
     if (known) {
         return (const void *)*known;
     }
     if (!lookup->row.trace) {
-        lookup->row = trace_select(catalog->trace, "%s WHERE id = ?", query);
+        const char *tables = strstr(query, " FROM ");
+        lookup->row = trace_select(catalog->trace, "%.*s, id%s WHERE id >= ? ORDER BY id",
+                                   (int)(tables - query), query, tables);
+        lookup->id_column = sqlite3_column_count(lookup->row.statement) - 1;
     }
-    const void *made = make(catalog, id, cursor_find(&lookup->row, id) ? &lookup->row : NULL);
+    const void *made = make(catalog, id, find_row(lookup, id) ? &lookup->row : NULL);
     if (made && (uint64_t)id < MOST_SMALL_IDS) {
         while (lookup->small.count <= (size_t)id) {
             vector_push(&lookup->small, NULL);

@@ -7,6 +7,7 @@
 #include "report/analysis/calls/chosen_calls.h"
 #include "report/analysis/interpreter/folding.h"
 #include "report/analysis/names/function_pattern.h"
+#include "trace/store/interpreted.h"
 
 #include <sqlite3.h>
 
@@ -17,7 +18,7 @@ struct ScopeState {
     ChosenCalls calls;
     InterpreterFolding folding;
     SlicingEffects effects;
-    bool has_calls, all_threads;
+    bool has_calls, all_threads, folds_interpreter;
 };
 
 static bool chooses_names(const Filters *filters) {
@@ -266,7 +267,7 @@ static void weight_in_scope(sqlite3_context *call, int count, sqlite3_value **ar
 /* A stack with an excluded frame stays whole, so that it can still be told. */
 static uint32_t fold_interpreter(void *context, const CatalogFrame **frames, uint32_t depth) {
     Scope *scope = context;
-    return scope->filters->native || any_is_excluded(scope, frames, depth)
+    return !scope->state->folds_interpreter || any_is_excluded(scope, frames, depth)
                ? depth
                : interpreter_frames_fold(&scope->state->folding, frames, depth);
 }
@@ -295,6 +296,9 @@ Scope *scope_new(Trace *trace, const Filters *filters, const Placeholders *place
                      .filters = filters,
                      .state = NEW(ScopeState)};
     scope->state->folding.scope = scope;
+    scope->state->folds_interpreter =
+        !filters->native &&
+        trace_select_integer(trace, "SELECT 1 FROM t_module WHERE symbols = %Q", TRACE_INTERPRETED_SYMBOLS);
     catalog_filter_stacks(scope->catalog, fold_interpreter, fold_frames, scope);
     for (int count = 3; count <= 4; count++) {
         sqlite3_create_function(trace_database(trace), "in_scope", count, SQLITE_UTF8 | SQLITE_DIRECTONLY,

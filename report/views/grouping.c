@@ -12,7 +12,7 @@ static bool add_key(Str wanted, const char *const *choices, GroupKeys *keys, Err
         }
         suggest_offer(&near, str_from(choices[i]));
     }
-    error_usage(error, "this view cannot group by `%.*s`%s\n--group-by takes:", STR_ARG(wanted),
+    error_usage(error, "this cannot be grouped by `%.*s`%s\n--group-by takes:", STR_ARG(wanted),
                 suggest_phrase(&near));
     for (int i = 0; choices[i]; i++) {
         error_append(error, "%s %s", i ? "," : "", choices[i]);

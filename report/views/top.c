@@ -75,19 +75,20 @@ static void add_columns(Table *table, const Top *top) {
     table_spare(table, "inclusive_ns");
 }
 
+/* The row of the probes' overhead was not tallied, and has only its time and its samples. */
 static void add_row(Table *table, const Top *top, const TallyRow *row) {
-    table_percent(table, row->exclusive, top->main.weight);
-    table_percent(table, row->inclusive, top->main.weight);
+    bool is_tallied = row->thread != NULL, is_sampled = top->main.kind != PROFILE_VALUES;
+    table_percent(table, row->exclusive, is_tallied ? top->main.weight : 0);
+    table_percent(table, row->inclusive, is_tallied ? top->main.weight : 0);
     table_integer(table, row->exclusive);
     table_integer(table, row->inclusive);
-    table_known(table, top->has_waits, row->wait_ns);
-    table_known(table, top->has_waits, row->idle_ns);
-    bool is_sampled = top->main.kind != PROFILE_VALUES;
+    table_known(table, is_tallied && top->has_waits, row->wait_ns);
+    table_known(table, is_tallied && top->has_waits, row->idle_ns);
     table_known(table, is_sampled, row->samples);
-    table_known(table, is_sampled, row->threads);
-    table_known(table, is_sampled, row->first_ns);
-    table_known(table, is_sampled, row->last_ns);
-    table_integer(table, row->depth);
+    table_known(table, is_tallied && is_sampled, row->threads);
+    table_known(table, is_tallied && is_sampled, row->first_ns);
+    table_known(table, is_tallied && is_sampled, row->last_ns);
+    table_known(table, is_tallied, row->depth);
     table_text(table, row->module ? row->module->version : NULL);
     add_keys(table, &top->tally.keys, row);
     if (top->tally.group == BY_FUNCTION) {
@@ -174,23 +175,24 @@ static bool is_by_function_alone(const Top *top) {
     return (top->tally.keys.set & ~(1u << BY_MODULE)) == 1u << BY_FUNCTION;
 }
 
-static void add_overhead(Report *report, const Profile *cpu) {
-    Table *section = table_section(report->table, "overhead");
-    table_title(section, "Not counted above, with its share of all CPU time:");
-    table_column(section, "percent", "CPU%", COLUMN_PERCENT);
-    table_column(section, "cpu_ns", "CPU", COLUMN_NS);
-    table_column(section, "samples", NULL, COLUMN_COUNT);
-    table_column(section, "function", "Function", COLUMN_FUNCTION);
-    table_percent(section, cpu->overhead_weight, cpu->weight + cpu->overhead_weight);
-    table_integer(section, cpu->overhead_weight);
-    table_integer(section, cpu->overhead_count);
-    table_text(section, TRACE_OVERHEAD_FUNCTION);
+static void add_overhead(Report *report, const Top *top) {
+    const CatalogFrame *frame = catalog_label_frame(report->scope->catalog, TRACE_OVERHEAD_FUNCTION, NULL);
+    int64_t weight = top->main.overhead_weight;
+    add_row(report->table, top,
+            &(TallyRow){.function = frame->function,
+                        .exclusive = weight,
+                        .inclusive = weight,
+                        .samples = top->main.overhead_count,
+                        .frame_kinds = FRAMES_CALLED});
 }
 
 static void add_rows(Report *report, Top *top) {
     add_title(report, top);
     add_columns(report->table, top);
     tally_sort(&top->tally);
+    bool shows_overhead = top->main.overhead_count && is_by_function_alone(top) && report->limit != 1 &&
+                          scope_keeps_name(report->scope, NULL, TRACE_OVERHEAD_FUNCTION);
+    report->limit -= shows_overhead && report->limit;
     for (size_t i = 0; i < top->tally.rows.count; i++) {
         const TallyRow *row = &top->tally.rows.items[i];
         if (is_listed(report, top->tally.group, row) && report_has_room(report)) {
@@ -200,8 +202,8 @@ static void add_rows(Report *report, Top *top) {
             add_row(report->table, top, row);
         }
     }
-    if (top->main.overhead_count && !report->many) {
-        add_overhead(report, &top->main);
+    if (shows_overhead) {
+        add_overhead(report, top);
     }
     if (is_by_function_alone(top) && !report->many && !report->request->sort &&
         !report->request->where.count) {

@@ -240,10 +240,11 @@ static void shares_are_of_the_programs_own_time(void **state) {
                                     .stack = stack_of(writer, WORDS(TRACE_OVERHEAD_FUNCTION, "main"))});
     fixture_end(writer);
     const char *top = SONDE_OK("report", "top", "chatty.sonde", "--json").out;
-    assert_string_equal(columns_at(top, "$.rows", "function inclusive_percent"),
-                        "spin|75\ntiny|25\nmain|100");
-    assert_string_equal(columns_at(top, "$.overhead.rows", "function percent cpu_ns"),
-                        TRACE_OVERHEAD_FUNCTION "|80|16000000");
+    assert_string_equal(columns_at(top, "$.rows", "function inclusive_percent exclusive_ns"),
+                        "spin|75|3000000\ntiny|25|1000000\nmain|100|0\n" TRACE_OVERHEAD_FUNCTION
+                        "|NULL|16000000");
+    assert_string_equal(COLUMNS("function", "report", "top", "chatty.sonde", "-n", "2"),
+                        "spin\n" TRACE_OVERHEAD_FUNCTION);
     assert_contains(SONDE_OK("report", "tree", "chatty.sonde", "--fold", "*overhead*").out,
                     "Probes took 16.0 ms more, 80%");
 }

@@ -11,7 +11,14 @@ struct SampleTotal {
     double squares;
 };
 
+static int compare_totals(const void *left, const void *right) {
+    const SampleTotal *a = left, *b = right;
+    return a->stack != b->stack ? COMPARE(a->stack, b->stack) : COMPARE(a->thread_word, b->thread_word);
+}
+
+/* In the order of t_stack, which a reader can then walk rather than search. */
 static void store(SampleTotals *totals, RowStream *table) {
+    vector_sort(&totals->totals, compare_totals);
     for (size_t i = 0; i < totals->totals.count; i++) {
         const SampleTotal *total = &totals->totals.items[i];
         row_id(table, total->stack);

@@ -10,7 +10,7 @@ static void count_entry(PathNode *node, const ProfileEntry *entry) {
 
 static void plant(PathTree *tree) {
     if (tree->nodes.count == 0) {
-        vector_push(&tree->nodes, (PathNode){0});
+        vector_push(&tree->nodes, (PathNode){.key = UINT64_MAX});
     }
 }
 
@@ -22,15 +22,17 @@ void path_tree_add(PathTree *tree, const ProfileEntry *entry, uint32_t first, ui
     for (uint32_t i = 0; i < length; i++) {
         uint32_t depth = outwards ? first + i : first - i;
         const CatalogFunction *function = entry->stack->frames[depth]->function;
-        uint64_t *child = int_map_slot(&tree->children, (uint64_t)node << 32 | function->index);
+        uint64_t key = (uint64_t)node << 32 | function->index;
+        uint32_t *child = PLACE_OF(&tree->children, &tree->nodes, key);
         if (!*child) {
-            *child = tree->nodes.count;
-            vector_push(&tree->nodes, (PathNode){.function = function,
+            vector_push(&tree->nodes, (PathNode){.key = key,
+                                                 .function = function,
                                                  .frame = entry->stack->frames[depth],
                                                  .next_sibling = tree->nodes.items[node].first_child});
-            tree->nodes.items[node].first_child = (uint32_t)*child;
+            *child = (uint32_t)tree->nodes.count;
+            tree->nodes.items[node].first_child = *child - 1;
         }
-        node = (uint32_t)*child;
+        node = *child - 1;
         count_entry(&tree->nodes.items[node], entry);
         tree->nodes.items[node].frame_kinds |= catalog_frame_kind(entry->stack->frames[depth]);
         tree->nodes.items[node].exclusive += depth == 0 ? entry->weight : 0;
@@ -63,5 +65,5 @@ void path_tree_sort(PathTree *tree) {
 
 void path_tree_free(PathTree *tree) {
     vector_free(&tree->nodes);
-    int_map_free(&tree->children);
+    places_free(&tree->children);
 }

@@ -2,11 +2,12 @@
 #ifndef REPORT_ANALYSIS_STACKS_PATH_TREE_H
 #define REPORT_ANALYSIS_STACKS_PATH_TREE_H
 
-#include "base/map.h"
+#include "report/analysis/places.h"
 #include "report/analysis/stacks/profile.h"
 
 /* Nodes are named by their place. The root is node 0, so 0 also stands for "none". */
 typedef struct {
+    uint64_t key;                    /* its parent and its function */
     const CatalogFunction *function; /* NULL for the root */
     const CatalogFrame *frame;       /* one of those merged here */
     unsigned frame_kinds;            /* their FrameKinds */
@@ -18,7 +19,7 @@ typedef struct {
 /* Zeroed, it is empty. */
 typedef struct {
     VECTOR(PathNode) nodes;
-    IntMap children;
+    Places children;
 } PathTree;
 
 /* Adds the frames from depth `first` for `length` frames, towards the leaf or, if `outwards`, towards the

@@ -1,6 +1,7 @@
 #include "report/analysis/stacks/profile.h"
 
 #include "base/map.h"
+#include "report/analysis/places.h"
 #include "report/analysis/waits/idle.h"
 #include "trace/folded.h"
 #include "trace/store/counter_aliases.h"
@@ -157,38 +158,14 @@ typedef struct {
     Profile profile;
     Catalog *catalog;
     ProfileDetail detail;
-    uint32_t *places; /* a hash table of entries' places, counted from 1: a sixth the size of an IntMap */
-    size_t place_count;
+    Places places;
     ProfileEvent events[BATCH];
     uint64_t keys[BATCH]; /* the lowest bit is idleness */
     size_t batched;
 } ProfileBuilder;
 
-static uint32_t *find_place(const ProfileBuilder *builder, uint64_t key) {
-    for (size_t at = hash_mix(key, 0);; at++) {
-        uint32_t *place = &builder->places[at & (builder->place_count - 1)];
-        if (!*place || builder->profile.entries.items[*place - 1].key == key) {
-            return place;
-        }
-    }
-}
-
-static void make_room_for_batch(ProfileBuilder *builder) {
-    enum { GROWTH = 8 }; /* every growth touches fresh memory and every entry */
-    size_t count = builder->profile.entries.count;
-    if (2 * (count + BATCH) > builder->place_count) {
-        builder->place_count = MAX(builder->place_count * GROWTH, 2 * BATCH);
-        free(builder->places);
-        builder->places = NEW_ARRAY(uint32_t, builder->place_count);
-        vector_reserve(&builder->profile.entries, builder->place_count / 2);
-        for (size_t i = 0; i < count; i++) {
-            *find_place(builder, builder->profile.entries.items[i].key) = (uint32_t)i + 1;
-        }
-    }
-}
-
 static size_t place_of(ProfileBuilder *builder, const ProfileEvent *event, uint64_t key) {
-    uint32_t *place = find_place(builder, key);
+    uint32_t *place = PLACE_OF(&builder->places, &builder->profile.entries, key);
     if (!*place) {
         vector_push(&builder->profile.entries,
                     (ProfileEntry){.stack = catalog_stack(builder->catalog, event->stack_id),
@@ -218,7 +195,6 @@ static void add_to_entry(Profile *profile, ProfileEntry *entry, const ProfileEve
 
 static void add_batch(ProfileBuilder *builder) {
     size_t places[BATCH], count = builder->batched;
-    make_room_for_batch(builder);
     for (size_t i = 0; i < count; i++) {
         places[i] = place_of(builder, &builder->events[i], builder->keys[i]);
     }
@@ -311,7 +287,7 @@ Profile profile_load_in_detail(Scope *scope, ProfileKind kind, const char *count
     if (!totals_serve || !load_totals(scope, &builder.profile)) {
         profile_each(scope, kind, counter, add_event, &builder);
         add_batch(&builder);
-        free(builder.places);
+        places_free(&builder.places);
     }
     if (kind == PROFILE_CPU) {
         int64_t count_ns = folded_count_ns(scope->trace);

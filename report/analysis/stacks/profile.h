@@ -24,15 +24,15 @@ typedef enum {
 enum { CPU_UNKNOWN = -1 };
 
 typedef struct {
+    uint64_t key; /* profile_load()'s own */
     const CatalogStack *stack;
     const CatalogThread *thread;
     uint64_t thread_bits; /* its threads' ids modulo 64; the rest of each id is as in `thread` */
     int64_t weight, count;
     double squares; /* the sum of its rows' weights squared */
     int64_t first_ns, last_ns;
-    int32_t cpu;  /* for DETAIL_CPU */
-    bool idle;    /* waits of a thread that had nothing to do (idle.h) */
-    uint64_t key; /* profile_load()'s own */
+    int32_t cpu; /* for DETAIL_CPU */
+    bool idle;   /* waits of a thread that had nothing to do (idle.h) */
 } ProfileEntry;
 
 typedef struct {

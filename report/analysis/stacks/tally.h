@@ -6,26 +6,27 @@
 #include "report/analysis/stacks/group_keys.h"
 #include "report/tags/tags.h"
 
+/* What every frame of every stack updates comes first, to share a cache line. */
 typedef struct {
+    uint64_t last_counted;
+    uint64_t early_threads; /* a bit for each of the first 64 */
+    const CatalogFunction *main_callee;
+    int64_t main_callee_lead; /* at most what it got beyond all other callees together */
+    int64_t first_ns, last_ns;
+    uint32_t depth;               /* the fewest frames seen between it and the root */
+    unsigned frame_kinds;         /* FrameKinds */
+    int64_t inclusive, exclusive; /* CPU time or counter events */
+    int64_t samples;              /* behind `exclusive` */
+    int64_t wait_ns, idle_ns;     /* inclusive */
+    uint32_t threads;
+    uint32_t order; /* in which rows were first met */
+
     const CatalogFunction *function; /* BY_FUNCTION */
     const CatalogFrame *frame;       /* BY_FUNCTION: the first seen */
     const CatalogModule *module;     /* BY_FUNCTION and BY_MODULE; NULL outside any */
     const CatalogThread *thread;     /* the first seen */
     const char *file, *tag;          /* BY_FILE and BY_TAG; NULL for what has none */
     int32_t cpu;                     /* BY_CPU */
-    int64_t exclusive, inclusive;    /* CPU time or counter events */
-    int64_t samples;                 /* behind `exclusive` */
-    int64_t wait_ns, idle_ns;        /* inclusive */
-    int64_t first_ns, last_ns;
-    unsigned frame_kinds; /* FrameKinds */
-    uint32_t threads;
-    uint32_t depth; /* the fewest frames seen between it and the root */
-    uint32_t order; /* in which rows were first met */
-
-    uint64_t last_counted;
-    uint64_t early_threads; /* a bit for each of the first 64 */
-    const CatalogFunction *main_callee;
-    int64_t main_callee_lead; /* at most what it got beyond all other callees together */
 } TallyRow;
 
 /* Set `group`, any further `keys` that divide its rows, and for BY_TAG `tags`; zero the rest. Sort the rows

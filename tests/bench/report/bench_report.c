@@ -60,7 +60,7 @@ static void a_million_samples(void **state) {
             WORDS(sonde_path(), "report", "top", "million.sonde"), "SQLite, summing only the leaves",
             WORDS(sonde_path(), "sql", "SELECT function, sum(weight_ns) FROM samples GROUP BY 1",
                   "million.sonde"),
-            1, "under a second");
+            1, "0.05");
 }
 
 static void copy_into(const char *folder, int count, ByteSpan trace) {
