@@ -1,9 +1,7 @@
 #include "base/decode.h"
+#include "base/file_draft.h"
 #include "base/file_platform.h"
 #include "base/path.h"
-#include "base/system.h"
-
-#include <stdatomic.h>
 
 enum { LARGEST_TEXT_FILE = 256 << 20 };
 
@@ -42,33 +40,12 @@ bool file_read_text_lossy(const char *path, Text *out, Error *error) {
     return true;
 }
 
-static bool write_and_rename(const char *path, FileUse use, const void *bytes, size_t size, Error *error) {
-    static atomic_uint serial;
-    Arena arena = {0};
-    const char *temporary = arena_printf(&arena, "%s.%u-%u.%x.tmp", path, system_process_id(), serial++,
-                                         (unsigned)system_now_ns() & 0xFFFF);
-    File *file = file_open(temporary, use, NULL);
-    bool written =
-        (file && file_write(file, bytes, size, NULL)) || error_system(error, "cannot write %s", path);
-    file_close(file);
-    written = written && file_rename(temporary, path, error);
-    if (!written) {
-        file_remove(temporary);
-    }
-    arena_free(&arena);
-    return written;
-}
-
 bool file_write_all(const char *path, const void *bytes, size_t size, Error *error) {
-    return write_and_rename(path, FILE_TO_WRITE, bytes, size, error);
-}
-
-bool file_write_derived(const char *path, Str content, const StringList *sources, Error *error) {
-    bool written = write_and_rename(path, FILE_TO_WRITE_PRIVATE, content.data, content.size, error);
-    if (written && sources->count) {
-        file_copy_rights(path, sources);
+    FileDraft *draft = file_draft_open(path, FILE_TO_WRITE, error);
+    if (draft) {
+        file_draft_write(draft, (Str){bytes, size});
     }
-    return written;
+    return draft && file_draft_keep(draft, &(StringList){0}, error);
 }
 
 bool folder_create(const char *path, Error *error) {

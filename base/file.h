@@ -27,9 +27,6 @@ bool file_read_text(const char *path, Text *out, Error *error);
 bool file_read_text_lossy(const char *path, Text *out, Error *error);
 /* Writes under a temporary name and renames, so that `path` is never left partly written. */
 bool file_write_all(const char *path, const void *bytes, size_t size, Error *error);
-/* The same for a file made from others, whose secrets it shares. It gets the rights that all of `sources`
- * have, or else is its owner's alone. */
-bool file_write_derived(const char *path, Str content, const StringList *sources, Error *error);
 
 typedef struct File File;
 typedef enum {

@@ -7,7 +7,7 @@
 /* A file's writer locks this byte, far past any end, since on Windows a lock also keeps readers out. */
 #define FILE_LOCKED_BYTE (INT64_C(1) << 62)
 
-/* For file_write_derived(). If anything fails, `path` keeps the rights it has. */
+/* For file_draft_keep(). If anything fails, `path` keeps the rights it has. */
 void file_copy_rights(const char *path, const StringList *sources);
 bool folder_create_one(const char *path);
 /* Also removes a link to a folder. */

@@ -81,7 +81,11 @@ int command_diff(Invocation *invocation) {
                 vector_push(&traces, request.paths[side].items[i]);
             }
         }
-        done = destination_write(invocation, &picture, text_str(&svg), &traces);
+        done = destination_open(invocation, &picture);
+        if (done) {
+            destination_add(&picture, text_str(&svg));
+            done = destination_keep(invocation, &picture, &traces);
+        }
         vector_free(&traces);
         text_free(&svg);
     }

@@ -8,6 +8,7 @@
 #include "cli/common/destination.h"
 #include "cli/common/filters.h"
 #include "cli/common/inputs.h"
+#include "report/views/grouping.h"
 #include "report/wording/open_scope.h"
 #include "trace/store/stand_in.h"
 
@@ -62,13 +63,15 @@ static bool choose_trace(Invocation *invocation, ExportCommand *command) {
 }
 
 static bool parse(Invocation *invocation, ExportCommand *command, Export *export) {
-    const char *weight = NULL;
+    const char *weight = NULL, *group_by = NULL;
     const Option options[] = {
         {"as", 0, OPTION_TEXT, (void *)&command->format_name},
         {"waits", 0, OPTION_FLAG, &command->waits},
         {"idle", 0, OPTION_FLAG, &export->idle},
         {"counter", 0, OPTION_TEXT, (void *)&export->counter},
         {"weight", 0, OPTION_TEXT, (void *)&weight},
+        {"group-by", 0, OPTION_TEXT, (void *)&group_by},
+        {"tags", 0, OPTION_LIST, &export->tag_files},
         {"limit", 0, OPTION_NUMBER, &command->limit},
     };
     options_add(invocation, options, COUNT_OF(options));
@@ -88,14 +91,32 @@ static bool parse(Invocation *invocation, ExportCommand *command, Export *export
                            "--weight, --counter and --waits each choose what is measured. Use one of them.");
     }
     export->counter = weight ? weight : export->counter;
-    if (export->measure != PROFILE_CPU && !command->format->one_measure) {
+    if (export->measure == PROFILE_WAITS && !command->format->one_measure) {
         return error_usage(
             &invocation->error,
-            "--waits, --idle, --counter and --weight are for svg and folded; %s always has both "
-            "CPU time and waits.",
+            "--waits and --idle are for svg and folded; %s always has both CPU time and waits.",
             command->format->name);
     }
+    group_by = export->tag_files.count && !group_by ? tally_groups[BY_TAG] : group_by;
+    if (group_by && (!group_keys_parse(group_by, tally_groups, &export->keys, &invocation->error) ||
+                     !group_keys_check(&export->keys, export->measure, &invocation->error))) {
+        return false;
+    }
     return choose_trace(invocation, command) && destination_check(invocation, &command->destination);
+}
+
+static bool write_export(Invocation *invocation, ExportCommand *command, Export *export) {
+    const char *source = trace_file_for(command->trace);
+    export->sink = destination_add;
+    export->sink_context = &command->destination;
+    if (!destination_open(invocation, &command->destination)) {
+        return false;
+    }
+    if (!export_run(command->format, export, &invocation->error)) {
+        destination_discard(&command->destination);
+        return false;
+    }
+    return destination_keep(invocation, &command->destination, &(StringList){.items = &source, .count = 1});
 }
 
 int command_export(Invocation *invocation) {
@@ -107,16 +128,13 @@ int command_export(Invocation *invocation) {
     console_progress("Exporting %s", command.trace);
     export.scope = scope_open(command.trace, &command.filters, &invocation->error);
     export.remarks = table_new();
-    bool done =
-        export.scope && export_run(command.format, &export, &invocation->error) &&
-        destination_write(invocation, &command.destination, text_str(&export.out),
-                          &(StringList){.items = &(const char *){trace_file_for(command.trace)}, .count = 1});
+    bool done = export.scope && write_export(invocation, &command, &export);
     const StringList *warnings = table_warnings(export.remarks);
     for (size_t i = 0; i < warnings->count; i++) {
         console_say("warning: %s", warnings->items[i]);
     }
     if (done && !destination_is_output(&command.destination)) {
-        console_say("wrote %s (%s): %s. %s", command.destination.path, format_size(export.out.size).text,
+        console_say("wrote %s (%s): %s. %s", command.destination.path, format_size(export.size).text,
                     export.holds.data, command.format->viewer);
     }
     text_free(&export.out);

@@ -35,11 +35,29 @@ bool destination_check(Invocation *invocation, const Destination *destination) {
                      "%s exists. Add --force to replace it, or choose another name with -o.", path);
 }
 
-bool destination_write(Invocation *invocation, const Destination *destination, Str content,
-                       const StringList *traces) {
+bool destination_open(Invocation *invocation, Destination *destination) {
     if (destination_is_output(destination)) {
-        console_write(CONSOLE_OUT, content);
         return true;
     }
-    return file_write_derived(destination->path, content, traces, &invocation->error);
+    destination->draft = file_draft_open(destination->path, FILE_TO_WRITE_PRIVATE, &invocation->error);
+    return destination->draft != NULL;
+}
+
+void destination_add(void *destination, Str bytes) {
+    FileDraft *draft = ((Destination *)destination)->draft;
+    if (draft) {
+        file_draft_write(draft, bytes);
+    } else {
+        console_write(CONSOLE_OUT, bytes);
+    }
+}
+
+bool destination_keep(Invocation *invocation, Destination *destination, const StringList *traces) {
+    return !destination->draft || file_draft_keep(destination->draft, traces, &invocation->error);
+}
+
+void destination_discard(Destination *destination) {
+    if (destination->draft) {
+        file_draft_discard(destination->draft);
+    }
 }

@@ -106,9 +106,12 @@ static ThreadActivity *thread_for(Loader *loader, int64_t thread_id, int64_t sta
 
 static void take_sample(void *context, const ProfileEvent *event) {
     Loader *loader = context;
+    const CatalogStack *stack = export_stack(loader->export, event);
+    if (stack_is_probe_overhead(stack)) {
+        return;
+    }
     int64_t before_ns = MIN(event->weight, event->time_ns);
     ThreadActivity *thread = thread_for(loader, event->thread_id, event->time_ns - before_ns, before_ns);
-    const CatalogStack *stack = catalog_stack(loader->export->scope->catalog, event->stack_id);
     int64_t count = folded_samples_in(event->weight, loader->folded_count_ns);
     vector_push(&thread->samples, (ActivitySample){event->time_ns, event->weight, count, stack, 0});
     amount_add(&thread->cpu_ns, event->weight);
@@ -127,7 +130,7 @@ static void take_wait(void *context, const ProfileEvent *event) {
         vector_push(&loader->waits.marks,
                     (Mark){MARK_WAIT, start_ns, end_ns - start_ns, 0, event->thread_id,
                            event->reason ? kept_text(loader, str_from(event->reason)) : NULL, "{}",
-                           catalog_stack(scope->catalog, event->stack_id)});
+                           export_stack(loader->export, event)});
     }
 }
 
@@ -204,6 +207,15 @@ static int compare_samples(const void *a, const void *b) {
     return COMPARE(((const ActivitySample *)a)->time_ns, ((const ActivitySample *)b)->time_ns);
 }
 
+static bool is_in_order(const ThreadActivity *thread) {
+    for (size_t i = 1; i < thread->samples.count; i++) {
+        if (thread->samples.items[i].time_ns < thread->samples.items[i - 1].time_ns) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Each `step` samples become one. Its stack is any one of theirs, so that a loop's rhythm cannot bias it. */
 static void thin_samples(ThreadActivity *thread, size_t step) {
     ActivitySample *samples = thread->samples.items;
@@ -224,7 +236,9 @@ static void order_samples(Loader *loader, size_t limit) {
     size_t step = loader->samples ? ((size_t)loader->samples - 1) / limit + 1 : 1;
     for (size_t i = 0; i < loader->activity.threads.count; i++) {
         ThreadActivity *thread = &loader->activity.threads.items[i];
-        vector_sort(&thread->samples, compare_samples);
+        if (!is_in_order(thread)) {
+            vector_sort(&thread->samples, compare_samples);
+        }
         thin_samples(thread, step);
     }
     if (step > 1) {
@@ -265,7 +279,39 @@ static int compare_threads(const void *first, const void *second) {
     return order ? order : COMPARE(a->thread->id, b->thread->id);
 }
 
+static int compare_from_root(const void *first, const void *second) {
+    const CatalogStack *a = ((const ProfileEntry *)first)->stack, *b = ((const ProfileEntry *)second)->stack;
+    for (uint32_t i = a->depth, j = b->depth; i-- > 0 && j-- > 0;) {
+        if (a->frames[i]->function != b->frames[j]->function) {
+            return COMPARE(a->frames[i]->function->index, b->frames[j]->function->index);
+        }
+    }
+    return a->depth != b->depth ? COMPARE(a->depth, b->depth) : COMPARE(a->index, b->index);
+}
+
+static Activity load_sums(Export *export) {
+    Profile profile = export_measure(export);
+    Loader loader = {.export = export, .activity.unit = profile.unit};
+    vector_sort(&profile.entries, compare_from_root);
+    for (size_t i = 0; i < profile.entries.count; i++) {
+        const ProfileEntry *entry = &profile.entries.items[i];
+        ThreadActivity *thread = thread_for(&loader, entry->thread->id, 0, 0);
+        thread->label = entry->thread->id ? thread->label : export->counter;
+        thread->cpu_ns += entry->weight;
+        vector_push(&thread->samples,
+                    (ActivitySample){thread->cpu_ns, entry->weight, entry->count, entry->stack, 0});
+        loader.activity.to_ns = MAX(loader.activity.to_ns, thread->cpu_ns);
+    }
+    vector_sort(&loader.activity.threads, compare_threads);
+    int_map_free(&loader.thread_places);
+    profile_free(&profile);
+    return loader.activity;
+}
+
 Activity activity_load(Export *export, bool calls_only) {
+    if (export_is_of_sums(export)) {
+        return load_sums(export);
+    }
     size_t limit = export->limit ? export->limit : SIZE_MAX;
     Loader loader = {.export = export,
                      .waits.limit = limit,

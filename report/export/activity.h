@@ -1,6 +1,9 @@
 /* activity.h: what each thread in the scope did, in order of time, for the formats that have a time axis.
  * Past the export's limit, neighbouring samples are merged and the shortest waits and marks are left out,
- * each with a warning. */
+ * each with a warning.
+ *
+ * A counter or an aggregate has no time axis. Each stack's sum is then one sample, and they lie end to end,
+ * those with the same callers together: the times and weights are in the measure's unit. */
 #ifndef REPORT_EXPORT_ACTIVITY_H
 #define REPORT_EXPORT_ACTIVITY_H
 
@@ -40,11 +43,16 @@ typedef struct {
     VECTOR(ThreadActivity) threads; /* those with calls first, then by CPU time */
     int64_t from_ns, to_ns;
     StringTable strings;
+    WeightUnit unit;
 } Activity;
 
 /* Also fills in the export's warnings and `holds`. With `calls_only`, marks are calls and nothing else. */
 Activity activity_load(Export *export, bool calls_only);
 void activity_free(Activity *activity);
+/* An aggregate's one thread belongs to no process, and goes by the aggregate's name. */
+static inline const char *activity_process_name(const ThreadActivity *thread) {
+    return thread->thread->id ? thread->thread->process->name : thread->label;
+}
 const char *mark_kind_name(MarkKind kind);
 
 static inline int64_t mark_end(const Mark *mark) {

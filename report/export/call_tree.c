@@ -21,40 +21,44 @@ static uint32_t find_frame(CallTree *tree, TreeFrame frame) {
 }
 
 uint32_t call_tree_child(CallTree *tree, uint32_t parent, uint32_t frame) {
-    uint64_t *slot = int_map_slot(&tree->child_by_frame, (uint64_t)parent << 32 | frame);
-    if (!*slot) {
-        *slot = tree->nodes.count;
-        vector_push(&tree->nodes, (TreeNode){.parent = parent, .frame = frame});
+    uint32_t *place = PLACE_OF(&tree->children, &tree->nodes, (uint64_t)parent << 32 | frame);
+    if (!*place) {
+        vector_push(&tree->nodes, (TreeNode){.frame = frame, .parent = parent});
+        *place = (uint32_t)tree->nodes.count;
     }
-    return (uint32_t)*slot;
+    return *place - 1;
 }
 
 CallTree call_tree_new(void) {
     CallTree tree = {0};
-    uint32_t all = find_frame(&tree, (TreeFrame){.name = "all", .kind = FRAME_GROUP});
-    vector_push(&tree.nodes, (TreeNode){.frame = all});
+    /* Not through find_frame(), or a probe or a process called "all" would be taken for the root. */
+    vector_push(&tree.frames, (TreeFrame){.name = "all", .module = "", .kind = FRAME_GROUP});
+    vector_push(&tree.nodes, (TreeNode){0});
     return tree;
 }
 
 void call_tree_leave_trace(CallTree *tree) {
-    int_map_free(&tree->frame_by_function);
-    int_map_free(&tree->node_by_stack);
+    vector_free(&tree->frame_by_function);
+    vector_free(&tree->node_by_stack);
 }
 
 void call_tree_free(CallTree *tree) {
     call_tree_leave_trace(tree);
     int_map_free(&tree->frame_by_names);
-    int_map_free(&tree->child_by_frame);
+    places_free(&tree->children);
     string_table_free(&tree->names);
     vector_free(&tree->frames);
     vector_free(&tree->nodes);
 }
 
-static uint32_t frame_of(CallTree *tree, const CatalogFrame *frame) {
+uint32_t call_tree_frame(CallTree *tree, const CatalogFrame *frame) {
     const CatalogFunction *function = frame->function;
-    uint64_t known = int_map_get(&tree->frame_by_function, function->index);
-    if (known) {
-        return (uint32_t)known - 1;
+    while (tree->frame_by_function.count <= function->index) {
+        vector_push(&tree->frame_by_function, 0);
+    }
+    uint32_t *known = &tree->frame_by_function.items[function->index];
+    if (*known) {
+        return *known - 1;
     }
     const char *module = function->name ? catalog_module_name(function) : NULL;
     if (module && tree->module_alias[0] && strcmp(module, tree->module_alias[0]) == 0) {
@@ -63,32 +67,49 @@ static uint32_t frame_of(CallTree *tree, const CatalogFrame *frame) {
     uint32_t number = find_frame(
         tree, (TreeFrame){function->label, module, frame->file,
                           frame->module && frame->module->is_system ? FRAME_SYSTEM : FRAME_PROGRAM});
-    *int_map_slot(&tree->frame_by_function, function->index) = number + 1;
+    *known = number + 1;
     return number;
 }
 
+uint32_t call_tree_named_frame(CallTree *tree, FrameKind kind, const char *name) {
+    return find_frame(tree, (TreeFrame){.name = name, .kind = kind});
+}
+
+uint32_t call_tree_wait_frame(CallTree *tree, const char *reason) {
+    Text name = {0};
+    text_printf(&name, "[waiting%s%s]", reason ? ": " : "", reason ? reason : "");
+    uint32_t frame = call_tree_named_frame(tree, FRAME_WAIT, name.data);
+    text_free(&name);
+    return frame;
+}
+
+void call_tree_frames(CallTree *tree, const CatalogStack *stack, NodePath *frames) {
+    frames->count = 0;
+    for (uint32_t depth = stack->depth; depth--;) {
+        vector_push(frames, call_tree_frame(tree, stack->frames[depth]));
+    }
+}
+
 uint32_t call_tree_named(CallTree *tree, uint32_t parent, FrameKind kind, const char *name) {
-    return call_tree_child(tree, parent, find_frame(tree, (TreeFrame){.name = name, .kind = kind}));
+    return call_tree_child(tree, parent, call_tree_named_frame(tree, kind, name));
 }
 
 uint32_t call_tree_stack(CallTree *tree, uint32_t parent, const CatalogStack *stack) {
-    uint64_t *slot = int_map_slot(&tree->node_by_stack, (uint64_t)parent << 32 | stack->index);
-    if (!*slot) {
-        uint32_t node = parent;
-        for (uint32_t depth = stack->depth; depth--;) {
-            node = call_tree_child(tree, node, frame_of(tree, stack->frames[depth]));
-        }
-        *slot = node;
+    while (tree->node_by_stack.count <= stack->index) {
+        vector_push(&tree->node_by_stack, (StackPlace){0});
     }
-    return (uint32_t)*slot;
+    StackPlace *known = &tree->node_by_stack.items[stack->index];
+    if (!known->node || known->parent != parent) {
+        *known = (StackPlace){parent, parent};
+        for (uint32_t depth = stack->depth; depth--;) {
+            known->node = call_tree_child(tree, known->node, call_tree_frame(tree, stack->frames[depth]));
+        }
+    }
+    return known->node;
 }
 
 uint32_t call_tree_wait(CallTree *tree, uint32_t parent, const CatalogStack *stack, const char *reason) {
-    Text name = {0};
-    text_printf(&name, "[waiting%s%s]", reason ? ": " : "", reason ? reason : "");
-    uint32_t node = call_tree_named(tree, call_tree_stack(tree, parent, stack), FRAME_WAIT, name.data);
-    text_free(&name);
-    return node;
+    return call_tree_child(tree, call_tree_stack(tree, parent, stack), call_tree_wait_frame(tree, reason));
 }
 
 static void add_to_node(TreeNode *node, int series, int64_t weight, int64_t count) {
@@ -98,16 +119,6 @@ static void add_to_node(TreeNode *node, int series, int64_t weight, int64_t coun
 
 void call_tree_weigh(CallTree *tree, uint32_t node, int series, int64_t weight, int64_t count) {
     add_to_node(&tree->nodes.items[node], series, weight, count);
-}
-
-bool profile_spans_programs(const Profile *profile) {
-    const ProfileEntry *entries = profile->entries.items;
-    for (size_t i = 1; i < profile->entries.count; i++) {
-        if (strcmp(entries[i].thread->process->name, entries[0].thread->process->name) != 0) {
-            return true;
-        }
-    }
-    return false;
 }
 
 void call_tree_add_profile(CallTree *tree, const Profile *profile, int series, bool by_process) {

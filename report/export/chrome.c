@@ -9,11 +9,12 @@
 #define CHART_TRACK INT64_C(1000000001)
 
 typedef struct {
-    uint32_t node;
+    uint32_t frame;
     int64_t start_ns, samples, cpu_ns;
 } OpenSlice;
 
 typedef struct {
+    Export *export;
     Text *out;
     CallTree tree;
     const CatalogThread *thread;
@@ -25,6 +26,7 @@ typedef struct {
 
 static void open_event(Chrome *file, const char *phase, const char *category, const char *name,
                        bool on_chart) {
+    export_flush(file->export);
     json_put_raw(file->out, NULL, "\n{");
     json_put_text(file->out, "ph", phase);
     json_put_text(file->out, "cat", category);
@@ -83,32 +85,31 @@ static void put_mark(Chrome *file, const Mark *mark, bool nests) {
 static void close_slices(Chrome *file, size_t kept) {
     while (file->open.count > kept) {
         OpenSlice slice = file->open.items[--file->open.count];
-        const TreeFrame *frame = &file->tree.frames.items[file->tree.nodes.items[slice.node].frame];
+        const TreeFrame *frame = &file->tree.frames.items[slice.frame];
         open_event(file, "X", frame->kind == FRAME_WAIT ? "wait" : "sample", frame->name, true);
         json_put_fixed(file->out, "ts", slice.start_ns, 3);
         json_put_fixed(file->out, "dur", file->drawn_until_ns - slice.start_ns, 3);
         json_open(file->out, "args", '{');
         json_put_text(file->out, "module", frame->module);
         json_put_integer(file->out, "samples", slice.samples);
-        json_put_integer(file->out, "cpu_ns", slice.cpu_ns);
+        json_put_integer(file->out, file->export->counter ? file->export->counter : "cpu_ns", slice.cpu_ns);
         text_add(file->out, "}}");
     }
 }
 
-/* Frames that the stack shares with the one before go on, unless the thread was unseen for a while. */
-static void draw(Chrome *file, uint32_t node, int64_t start_ns, int64_t duration_ns,
-                 const ActivitySample *sample) {
-    call_tree_path(&file->tree, node, &file->path);
+/* Draws the frames in `path`. Frames that the stack shares with the one before go on, unless the thread was
+ * unseen for a while. */
+static void draw(Chrome *file, int64_t start_ns, int64_t duration_ns, const ActivitySample *sample) {
     bool goes_on = file->open.count && start_ns - file->drawn_until_ns <= (sample ? duration_ns / 2 : 0);
     size_t shared = 0;
     while (goes_on && shared < MIN(file->open.count, file->path.count) &&
-           file->open.items[shared].node == file->path.items[shared]) {
+           file->open.items[shared].frame == file->path.items[shared]) {
         shared++;
     }
     file->drawn_until_ns = goes_on ? start_ns : file->drawn_until_ns;
     close_slices(file, shared);
     for (size_t depth = shared; depth < file->path.count; depth++) {
-        vector_push(&file->open, (OpenSlice){.node = file->path.items[depth], .start_ns = start_ns});
+        vector_push(&file->open, (OpenSlice){.frame = file->path.items[depth], .start_ns = start_ns});
     }
     for (size_t depth = 0; sample && depth < file->open.count; depth++) {
         file->open.items[depth].samples += sample->count;
@@ -127,14 +128,15 @@ static void put_chart(Chrome *file, const ThreadActivity *thread) {
             if (sample && wait->start_ns >= sample->time_ns) {
                 break;
             }
-            draw(file, call_tree_wait(&file->tree, 0, wait->stack, wait->name), wait->start_ns,
-                 wait->duration_ns, NULL);
+            call_tree_frames(&file->tree, wait->stack, &file->path);
+            vector_push(&file->path, call_tree_wait_frame(&file->tree, wait->name));
+            draw(file, wait->start_ns, wait->duration_ns, NULL);
         }
         if (sample) {
             int64_t start_ns = MAX(MAX(sample->time_ns - sample->weight_ns, sample->floor_ns),
                                    MIN(file->drawn_until_ns, sample->time_ns));
-            draw(file, call_tree_stack(&file->tree, 0, sample->stack), start_ns, sample->time_ns - start_ns,
-                 sample);
+            call_tree_frames(&file->tree, sample->stack, &file->path);
+            draw(file, start_ns, sample->time_ns - start_ns, sample);
         }
     }
     close_slices(file, 0);
@@ -142,7 +144,7 @@ static void put_chart(Chrome *file, const ThreadActivity *thread) {
 
 static void put_thread(Chrome *file, const ThreadActivity *thread, Arena *arena) {
     file->thread = thread->thread;
-    put_name(file, "process_name", thread->thread->process->name, false);
+    put_name(file, "process_name", activity_process_name(thread), false);
     if (thread->marks.count) {
         put_name(file, "thread_name", thread->label, false);
     }
@@ -159,8 +161,12 @@ static void put_thread(Chrome *file, const ThreadActivity *thread, Arena *arena)
 
 void export_as_chrome(Export *export) {
     Activity activity = activity_load(export, false);
-    Chrome file = {.out = &export->out, .tree = call_tree_new()};
+    Chrome file = {.export = export, .out = &export->out, .tree = call_tree_new()};
     Arena arena = {0};
+    if (export_is_of_sums(export) && activity.unit != WEIGHT_NS) {
+        table_warn(export->remarks, "This format has only time, so each 1 of `%s` is drawn as a nanosecond.",
+                   export->counter);
+    }
     text_add(file.out, "{\"traceEvents\":[");
     for (size_t i = 0; i < activity.threads.count; i++) {
         put_thread(&file, &activity.threads.items[i], &arena);

@@ -3,20 +3,28 @@
 #define REPORT_EXPORT_EXPORT_H
 
 #include "base/arena.h"
-#include "report/analysis/stacks/profile.h"
 #include "report/table/table.h"
+#include "report/views/regrouping.h"
 
 typedef struct {
     Scope *scope;
-    /* What a format of one measure shows; `counter` is as for profile_load(). */
+    /* `counter` is as for profile_load(). PROFILE_CPU brings waits and calls too, in a format that has room.
+     */
     ProfileKind measure;
     const char *counter;
-    bool idle;    /* whether idle threads' waits count */
-    size_t limit; /* samples, waits and calls, each, in a format that lists them; 0 for all */
+    bool idle;      /* whether idle threads' waits count */
+    size_t limit;   /* samples, waits and calls, each, in a format that lists them; 0 for all */
+    GroupKeys keys; /* --group-by */
+    StringList tag_files;
+    /* Takes the file piece by piece. If it is NULL, all stays in `out`. */
+    void (*sink)(void *context, Str bytes);
+    void *sink_context;
 
     Table *remarks; /* gets the warnings */
-    Text out;
-    Text holds; /* what was written, in words */
+    Regrouping *regrouping;
+    Text out;      /* what is not yet passed on */
+    uint64_t size; /* of what is */
+    Text holds;    /* what was written, in words */
 } Export;
 
 typedef struct {
@@ -30,7 +38,7 @@ typedef struct {
 /* Ends with an entry whose name is NULL. */
 extern const ExportFormat export_formats[];
 
-/* Fills `out` and `holds`, which the caller frees. */
+/* The caller frees `out` and `holds`. */
 bool export_run(const ExportFormat *format, Export *export, Error *error);
 
 /* For the formats. */
@@ -42,7 +50,17 @@ void export_as_chrome(Export *export);
 void export_as_firefox(Export *export);
 void export_as_pprof(Export *export);
 
-/* The profile of the chosen measure, with its warnings, and described in `holds`. */
+/* Passes `out` on once there is enough of it. Its last byte stays, since the JSON writer looks back at that.
+ */
+void export_flush(Export *export);
+void export_flush_all(Export *export);
+/* Whether it measures a counter or an aggregate, which are summed by stack and have no time axis. */
+bool export_is_of_sums(const Export *export);
+/* Whether stacks go beneath their program's name, as they do if several ran and --group-by is not given. */
+bool export_divides_by_program(const Export *export, const Profile *profile);
+/* The stack of a sample or a wait, as --group-by makes it. */
+const CatalogStack *export_stack(Export *export, const ProfileEvent *event);
+/* The profile of the chosen measure, regrouped, with its warnings, and described in `holds`. */
 Profile export_measure(Export *export);
 /* Warns about each source that a format of samples, waits and calls reads. */
 void export_warn_about_sources(Export *export);

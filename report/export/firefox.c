@@ -23,6 +23,8 @@ static const char constant_meta[] =
     "{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]}]";
 
 typedef struct {
+    Export *export;
+    WeightUnit unit;
     Text *out;
     CallTree tree;
     StringTable strings;
@@ -37,10 +39,23 @@ static void put_string_number(ThreadTables *tables, const char *text) {
     json_put_integer(tables->out, NULL, string_table_add_escaped(&tables->strings, str_from(text)));
 }
 
+static void put_sums(Text *out, const ThreadActivity *thread, WeightUnit unit) {
+    json_open(out, "weight", '[');
+    for (size_t i = 0; i < thread->samples.count; i++) {
+        json_put_fixed(out, NULL, thread->samples.items[i].weight_ns, unit == WEIGHT_NS ? MS_DECIMALS : 0);
+    }
+    text_char(out, ']');
+}
+
 static void put_samples(ThreadTables *tables, const ThreadActivity *thread) {
     Text *out = tables->out;
     open_table(out, "samples", thread->samples.count);
-    text_add(out, ",\"weightType\":\"samples\",\"stack\":[");
+    bool is_of_sums = export_is_of_sums(tables->export);
+    json_put_text(out, "weightType",
+                  !is_of_sums || tables->unit == WEIGHT_COUNT ? "samples"
+                  : tables->unit == WEIGHT_BYTES              ? "bytes"
+                                                              : "tracing-ms");
+    json_open(out, "stack", '[');
     for (size_t i = 0; i < thread->samples.count; i++) {
         json_put_integer(out, NULL, call_tree_stack(&tables->tree, 0, thread->samples.items[i].stack) - 1);
     }
@@ -49,8 +64,12 @@ static void put_samples(ThreadTables *tables, const ThreadActivity *thread) {
         json_put_fixed(out, NULL, thread->samples.items[i].time_ns, MS_DECIMALS);
     }
     text_char(out, ']');
-    JSON_PUT_COLUMN(out, "weight", &thread->samples, count);
-    JSON_PUT_COLUMN(out, "threadCPUDelta", &thread->samples, weight_ns);
+    if (is_of_sums) {
+        put_sums(out, thread, tables->unit);
+    } else {
+        JSON_PUT_COLUMN(out, "weight", &thread->samples, count);
+        JSON_PUT_COLUMN(out, "threadCPUDelta", &thread->samples, weight_ns);
+    }
     text_char(out, '}');
 }
 
@@ -100,6 +119,7 @@ static void put_markers(ThreadTables *tables, const ThreadActivity *thread) {
             } else {
                 put_marker_data(tables, mark);
             }
+            export_flush(tables->export);
         }
         text_char(out, ']');
     }
@@ -191,11 +211,12 @@ static void put_functions(ThreadTables *tables) {
     string_table_free(&modules);
 }
 
-static void put_thread(Text *out, const ThreadActivity *thread) {
-    ThreadTables tables = {.out = out, .tree = call_tree_new()};
+static void put_thread(Export *export, const ThreadActivity *thread, WeightUnit unit) {
+    Text *out = &export->out;
+    ThreadTables tables = {export, unit, out, .tree = call_tree_new()};
     json_open(out, NULL, '{');
     json_put_text(out, "name", thread->label);
-    json_put_text(out, "processName", thread->thread->process->name);
+    json_put_text(out, "processName", activity_process_name(thread));
     text_printf(out,
                 ",\"pid\":\"%lld\",\"tid\":%lld,\"isMainThread\":%s,\"processType\":\"default\","
                 "\"processStartupTime\":0,\"processShutdownTime\":null,\"registerTime\":0,"
@@ -203,6 +224,7 @@ static void put_thread(Text *out, const ThreadActivity *thread) {
                 (long long)thread->thread->process->pid, (long long)thread->thread->tid,
                 thread->thread->is_first ? "true" : "false");
     put_samples(&tables, thread);
+    export_flush(export);
     put_markers(&tables, thread);
     put_stacks(out, &tables.tree);
     put_frames(out, &tables.tree);
@@ -211,6 +233,7 @@ static void put_thread(Text *out, const ThreadActivity *thread) {
     close_with_constants(out, 0, "libIndex=0 address=0 name=0 functionSize=0");
     json_put_strings(out, "stringArray", &tables.strings);
     text_char(out, '}');
+    export_flush(export);
     string_table_free(&tables.strings);
     call_tree_free(&tables.tree);
 }
@@ -265,7 +288,7 @@ void export_as_firefox(Export *export) {
     }
     text_add(out, "]}]},\"libs\":[],\"pages\":[],\"counters\":[],\"threads\":[");
     for (size_t i = 0; i < activity.threads.count; i++) {
-        put_thread(out, &activity.threads.items[i]);
+        put_thread(export, &activity.threads.items[i], activity.unit);
     }
     text_add(out, "]}\n");
     arena_free(&arena);

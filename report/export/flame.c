@@ -58,34 +58,55 @@ unsigned flame_colour_by_change(const CallTree *tree, const TreeNode *total) {
 }
 
 static int compare_descending(const void *a, const void *b) {
-    return COMPARE(*(const double *)b, *(const double *)a);
+    return COMPARE(*(const float *)b, *(const float *)a);
 }
 
 /* Each node's greater share of either series, which is never more than its parent's. */
-static double *shares_of(const CallTree *tree) {
-    TreeNode *totals = call_tree_totals(tree);
-    double *shares = NEW_ARRAY(double, tree->nodes.count);
-    for (size_t node = 0; node < tree->nodes.count; node++) {
-        for (int series = 0; series < TREE_SERIES; series++) {
-            double share = (double)totals[node].weight[series] / (double)MAX(totals->weight[series], 1);
-            shares[node] = MAX(shares[node], share);
+static float *shares_of(const CallTree *tree) {
+    float *shares = NEW_ARRAY(float, tree->nodes.count);
+    int64_t *totals = NEW_ARRAY(int64_t, tree->nodes.count);
+    for (int series = 0; series < TREE_SERIES; series++) {
+        memset(totals, 0, tree->nodes.count * sizeof *totals);
+        for (size_t node = tree->nodes.count; --node;) {
+            amount_add(&totals[node], tree->nodes.items[node].weight[series]);
+            amount_add(&totals[tree->nodes.items[node].parent], totals[node]);
+        }
+        for (size_t node = 0; totals[0] && node < tree->nodes.count; node++) {
+            shares[node] = MAX(shares[node], (float)((double)totals[node] / (double)totals[0]));
         }
     }
     free(totals);
     return shares;
 }
 
+/* The largest share after the first `rank`. Only twice that many are ever held and sorted. */
+static float share_at_rank(const float *shares, size_t count, size_t rank) {
+    VECTOR(float) largest = {0};
+    float least = -1;
+    for (size_t node = 0; node < count; node++) {
+        if (shares[node] > least) {
+            vector_push(&largest, shares[node]);
+        }
+        if (largest.count > 2 * rank + 1 || node + 1 == count) {
+            vector_sort(&largest, compare_descending);
+            largest.count = rank + 1;
+            least = largest.items[rank];
+        }
+    }
+    vector_free(&largest);
+    return least;
+}
+
 /* Replaces the small subtrees of each parent by one node, and records that in `stand_in`. While there is
  * room their leaves go beneath it, so that each function keeps its own time. */
 static void merge_small(CallTree *tree, size_t most, uint32_t *stand_in) {
     size_t count = tree->nodes.count;
-    double *shares = shares_of(tree);
-    double *sorted = memory_copy(shares, count * sizeof *shares);
-    qsort(sorted, count, sizeof *sorted, compare_descending);
+    float *shares = shares_of(tree);
+    float largest_merged = share_at_rank(shares, count, most / 2);
     uint32_t *merged_into = NEW_ARRAY(uint32_t, count);
     for (uint32_t node = 1; node < count; node++) {
         TreeNode small = tree->nodes.items[node];
-        if (shares[node] > sorted[most / 2]) {
+        if (shares[node] > largest_merged) {
             continue;
         }
         merged_into[node] = merged_into[small.parent]
@@ -99,7 +120,6 @@ static void merge_small(CallTree *tree, size_t most, uint32_t *stand_in) {
         }
     }
     free(merged_into);
-    free(sorted);
     free(shares);
 }
 
@@ -144,7 +164,8 @@ uint32_t *flame_arrange(CallTree *tree, size_t most, Table *remarks) {
                    "Filters such as --function or --during bring them back.",
                    format_count(old_count).text);
     }
-    TreeNode *old = memory_copy(tree->nodes.items, tree->nodes.count * sizeof *old);
+    places_free(&tree->children);
+    TreeNode *old = tree->nodes.items;
     VECTOR(Sibling) kept = {0};
     for (uint32_t node = 1; node < tree->nodes.count; node++) {
         if (node >= old_count || stand_in[node] == node) {
@@ -153,12 +174,14 @@ uint32_t *flame_arrange(CallTree *tree, size_t most, Table *remarks) {
     }
     vector_sort(&kept, compare_siblings);
     uint32_t *place = number_in_preorder(kept.items, kept.count, tree->nodes.count);
+    tree->nodes.capacity = tree->nodes.count = kept.count + 1;
+    tree->nodes.items = NEW_ARRAY(TreeNode, tree->nodes.count);
+    tree->nodes.items[0] = old[0];
     for (size_t i = 0; i < kept.count; i++) {
         TreeNode *moved = &tree->nodes.items[place[kept.items[i].node]];
         *moved = old[kept.items[i].node];
         moved->parent = place[moved->parent];
     }
-    tree->nodes.count = kept.count + 1;
     for (size_t node = 0; node < old_count; node++) {
         stand_in[node] = place[stand_in[node]];
     }
@@ -189,6 +212,11 @@ static void put_frames(Text *out, const CallTree *tree) {
     }
     text_char(out, ']');
     free(numbers);
+}
+
+void flame_put_unit(Text *out, WeightUnit unit, const char *counter) {
+    json_put_text(out, "unit", unit == WEIGHT_NS ? "ns" : unit == WEIGHT_BYTES ? "bytes" : "count");
+    json_put_text(out, "counter", counter);
 }
 
 void flame_put_json(Text *out, const CallTree *tree, FlameColouring *colouring, const char *first_series,

@@ -16,6 +16,8 @@ unsigned flame_colour_by_module(const CallTree *tree, const TreeNode *total);
 unsigned flame_colour_by_change(const CallTree *tree, const TreeNode *total);
 const char *flame_colour_text(unsigned colour);
 
+/* Adds the members "unit" and "counter" (which may be NULL), for formatterOf() in web/common.js. */
+void flame_put_unit(Text *out, WeightUnit unit, const char *counter);
 /* Adds the member "tree", and each series under its name unless that is NULL. */
 void flame_put_json(Text *out, const CallTree *tree, FlameColouring *colouring, const char *first_series,
                     const char *second_series);

@@ -34,7 +34,8 @@ static void append_imported_count(Text *out, int64_t weight_ns, int64_t count_ns
 void export_as_folded(Export *export) {
     Profile profile = export_measure(export);
     CallTree tree = call_tree_new();
-    call_tree_add_profile(&tree, &profile, 0, profile_spans_programs(&profile));
+    call_tree_add_profile(&tree, &profile, 0, export_divides_by_program(export, &profile));
+    profile_free(&profile);
     free(flame_arrange(&tree, SIZE_MAX, export->remarks));
     int64_t count_ns = export->measure == PROFILE_CPU ? folded_count_ns(export->scope->trace) : 0;
     NodePath path = {0};
@@ -53,9 +54,9 @@ void export_as_folded(Export *export) {
                                            : node->weight[0]);
             }
             text_char(&export->out, '\n');
+            export_flush(export);
         }
     }
     vector_free(&path);
     call_tree_free(&tree);
-    profile_free(&profile);
 }

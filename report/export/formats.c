@@ -21,13 +21,22 @@ bool export_run(const ExportFormat *format, Export *export, Error *error) {
         !aggregate_require_as_weight(export->scope, export->counter, error)) {
         return false;
     }
-    if (format->one_measure && !trace_has_source(trace, source)) {
+    if ((format->one_measure || export_is_of_sums(export)) && !trace_has_source(trace, source)) {
         warn_about_source(export->remarks, export->scope, source);
         return error_set(error,
                          "%s has no %s, so there is nothing to write as %s.\nFor what it has: --as html",
                          trace_path(trace), source, format->name);
     }
+    export->regrouping = regrouping_new(export->scope->catalog, &export->keys, &export->tag_files, error);
+    if (!export->regrouping) {
+        return false;
+    }
     format->write(export);
+    bool is_whole = trace_ok(trace, error);
+    if (is_whole) {
+        export_flush_all(export);
+    }
+    regrouping_free(export->regrouping);
     warn_about_slicing(export->remarks, export->scope);
     if (!export->holds.size) {
         text_add(&export->holds, "nothing");
@@ -35,5 +44,5 @@ bool export_run(const ExportFormat *format, Export *export, Error *error) {
                    scope_is_whole(export->scope) ? "The trace holds nothing that this format shows."
                                                  : "Nothing passed the filters. Widen them.");
     }
-    return trace_ok(trace, error);
+    return is_whole;
 }

@@ -1,13 +1,11 @@
 /* One page that needs no network: the files of web/, and the data that web/html_page.js describes. */
-#include "base/console.h"
 #include "base/json.h"
-#include "base/json_reader.h"
 #include "base/units.h"
 #include "report/export/activity.h"
+#include "report/export/answers.h"
 #include "report/export/flame.h"
 #include "report/export/markup.h"
 #include "report/export/string_table.h"
-#include "report/views/view.h"
 
 enum { MOST_NODES = 150000, LONGEST_FIELDS = 1000 };
 enum { SERIES_CPU, SERIES_WAITS };
@@ -17,6 +15,7 @@ typedef struct {
     Activity activity;
     CallTree tree;
     bool by_process;
+    IntMap roots;           /* by process */
     VECTOR(uint32_t) nodes; /* of each thread's samples and then its waits, thread by thread */
     IntMap wakers;          /* from wake_key() to the thread that ended that wait */
     StringTable strings;
@@ -24,27 +23,42 @@ typedef struct {
 } HtmlPage;
 
 static uint32_t root_for(HtmlPage *page, const CatalogThread *thread) {
-    return page->by_process ? call_tree_named(&page->tree, 0, FRAME_GROUP, thread->process->name) : 0;
+    if (!page->by_process) {
+        return 0;
+    }
+    uint64_t *root = int_map_slot(&page->roots, (uint64_t)thread->process->id);
+    *root = *root ? *root : call_tree_named(&page->tree, 0, FRAME_GROUP, thread->process->name);
+    return (uint32_t)*root;
+}
+
+static void weigh_sample(void *context, const ProfileEvent *sample) {
+    HtmlPage *page = context;
+    const CatalogStack *stack = export_stack(page->export, sample);
+    if (!stack_is_probe_overhead(stack)) {
+        uint32_t root = root_for(page, catalog_thread(page->export->scope->catalog, sample->thread_id));
+        call_tree_weigh(&page->tree, call_tree_stack(&page->tree, root, stack), SERIES_CPU, sample->weight,
+                        1);
+    }
 }
 
 static void weigh_wait(void *context, const ProfileEvent *wait) {
     HtmlPage *page = context;
-    Catalog *catalog = page->export->scope->catalog;
-    uint32_t node = call_tree_wait(&page->tree, root_for(page, catalog_thread(catalog, wait->thread_id)),
-                                   catalog_stack(catalog, wait->stack_id), wait->reason);
+    uint32_t root = root_for(page, catalog_thread(page->export->scope->catalog, wait->thread_id));
+    uint32_t node = call_tree_wait(&page->tree, root, export_stack(page->export, wait), wait->reason);
     call_tree_weigh(&page->tree, node, SERIES_WAITS, wait->weight, 1);
 }
 
 /* The weights come from every row, so the whole trace's graph is exact whatever the timeline left out. */
 static void grow_tree(HtmlPage *page) {
+    Export *export = page->export;
     const ThreadActivity *threads = page->activity.threads.items;
-    for (size_t i = 1; i < page->activity.threads.count; i++) {
+    for (size_t i = 1; !export->keys.count && i < page->activity.threads.count; i++) {
         page->by_process |= strcmp(threads[i].thread->process->name, threads->thread->process->name) != 0;
     }
-    Profile cpu = profile_load(page->export->scope, PROFILE_CPU, NULL);
-    call_tree_add_profile(&page->tree, &cpu, SERIES_CPU, page->by_process);
-    profile_free(&cpu);
-    profile_each(page->export->scope, PROFILE_WAITS, NULL, weigh_wait, page);
+    profile_each(export->scope, export->measure, export->counter, weigh_sample, page);
+    if (!export_is_of_sums(export)) {
+        profile_each(export->scope, PROFILE_WAITS, NULL, weigh_wait, page);
+    }
     for (size_t t = 0; t < page->activity.threads.count; t++) {
         uint32_t root = root_for(page, threads[t].thread);
         for (size_t i = 0; i < threads[t].samples.count; i++) {
@@ -62,18 +76,11 @@ static void grow_tree(HtmlPage *page) {
     free(renumbered);
 }
 
-static void put_printable(Text *out, const char *key, const char *text) {
-    Text printable = {0};
-    console_escape(&printable, str_from(text));
-    json_put_text(out, key, text_cstr(&printable));
-    text_free(&printable);
-}
-
 static void put_fact(Text *out, const char *name, const char *value) {
     if (value && value[0]) {
         json_open(out, NULL, '[');
         json_put_text(out, NULL, name);
-        put_printable(out, NULL, value);
+        json_put_printable(out, NULL, value);
         text_char(out, ']');
     }
 }
@@ -82,28 +89,32 @@ static void put_summary(HtmlPage *page) {
     Text *out = &page->data;
     Trace *trace = page->export->scope->trace;
     Arena arena = {0};
-    put_printable(out, "title", export_title(page->export, &arena));
+    json_put_printable(out, "title", export_title(page->export, &arena));
     arena_free(&arena);
     json_put_integer(out, "waitsAreEstimated",
                      trace_select_integer(trace, "SELECT EXISTS(SELECT 1 FROM t_wait WHERE estimated)"));
+    flame_put_unit(out, page->activity.unit, page->export->counter);
     json_open(out, "facts", '[');
     put_fact(out, "Command", trace_meta(trace, "command_line"));
     put_fact(out, "Started", trace_meta(trace, "start_time"));
-    put_fact(out, "Length", format_duration(page->activity.to_ns - page->activity.from_ns).text);
+    put_fact(out, "Length",
+             export_is_of_sums(page->export)
+                 ? NULL
+                 : format_duration(page->activity.to_ns - page->activity.from_ns).text);
     put_fact(out, "Holds", page->export->holds.data);
     put_fact(out, "Sampler", trace_meta(trace, "sampler"));
     put_fact(out, "Exit code", trace_meta(trace, "exit_code"));
     text_add(out, "],\"warnings\":[");
     const StringList *warnings = table_warnings(page->export->remarks);
     for (size_t i = 0; i < warnings->count; i++) {
-        put_printable(out, NULL, warnings->items[i]);
+        json_put_printable(out, NULL, warnings->items[i]);
     }
     text_add(out, "],\"probes\":[");
     for (Cursor row = trace_select(trace, "SELECT function, calls, total_ns, max_ns, kept FROM t_probe "
                                           "WHERE calls > 0 ORDER BY total_ns DESC");
          cursor_next(&row);) {
         json_open(out, NULL, '[');
-        put_printable(out, NULL, cursor_text(&row, 0));
+        json_put_printable(out, NULL, cursor_text(&row, 0));
         for (int column = 1; column <= 4; column++) {
             if (cursor_is_null(&row, column)) {
                 json_put_raw(out, NULL, "null");
@@ -114,67 +125,6 @@ static void put_summary(HtmlPage *page) {
         text_char(out, ']');
     }
     text_char(out, ']');
-}
-
-typedef struct {
-    const char *key;
-    bool (*run)(Report *report);
-    const char *section; /* NULL for the view's own rows */
-    const char *columns; /* with spaces between */
-} Answer;
-
-static void put_answer_row(Text *out, Arena *arena, Str row, Str columns) {
-    json_open(out, NULL, '{');
-    while (columns.size) {
-        const char *column = arena_str(arena, str_next(&columns, ' '));
-        Str cell = json_member(row, column);
-        if (!cell.size || str_equal(cell, STR("null"))) {
-            json_put_raw(out, column, "null");
-        } else {
-            put_printable(out, column, json_plain(arena, cell));
-        }
-    }
-    text_char(out, '}');
-}
-
-/* Adds the rows of a view as web/answers.js describes them. */
-static void put_answer(HtmlPage *page, const Answer *answer) {
-    const Scope *scope = page->export->scope;
-    const char *path = trace_path(scope->trace);
-    Table *table = table_new();
-    Arena arena = {0};
-    Text json = {0};
-    Error error;
-    if (view_run(&(View){.name = answer->key, .run = answer->run},
-                 &(ReportRequest){.filters = *scope->filters}, &(StringList){.items = &path, .count = 1},
-                 false, table, &error)) {
-        table_render(table, &(TableStyle){.format = TABLE_JSON}, &json, &json);
-    } else {
-        table_warn(page->export->remarks, "The page lacks its %s: %s", answer->key, error.message);
-    }
-    Str rows = json_member(answer->section ? json_member(text_str(&json), answer->section) : text_str(&json),
-                           "rows");
-    json_open(&page->data, answer->key, '[');
-    for (Str row; json_next_item(&rows, &row);) {
-        put_answer_row(&page->data, &arena, row, str_from(answer->columns));
-    }
-    text_char(&page->data, ']');
-    text_free(&json);
-    arena_free(&arena);
-    table_free(table);
-}
-
-static void put_answers(HtmlPage *page) {
-    static const Answer answers[] = {
-        {"findings", view_why, NULL, "cost_ns finding function"},
-        {"values", view_summary, "values", "calls total_ns function field value"},
-        {"locks", view_locks, NULL, "waits total_ns object waiter holder"},
-    };
-    json_open(&page->data, "answers", '{');
-    for (size_t i = 0; i < COUNT_OF(answers); i++) {
-        put_answer(page, &answers[i]);
-    }
-    text_char(&page->data, '}');
 }
 
 static uint64_t wake_key(int64_t thread_id, int64_t end_ns) {
@@ -253,11 +203,11 @@ static void put_threads(HtmlPage *page) {
         const ActivitySample *samples = thread->samples.items;
         json_open(out, NULL, '{');
         json_put_integer(out, "id", thread->thread->id);
-        put_printable(out, "name", thread->label);
+        json_put_printable(out, "name", thread->label);
         text_truncate(&process, 0);
         text_printf(&process, "%s (%lld)", thread->thread->process->name,
                     (long long)thread->thread->process->pid);
-        put_printable(out, "process", process.data);
+        json_put_printable(out, "process", process.data);
         text_add(out, ",\"samples\":{\"time\":[");
         for (size_t i = 0; i < thread->samples.count; i++) {
             json_put_integer(out, NULL, samples[i].time_ns - (i ? samples[i - 1].time_ns : 0));
@@ -292,11 +242,12 @@ static void write_document(Text *out, Str data) {
 }
 
 void export_as_html(Export *export) {
-    HtmlPage page = {.export = export, .activity = activity_load(export, true), .tree = call_tree_new()};
-    grow_tree(&page);
+    HtmlPage page = {.export = export, .tree = call_tree_new()};
     text_char(&page.data, '{');
+    answers_put(export, &page.data); /* first, so that their memory is free again for the rest */
+    page.activity = activity_load(export, true);
+    grow_tree(&page);
     load_wakers(&page);
-    put_answers(&page);
     put_summary(&page);
     json_put_integer(&page.data, "from", page.activity.from_ns);
     json_put_integer(&page.data, "to", MAX(page.activity.to_ns, page.activity.from_ns + NS_PER_US));
@@ -309,6 +260,7 @@ void export_as_html(Export *export) {
     string_table_free(&page.strings);
     vector_free(&page.nodes);
     int_map_free(&page.wakers);
+    int_map_free(&page.roots);
     call_tree_free(&page.tree);
     activity_free(&page.activity);
 }

@@ -2,6 +2,7 @@
 
 #include "base/console.h"
 #include "base/embedded.h"
+#include "base/json.h"
 #include "base/utf.h"
 
 extern const EmbeddedFile web_files[];
@@ -40,4 +41,11 @@ void markup_files(Text *out, const char *names) {
             }
         }
     }
+}
+
+void json_put_printable(Text *out, const char *key, const char *text) {
+    Text printable = {0};
+    console_escape(&printable, str_from(text));
+    json_put_text(out, key, text_cstr(&printable));
+    text_free(&printable);
 }

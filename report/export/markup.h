@@ -10,5 +10,7 @@ void markup_text(Text *out, Str text);
 void markup_data(Text *out, Str json);
 /* The named files of web/, one after another; `names` has spaces between them. */
 void markup_files(Text *out, const char *names);
+/* As json_put_text(), with control characters shown as escapes. */
+void json_put_printable(Text *out, const char *key, const char *text);
 
 #endif

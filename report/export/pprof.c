@@ -1,6 +1,8 @@
-/* pprof's profile.proto, gzipped. A sample has three values: samples, CPU time and waiting time. Its labels
- * name its thread and hold the captured values of the probed calls under way. */
+/* pprof's profile.proto, gzipped. A sample has three values: samples, CPU time and waiting time; or the one
+ * of a counter or an aggregate. Its labels name its thread and hold the captured values of the probed calls
+ * under way. */
 #include "base/json_reader.h"
+#include "report/analysis/places.h"
 #include "report/analysis/runs/run_facts.h"
 #include "report/export/export.h"
 #include "report/export/string_table.h"
@@ -37,22 +39,24 @@ enum { VALUE_SAMPLES, VALUE_CPU, VALUE_WAIT, VALUE_COUNT };
 enum { MOST_ENCLOSING_CALLS = 64 };
 
 typedef struct {
-    int64_t thread_id, stack_id, labels;
-} SampleKey;
-
-typedef struct {
-    SampleKey key;
+    uint64_t key;
+    const CatalogStack *stack;
+    const CatalogThread *thread;
+    int64_t labels;
     int64_t values[VALUE_COUNT];
 } PprofSample;
 
 typedef struct {
     Export *export;
-    Text profile;
+    Text profile; /* what is not yet compressed */
     StringTable strings;
     StringTable label_sets; /* encoded fields of a Sample; the first is empty */
     IntMap labels_by_call, mappings, functions;
-    StringTable locations, sample_keys; /* the bytes of their frames' pointers, and of SampleKeys */
+    StringTable locations; /* the bytes of their frames' pointers */
     VECTOR(PprofSample) samples;
+    Places sample_places;
+    WeightUnit unit;
+    z_stream gzip;
     Cursor call;
     int64_t totals[VALUE_COUNT], waits, from_ns, to_ns;
     int64_t folded_count_ns;
@@ -137,13 +141,22 @@ static int64_t labels_of_call(Pprof *file, int64_t call_id) {
     return set;
 }
 
-static void add_value(Pprof *file, const ProfileEvent *event, int value, int64_t amount) {
-    SampleKey key = {event->thread_id, event->stack_id, labels_of_call(file, event->call_id)};
-    uint32_t place = string_table_add(&file->sample_keys, (Str){(const char *)&key, sizeof key});
-    if (place == file->samples.count) {
-        vector_push(&file->samples, (PprofSample){.key = key});
+static PprofSample *sample_for(Pprof *file, const CatalogStack *stack, const CatalogThread *thread,
+                               int64_t labels) {
+    uint64_t key = hash_mix((uint64_t)stack->index << 32 | (uint32_t)thread->id, (uint64_t)labels);
+    uint32_t *place = PLACE_OF(&file->sample_places, &file->samples, key);
+    if (!*place) {
+        vector_push(&file->samples, (PprofSample){key, stack, thread, .labels = labels});
+        *place = (uint32_t)file->samples.count;
     }
-    amount_add(&file->samples.items[place].values[value], amount);
+    return &file->samples.items[*place - 1];
+}
+
+static void add_value(Pprof *file, const ProfileEvent *event, int value, int64_t amount) {
+    const CatalogThread *thread = catalog_thread(file->export->scope->catalog, event->thread_id);
+    PprofSample *sample =
+        sample_for(file, export_stack(file->export, event), thread, labels_of_call(file, event->call_id));
+    amount_add(&sample->values[value], amount);
     amount_add(&file->totals[value], amount);
     file->from_ns = MIN(file->from_ns, event->time_ns);
     file->to_ns = MAX(file->to_ns, event->time_ns + event->weight);
@@ -151,6 +164,9 @@ static void add_value(Pprof *file, const ProfileEvent *event, int value, int64_t
 
 static void take_sample(void *context, const ProfileEvent *event) {
     Pprof *file = context;
+    if (stack_is_probe_overhead(export_stack(file->export, event))) {
+        return;
+    }
     add_value(file, event, VALUE_SAMPLES, folded_samples_in(event->weight, file->folded_count_ns));
     add_value(file, event, VALUE_CPU, event->weight);
 }
@@ -214,8 +230,7 @@ static uint64_t location_of(Pprof *file, const CatalogFrame **frames, size_t cou
 }
 
 static void put_sample(Pprof *file, const PprofSample *sample) {
-    Catalog *catalog = file->export->scope->catalog;
-    const CatalogStack *stack = catalog_stack(catalog, sample->key.stack_id);
+    const CatalogStack *stack = sample->stack;
     Text message = {0};
     Text packed = {0};
     for (uint32_t first = 0, last = 0; last < stack->depth; last++) {
@@ -225,20 +240,22 @@ static void put_sample(Pprof *file, const PprofSample *sample) {
         }
     }
     put_message(&message, SAMPLE_LOCATIONS, &packed);
-    for (int value = 0; value < VALUE_COUNT; value++) {
+    for (int value = 0; value < (export_is_of_sums(file->export) ? 1 : VALUE_COUNT); value++) {
         put_varint(&packed, (uint64_t)sample->values[value]);
     }
     put_message(&message, SAMPLE_VALUES, &packed);
-    const CatalogThread *thread = catalog_thread(catalog, sample->key.thread_id);
-    put_strings(file, &message, SAMPLE_LABEL, "process", thread->process->name);
-    text_i64(&packed, thread->tid);
-    put_strings(file, &message, SAMPLE_LABEL, "thread", thread->name ? thread->name : packed.data);
-    text_free(&packed);
-    text_append(&message, file->label_sets.strings.items[sample->key.labels]);
+    const CatalogThread *thread = sample->thread;
+    if (file->export->measure != PROFILE_VALUES) {
+        put_strings(file, &message, SAMPLE_LABEL, "process", thread->process->name);
+        text_i64(&packed, thread->tid);
+        put_strings(file, &message, SAMPLE_LABEL, "thread", thread->name ? thread->name : packed.data);
+        text_free(&packed);
+    }
+    text_append(&message, file->label_sets.strings.items[sample->labels]);
     put_message(&file->profile, PROFILE_SAMPLE, &message);
 }
 
-static void put_description(Pprof *file) {
+static void put_time_types(Pprof *file) {
     Text *out = &file->profile;
     put_strings(file, out, PROFILE_SAMPLE_TYPE, "samples", "count");
     put_strings(file, out, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
@@ -247,6 +264,17 @@ static void put_description(Pprof *file) {
     put_number(out, PROFILE_DEFAULT_TYPE, string_of(file, "cpu"));
     put_number(out, PROFILE_PERIOD,
                (uint64_t)(file->totals[VALUE_CPU] / MAX(file->totals[VALUE_SAMPLES], 1)));
+}
+
+static void put_description(Pprof *file) {
+    static const char *const units[] = {
+        [WEIGHT_NS] = "nanoseconds", [WEIGHT_BYTES] = "bytes", [WEIGHT_COUNT] = "count"};
+    Text *out = &file->profile;
+    if (export_is_of_sums(file->export)) {
+        put_strings(file, out, PROFILE_SAMPLE_TYPE, file->export->counter, units[file->unit]);
+    } else {
+        put_time_types(file);
+    }
     put_number(out, PROFILE_TIME, (uint64_t)run_started_ns(file->export->scope->trace));
     put_number(out, PROFILE_DURATION, (uint64_t)MAX(file->to_ns - file->from_ns, 0));
     const StringList *warnings = table_warnings(file->export->remarks);
@@ -258,47 +286,69 @@ static void put_description(Pprof *file) {
     }
 }
 
-static void append_gzipped(Text *out, Str bytes) {
-    enum { GZIP_WINDOW = 16 + MAX_WBITS, MEMORY_LEVEL = 8, PIECE = 1 << 20 };
-    z_stream stream = {0};
-    int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
-                              Z_DEFAULT_STRATEGY);
-    while (status == Z_OK) {
-        stream.next_in = (Bytef *)bytes.data;
-        stream.avail_in = (uInt)MIN(bytes.size, (size_t)PIECE);
-        stream.next_out = (Bytef *)text_extend(out, PIECE);
-        stream.avail_out = PIECE;
-        status = deflate(&stream, bytes.size <= PIECE ? Z_FINISH : Z_NO_FLUSH);
-        bytes = str_slice(bytes, (size_t)((const char *)stream.next_in - bytes.data), bytes.size);
-        text_truncate(out, out->size - stream.avail_out);
+/* A message's fields may come in any order, so each is compressed and passed on as it is made. */
+static void compress_pending(Pprof *file, int flush) {
+    enum { PIECE = 64 << 10 };
+    if (file->profile.size < PIECE && flush != Z_FINISH) {
+        return;
     }
-    deflateEnd(&stream);
+    Text *out = &file->export->out;
+    file->gzip.next_in = (Bytef *)file->profile.data;
+    file->gzip.avail_in = (uInt)file->profile.size;
+    do {
+        file->gzip.next_out = (Bytef *)text_extend(out, PIECE);
+        file->gzip.avail_out = PIECE;
+        deflate(&file->gzip, flush);
+        text_truncate(out, out->size - file->gzip.avail_out);
+        export_flush(file->export);
+    } while (file->gzip.avail_out == 0);
+    text_truncate(&file->profile, 0);
+}
+
+static void take_sums(Pprof *file) {
+    Profile profile = export_measure(file->export);
+    for (size_t i = 0; i < profile.entries.count; i++) {
+        const ProfileEntry *entry = &profile.entries.items[i];
+        sample_for(file, entry->stack, entry->thread, 0)->values[0] += entry->weight;
+    }
+    file->unit = profile.unit;
+    profile_free(&profile);
+}
+
+static void take_times(Pprof *file) {
+    Export *export = file->export;
+    file->call =
+        trace_select(export->scope->trace, "SELECT function, fields, parent_id FROM t_call c "
+                                           "LEFT JOIN t_probe p ON p.id = c.probe_id WHERE c.id = ?");
+    export_warn_about_sources(export);
+    file->folded_count_ns = folded_count_ns(export->scope->trace);
+    profile_each(export->scope, PROFILE_CPU, NULL, take_sample, file);
+    profile_each(export->scope, PROFILE_WAITS, NULL, take_wait, file);
+    cursor_close(&file->call);
+    export_count(export, file->totals[VALUE_SAMPLES], "sample", file->totals[VALUE_CPU]);
+    export_count(export, file->waits, "wait", file->totals[VALUE_WAIT]);
 }
 
 void export_as_pprof(Export *export) {
+    enum { GZIP_WINDOW = 16 + MAX_WBITS, MEMORY_LEVEL = 8, LEVEL = 3 };
     Pprof file = {.export = export, .from_ns = TRACE_LARGEST_AMOUNT};
-    file.call = trace_select(export->scope->trace, "SELECT function, fields, parent_id FROM t_call c "
-                                                   "LEFT JOIN t_probe p ON p.id = c.probe_id WHERE c.id = ?");
     string_table_add(&file.strings, STR(""));
     string_table_add(&file.label_sets, STR(""));
-    export_warn_about_sources(export);
-    file.folded_count_ns = folded_count_ns(export->scope->trace);
-    profile_each(export->scope, PROFILE_CPU, NULL, take_sample, &file);
-    profile_each(export->scope, PROFILE_WAITS, NULL, take_wait, &file);
-    cursor_close(&file.call);
+    (export_is_of_sums(export) ? take_sums : take_times)(&file);
+    deflateInit2(&file.gzip, LEVEL, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
     for (size_t i = 0; i < file.samples.count; i++) {
         put_sample(&file, &file.samples.items[i]);
+        compress_pending(&file, Z_NO_FLUSH);
     }
     put_description(&file);
-    append_gzipped(&export->out, text_str(&file.profile));
-    export_count(export, file.totals[VALUE_SAMPLES], "sample", file.totals[VALUE_CPU]);
-    export_count(export, file.waits, "wait", file.totals[VALUE_WAIT]);
+    compress_pending(&file, Z_FINISH);
+    deflateEnd(&file.gzip);
     text_free(&file.profile);
     vector_free(&file.samples);
     string_table_free(&file.strings);
     string_table_free(&file.label_sets);
     string_table_free(&file.locations);
-    string_table_free(&file.sample_keys);
+    places_free(&file.sample_places);
     int_map_free(&file.labels_by_call);
     int_map_free(&file.mappings);
     int_map_free(&file.functions);

@@ -6,40 +6,44 @@
 #include "report/export/nesting.h"
 
 typedef struct {
+    Export *export;
     Text *out;
+    const char *unit;
     CallTree tree;
     NodePath path;
     Text weights;
     int64_t total_ns;
 } Speedscope;
 
-static void open_profile(Text *out, const char *type, const ThreadActivity *thread, const char *what,
+static void open_profile(Speedscope *file, const char *type, const ThreadActivity *thread, const char *what,
                          unsigned lane) {
+    Text *out = file->out;
     Text name = {0};
     text_printf(&name, lane ? "%s: %s, fiber %u" : "%s: %s", thread->label, what, lane + 1);
     json_open(out, NULL, '{');
     json_put_text(out, "type", type);
-    json_put_text(out, "name", name.data);
-    json_put_text(out, "unit", "nanoseconds");
+    json_put_text(out, "name", what == thread->label ? what : name.data);
+    json_put_text(out, "unit", file->unit);
     text_free(&name);
 }
 
 static void open_sampled(Speedscope *file, const ThreadActivity *thread, const char *what) {
-    open_profile(file->out, "sampled", thread, what, 0);
+    open_profile(file, "sampled", thread, what, 0);
     json_open(file->out, "samples", '[');
     text_truncate(&file->weights, 0);
     file->total_ns = 0;
 }
 
-static void put_sample(Speedscope *file, uint32_t node, int64_t weight_ns) {
-    call_tree_path(&file->tree, node, &file->path);
+/* Of the frames in `path`. */
+static void put_sample(Speedscope *file, int64_t weight_ns) {
     json_open(file->out, NULL, '[');
     for (size_t depth = 0; depth < file->path.count; depth++) {
-        json_put_integer(file->out, NULL, file->tree.nodes.items[file->path.items[depth]].frame);
+        json_put_integer(file->out, NULL, file->path.items[depth]);
     }
     text_char(file->out, ']');
     json_put_integer(&file->weights, NULL, weight_ns);
     amount_add(&file->total_ns, weight_ns);
+    export_flush(file->export);
 }
 
 static void close_sampled(Speedscope *file) {
@@ -49,10 +53,11 @@ static void close_sampled(Speedscope *file) {
 
 static void put_stacks(Speedscope *file, const ThreadActivity *thread) {
     if (thread->samples.count) {
-        open_sampled(file, thread, "CPU");
+        open_sampled(file, thread, file->export->counter ? file->export->counter : "CPU");
         for (size_t i = 0; i < thread->samples.count; i++) {
             const ActivitySample *sample = &thread->samples.items[i];
-            put_sample(file, call_tree_stack(&file->tree, 0, sample->stack), sample->weight_ns);
+            call_tree_frames(&file->tree, sample->stack, &file->path);
+            put_sample(file, sample->weight_ns);
         }
         close_sampled(file);
     }
@@ -60,26 +65,28 @@ static void put_stacks(Speedscope *file, const ThreadActivity *thread) {
         open_sampled(file, thread, "waits");
         for (size_t i = 0; i < thread->waits.count; i++) {
             const Mark *wait = &thread->waits.items[i];
-            put_sample(file, call_tree_wait(&file->tree, 0, wait->stack, wait->name), wait->duration_ns);
+            call_tree_frames(&file->tree, wait->stack, &file->path);
+            vector_push(&file->path, call_tree_wait_frame(&file->tree, wait->name));
+            put_sample(file, wait->duration_ns);
         }
         close_sampled(file);
     }
 }
 
 static void put_event(Speedscope *file, const Mark *call, bool opens) {
-    uint32_t node = call_tree_named(&file->tree, 0, FRAME_GROUP, call->name);
     json_open(file->out, NULL, '{');
     json_put_text(file->out, "type", opens ? "O" : "C");
-    json_put_integer(file->out, "frame", file->tree.nodes.items[node].frame);
+    json_put_integer(file->out, "frame", call_tree_named_frame(&file->tree, FRAME_GROUP, call->name));
     json_put_integer(file->out, "at", opens ? call->start_ns : mark_end(call));
     text_char(file->out, '}');
+    export_flush(file->export);
 }
 
 static void put_lane(Speedscope *file, const ThreadActivity *thread, const uint8_t *lanes, unsigned lane) {
     const Marks *calls = &thread->marks;
     VECTOR(const Mark *) open = {0};
     int64_t end_ns = calls->items->start_ns;
-    open_profile(file->out, "evented", thread, "calls", lane);
+    open_profile(file, "evented", thread, "calls", lane);
     json_open(file->out, "events", '[');
     for (size_t i = 0; i <= calls->count; i++) {
         const Mark *next = i < calls->count ? &calls->items[i] : NULL;
@@ -115,7 +122,10 @@ static void put_calls(Speedscope *file, const ThreadActivity *thread, Table *rem
 
 void export_as_speedscope(Export *export) {
     Activity activity = activity_load(export, true);
-    Speedscope file = {.out = &export->out, .tree = call_tree_new()};
+    static const char *const units[] = {
+        [WEIGHT_NS] = "nanoseconds", [WEIGHT_BYTES] = "bytes", [WEIGHT_COUNT] = "none"};
+    Speedscope file = {
+        .export = export, .out = &export->out, .unit = units[activity.unit], .tree = call_tree_new()};
     Text *out = file.out;
     Arena arena = {0};
     text_add(out,

@@ -128,11 +128,7 @@ static void write_script(Text *out, const CallTree *tree, const SvgPicture *pict
                          FlameColouring *colouring) {
     Text data = {0};
     text_printf(&data, "{\"margin\":%d", MARGIN);
-    json_put_text(&data, "unit",
-                  picture->unit == WEIGHT_NS      ? "ns"
-                  : picture->unit == WEIGHT_BYTES ? "bytes"
-                                                  : "count");
-    json_put_text(&data, "counter", picture->counter);
+    flame_put_unit(&data, picture->unit, picture->counter);
     flame_put_json(&data, tree, colouring, "self", picture->differential ? "before" : NULL);
     text_char(&data, '}');
     markup_data(out, text_str(&data));
@@ -178,7 +174,8 @@ void export_as_svg(Export *export) {
     Arena arena = {0};
     Profile profile = export_measure(export);
     CallTree tree = call_tree_new();
-    call_tree_add_profile(&tree, &profile, 0, profile_spans_programs(&profile));
+    call_tree_add_profile(&tree, &profile, 0, export_divides_by_program(export, &profile));
+    profile_free(&profile);
     const char *measure = export->counter                    ? export->counter
                           : export->measure == PROFILE_WAITS ? "Waiting time"
                                                              : "CPU time";
@@ -191,6 +188,5 @@ void export_as_svg(Export *export) {
         .remarks = export->remarks};
     svg_write(&tree, &picture, &export->out);
     call_tree_free(&tree);
-    profile_free(&profile);
     arena_free(&arena);
 }

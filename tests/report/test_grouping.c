@@ -87,6 +87,27 @@ static void a_tree_has_a_level_for_each_key(void **state) {
         "cc.exe (process 30)|30\nparse|30\nhash|30\ncc.exe (process 40)|20\nparse|20\nhash|20");
 }
 
+static void every_export_takes_the_keys(void **state) {
+    (void)state;
+    assert_string_equal(SONDE_OK("export", "build.sonde", "--as", "folded", "-o", "-", "--group-by",
+                                 "cpu,thread,module", "--process", "cc")
+                            .out,
+                        "CPU 0;cc.exe (thread 31);game.exe;zip.dll 30\nCPU 1;cc.exe (thread 31);game.exe "
+                        "10\nCPU 1;cc.exe (thread 41);game.exe;zip.dll 20\n");
+    for (const char *const *format = WORDS("html", "svg", "speedscope", "chrome", "firefox"); *format;
+         format++) {
+        assert_contains(
+            SONDE_OK("export", "build.sonde", "--as", *format, "-o", "-", "--group-by", "cpu").out,
+            "\"CPU 1\"");
+        const char *sliced = SONDE_OK("export", "build.sonde", "--as", *format, "-o", "-", "--exclude",
+                                      "gen*", "--fold", "zip!*")
+                                 .out;
+        assert_contains(sliced, "\"parse\"");
+        assert_lacks(sliced, "\"emit\"");
+        assert_lacks(sliced, "\"hash\"");
+    }
+}
+
 static void processes_are_a_tree(void **state) {
     (void)state;
     assert_string_equal(
@@ -150,6 +171,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test_setup(top_groups_by_processor_and_by_any_keys, write_build),
         cmocka_unit_test_setup(event_views_and_calls_take_several_keys, write_build),
         cmocka_unit_test_setup(a_tree_has_a_level_for_each_key, write_build),
+        cmocka_unit_test_setup(every_export_takes_the_keys, write_build),
         cmocka_unit_test_setup(processes_are_a_tree, write_build),
         cmocka_unit_test(processes_that_name_each_other_are_all_listed),
         cmocka_unit_test(totals_by_stack_give_what_the_samples_give),

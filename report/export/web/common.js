@@ -10,6 +10,21 @@ function formatDuration(ns) {
     return `${(ns / unit).toFixed(digits)} ${name}`;
 }
 
+/** @param {number} bytes */
+function formatSize(bytes) {
+    const power = Math.min(Math.max(Math.floor(Math.log2(bytes) / 10), 0), 4);
+    const size = bytes / 1024 ** power;
+    return `${size.toFixed(!power || size >= 100 ? 0 : size >= 10 ? 1 : 2)} ${["B", "KB", "MB", "GB", "TB"][power]}`;
+}
+
+/** `counter` names a counter or an aggregate, and is empty for CPU time and waits.
+ * @typedef {{unit: "ns" | "bytes" | "count", counter: string}} Measure */
+
+/** @param {Measure} measure @returns {(weight: number) => string} */
+function formatterOf({ unit, counter }) {
+    return unit === "count" ? (events) => `${formatCount(events)} ${counter}` : unit === "bytes" ? formatSize : formatDuration;
+}
+
 /** @param {number} part @param {number} whole */
 function formatShare(part, whole) {
     return `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;

@@ -2,7 +2,8 @@
 "use strict";
 
 /**
- * @typedef {object} PageData
+ * @typedef {PageParts & Measure} PageData
+ * @typedef {object} PageParts
  * @property {string} title
  * @property {[string, string][]} facts
  * @property {string[]} warnings
@@ -67,7 +68,7 @@ class Page {
         this.timeline = new Timeline(data);
         this.graph = new FlameGraph(data.tree, byId("frames"), {
             width: () => byId("flame").clientWidth,
-            format: formatDuration,
+            format: formatterOf(data),
             drawn: (height) => {
                 byId("picture").setAttribute("height", String(height));
                 this.listFunctions();
@@ -85,7 +86,7 @@ class Page {
     /** @param {Choice | null} choice */
     describe(choice) {
         if (!choice) {
-            return "The whole trace";
+            return this.data.counter || "The whole trace";
         }
         const { from, to, process, thread, call, wait } = choice;
         const span = `${formatDuration(to - from)} at ${formatDuration(from)}`;
@@ -107,7 +108,7 @@ class Page {
         /** @type {{cpu: ArrayLike<number>, waiting: ArrayLike<number>}} */
         const { cpu, waiting } = choice ? within : this.data;
         const samples = `${formatCount(within.count)} sample${within.count === 1 ? "" : "s"}`;
-        byId("basis").textContent = `Estimated from ${samples}${this.data.waitsAreEstimated ? "; waits are estimates too" : ""}`;
+        byId("basis").textContent = this.data.counter ? "" : `Estimated from ${samples}${this.data.waitsAreEstimated ? "; waits are estimates too" : ""}`;
         const measure = this.measure ?? (choice?.thread || !this.data.cpu.some(Boolean) ? "both" : "cpu");
         const [withCpu, withWaits] = [Number(measure !== "waits"), Number(measure !== "cpu")];
         for (const button of byId("measures").children) {
@@ -146,9 +147,9 @@ class Page {
             own[frame[node]] += graph.self[node];
         }
         const hottest = [...own.keys()].filter((each) => own[each]).sort((a, b) => own[b] - own[a]);
-        byId("within").textContent = graph.focus ? "own time, in the zoomed frame" : "own time";
+        byId("within").textContent = `own ${this.data.counter || "time"}${graph.focus ? ", in the zoomed frame" : ""}`;
         fillList("functions", hottest, (each) => ({
-            cells: [formatDuration(own[each]), formatShare(own[each], graph.total[graph.focus]), frames[each][0]],
+            cells: [graph.page.format(own[each]), formatShare(own[each], graph.total[graph.focus]), frames[each][0]],
             pick: () => this.search(exactQuery(qualifiedName(frames[each]))),
         }));
     }
@@ -210,7 +211,8 @@ class Page {
         const processes = [...new Set(this.data.threads.map(({ process }) => process))];
         byId("process").append(...processes.map((process) => new Option(process, process)));
         byId("process").hidden = processes.length < 2;
-        byId("probes-panel").hidden = !probes.length;
+        byId("timeline-panel").hidden = byId("measures").hidden = Boolean(this.data.counter);
+        byId("probes-panel").hidden = !probes.length || Boolean(this.data.counter);
         byId("calls-panel").hidden = !this.slowest.length;
     }
 }

@@ -6,17 +6,8 @@
  * @property {FlameTree} tree
  * @property {number[]} self
  * @property {number[]} [before] in a differential graph
- * @property {"ns" | "bytes" | "count"} unit
- * @property {string} counter what weights that are counts count
  * @property {number} margin
  */
-
-/** @param {number} bytes */
-function formatSize(bytes) {
-    const power = Math.min(Math.max(Math.floor(Math.log2(bytes) / 10), 0), 4);
-    const size = bytes / 1024 ** power;
-    return `${size.toFixed(!power || size >= 100 ? 0 : size >= 10 ? 1 : 2)} ${["B", "KB", "MB", "GB", "TB"][power]}`;
-}
 
 /** @param {number} before @param {number} after @param {(weight: number) => string} format */
 function describeChange(before, after, format) {
@@ -25,7 +16,7 @@ function describeChange(before, after, format) {
 }
 
 function startSvgPage() {
-    /** @type {SvgData} */
+    /** @type {SvgData & Measure} */
     const data = embeddedData();
     const root = document.documentElement;
     const width = () => Math.max(root.getBoundingClientRect().width - 2 * data.margin, 100);
@@ -34,7 +25,7 @@ function startSvgPage() {
     root.classList.add("live");
     const graph = new FlameGraph(data.tree, byId("frames"), {
         width,
-        format: data.unit === "count" ? (events) => `${formatCount(events)} ${data.counter}` : data.unit === "bytes" ? formatSize : formatDuration,
+        format: formatterOf(data),
         drawn(height) {
             const top = byId("header").offsetHeight;
             byId("live").setAttribute("height", String(top));

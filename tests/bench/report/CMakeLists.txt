@@ -1,7 +1,3 @@
-if(NOT WIN32)
-  sonde_benchmark(export SOURCES bench_export.c ${PROJECT_SOURCE_DIR}/tests/report/export/game_trace.c LIBRARIES sonde_trace)
-endif()
-
 sonde_benchmark(report SOURCES bench_report.c LIBRARIES sonde_trace)
 if(NOT WIN32)
   sonde_benchmark(scaling SOURCES bench_scaling.c LIBRARIES sonde_trace)

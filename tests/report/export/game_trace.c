@@ -92,6 +92,16 @@ static void add_work(TraceWriter *writer, TraceSample at) {
                                              .path = "C:\\größe.png"});
 }
 
+static void add_live_bytes(TraceWriter *writer, double bytes, const char *const *names) {
+    trace_add_aggregate(writer, &(TraceAggregate){.script = "heap",
+                                                  .name = "live_bytes",
+                                                  .kind = "sum",
+                                                  .unit = "bytes",
+                                                  .stack = stack_of(writer, names),
+                                                  .count = 1,
+                                                  .sum = bytes});
+}
+
 static TraceWriter *start_trace(const char *path, TraceId *process) {
     TraceWriter *writer = trace_writer_open(path, NULL);
     assert_non_null(writer);
@@ -117,6 +127,9 @@ const char *game_trace(void) {
     trace_add_lost_events(writer, 7);
     add_frames(writer, (TraceSample){.thread = main_thread});
     add_work(writer, (TraceSample){.thread = worker});
+    trace_add_source(writer, "aggregates");
+    add_live_bytes(writer, 3 << 20, WORDS("grow", "load_asset", "main"));
+    add_live_bytes(writer, 1 << 20, WORDS("grow", "render", "main"));
     add_probe(writer, FRAME, "frame", 100, 930);
     add_probe(writer, LOAD_ASSET, "load_asset", 1, 10);
     add_probe(writer, JOB, "job", 2, 8);

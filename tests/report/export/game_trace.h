@@ -3,7 +3,8 @@
  * The main thread runs 100 calls of `frame`, each with 6 samples in update>physics and 3 in render. Frame 50
  * also waits 20 ms for a lock, then spends 10 samples in HOSTILE_FUNCTION, inside a call of `load_asset`
  * whose path is HOSTILE_VALUE. The worker has 200 samples in decode, two calls of `job` that overlap as on
- * fibers, a file read, and 500 ms of idle waiting. A sample weighs 1 ms. */
+ * fibers, a file read, and 500 ms of idle waiting. A sample weighs 1 ms. The aggregate `live_bytes` has 3 MB
+ * in grow<load_asset and 1 MB in grow<render. */
 #ifndef TESTS_REPORT_EXPORT_GAME_TRACE_H
 #define TESTS_REPORT_EXPORT_GAME_TRACE_H
 

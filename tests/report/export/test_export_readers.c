@@ -92,6 +92,27 @@ static void go_reads_pprof(void **state) {
     assert_contains(pprof("-tags", "-tagfocus=probe=load_asset"), SHOWN_VALUE);
 }
 
+static const char *weighed(const char *name) {
+    SONDE_OK("export", game_trace(), "--weight", "live_bytes", "-o", name);
+    return name;
+}
+
+static void every_reader_shows_an_aggregate(void **state) {
+    (void)state;
+    assert_contains(outside_script("read_with_firefox.js", WORDS(weighed("live.firefox.json"))).out,
+                    "live_bytes: game.exe!load_asset 0 of 3145728 samples");
+    assert_contains(outside_script("read_with_firefox.js", WORDS(weighed("live.chrome.json"))).out,
+                    "live_bytes stacks: 1 load_asset 3 ms");
+    assert_contains(outside_script("read_speedscope.js", WORDS(weighed("live.speedscope.json"))).out,
+                    "live_bytes: grow 4194304 bytes");
+    const char *top = expect_status(run(WORDS(outside_program("go"), "tool", "pprof", "-symbolize=none",
+                                              "-top", weighed("live.pb.gz"))),
+                                    0)
+                          .out;
+    assert_contains(top, "Type: live_bytes");
+    assert_contains(top, "3MB 75.00%  load_asset");
+}
+
 static const char *trace_of(const char *name, const char *folded) {
     TraceWriter *writer = trace_writer_open(scratch_path(name), NULL);
     assert_true(folded_import(scratch_write("stacks.folded", folded), writer, NULL) > 0);
@@ -104,6 +125,7 @@ static void chromium_zooms_searches_and_chooses_calls(void **state) {
     const char *chromium = outside_program("chromium");
     exported("game.svg");
     exported("game.html");
+    weighed("live.html");
     SONDE_OK("export", pipeline_trace(), "-o", "pipeline.html");
     SONDE_OK("export", big_trace(40000), "-o", "big.html");
     SONDE_OK("diff", trace_of("a.sonde", "main;grown 400\nmain;shrunk 600\nmain;same 500\nmain;gone 90\n"),
@@ -118,6 +140,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(the_firefox_profiler_reads_folded),
         cmocka_unit_test(speedscope_accepts_its_format),
         cmocka_unit_test(go_reads_pprof),
+        cmocka_unit_test(every_reader_shows_an_aggregate),
         cmocka_unit_test(chromium_zooms_searches_and_chooses_calls),
     };
     return RUN_TESTS(tests, count, arguments);

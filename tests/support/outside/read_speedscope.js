@@ -32,5 +32,6 @@ for (const profile of file.profiles) {
         }
         assert.equal(open.length, 0);
     }
-    totals.forEach((time, name) => console.log(`${profile.name}: ${name} ${time / 1e6} ms`));
+    const format = (total) => (profile.unit === "nanoseconds" ? `${total / 1e6} ms` : `${total} ${profile.unit}`);
+    totals.forEach((total, name) => console.log(`${profile.name}: ${name} ${format(total)}`));
 }
