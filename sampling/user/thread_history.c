@@ -75,7 +75,9 @@ void history_saw_running(ThreadHistory *history, Spool *waits, const Look *look)
     } else {
         give_up_excess(history, look->gap_ns);
     }
-    if (look->is_misleading) {
+    if (look->is_misleading && history->was_misled) { /* it has only gone from one such call to the next */
+        sample.row.duration_ns = MIN(sample.row.duration_ns, YIELDING_CALL_NS);
+    } else if (look->is_misleading) {
         share_out(history, &sample.row, YIELDING_CALL_NS, 0);
     } else if (look->late_limit_ns) {
         /* It came when the scheduler allowed it, which is not at random: it may be on one of the kernel's
@@ -83,6 +85,7 @@ void history_saw_running(ThreadHistory *history, Spool *waits, const Look *look)
         share_out(history, &sample.row, look->late_limit_ns, FEWEST_SHARERS);
     }
     ledger_add_sample(&history->ledger, sample, look->addresses);
+    history->was_misled = look->is_misleading;
     history->running_looks++;
     history->ran_ns = look->row.time_ns;
     history->run_length_ns += look->gap_ns;

@@ -20,13 +20,14 @@ typedef struct {
     int64_t ran_ns, run_length_ns, cpu_moved_ns;
     uint64_t running_looks; /* since its last wait */
     int64_t unseen_end_ns;  /* what the last sample of this run is to get more */
-    int64_t last_pause_ns;  /* at the look before */
+    int64_t last_pause_ns;  /* what came of it after the look before */
     uint64_t run_fingerprint;
     size_t wake_sample;        /* the ledger's first sample after the last wait */
     int64_t wake_excess_ns;    /* what that sample is still to give up */
     int64_t settled_holds_ns;  /* the length of all the sampler's holds when the ledger was last settled */
     uint32_t context_switches; /* as last read */
     bool has_clock, is_closed;
+    bool was_misled; /* by its last running look */
     bool settling;   /* suspending it woke it, which does not count as running */
     bool has_woken;  /* it has done more than start and stay in its first wait */
     bool has_waited; /* since the ledger was last settled */

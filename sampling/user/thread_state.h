@@ -29,7 +29,7 @@ bool thread_cpu_query(HANDLE thread, ThreadCpu *cpu);
 typedef struct {
     const char *reason; /* NULL if the call does not wait */
     bool may_work;      /* it may as well be copying data: only the thread's CPU time can tell */
-    bool yields;        /* it uses hardly any CPU, but gives up its core, so a crowd's looks gather there */
+    bool yields;        /* it uses hardly any CPU, but gives up its core, so late looks gather there */
 } WaitingCall;
 
 WaitingCall thread_waiting_call(CodeMap *code, uint64_t rip, int64_t time_ns);

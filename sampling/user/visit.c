@@ -28,12 +28,19 @@ int64_t visit_read_clock(WatchedThread *thread) {
     return gained_ns;
 }
 
+/* The part of the last hold's pause that came after a look in it. The wait for the thread's answer came
+ * before. */
+static int64_t pause_after(const UserSampler *sampler, int64_t look_ns, int64_t paused_ns) {
+    return MAX(paused_ns - (look_ns - sampler->holder.stopped_ns), 0);
+}
+
 /* A thread that is seen for the first time can have been born at any time since the tick before. */
 static Look look_at(const UserSampler *sampler, const ThreadHistory *history, int64_t now_ns,
                     int64_t paused_ns) {
     int64_t gap_ns = MIN(history->seen_ns ? now_ns - history->seen_ns : sampler->tick_gap_ns, LONGEST_GAP_NS);
     int64_t luck_ns = history->seen_ns ? sampler->luck_ns - history->seen_luck_ns : sampler->tick_luck_ns;
-    int64_t own_pause_ns = history->seen_ns ? paused_ns - history->last_pause_ns : 0;
+    int64_t own_pause_ns =
+        history->seen_ns ? pause_after(sampler, now_ns, paused_ns) - history->last_pause_ns : 0;
     return (Look){.row = {.time_ns = now_ns, .paused_ns = paused_ns},
                   .addresses = sampler->addresses,
                   .gap_ns = gap_ns,
@@ -43,7 +50,7 @@ static Look look_at(const UserSampler *sampler, const ThreadHistory *history, in
 
 static void mark_seen(const UserSampler *sampler, ThreadHistory *history, int64_t now_ns, int64_t paused_ns) {
     history->seen_ns = now_ns;
-    history->last_pause_ns = paused_ns;
+    history->last_pause_ns = pause_after(sampler, now_ns, paused_ns);
     history->seen_luck_ns = sampler->luck_ns;
 }
 
@@ -118,7 +125,7 @@ static void note_snapshot(UserSampler *sampler, const Visit *visit, double share
         bool is_late =
             !sampler->knows_states && !visit->process->is_crowded && look.gap_ns > 2 * sampler->period_ns;
         look.late_limit_ns = is_late ? sampler->period_ns / 2 : 0;
-        look.is_misleading = visit->yields && visit->process->is_crowded;
+        look.is_misleading = visit->yields && (is_late || visit->process->is_crowded);
         history->has_woken |= history->wait.reason != NULL || history->run_length_ns > LONGEST_START_NS;
         history_saw_running(history, sampler->waits, &look);
     }

@@ -14,7 +14,7 @@ enum { IN_WAIT, IN_QUARTER, IN_REST, IN_YIELD };
 
 static struct {
     Machine *machine;
-    int64_t now_ns, next_wake_ns, queue_end, stopped_ns;
+    int64_t now_ns, next_wake_ns, queue_end;
     bool sampler_runs, has_changed;
     Actor *running[64];
     size_t running_count, reads;
@@ -173,7 +173,7 @@ bool __wrap_holder_stop(Holder *holder, HeldThread *thread) {
         }
     }
     holder->stopped[holder->stopped_count++] = thread;
-    world.stopped_ns = world.now_ns;
+    holder->stopped_ns = world.now_ns;
     return true;
 }
 
@@ -188,7 +188,8 @@ bool __wrap_holder_copy(Holder *holder, HANDLE process, HeldThread *thread, Snap
     actor->queued = actor->queued ? ++world.queue_end : 0;
     actor->holds++;
     set_sampler_runs(false);
-    while (actor->is_asked) {
+    int64_t answer_ns = world.now_ns + (actor->holds % 8 ? 0 : world.machine->slow_answer_ns);
+    while (actor->is_asked || world.now_ns < answer_ns) {
         step();
     }
     set_sampler_runs(true);
@@ -200,7 +201,7 @@ bool __wrap_holder_copy(Holder *holder, HANDLE process, HeldThread *thread, Snap
 }
 
 int64_t __wrap_holder_release(Holder *holder) {
-    holder->paused_ns = holder->stopped_count ? world.now_ns - world.stopped_ns : 0;
+    holder->paused_ns = holder->stopped_count ? world.now_ns - holder->stopped_ns : 0;
     holder->held_ns += holder->paused_ns;
     for (size_t i = 0; i < holder->stopped_count; i++) {
         Actor *actor = holder->stopped[i]->handle;

@@ -35,8 +35,9 @@ typedef struct {
 typedef struct {
     size_t cores;
     int64_t length_ns;
-    int64_t most_delay_ns; /* of a tick */
-    int64_t copy_ns;       /* that a hold lasts after its thread has answered */
+    int64_t most_delay_ns;  /* of a tick */
+    int64_t copy_ns;        /* that a hold lasts after its thread has answered */
+    int64_t slow_answer_ns; /* that one answer in eight takes, as when other programs have the cores */
     double most_held_share;
     bool is_starved; /* the sampler gets no core during three in four of the first actor's bursts */
     bool is_wine;    /* no thread states, a CPU clock with steps of 10 ms, and exact timers */

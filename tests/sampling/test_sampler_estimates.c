@@ -160,6 +160,18 @@ static void bursts_that_keep_the_sampler_from_a_core_still_add_up(void **state) 
     assert_right(actor, cpu_ns, 10);
 }
 
+static void a_slow_answer_is_no_ready_time(void **state) {
+    (void)state;
+    for (int is_wine = 0; is_wine <= 1; is_wine++) {
+        build(is_wine, 8, 4);
+        machine.slow_answer_ns = 6 * NS_PER_MS;
+        add(1, (Actor){.work_ns = FOR_EVER_NS});
+        const Actor *actor = play();
+        assert_right(actor, cpu_ns, 2);
+        assert_in_range(actor->sampled.ready_ns, 0, machine.length_ns / 50);
+    }
+}
+
 static void a_limit_on_holds_lowers_the_rate_and_keeps_the_totals(void **state) {
     (void)state;
     for (int is_wine = 0; is_wine <= 1; is_wine++) {
@@ -200,6 +212,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(idle_threads_are_seldom_held),
         cmocka_unit_test(totals_hold_when_the_sampler_is_late),
         cmocka_unit_test(bursts_that_keep_the_sampler_from_a_core_still_add_up),
+        cmocka_unit_test(a_slow_answer_is_no_ready_time),
         cmocka_unit_test(a_limit_on_holds_lowers_the_rate_and_keeps_the_totals),
     };
     return RUN_TESTS(tests, count, arguments);
