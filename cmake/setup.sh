@@ -17,6 +17,7 @@ test_packages=(
     clang-format-19 clang-tidy-19 libclang-rt-19-dev shellcheck
     sqlite3 unzip cabextract
     chromium fonts-dejavu-core golang-go
+    gcc-mingw-w64-i686-win32 libc6-i386
 )
 # FOLDER=DEBIAN_SOURCE_PACKAGE: unpacked under build/sources for the Windows build.
 source_packages=(
@@ -47,17 +48,20 @@ install_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
 }
 
-# Runs apt-get on a private deb-src list for the mirror that the machine already uses.
-apt_sources() {
-    local state=$build/sources/.apt
+# private_apt TYPE ARGUMENTS...: runs apt-get on a private list of that type, deb-src or deb, for the mirror that the
+# machine already uses. The binary packages are those for i386.
+private_apt() {
+    local type=$1 state=$build/sources/.apt-$1
     local options=(-qq -o "Dir::Etc::SourceList=$state/list" -o Dir::Etc::SourceParts=/dev/null
         -o "Dir::State::Lists=$state/lists" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=
+        -o APT::Architecture=i386 -o APT::Architectures=i386 -o Acquire::Languages=none
         -o "APT::Sandbox::User=$(id -un)")
+    shift
     if [ ! -f "$state/ready" ]; then
         mkdir -p "$state/lists/partial"
         [ -n "$(apt-get indextargets)" ] || as_root apt-get update -qq
         # shellcheck disable=SC2016 # apt expands these fields itself
-        apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' \
+        apt-get indextargets --format "$type"' $(REPO_URI) $(RELEASE) $(COMPONENT)' \
             'Identifier: Packages' 'Codename: bookworm' | sort -u >"$state/list"
         apt-get "${options[@]}" update
         touch "$state/ready"
@@ -72,7 +76,7 @@ unpack_source() {
     echo "dev: fetching the source of $2" >&2
     rm -rf "$work"
     mkdir -p "$work"
-    (cd "$work" && apt_sources source --download-only "$2" && dpkg-source --no-check -x ./*.dsc tree) >/dev/null
+    (cd "$work" && private_apt deb-src source --download-only "$2" && dpkg-source --no-check -x ./*.dsc tree) >/dev/null
     if [ "$1" = sqlite ]; then
         make -s -C "$work/tree" -f Makefile.linux-gcc TOP=. BCC=clang-19 sqlite3.c >/dev/null 2>&1
     fi
@@ -157,6 +161,32 @@ set_up_libcxx() {
     rm -rf "$folder.new"
 }
 
+# Wine's 32-bit half, unpacked and not installed: that would add a hundred i386 packages to the machine, and upgrade
+# their amd64 twins. Console programs need none of them but the C library.
+set_up_wine32() {
+    local folder=$build/outside/wine32 version package
+    version=$(dpkg-query -W -f '${Version}' wine64)
+    [ "$version" != "$(cat "$folder/version" 2>/dev/null)" ] || return 0
+    echo "dev: fetching Wine's 32-bit half" >&2
+    rm -rf "$folder" "$folder.new"
+    mkdir "$folder.new"
+    (cd "$folder.new" && private_apt deb download {wine32,wine32-preloader,libwine}="$version") >&2
+    for package in "$folder.new"/*.deb; do
+        dpkg -x "$package" "$folder.new"
+        rm "$package"
+    done
+    # The 64-bit loader looks for the 32-bit one beside its own file, so the tests run a copy of it.
+    cp -P /usr/lib/wine/wine64* "$folder.new/usr/lib/wine/"
+    ln -s /usr/lib/x86_64-linux-gnu "$folder.new/usr/lib/"
+    ln -sf /usr/share/wine/wine.inf "$folder.new/usr/share/wine/"
+    cp /usr/lib/x86_64-linux-gnu/wine/i386-windows/zlib1.dll "$folder.new"/usr/lib/i386-linux-gnu/wine/i386-windows/
+    # shellcheck disable=SC2016 # the script expands them
+    printf '#!/bin/sh\nexec "${0%%/*}/usr/lib/wine/wine64" "$@"\n' >"$folder.new/wine"
+    chmod +x "$folder.new/wine"
+    echo "$version" >"$folder.new/version"
+    mv "$folder.new" "$folder"
+}
+
 set_up_actionlint() {
     local folder=$build/outside/actionlint
     if [ ! -x "$folder/bin/actionlint" ] && command -v micromamba >/dev/null; then
@@ -179,6 +209,18 @@ set_up_tests() {
     set_up_etl_corpus
     set_up_libcxx
     set_up_node_tools
+    set_up_wine32
+}
+
+# Once the tests are set up. The prefix may be older than that, so it gets its 32-bit DLLs here.
+allow_32_bit_programs() {
+    local folder=$build/outside/wine32 system=$WINEPREFIX/drive_c/windows/syswow64
+    [ -d "$folder" ] || return 0
+    export PATH=$folder:$PATH WINEDLLPATH=$folder/usr/lib/i386-linux-gnu/wine
+    if [ ! -e "$system/ntdll.dll" ]; then
+        mkdir -p "$system"
+        ln -sf "$WINEDLLPATH"/i386-windows/* "$system/"
+    fi
 }
 
 # Wine's background processes inherit the handles of whatever starts them and would hold a caller's
@@ -188,4 +230,5 @@ start_wine() {
     if wineserver -p120 </dev/null >/dev/null 2>&1; then
         wine cmd /c exit </dev/null >/dev/null 2>&1
     fi
+    allow_32_bit_programs
 }
