@@ -44,8 +44,11 @@ static void drop_nested(Text *out, Str name, unsigned kept) {
 }
 
 static void empty_brackets(Text *out, Str name, size_t width) {
+    /* Rust's `<Type as Trait>::f` and `<impl Type>::f` would be left without their type. */
+    unsigned fewest = str_starts_with(name, STR("<")) || str_contains(name, STR("::<impl "));
     text_append(out, name);
-    for (unsigned kept = DEEPEST_BRACKETS_KEPT + 1; kept-- > 0 && shorten_width_of(text_str(out)) > width;) {
+    for (unsigned kept = DEEPEST_BRACKETS_KEPT + 1;
+         kept-- > fewest && shorten_width_of(text_str(out)) > width;) {
         text_truncate(out, 0);
         drop_nested(out, name, kept);
     }

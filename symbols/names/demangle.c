@@ -10,7 +10,8 @@ char *__cxa_demangle(const char *decorated, char *buffer, size_t *size, int *sta
 enum { LONGEST_ITANIUM_NAME = 1024 };
 
 bool demangle_applies(const char *decorated) {
-    return decorated[0] == '?' || (decorated[0] == '_' && decorated[1] == 'Z');
+    return decorated[0] == '?' || !strncmp(decorated, "_Z", 2) || !strncmp(decorated, "_RN", 3) ||
+           !strncmp(decorated, "_RI", 3);
 }
 
 /* The index of the bracket that opens the one at `close`; SIZE_MAX if there is none. */
@@ -77,9 +78,10 @@ static void remove_abi_tags(char *text) {
 }
 
 static bool demangle_itanium(Arena *arena, const char *decorated, Demangled *result) {
-    result->name = rust_demangle(arena, decorated);
-    if (result->name) {
-        return true;
+    bool is_v0 = decorated[1] == 'R';
+    result->name = (is_v0 ? rust_v0_demangle : rust_demangle)(arena, decorated);
+    if (result->name || is_v0) {
+        return result->name != NULL;
     }
     int status = 0;
     char *text =

@@ -67,6 +67,7 @@ sonde_fuzzer(pe RUNS 2000 SEEDS ${shapes}_msvc.dll ${shapes}_gnu.dll ${shapes}_x
              SOURCES ask_everything.c LIBRARIES sonde_symbols)
 sonde_fuzzer(msfz RUNS 300 SEEDS ${shapes}_msvc.pdb SOURCES ask_everything.c compressed_pdb.c
              LIBRARIES sonde_symbols)
+sonde_fuzzer(rust_names RUNS 5000 SEEDS rust_name.seed LIBRARIES sonde_symbols)
 sonde_fuzzer(unpack RUNS 3000 SOURCES packed.c LIBRARIES sonde_symbols)
 
 sonde_add_areas()

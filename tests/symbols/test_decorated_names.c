@@ -68,6 +68,20 @@ static void what_cannot_be_read_stays_as_it_is(void **state) {
     check(cases, COUNT_OF(cases));
 }
 
+static void rust(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"_RNvCsi7GFBnvyxwE_1r11count_words", "r::count_words"},
+        {"_RNvXNtCsi7GFBnvyxwE_1r6shapesINtB2_2SqhENtB2_4Area4areaB4_",
+         "<r::shapes::Sq<u8> as r::shapes::Area>::area"},
+        {"_RNCINvCsi7GFBnvyxwE_1r6sortedKj186a0_E0B4_.llvm.32599", "r::sorted<100000>::{closure#0}"},
+        {"_RINvC1r1fTRShQAfj2_EFUKCPeEzDINtC1r1TbEp4ItemxEL_E",
+         "r::f<(&[u8], &mut [f32; 2]), unsafe extern \"C\" fn(*const str) -> !, dyn r::T<bool, Item = i64>>"},
+        {"_RNvB_1f", "_RNvB_1f"}, /* it refers to itself */
+        {"_RNvC1r9f", "_RNvC1r9f"}};
+    check(cases, COUNT_OF(cases));
+}
+
 static void names_split_at_their_last_scope(void **state) {
     (void)state;
     static const char *const cases[][2] = {{"", "f"},
@@ -89,6 +103,7 @@ static void names_split_at_their_last_scope(void **state) {
 
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(microsoft), cmocka_unit_test(itanium),
+                                       cmocka_unit_test(rust),
                                        cmocka_unit_test(names_split_at_their_last_scope),
                                        cmocka_unit_test(what_cannot_be_read_stays_as_it_is)};
     return RUN_TESTS(tests, count, arguments);
