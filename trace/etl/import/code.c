@@ -250,6 +250,7 @@ static void load_image(Importer *importer, ImageEvent *image) {
             local_identity_complete(&importer->code->local, identity);
         }
         trace_load_module(importer->writer, event->process, identity, event->base, load_time(event));
+        wow64_stacks_note_image(&importer->joiner.wow64, event->process, identity, event->base);
     }
     if (event->phase == ETL_ENDS) {
         trace_unload_module(importer->writer, event->process, event->base, event->time_ns);

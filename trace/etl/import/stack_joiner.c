@@ -59,8 +59,10 @@ static bool is_at_limit(size_t count) {
     return count == OLD_FRAME_LIMIT || count == NEW_FRAME_LIMIT || count >= MOST_FRAMES;
 }
 
-/* Closes a ticket with its kernel half, if it has one, and then `rest`. */
-static void settle(StackJoiner *joiner, OpenTicket *ticket, const uint64_t *rest, size_t rest_count) {
+/* Closes a ticket with its kernel half, if it has one, and then `rest`, which the kernel or a runtime found.
+ */
+static void settle(StackJoiner *joiner, OpenTicket *ticket, const uint64_t *rest, size_t rest_count,
+                   bool is_kernels) {
     const StackRequest *request = &ticket->request;
     const EtlUserStack *spare = rest_count ? NULL : request->spare;
     if (spare) {
@@ -75,8 +77,11 @@ static void settle(StackJoiner *joiner, OpenTicket *ticket, const uint64_t *rest
     append_frames(joiner, rest, rest_count);
     bool lacks_user_half = ticket->kernel_count && !rest_count && !request->kernel_only;
     bool at_limit = spare ? spare->truncated : is_at_limit(rest_count) || is_at_limit(logged);
+    bool loses_chain =
+        !spare && is_kernels &&
+        wow64_stacks_mark(&joiner->wow64, request->process, joiner->whole.items, joiner->whole.count);
     joiner->samples_without_stack += !logged && request->leaf;
-    unsigned flags = (!logged || lacks_user_half || at_limit ? TRACE_STACK_TRUNCATED : 0u) |
+    unsigned flags = (!logged || lacks_user_half || at_limit || loses_chain ? TRACE_STACK_TRUNCATED : 0u) |
                      (request->leaf ? 0u : TRACE_STACK_ALL_RETURNS);
     ticket->stack = trace_stack(joiner->writer, request->process, request->time_ns, joiner->whole.items,
                                 joiner->whole.count, flags);
@@ -111,7 +116,7 @@ static void add_kernel_frames(StackJoiner *joiner, OpenTicket *ticket, size_t in
     bool is_whole = frames[count - 1] < joiner->kernel_start;
     if (ticket->request.kernel_only || is_whole) {
         ticket->kernel_count = 0;
-        settle(joiner, ticket, frames, ticket->request.kernel_only ? in_kernel : count);
+        settle(joiner, ticket, frames, ticket->request.kernel_only ? in_kernel : count, true);
     } else if (!ticket->kernel) {
         ticket->kernel = memory_copy(frames, count * sizeof *frames);
         ticket->kernel_count = (uint32_t)count;
@@ -135,7 +140,7 @@ void joiner_add(StackJoiner *joiner, uint32_t thread_key, int64_t time_ns, ByteS
             add_kernel_frames(joiner, ticket, in_kernel);
         } else if (!in_kernel && (ticket->kernel || event_ns <= time_ns)) {
             bool applies = (ticket->kernel || event_ns == time_ns) && !ticket->request.kernel_only;
-            settle(joiner, ticket, joiner->part.items, applies ? joiner->part.count : 0);
+            settle(joiner, ticket, joiner->part.items, applies ? joiner->part.count : 0, true);
         }
     }
 }
@@ -150,13 +155,13 @@ void joiner_add_own(StackJoiner *joiner, uint32_t thread_key, int64_t time_ns, B
     while (next && joiner->tickets.items[next].request.time_ns == time_ns) {
         OpenTicket *ticket = &joiner->tickets.items[next];
         next = ticket->older;
-        settle(joiner, ticket, joiner->part.items, joiner->part.count);
+        settle(joiner, ticket, joiner->part.items, joiner->part.count, false);
     }
 }
 
 void joiner_close_thread(StackJoiner *joiner, uint32_t thread_key) {
     while (joiner_is_waiting(joiner, thread_key)) {
-        settle(joiner, &joiner->tickets.items[joiner->open_tickets.items[thread_key]], NULL, 0);
+        settle(joiner, &joiner->tickets.items[joiner->open_tickets.items[thread_key]], NULL, 0, true);
     }
 }
 
@@ -185,7 +190,7 @@ TraceId joiner_redeem(StackJoiner *joiner, Ticket ticket) {
     }
     OpenTicket *held = &joiner->tickets.items[ticket];
     if (held->open) {
-        settle(joiner, held, NULL, 0);
+        settle(joiner, held, NULL, 0, true);
     }
     joiner_cancel(joiner, ticket);
     return held->stack;
@@ -199,4 +204,5 @@ void joiner_free(StackJoiner *joiner) {
     vector_free(&joiner->open_tickets);
     vector_free(&joiner->part);
     vector_free(&joiner->whole);
+    wow64_stacks_free(&joiner->wow64);
 }

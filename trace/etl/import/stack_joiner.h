@@ -9,6 +9,7 @@
 #include "base/byte_reader.h"
 #include "base/vector.h"
 #include "trace/etl/import/import.h"
+#include "trace/etl/import/wow64_stacks.h"
 
 typedef uint32_t Ticket; /* 0: none, which stands for no stack */
 
@@ -31,6 +32,7 @@ typedef struct {
     Ticket free_tickets;
     VECTOR(Ticket) open_tickets; /* the newest ticket of each thread that is still open */
     VECTOR(uint64_t) part, whole;
+    Wow64Stacks wow64;
     uint64_t samples_without_stack;
 } StackJoiner;
 
