@@ -11,7 +11,19 @@
 enum { POLL_MS = 50, KILLED_EXIT_CODE = 1 };
 #define DETACH_TIMEOUT_NS (15 * NS_PER_SECOND)
 
-static bool open_outputs(Recorder *recorder) {
+/* In 32-bit code the kernel follows only frame pointers, and so skips the callers of functions without one.
+ */
+static ObserverOptions choose_sampler(ObserverOptions options, bool prefers_user_mode) {
+    bool is_automatic = !options.sample || str_equal_nocase(str_from(options.sample), STR("auto"));
+    if (prefers_user_mode && is_automatic && !options.system) {
+        options.sample = "user";
+        console_say("sampling from user mode (threads pause briefly, waits are estimates, no kernel frames); "
+                    "in a 32-bit program the kernel's stacks can lack callers.");
+    }
+    return options;
+}
+
+static bool open_outputs(Recorder *recorder, bool prefers_user_mode) {
     const RecordOptions *options = recorder->options;
     recorder->has_outputs = true;
     SPOOL_BLOCK(recorder->spool, SPOOL_CLOCK, SPOOL_PART(recorder->clock.first));
@@ -37,7 +49,8 @@ static bool open_outputs(Recorder *recorder) {
                               .has_trigger = options->stop_on != NULL,
                               .keeps_only_window = options->observer.last_ns != 0,
                               .live = {.probes = &recorder->probes, .json = options->json}};
-    recorder->observer = observer_open(&options->observer, recorder->spool, recorder->error);
+    ObserverOptions observed = choose_sampler(options->observer, prefers_user_mode);
+    recorder->observer = observer_open(&observed, recorder->spool, recorder->error);
     return recorder->observer && drain_start(&recorder->drain, recorder->error);
 }
 
@@ -53,12 +66,14 @@ static bool start_program(Recorder *recorder) {
     const RecordOptions *options = recorder->options;
     PROCESS_INFORMATION started;
     recorder->program = launch_find_program(&recorder->arena, options->program.items[0], recorder->error);
-    if (!recorder->program || !check_probes(recorder, NULL) || !open_outputs(recorder) ||
+    bool is_32_bit = recorder->program && launch_is_32_bit(recorder->program);
+    if (!recorder->program || (!is_32_bit && !check_probes(recorder, NULL)) ||
+        !open_outputs(recorder, is_32_bit) ||
         !launch_suspended(recorder->program, launch_command_line(&recorder->arena, &options->program),
                           options->elevated, &started, recorder->error)) {
         return false;
     }
-    children_watch(&recorder->children, started.hProcess, true);
+    children_watch(&recorder->children, started.hProcess, true, recorder->requested);
     bool added = target_add(recorder, native_duplicate(started.hProcess, GetCurrentProcess()),
                             started.hThread, NULL, recorder->error);
     if (added && recorder->state == RING_DELAYED && !options->delay_ns) {
@@ -93,7 +108,8 @@ static bool attach(Recorder *recorder) {
     if (can_probe) {
         process_await_loader(process);
     }
-    if ((can_probe && !check_probes(recorder, process)) || !open_outputs(recorder)) {
+    if ((can_probe && !check_probes(recorder, process)) ||
+        !open_outputs(recorder, protections.is_32_bit && !is_limited)) {
         CloseHandle(process);
         return false;
     }
@@ -106,7 +122,7 @@ static bool attach(Recorder *recorder) {
         return error_set(recorder->error, "process %u %s", pid,
                          protections.no_probes ? protections.no_probes : no_rights);
     }
-    children_watch(&recorder->children, process, false);
+    children_watch(&recorder->children, process, false, NULL);
     return target_add(recorder, process, NULL, no_rights, recorder->error);
 }
 
@@ -122,7 +138,7 @@ static bool start(Recorder *recorder) {
     if (!options->observer.no_target) {
         return options->program.count ? start_program(recorder) : attach(recorder);
     }
-    if (open_outputs(recorder)) {
+    if (open_outputs(recorder, false)) {
         recorder_ready(recorder);
     }
     return recorder->ready_ns != 0;
@@ -156,9 +172,11 @@ static void tend_targets(Recorder *recorder, DWORD timeout_ms, bool heeds_stop) 
         awaited[count++] = recorder->targets.items[i]->process;
     }
     WaitForMultipleObjects(count, awaited, FALSE, timeout_ms);
+    adopt_children(recorder);
     for (size_t i = recorder->targets.count; i-- > 0;) {
         Target *target = recorder->targets.items[i];
         if (WaitForSingleObject(target->process, 0) == WAIT_OBJECT_0) {
+            adopt_children(recorder); /* a launcher's last act is to start one */
             SpoolClock now = probe_clock_read(&recorder->clock);
             note_exit(recorder, target, now.time_ns);
             target_remove(recorder, i, recorder->end_ticks ? recorder->end_ticks : now.ticks);
@@ -278,6 +296,11 @@ static void write_ending(Recorder *recorder, int64_t end_ns) {
     children_finish(&recorder->children, &children);
     if (children.size && !recorder->options->children) {
         spool_meta(recorder->spool, "children", "%s", children.data);
+    } else if (children.size && recorder->has_looked_for_children) {
+        recorder_warn(
+            recorder, "all",
+            "These child processes ended or lost their parent before Sonde found them, and are missing: %s.",
+            children.data);
     }
     text_free(&children);
     if (recorder->options->observer.last_ns) {

@@ -25,6 +25,7 @@ typedef struct {
     HANDLE process;
     ProcessFacts facts;
     bool is_root;
+    bool was_running; /* when it was given its agent */
     bool walks_stacks, has_interpreter;
 
     AgentState agent_state;
@@ -61,6 +62,8 @@ typedef struct {
     HANDLE requested;
     VECTOR(Target *) targets; /* those still running */
     ChildWatch children;
+    bool has_looked_for_children;
+    uint64_t opened_at; /* the first process, as a FILETIME */
     Steering *steering;
 
     RingState state;
@@ -97,6 +100,9 @@ void recorder_note_probes(Recorder *recorder);
  * the process cannot be recorded. */
 Target *target_add(Recorder *recorder, HANDLE process, HANDLE main_thread, const char *no_probes,
                    Error *error);
+/* The same for a child that is running already. */
+Target *target_add_running(Recorder *recorder, HANDLE process, const char *no_probes, Error *error);
+bool target_exists(const Recorder *recorder, uint32_t pid);
 /* For one that has needed none so far. */
 void target_load_agent(Recorder *recorder, Target *target);
 /* Gives up on its probes; it is still sampled. */
@@ -105,6 +111,11 @@ void target_forgo_probes(Recorder *recorder, Target *target, const char *reason)
 void target_settle_uploads(Recorder *recorder, Target *target);
 /* Reads its ring to the end and frees it; calls still open end at `ticks`. */
 void target_remove(Recorder *recorder, size_t index, uint64_t ticks);
+
+/* adopt.c */
+
+/* With --children, adds those of the processes in which no agent reports them. */
+void adopt_children(Recorder *recorder);
 
 /* serve.c */
 

@@ -257,7 +257,7 @@ void serve_agent(Recorder *recorder, Target *target) {
         module_set_remove(&target->modules, request.module_base);
         break;
     case REQUEST_CHILD:
-        if (recorder->options->children) {
+        if (recorder->options->children && !target_exists(recorder, request.pid)) {
             follow_child(recorder, target, request.pid, request.tid);
         }
         break;

@@ -48,6 +48,7 @@ static void load_agent(Recorder *recorder, Target *target, HANDLE main_thread,
         return;
     }
     target->agent_state = AGENT_STARTING;
+    target->was_running = !main_thread;
     target->agent_deadline_ns = main_thread ? INT64_MAX : system_now_ns() + ATTACH_TIMEOUT_NS;
     if (target->link.bootstrap_code) {
         note_bootstrap(recorder, target);
@@ -74,17 +75,28 @@ void target_load_agent(Recorder *recorder, Target *target) {
     load_agent(recorder, target, NULL, &protections);
 }
 
-Target *target_add(Recorder *recorder, HANDLE process, HANDLE main_thread, const char *no_probes,
-                   Error *error) {
+bool target_exists(const Recorder *recorder, uint32_t pid) {
+    bool exists = false;
+    for (size_t i = 0; i < recorder->targets.count; i++) {
+        exists |= recorder->targets.items[i]->facts.pid == pid;
+    }
+    return exists;
+}
+
+static Target *enter_target(Recorder *recorder, HANDLE process, const Protections *protections,
+                            Error *error) {
     ProcessFacts facts = process_facts(process, &recorder->arena);
-    Protections protections = protections_of(&recorder->protections, process);
-    if (protections.no_recording) {
-        error_set(error, "%s %s", facts.name, protections.no_recording);
+    children_forget(&recorder->children, facts.pid);
+    if (protections->no_recording) {
+        error_set(error, "%s %s", facts.name, protections->no_recording);
         CloseHandle(process);
         return NULL;
     }
     Target *target = NEW(Target);
     *target = (Target){.process = process, .facts = facts, .is_root = !recorder->has_root};
+    if (target->is_root) {
+        GetSystemTimeAsFileTime((FILETIME *)&recorder->opened_at);
+    }
     recorder->has_root = true;
     module_set_of_process(&target->modules, &recorder->symbols, process);
     vector_push(&recorder->targets, target);
@@ -96,28 +108,70 @@ Target *target_add(Recorder *recorder, HANDLE process, HANDLE main_thread, const
         spool_meta(recorder->spool, "command_line", "%s",
                    *facts.command_line ? facts.command_line : facts.path);
     }
-    if (protections.uses_cfg) {
+    if (protections->uses_cfg) {
         spool_meta(recorder->spool, "protection.cfg", "1");
     }
-    if (protections.uses_shadow_stacks) {
+    if (protections->uses_shadow_stacks) {
         spool_meta(recorder->spool, "protection.shadow_stacks", "1");
     }
     observer_read_interpreters(recorder->observer, recorder->symbols.search);
     observer_add_process(recorder->observer, process);
+    return target;
+}
 
-    no_probes = protections.no_probes ? protections.no_probes : no_probes;
-    if (recorder->requested_probes.list.count == 0 && !recorder->requested_probes.scripts) {
-        target->no_probes =
-            no_probes ? arena_printf(&recorder->arena, "no probes in %s: it %s", facts.name, no_probes)
-                      : NULL;
-        recorder_ready(recorder);
-    } else if (no_probes) {
+/* False if it can have no agent. That is worth a warning only if the user asked for more than to follow
+ * children, which goes on without one. */
+static bool accept_agent(Recorder *recorder, Target *target, const char *no_probes) {
+    bool is_asked_for = recorder->options->locks || recorder->requested_probes.scripts;
+    for (size_t i = 0; i < recorder->requested_probes.list.count; i++) {
+        is_asked_for |= !requested_is_hook(&recorder->requested_probes.list.items[i]);
+    }
+    if (no_probes && is_asked_for) {
         target_forgo_probes(
             recorder, target,
             arena_printf(&recorder->arena, "it %s Sampling goes on where Windows allows it.", no_probes));
-    } else {
-        load_agent(recorder, target, main_thread, &protections);
+    } else if (no_probes) {
+        target->no_probes =
+            arena_printf(&recorder->arena, "no probes in %s: it %s", target->facts.name, no_probes);
     }
+    return !no_probes;
+}
+
+Target *target_add(Recorder *recorder, HANDLE process, HANDLE main_thread, const char *no_probes,
+                   Error *error) {
+    Protections protections = protections_of(&recorder->protections, process);
+    Target *target = enter_target(recorder, process, &protections, error);
+    if (!target) {
+        return NULL;
+    }
+    if (accept_agent(recorder, target, protections.no_probes ? protections.no_probes : no_probes) &&
+        (recorder->requested_probes.list.count || recorder->requested_probes.scripts)) {
+        load_agent(recorder, target, main_thread, &protections);
+    } else {
+        recorder_ready(recorder);
+    }
+    return target;
+}
+
+Target *target_add_running(Recorder *recorder, HANDLE process, const char *no_probes, Error *error) {
+    Protections protections = protections_of(&recorder->protections, process);
+    Target *target = enter_target(recorder, process, &protections, error);
+    if (!target ||
+        !accept_agent(recorder, target, protections.no_probes ? protections.no_probes : no_probes) ||
+        !(recorder->requested_probes.has_probes || recorder->options->locks)) {
+        return target;
+    }
+    if (!process_await_loader(process)) {
+        target_forgo_probes(recorder, target,
+                            "its parent keeps it suspended. Record it by itself, with --pid.");
+        return target;
+    }
+    recorder_warn(
+        recorder, "calls",
+        "%s got its probes only after it had started, since its parent can have none. Its first calls "
+        "are missing.",
+        target->facts.name);
+    load_agent(recorder, target, NULL, &protections);
     return target;
 }
 

@@ -134,7 +134,7 @@ static bool find_function(void *user, uint64_t address, uint64_t *base, UnwindFu
 }
 
 static UnwindSource source_for(Walk *walk) {
-    return (UnwindSource){walk, read_stack, read_image, find_function};
+    return (UnwindSource){walk, read_stack, read_image, find_function, false};
 }
 
 static uint64_t check_of(uint64_t address, uint64_t function, uint64_t rule) {

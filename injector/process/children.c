@@ -6,13 +6,21 @@
 
 enum { MOST_NAMED = 12, STOP_LISTENING = 0 };
 
+bool children_is_console_host(const char *name) {
+    return str_equal_nocase(str_from(name), STR("conhost.exe"));
+}
+
 static void add_child(ChildWatch *watch, uint32_t pid, const char *name) {
-    /* Windows starts one of these for any console program that has no console yet. */
-    bool is_console_host = str_equal_nocase(str_from(name), STR("conhost.exe"));
     lock_acquire(&watch->lock);
-    if (pid != watch->root_pid && !is_console_host && !(*int_map_slot(&watch->pids, pid))++) {
-        str_map_slot(&watch->counts, str_from(name))->value++;
+    if (pid != watch->root_pid && !children_is_console_host(name) && !int_map_find(&watch->pids, pid)) {
+        *int_map_slot(&watch->pids, pid) = (uintptr_t)arena_cstr(&watch->arena, name);
     }
+    lock_release(&watch->lock);
+}
+
+void children_forget(ChildWatch *watch, uint32_t pid) {
+    lock_acquire(&watch->lock);
+    *int_map_slot(&watch->pids, pid) = 0;
     lock_release(&watch->lock);
 }
 
@@ -41,6 +49,7 @@ static void listen_to_job(void *context) {
             uint32_t pid = (uint32_t)(uintptr_t)value;
             add_child(watch, pid, name_of(pid, &arena));
             arena_free(&arena);
+            SetEvent(watch->arrival);
         }
     }
 }
@@ -56,8 +65,8 @@ void children_let_run(const ChildWatch *watch) {
     limit_job(watch, 0);
 }
 
-void children_watch(ChildWatch *watch, HANDLE process, bool was_started) {
-    *watch = (ChildWatch){.root_pid = GetProcessId(process)};
+void children_watch(ChildWatch *watch, HANDLE process, bool was_started, HANDLE arrival) {
+    *watch = (ChildWatch){.root_pid = GetProcessId(process), .arrival = arrival};
     if (!was_started) {
         return;
     }
@@ -80,7 +89,7 @@ void children_poll(ChildWatch *watch) {
     ProcessList all = {0};
     processes_list(&arena, &all);
     for (const ProcessEntry *entry = all.items; entry < all.items + all.count; entry++) {
-        if (entry->parent_pid == watch->root_pid || int_map_get(&watch->pids, entry->parent_pid)) {
+        if (entry->parent_pid == watch->root_pid || int_map_find(&watch->pids, entry->parent_pid)) {
             add_child(watch, entry->pid, entry->name);
         }
     }
@@ -104,7 +113,12 @@ void children_finish(ChildWatch *watch, Text *names) {
     }
     native_close(watch->job);
     native_close(watch->port);
-    StrMap *counts = &watch->counts;
+    StrMap by_name = {0}, *counts = &by_name;
+    for (size_t i = 0; i < watch->pids.capacity; i++) {
+        if (watch->pids.entries[i].used && watch->pids.entries[i].value) {
+            str_map_slot(counts, str_from((const char *)watch->pids.entries[i].value))->value++;
+        }
+    }
     if (counts->count) {
         qsort(counts->entries, counts->capacity, sizeof *counts->entries, commonest_first);
     }
@@ -119,5 +133,6 @@ void children_finish(ChildWatch *watch, Text *names) {
     }
     str_map_free(counts);
     int_map_free(&watch->pids);
+    arena_free(&watch->arena);
     *watch = (ChildWatch){0};
 }

@@ -71,6 +71,15 @@ static bool check_program(const char *path, Error *error) {
     return refusal ? error_set(error, "%s %s", path, refusal) : is_program;
 }
 
+bool launch_is_32_bit(const char *path) {
+    ByteSpan bytes = {0};
+    PeImage image;
+    bool is_32_bit = file_map(path, &bytes, NULL) && pe_open(&image, bytes, PE_LAYOUT_FILE, NULL) &&
+                     image.machine == PE_MACHINE_X86 && !runs_on_any_cpu(&image);
+    file_unmap(&bytes);
+    return is_32_bit;
+}
+
 const char *launch_find_program(Arena *arena, const char *name, Error *error) {
     static const char *const extensions[] = {".exe", ".com", ".bat", ".cmd"};
     const char *path = path_extension(str_from(name)).size ? search(arena, name) : NULL;

@@ -11,6 +11,7 @@
 /* As a shell would find it. NULL if there is none, or it is not a program that Sonde can record. */
 const char *launch_find_program(Arena *arena, const char *name, Error *error);
 bool launch_is_batch_file(const char *path);
+bool launch_is_32_bit(const char *path);
 
 /* `words` are the last ones of Sonde's own command line, which is passed on as it was typed. */
 const char *launch_command_line(Arena *arena, const StringList *words);

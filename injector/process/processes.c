@@ -113,7 +113,7 @@ HANDLE process_open(uint32_t pid, bool *is_limited, Error *error) {
     return process;
 }
 
-void process_await_loader(HANDLE process) {
+bool process_await_loader(HANDLE process) {
     /* A thread added any earlier would initialise the process in the main thread's place. */
     enum { YOUNG_MS = 100, MOST_TRIES = 100 };
     FILETIME times[4];
@@ -128,9 +128,10 @@ void process_await_loader(HANDLE process) {
     if (current - created < (uint64_t)YOUNG_MS * 10000) {
         Sleep(YOUNG_MS - (DWORD)((current - created) / 10000));
     }
-    for (int attempt = 0; attempt < MOST_TRIES && !modules_loader_list(process); attempt++) {
+    for (int attempt = 0; attempt < MOST_TRIES && !modules_loader_lists(process).has_program; attempt++) {
         Sleep(POLL_MS);
     }
+    return modules_loader_lists(process).has_program;
 }
 
 static const char *read_command_line(HANDLE process, const PEB *peb, Arena *arena) {

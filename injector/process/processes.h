@@ -25,8 +25,8 @@ uint32_t process_find(const char *name, HANDLE give_up, Error *error);
  * privilege if that is what it takes, and says so. */
 HANDLE process_open(uint32_t pid, bool *is_limited, Error *error);
 
-/* Gives a process that has only just started a moment to load its DLLs. */
-void process_await_loader(HANDLE process);
+/* Gives a process that has only just started a moment to load its DLLs. False if it does not begin to. */
+bool process_await_loader(HANDLE process);
 
 typedef struct {
     uint32_t pid, parent_pid;

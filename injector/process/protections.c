@@ -34,15 +34,14 @@ ProtectionQueries protection_queries(void) {
 const char *machine_refusal(USHORT machine) {
     switch (machine) {
     case IMAGE_FILE_MACHINE_AMD64:
-        return NULL;
     case IMAGE_FILE_MACHINE_I386:
-        return "is a 32-bit program, and Sonde records only 64-bit (x64) ones. Build it for x64, or record "
-               "it with WPR and use `sonde import`.";
+        return NULL;
     case IMAGE_FILE_MACHINE_ARM64:
         return "is an ARM64 program or runs on an ARM64 machine, and Sonde records only on x64. Record it "
                "with WPR and use `sonde import`.";
     default:
-        return "is not an x64 program, the only kind that Sonde records. Record it with WPR and use `sonde "
+        return "is not an x64 or x86 program, the only kinds that Sonde records. Record it with WPR and use "
+               "`sonde "
                "import`.";
     }
 }
@@ -83,11 +82,13 @@ Protections protections_of(const ProtectionQueries *queries, HANDLE process) {
         IsWow64Process(process, &is_wow64) && is_wow64) {
         guest = IMAGE_FILE_MACHINE_I386;
     }
-    Protections found = {.no_recording = machine_refusal(guest != IMAGE_FILE_MACHINE_UNKNOWN ? guest : host),
-                         .no_probes = probe_refusal(queries, process),
-                         .uses_cfg = policy(queries, process, POLICY_CFG) & CFG_ON,
-                         .uses_shadow_stacks =
-                             policy(queries, process, POLICY_SHADOW_STACK) & SHADOW_STACK_ON};
+    bool is_32_bit = guest == IMAGE_FILE_MACHINE_I386;
+    Protections found = {
+        .no_recording = machine_refusal(guest == IMAGE_FILE_MACHINE_UNKNOWN || is_32_bit ? host : guest),
+        .no_probes = is_32_bit ? NO_PROBES_IN_32_BIT : probe_refusal(queries, process),
+        .is_32_bit = is_32_bit,
+        .uses_cfg = policy(queries, process, POLICY_CFG) & CFG_ON,
+        .uses_shadow_stacks = policy(queries, process, POLICY_SHADOW_STACK) & SHADOW_STACK_ON};
     if (found.uses_shadow_stacks) {
         found.remark = "uses hardware shadow stacks. They stay on: probes keep every call and return paired.";
     } else if (found.uses_cfg) {

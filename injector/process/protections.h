@@ -21,11 +21,13 @@ typedef struct {
     const char *no_recording; /* why it cannot be recorded at all, or NULL */
     const char *no_probes;    /* why it can only be sampled, or NULL */
     const char *remark;       /* a protection that probes work with */
-    bool uses_cfg, uses_shadow_stacks;
+    bool is_32_bit, uses_cfg, uses_shadow_stacks;
 } Protections;
 
+#define NO_PROBES_IN_32_BIT "is a 32-bit program, and probes, scripts and --locks need a 64-bit (x64) build."
+
 Protections protections_of(const ProtectionQueries *queries, HANDLE process);
-/* Why a program for this processor cannot be recorded; NULL for x64. */
+/* Why a program for this processor cannot be recorded; NULL for x64 and x86. */
 const char *machine_refusal(USHORT machine);
 
 #endif

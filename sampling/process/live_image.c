@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "sampling/process/module_path.h"
 #include "sampling/process/native.h"
+#include "sampling/process/wow64.h"
 
 enum { PAGE_SIZE = 4096, MOST_DEBUG_ENTRIES = 32, MOST_RESOURCE_TYPES = 256, VERSION_RESOURCE = 16 };
 enum { CODEVIEW_HEADER_SIZE = 24, LONGEST_CODEVIEW = 4096, FIXED_VERSION_OFFSET = 40 };
@@ -92,26 +93,42 @@ static const char *read_version(ImageReader *reader, uint64_t root, Arena *arena
                         HIWORD(info.dwFileVersionLS), LOWORD(info.dwFileVersionLS));
 }
 
-static IMAGE_DATA_DIRECTORY directory_of(const IMAGE_NT_HEADERS64 *headers, unsigned index) {
-    const IMAGE_OPTIONAL_HEADER64 *optional = &headers->OptionalHeader;
-    return index < optional->NumberOfRvaAndSizes ? optional->DataDirectory[index] : (IMAGE_DATA_DIRECTORY){0};
+/* The two differ, before their directories, in nothing that is read here. */
+typedef union {
+    IMAGE_NT_HEADERS64 wide;
+    IMAGE_NT_HEADERS32 narrow;
+} Headers;
+
+static bool is_32_bit(const Headers *headers) {
+    return headers->narrow.OptionalHeader.Magic == IMAGE_NT_OPTIONAL_HDR32_MAGIC;
+}
+
+static IMAGE_DATA_DIRECTORY directory_of(const Headers *headers, unsigned index) {
+    const IMAGE_OPTIONAL_HEADER64 *wide = &headers->wide.OptionalHeader;
+    const IMAGE_OPTIONAL_HEADER32 *narrow = &headers->narrow.OptionalHeader;
+    if (index >= (is_32_bit(headers) ? narrow->NumberOfRvaAndSizes : wide->NumberOfRvaAndSizes)) {
+        return (IMAGE_DATA_DIRECTORY){0};
+    }
+    return is_32_bit(headers) ? narrow->DataDirectory[index] : wide->DataDirectory[index];
 }
 
 bool live_image_read(HANDLE process, uint64_t base, const char *path, Arena *arena, LiveImage *image) {
     ImageReader reader = {.process = process, .base = base, .page_offset = UINT64_MAX};
     IMAGE_DOS_HEADER start;
-    IMAGE_NT_HEADERS64 headers;
+    Headers headers;
     *image = (LiveImage){0};
     if (!read_at(&reader, 0, &start, sizeof start) || start.e_magic != IMAGE_DOS_SIGNATURE ||
         !read_at(&reader, (uint32_t)start.e_lfanew, &headers, sizeof headers) ||
-        headers.Signature != IMAGE_NT_SIGNATURE ||
-        headers.OptionalHeader.Magic != IMAGE_NT_OPTIONAL_HDR64_MAGIC) {
+        headers.wide.Signature != IMAGE_NT_SIGNATURE ||
+        (headers.wide.OptionalHeader.Magic != IMAGE_NT_OPTIONAL_HDR64_MAGIC && !is_32_bit(&headers))) {
         return false;
     }
-    image->identity.path = path ? path : module_path_at(process, base, arena);
-    image->identity.size = headers.OptionalHeader.SizeOfImage;
-    image->identity.timestamp = headers.FileHeader.TimeDateStamp;
-    image->identity.checksum = headers.OptionalHeader.CheckSum;
+    image->is_32_bit = is_32_bit(&headers);
+    path = path ? path : module_path_at(process, base, arena);
+    image->identity.path = path && image->is_32_bit ? wow64_true_path(arena, path) : path;
+    image->identity.size = headers.wide.OptionalHeader.SizeOfImage;
+    image->identity.timestamp = headers.wide.FileHeader.TimeDateStamp;
+    image->identity.checksum = headers.wide.OptionalHeader.CheckSum;
     image->fingerprint_offset =
         (uint32_t)start.e_lfanew + offsetof(IMAGE_NT_HEADERS64, FileHeader.TimeDateStamp);
     memcpy(image->fingerprint,
@@ -119,7 +136,7 @@ bool live_image_read(HANDLE process, uint64_t base, const char *path, Arena *are
            sizeof image->fingerprint);
     IMAGE_DATA_DIRECTORY functions = directory_of(&headers, IMAGE_DIRECTORY_ENTRY_EXCEPTION);
     image->function_table = functions.VirtualAddress;
-    image->function_count = functions.Size / sizeof(RUNTIME_FUNCTION);
+    image->function_count = image->is_32_bit ? 0 : functions.Size / sizeof(RUNTIME_FUNCTION);
     read_debug_directory(&reader, directory_of(&headers, IMAGE_DIRECTORY_ENTRY_DEBUG), arena, image);
     image->identity.version =
         read_version(&reader, directory_of(&headers, IMAGE_DIRECTORY_ENTRY_RESOURCE).VirtualAddress, arena);

@@ -3,64 +3,95 @@
 #include "sampling/process/live_image.h"
 #include "sampling/process/module_path.h"
 #include "sampling/process/native.h"
+#include "sampling/process/wow64.h"
 
-enum { MOST_MODULES = 16384, LIST_ATTEMPTS = 5, LOAD_ORDER_LIST_OFFSET = 0x10 };
+enum { MOST_MODULES = 16384, LIST_ATTEMPTS = 5 };
 
-/* The start of a PEB, and of an LDR_DATA_TABLE_ENTRY. */
-typedef struct {
-    uint64_t flags, mutant, image_base, loader_data;
-} ProcessBlock;
+/* A PEB and an LDR_DATA_TABLE_ENTRY begin with the same pointer-sized fields in both widths. */
+enum { BLOCK_IMAGE_BASE = 2, BLOCK_LOADER_DATA, BLOCK_WORDS };
+enum {
+    ENTRY_NEXT,
+    ENTRY_PREVIOUS,
+    ENTRY_BASE = 6,
+    ENTRY_SIZE = 8,
+    ENTRY_PATH_SIZES,
+    ENTRY_PATH,
+    ENTRY_WORDS
+};
+enum { BEFORE_LOAD_ORDER_LIST = 8 }; /* bytes, and then one pointer */
 
-typedef struct {
-    uint64_t next, previous, other_links[4], base, entry_point;
-    uint32_t size, padding;
-    uint16_t path_size, path_capacity;
-    uint64_t path;
-} LoaderEntry;
+static bool read_words(HANDLE process, uint64_t address, size_t width, uint64_t *words, size_t count) {
+    uint8_t bytes[ENTRY_WORDS * sizeof *words];
+    bool is_read = native_read(process, address, bytes, count * width);
+    for (size_t i = 0; i < count; i++) {
+        words[i] = 0;
+        memcpy(&words[i], bytes + i * width, is_read ? width : 0);
+    }
+    return is_read;
+}
 
-static bool read_process_block(HANDLE process, ProcessBlock *block) {
+static uint64_t process_block(HANDLE process) {
     struct {
         uint64_t exit_status, block, rest[4];
     } basic;
-    return native()->query_process(process, 0, &basic, sizeof basic, NULL) >= 0 &&
-           native_read(process, basic.block, block, sizeof *block);
+    return native()->query_process(process, 0, &basic, sizeof basic, NULL) >= 0 ? basic.block : 0;
 }
 
-uint64_t modules_loader_list(HANDLE process) {
-    ProcessBlock block;
-    return read_process_block(process, &block) && block.loader_data
-               ? block.loader_data + LOAD_ORDER_LIST_OFFSET
-               : 0;
+static uint64_t list_of(HANDLE process, uint64_t block, size_t width) {
+    uint64_t words[BLOCK_WORDS];
+    bool has_data =
+        block && read_words(process, block, width, words, BLOCK_WORDS) && words[BLOCK_LOADER_DATA];
+    return has_data ? words[BLOCK_LOADER_DATA] + BEFORE_LOAD_ORDER_LIST + width : 0;
 }
 
-uint64_t modules_newest_entry(HANDLE process, uint64_t list) {
-    uint64_t entry;
-    return native_read(process, list + sizeof entry, &entry, sizeof entry) ? entry : 0;
+LoaderLists modules_loader_lists(HANDLE process) {
+    uint64_t block = process_block(process), narrow_block = wow64_process_block(process, block);
+    LoaderLists lists = {.native = list_of(process, block, 8), .wow64 = list_of(process, narrow_block, 4)};
+    lists.has_program = narrow_block ? lists.wow64 : lists.native;
+    return lists;
+}
+
+/* The 64-bit layer has loaded all of its modules before the 32-bit loader starts. */
+uint64_t modules_newest_entry(HANDLE process, LoaderLists lists) {
+    uint64_t links[2];
+    read_words(process, lists.wow64 ? lists.wow64 : lists.native, lists.wow64 ? 4 : 8, links,
+               COUNT_OF(links));
+    return links[ENTRY_PREVIOUS];
 }
 
 void modules_read_path(HANDLE process, Arena *arena, LiveModule *module) {
     uint8_t *wide = NEW_ARRAY(uint8_t, module->path_size + 1U);
     bool readable = native_read(process, module->path_address, wide, module->path_size);
-    module->path = readable ? module_path_from_wide(arena, span_of(wide, module->path_size)) : NULL;
+    const char *path = readable ? module_path_from_wide(arena, span_of(wide, module->path_size)) : NULL;
+    module->path = path && module->is_32_bit ? wow64_true_path(arena, path) : path;
     free(wide);
 }
 
-bool modules_walk(HANDLE process, uint64_t list, LiveModules *modules) {
-    uint64_t previous = list, address;
-    if (!native_read(process, list, &address, sizeof address)) {
+static bool walk_list(HANDLE process, uint64_t list, size_t width, bool skips_program, LiveModules *modules) {
+    uint64_t previous = list, address = list, entry[ENTRY_WORDS];
+    if (list && !read_words(process, list, width, &address, 1)) {
         return false;
     }
     for (int count = 0; address != list; count++) {
-        LoaderEntry entry;
-        if (count == MOST_MODULES || !native_read(process, address, &entry, sizeof entry) ||
-            entry.previous != previous) {
+        if (count == MOST_MODULES || !read_words(process, address, width, entry, ENTRY_WORDS) ||
+            entry[ENTRY_PREVIOUS] != previous) {
             return false;
         }
-        vector_push(modules, (LiveModule){entry.base, entry.size, NULL, entry.path, entry.path_size});
+        if (count > 0 || !skips_program) {
+            vector_push(modules,
+                        (LiveModule){entry[ENTRY_BASE], (uint32_t)entry[ENTRY_SIZE], NULL, entry[ENTRY_PATH],
+                                     (uint16_t)entry[ENTRY_PATH_SIZES], width == 4});
+        }
         previous = address;
-        address = entry.next;
+        address = entry[ENTRY_NEXT];
     }
     return true;
+}
+
+/* Both lists begin with the program. */
+bool modules_walk(HANDLE process, LoaderLists lists, LiveModules *modules) {
+    return walk_list(process, lists.wow64, 4, false, modules) &&
+           walk_list(process, lists.native, 8, lists.wow64 != 0, modules);
 }
 
 static void add_mapped(HANDLE process, uint64_t base, Arena *arena, LiveModules *modules) {
@@ -71,16 +102,17 @@ static void add_mapped(HANDLE process, uint64_t base, Arena *arena, LiveModules 
 }
 
 bool modules_list(HANDLE process, Arena *arena, LiveModules *modules, Error *error) {
-    ProcessBlock block;
-    if (!read_process_block(process, &block)) {
+    uint64_t block[BLOCK_WORDS];
+    if (!read_words(process, process_block(process), 8, block, BLOCK_WORDS)) {
         error_system(error, "cannot read the modules of process %lu", GetProcessId(process));
         return error_append(error,
                             " Check that it is still running; if it is elevated, run Sonde elevated too.");
     }
     LiveModules listed = {0};
-    for (int attempt = 0; block.loader_data && attempt < LIST_ATTEMPTS; attempt++) {
+    LoaderLists lists = modules_loader_lists(process);
+    for (int attempt = 0; attempt < LIST_ATTEMPTS; attempt++) {
         listed.count = 0;
-        if (modules_walk(process, block.loader_data + LOAD_ORDER_LIST_OFFSET, &listed)) {
+        if (modules_walk(process, lists, &listed)) {
             break;
         }
     }
@@ -93,7 +125,7 @@ bool modules_list(HANDLE process, Arena *arena, LiveModules *modules, Error *err
     }
     vector_free(&listed);
     if (modules->count == before) {
-        add_mapped(process, block.image_base, arena, modules);
+        add_mapped(process, block[BLOCK_IMAGE_BASE], arena, modules);
         add_mapped(process, (uint64_t)native()->ntdll, arena, modules); /* at one address in all processes */
     }
     return true;

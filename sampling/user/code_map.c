@@ -1,8 +1,8 @@
 #include "sampling/user/code_map.h"
 
 #include "sampling/process/calls.h"
-#include "sampling/process/modules.h"
 #include "sampling/process/native.h"
+#include "sampling/process/wow64.h"
 
 enum { PAGE_SIZE = 4096, MOST_CACHED_PAGES = 16384, MOST_FOREIGN_PAGES = 65536 };
 
@@ -129,6 +129,7 @@ static void add_listed(CodeMap *map, const LiveModules *modules, int64_t now_ns)
 void code_map_open(CodeMap *map, HANDLE process, Spool *spool) {
     *map = (CodeMap){
         .process = process, .pid = GetProcessId(process), .spool = spool, .scanned_ns = SPOOL_BEFORE};
+    map->frame_symbols = wow64_is_process(process) ? frame_symbols_open(spool) : NULL;
     LiveModules modules = {0};
     modules_list(process, &map->strings, &modules, NULL);
     add_listed(map, &modules, SPOOL_BEFORE);
@@ -136,6 +137,7 @@ void code_map_open(CodeMap *map, HANDLE process, Spool *spool) {
 }
 
 void code_map_close(CodeMap *map) {
+    frame_symbols_close(map->frame_symbols);
     forget_all_pages(map);
     vector_free(&map->regions);
     vector_free(&map->tables.tables);
@@ -155,7 +157,7 @@ static void remove_unlisted(CodeMap *map, int64_t now_ns) {
 
 static bool walk_loader_list(CodeMap *map, int64_t now_ns) {
     LiveModules modules = {0};
-    bool whole = modules_walk(map->process, map->loader_list, &modules);
+    bool whole = modules_walk(map->process, map->loader_lists, &modules);
     for (size_t i = 0; i < map->regions.count; i++) {
         map->regions.items[i].listed = false;
     }
@@ -173,10 +175,11 @@ static bool walk_loader_list(CodeMap *map, int64_t now_ns) {
 }
 
 void code_map_scan(CodeMap *map, int64_t now_ns) {
-    if (!map->loader_list) {
-        map->loader_list = modules_loader_list(map->process);
+    if (!map->loader_lists.has_program) {
+        map->loader_lists = modules_loader_lists(map->process);
     }
-    uint64_t newest = map->loader_list ? modules_newest_entry(map->process, map->loader_list) : 0;
+    uint64_t newest =
+        map->loader_lists.has_program ? modules_newest_entry(map->process, map->loader_lists) : 0;
     if (newest == 0) {
         return;
     }
@@ -290,13 +293,15 @@ static IntMap *ways_out_of(CodeMap *map, uint64_t rip) {
     return &(region ? region : &map->elsewhere)->ways_out;
 }
 
-WayOut code_map_way_out(CodeMap *map, const UnwindSource *source, uint64_t rip, bool at_return) {
-    uint64_t key = 2 * rip + at_return;
+WayOut code_map_way_out(CodeMap *map, const UnwindSource *source, uint64_t entry, uint64_t rip,
+                        WayStart start) {
+    uint64_t key = hash_mix(entry, 4 * rip + start);
     const WayOut *known = (const WayOut *)int_map_get(ways_out_of(map, rip), key);
     if (known) {
         return *known;
     }
-    WayOut way = way_out_find(source, rip, at_return); /* which may add regions, and so move them */
+    /* These may add regions, and so move them. */
+    WayOut way = entry ? way_out_from_entry(source, entry, rip, start) : way_out_find(source, rip, start);
     keep_copy(map, ways_out_of(map, rip), key, memory_copy(&way, sizeof way));
     return way;
 }

@@ -7,6 +7,8 @@
 #include "base/units.h"
 #include "base/vector.h"
 #include "sampling/process/live_image.h"
+#include "sampling/process/modules.h"
+#include "sampling/user/frame_symbols.h"
 #include "sampling/user/function_tables.h"
 #include "symbols/unwind/way_out.h"
 #include "trace/spool/spool.h"
@@ -21,7 +23,7 @@ typedef struct {
     int64_t checked_ns;
     LiveImage image;
     IntMap pages;    /* address to a copy of the page */
-    IntMap ways_out; /* twice an address, plus one for a return address, to a WayOut */
+    IntMap ways_out; /* a hash of the question to a WayOut */
 } CodeRegion;
 
 typedef struct {
@@ -35,8 +37,10 @@ typedef struct {
     CodeRegion elsewhere;       /* has the copies of what the program generated */
     int64_t elsewhere_since_ns;
     FunctionTables tables;
-    bool are_tables_read; /* since then */
-    uint64_t loader_list, newest_entry;
+    bool are_tables_read;        /* since then */
+    FrameSymbols *frame_symbols; /* NULL unless the process is 32-bit */
+    LoaderLists loader_lists;
+    uint64_t newest_entry;
     int64_t scanned_ns; /* a module found now was loaded after this */
     int64_t walked_ns;
 } CodeMap;
@@ -57,8 +61,10 @@ CodeRegion *code_map_find(CodeMap *map, uint64_t address, int64_t time_ns);
 bool code_map_holds_code(CodeMap *map, uint64_t address, int64_t time_ns);
 /* Generated code may keep its tables outside itself; their copy lasts as long as the code at `owner`. */
 bool code_map_read(CodeMap *map, uint64_t owner, uint64_t address, void *bytes, size_t size);
-/* way_out_find(), remembered for as long as the copy of the code. */
-WayOut code_map_way_out(CodeMap *map, const UnwindSource *source, uint64_t rip, bool at_return);
+/* way_out_find(), or way_out_from_entry() unless `entry` is 0, remembered for as long as the copy of the
+ * code. */
+WayOut code_map_way_out(CodeMap *map, const UnwindSource *source, uint64_t entry, uint64_t rip,
+                        WayStart start);
 
 /* The unwind data that the program has registered for code that it generated. */
 const FunctionTables *code_map_tables(CodeMap *map);

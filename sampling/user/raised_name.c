@@ -28,15 +28,26 @@ static bool is_constant(HANDLE process, uint64_t address) {
            (memory.Protect == PAGE_READONLY || memory.Protect == PAGE_EXECUTE_READ);
 }
 
+static EXCEPTION_RECORD record_at(const uint8_t *bytes, bool is_32_bit) {
+    EXCEPTION_RECORD record;
+    EXCEPTION_RECORD32 narrow;
+    memcpy(&record, bytes, sizeof record);
+    memcpy(&narrow, bytes, sizeof narrow);
+    const DWORD *values = narrow.ExceptionInformation;
+    return is_32_bit ? (EXCEPTION_RECORD){.ExceptionCode = narrow.ExceptionCode,
+                                          .NumberParameters = narrow.NumberParameters,
+                                          .ExceptionInformation = {values[0], values[1], values[2]}}
+                     : record;
+}
+
 bool raised_name_find(HANDLE process, const HeldThread *thread, Text *name) {
     uint64_t stack[MOST_STACK_BYTES / sizeof(uint64_t)], found = 0;
     size_t size = MIN(thread->stack_base - thread->stack_limit, sizeof stack);
     if (!native_read(process, thread->stack_base - size, stack, size)) {
         return false;
     }
-    for (size_t at = 0; at + sizeof(EXCEPTION_RECORD) <= size; at += sizeof *stack) {
-        EXCEPTION_RECORD record;
-        memcpy(&record, (const uint8_t *)stack + at, sizeof record);
+    for (size_t at = 0; at + sizeof(EXCEPTION_RECORD) <= size; at += thread->is_wow64 ? 4 : 8) {
+        EXCEPTION_RECORD record = record_at((const uint8_t *)stack + at, thread->is_wow64);
         if (exception_named_thread(&record, thread->tid) != thread->tid) {
             continue;
         }

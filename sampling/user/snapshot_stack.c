@@ -3,7 +3,7 @@
  * find. */
 #include "sampling/user/snapshot_stack.h"
 
-#include "symbols/unwind/frame_list.h"
+#include "sampling/user/x86_stack.h"
 #include "symbols/unwind/frame_pointer.h"
 
 /* Unwind data can lead in a circle only through machine frames. */
@@ -109,7 +109,8 @@ static LeafClaim leaf_claim(Walk *walk, uint64_t rip) {
 }
 
 static bool step_by_code(Walk *walk, const UnwindFrame *frame, UnwindFrame *caller) {
-    WayOut way = code_map_way_out(walk->code, &walk->plain, frame->rip, frame->at_return);
+    WayOut way = code_map_way_out(walk->code, &walk->plain, 0, frame->rip,
+                                  frame->at_return ? WAY_FROM_RETURN : WAY_FROM_INSTRUCTION);
     *caller = *frame;
     return way_out_apply(&way, &walk->plain, caller) &&
            (way.is_doubtful ? calls_just_before(walk, caller->rip, frame->rip) : is_caller(walk, caller));
@@ -173,24 +174,29 @@ static bool step_to_goroutine(Walk *walk, const UnwindFrame *frame, UnwindFrame 
     return false;
 }
 
-static void walk_stack(Walk *walk, SpoolSample *sample, uint64_t *addresses) {
-    FrameList list = {.capacity = SNAPSHOT_MOST_FRAMES};
-    list.addresses = addresses;
+static bool walk_x64(Walk *walk, FrameList *list) {
     UnwindFrame frame = walk->snapshot->frame, caller;
     StepResult result = STEP_KNOWN;
     do {
-        frame_list_add(&list, frame.rip | (result == STEP_GUESSED ? FRAME_GUESSED : 0));
+        frame_list_add(list, frame.rip | (result == STEP_GUESSED ? FRAME_GUESSED : 0));
         result = step(walk, &frame, &caller);
         result = result == STEP_FAILED && step_to_goroutine(walk, &frame, &caller) ? STEP_GUESSED : result;
         frame = caller;
-    } while (result != STEP_FAILED && frame.rip && list.added < MOST_STEPS);
+    } while (result != STEP_FAILED && frame.rip && list->added < MOST_STEPS);
+    return result != STEP_FAILED && !frame.rip;
+}
+
+static void walk_stack(Walk *walk, SpoolSample *sample, uint64_t *addresses) {
+    FrameList list = {.capacity = SNAPSHOT_MOST_FRAMES};
+    list.addresses = addresses;
+    sample->truncated =
+        !(walk->snapshot->is_x86 ? x86_stack_walk(walk->snapshot, walk->code, &list) : walk_x64(walk, &list));
     sample->depth = (uint32_t)frame_list_finish(&list);
-    sample->truncated = result == STEP_FAILED || frame.rip;
 }
 
 static void begin_walk(Walk *walk, const Snapshot *snapshot, CodeMap *code) {
-    *walk = (Walk){.source = {walk, read_stack, read_image, find_function},
-                   .plain = {walk, read_stack, read_code, NULL},
+    *walk = (Walk){.source = {walk, read_stack, read_image, find_function, false},
+                   .plain = {walk, read_stack, read_code, NULL, false},
                    .snapshot = snapshot,
                    .code = code};
 }

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "sampling/process/calls.h"
 #include "sampling/process/native.h"
+#include "sampling/process/wow64.h"
 #include "sampling/user/goroutine_stack.h"
 
 #include <stdatomic.h>
@@ -111,7 +112,10 @@ static void end_asking(_Atomic int64_t *asked_ns) {
     }
 }
 
-static bool read_stack_bounds(HANDLE process, HeldThread *thread) {
+static bool read_stack_bounds(HANDLE process, HeldThread *thread, bool is_x86) {
+    if (is_x86) {
+        return wow64_stack_bounds(process, thread->block, &thread->stack_base, &thread->stack_limit);
+    }
     NT_TIB block = {0};
     bool read = native_read(process, thread->block, &block, sizeof block);
     thread->stack_base = (uint64_t)block.StackBase;
@@ -138,12 +142,12 @@ static size_t copy_range(Holder *holder, HANDLE process, uint64_t begin, uint64_
 }
 
 /* The TEB is read again only when the stack has grown or a fiber has been switched to. */
-static size_t copy_stack(Holder *holder, HANDLE process, HeldThread *thread, uint64_t rsp) {
+static size_t copy_stack(Holder *holder, HANDLE process, HeldThread *thread, uint64_t rsp, bool is_x86) {
     size_t size = is_on_known_stack(thread, rsp) ? copy_range(holder, process, rsp, thread->stack_base) : 0;
     if (size > 0) {
         return size;
     }
-    if (!read_stack_bounds(process, thread)) {
+    if (!read_stack_bounds(process, thread, is_x86)) {
         return 0;
     }
     return copy_range(holder, process, rsp,
@@ -204,10 +208,12 @@ bool holder_copy(Holder *holder, HANDLE process, HeldThread *thread, Snapshot *s
     /* Suspending only asks; this waits until the thread has stopped. */
     int64_t asked_ns = system_now_ns();
     _Atomic int64_t *asking = begin_asking(holder, thread);
-    bool stopped = GetThreadContext(thread->handle, &context);
+    bool is_x86 = thread->is_wow64 && wow64_thread_context(thread->handle, &context);
+    bool stopped = is_x86 || GetThreadContext(thread->handle, &context);
     end_asking(asking);
+    snapshot->is_x86 = is_x86;
     snapshot->time_ns = system_now_ns();
-    snapshot->stack_size = stopped ? copy_stack(holder, process, thread, context.Rsp) : 0;
+    snapshot->stack_size = stopped ? copy_stack(holder, process, thread, context.Rsp, is_x86) : 0;
     if (stopped) {
         note_answer(holder, snapshot->time_ns - asked_ns);
     }

@@ -16,6 +16,7 @@ typedef struct {
     HANDLE handle, state_change;
     uint32_t tid, other_suspensions;
     uint64_t block, stack_base, stack_limit; /* its TEB, and the stack last seen there */
+    bool is_wow64;
     unsigned hangs;
     int64_t spared_until_ns;
 } HeldThread;
@@ -24,6 +25,7 @@ typedef struct {
     int64_t time_ns;   /* while the thread was stopped */
     int64_t paused_ns; /* as holder_release() returns it */
     UnwindFrame frame;
+    bool is_x86; /* the registers and the stack are the 32-bit ones */
     bool suspended_by_others;
     uint64_t stack_base;
     const uint8_t *stack; /* from rsp up; lasts until the next copy */

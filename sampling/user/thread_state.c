@@ -1,13 +1,15 @@
 #include "sampling/user/thread_state.h"
 
+#include "base/file.h"
 #include "base/system.h"
 #include "base/units.h"
 #include "sampling/process/native.h"
+#include "symbols/pe/pe.h"
 #include "trace/store/wait_reasons.h"
 
 #include <x86intrin.h>
 
-enum { SYSTEM_THREAD_INFORMATION_CLASS = 40, SYSTEM_CALL_STUB_SIZE = 32 };
+enum { SYSTEM_THREAD_INFORMATION_CLASS = 40, STUB_SIZE = 32, X86_STUB_SIZE = 16 };
 enum { STATE_RUNNING = 2, STATE_TERMINATED = 4, STATE_WAITING = 5 };
 
 /* SYSTEM_THREAD_INFORMATION */
@@ -94,74 +96,84 @@ bool thread_cpu_query(HANDLE thread, ThreadCpu *cpu) {
 typedef struct {
     const char *name;
     WaitingCall call;
-    uint64_t offset; /* in its DLL; 0 if it has no such export */
+    uint32_t offsets[2]; /* in its 64-bit DLL and its 32-bit one; 0 if that has no such export */
 } Stub;
 
 static Stub ntdll_stubs[] = {
-    {"NtWaitForSingleObject", {.reason = "UserRequest"}, 0},
-    {"NtWaitForMultipleObjects", {.reason = "UserRequest"}, 0},
-    {"NtSignalAndWaitForSingleObject", {.reason = "UserRequest"}, 0},
-    {"NtDelayExecution", {.reason = "DelayExecution"}, 0},
-    {"NtWaitForAlertByThreadId", {.reason = "WrAlertByThreadId"}, 0},
-    {"NtWaitForKeyedEvent", {.reason = "WrKeyedEvent"}, 0},
-    {"NtReleaseKeyedEvent", {.reason = "WrKeyedEvent"}, 0},
-    {"NtRemoveIoCompletion", {.reason = "WrQueue"}, 0},
-    {"NtRemoveIoCompletionEx", {.reason = "WrQueue"}, 0},
-    {"NtWaitForWorkViaWorkerFactory", {.reason = "WrQueue"}, 0},
-    {"NtWaitForDebugEvent", {.reason = "Executive"}, 0},
-    {"NtAlpcSendWaitReceivePort", {.reason = "WrLpcReply"}, 0},
-    {"NtReadFile", {"Executive", .may_work = true}, 0},
-    {"NtWriteFile", {"Executive", .may_work = true}, 0},
-    {"NtFlushBuffersFile", {"Executive", .may_work = true}, 0},
-    {"NtLockFile", {"Executive", .may_work = true}, 0},
-    {"NtDeviceIoControlFile", {"Executive", .may_work = true}, 0},
-    {"NtFsControlFile", {"Executive", .may_work = true}, 0},
-    {"LdrInitializeThunk", {.yields = true}, 0},
-    {"RtlUserThreadStart", {.yields = true}, 0},
-    {"NtContinue", {.yields = true}, 0},
-    {"NtCreateThreadEx", {.yields = true}, 0},
-    {"NtResumeThread", {.yields = true}, 0},
-    {"NtQueryInformationThread", {.yields = true}, 0},
-    {"NtTerminateThread", {.yields = true}, 0},
-    {"NtSetEvent", {.yields = true}, 0},
-    {"NtReleaseMutant", {.yields = true}, 0},
-    {"NtReleaseSemaphore", {.yields = true}, 0},
-    {"NtSetIoCompletion", {.yields = true}, 0},
-    {"NtAlertThreadByThreadId", {.yields = true}, 0},
+    {"NtWaitForSingleObject", {.reason = "UserRequest"}, {0}},
+    {"NtWaitForMultipleObjects", {.reason = "UserRequest"}, {0}},
+    {"NtSignalAndWaitForSingleObject", {.reason = "UserRequest"}, {0}},
+    {"NtDelayExecution", {.reason = "DelayExecution"}, {0}},
+    {"NtWaitForAlertByThreadId", {.reason = "WrAlertByThreadId"}, {0}},
+    {"NtWaitForKeyedEvent", {.reason = "WrKeyedEvent"}, {0}},
+    {"NtReleaseKeyedEvent", {.reason = "WrKeyedEvent"}, {0}},
+    {"NtRemoveIoCompletion", {.reason = "WrQueue"}, {0}},
+    {"NtRemoveIoCompletionEx", {.reason = "WrQueue"}, {0}},
+    {"NtWaitForWorkViaWorkerFactory", {.reason = "WrQueue"}, {0}},
+    {"NtWaitForDebugEvent", {.reason = "Executive"}, {0}},
+    {"NtAlpcSendWaitReceivePort", {.reason = "WrLpcReply"}, {0}},
+    {"NtReadFile", {"Executive", .may_work = true}, {0}},
+    {"NtWriteFile", {"Executive", .may_work = true}, {0}},
+    {"NtFlushBuffersFile", {"Executive", .may_work = true}, {0}},
+    {"NtLockFile", {"Executive", .may_work = true}, {0}},
+    {"NtDeviceIoControlFile", {"Executive", .may_work = true}, {0}},
+    {"NtFsControlFile", {"Executive", .may_work = true}, {0}},
+    {"LdrInitializeThunk", {.yields = true}, {0}},
+    {"RtlUserThreadStart", {.yields = true}, {0}},
+    {"NtContinue", {.yields = true}, {0}},
+    {"NtCreateThreadEx", {.yields = true}, {0}},
+    {"NtResumeThread", {.yields = true}, {0}},
+    {"NtQueryInformationThread", {.yields = true}, {0}},
+    {"NtTerminateThread", {.yields = true}, {0}},
+    {"NtSetEvent", {.yields = true}, {0}},
+    {"NtReleaseMutant", {.yields = true}, {0}},
+    {"NtReleaseSemaphore", {.yields = true}, {0}},
+    {"NtSetIoCompletion", {.yields = true}, {0}},
+    {"NtAlertThreadByThreadId", {.yields = true}, {0}},
 };
 
 static Stub win32u_stubs[] = {
-    {"NtUserGetMessage", {.reason = "WrUserRequest"}, 0},
-    {"NtUserWaitMessage", {.reason = "WrUserRequest"}, 0},
-    {"NtUserMsgWaitForMultipleObjectsEx", {.reason = "UserRequest"}, 0},
-    {"NtUserWaitForInputIdle", {.reason = "UserRequest"}, 0},
-    {"NtUserMessageCall", {"WrUserRequest", .may_work = true}, 0},
+    {"NtUserGetMessage", {.reason = "WrUserRequest"}, {0}},
+    {"NtUserWaitMessage", {.reason = "WrUserRequest"}, {0}},
+    {"NtUserMsgWaitForMultipleObjectsEx", {.reason = "UserRequest"}, {0}},
+    {"NtUserWaitForInputIdle", {.reason = "UserRequest"}, {0}},
+    {"NtUserMessageCall", {"WrUserRequest", .may_work = true}, {0}},
 };
 
 typedef struct {
-    const wchar_t *name;
     const char *path_end;
     Stub *stubs;
     size_t count;
-    INIT_ONCE located;
+    INIT_ONCE located[2];
 } StubLibrary;
+
+typedef struct {
+    const StubLibrary *library;
+    const LiveImage *image;
+} StubSearch;
 
 static BOOL CALLBACK locate_stubs(INIT_ONCE *once, void *parameter, void **context) {
     (void)once;
     (void)context;
-    const StubLibrary *library = parameter;
-    HMODULE module = LoadLibraryExW(library->name, NULL, LOAD_LIBRARY_SEARCH_SYSTEM32);
-    for (size_t i = 0; i < library->count; i++) {
-        uint64_t address = (uint64_t)native_function(module, library->stubs[i].name);
-        library->stubs[i].offset = address ? address - (uint64_t)module : 0;
+    const StubSearch *search = parameter;
+    ByteSpan file = {0};
+    PeImage image;
+    bool is_open =
+        file_map(search->image->identity.path, &file, NULL) && pe_open(&image, file, PE_LAYOUT_FILE, NULL);
+    for (size_t i = 0; is_open && i < search->library->count; i++) {
+        Stub *stub = &search->library->stubs[i];
+        PeExport found;
+        stub->offsets[search->image->is_32_bit] =
+            pe_find_export(&image, str_from(stub->name), &found) ? found.rva : 0;
     }
+    file_unmap(&file);
     return TRUE;
 }
 
 WaitingCall thread_waiting_call(CodeMap *code, uint64_t rip, int64_t time_ns) {
     static StubLibrary libraries[] = {
-        {L"ntdll.dll", "\\ntdll.dll", ntdll_stubs, COUNT_OF(ntdll_stubs), INIT_ONCE_STATIC_INIT},
-        {L"win32u.dll", "\\win32u.dll", win32u_stubs, COUNT_OF(win32u_stubs), INIT_ONCE_STATIC_INIT},
+        {.path_end = "\\ntdll.dll", ntdll_stubs, COUNT_OF(ntdll_stubs)},
+        {.path_end = "\\win32u.dll", win32u_stubs, COUNT_OF(win32u_stubs)},
     };
     const CodeRegion *region = code_map_find(code, rip, time_ns);
     for (size_t i = 0; region && i < COUNT_OF(libraries); i++) {
@@ -169,9 +181,12 @@ WaitingCall thread_waiting_call(CodeMap *code, uint64_t rip, int64_t time_ns) {
         if (!str_ends_with_nocase(str_from(region->image.identity.path), str_from(library->path_end))) {
             continue;
         }
-        InitOnceExecuteOnce(&library->located, locate_stubs, library, NULL);
+        bool is_32_bit = region->image.is_32_bit;
+        InitOnceExecuteOnce(&library->located[is_32_bit], locate_stubs,
+                            &(StubSearch){library, &region->image}, NULL);
         for (const Stub *stub = library->stubs; stub < library->stubs + library->count; stub++) {
-            if (stub->offset && rip - region->base - stub->offset < SYSTEM_CALL_STUB_SIZE) {
+            uint32_t offset = stub->offsets[is_32_bit];
+            if (offset && rip - region->base - offset < (is_32_bit ? X86_STUB_SIZE : STUB_SIZE)) {
                 return stub->call;
             }
         }

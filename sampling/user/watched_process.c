@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "base/utf.h"
 #include "sampling/process/native.h"
+#include "sampling/process/wow64.h"
 #include "sampling/user/raised_name.h"
 
 enum { THREAD_NAME_CLASS = 38, LONGEST_THREAD_NAME = 1024, MOST_NAMES_AT_ONCE = 8 };
@@ -18,7 +19,10 @@ static void add_thread(WatchedProcess *process, HANDLE handle, int64_t now_ns) {
         native_close(handle);
         return;
     }
-    WatchedThread thread = {.held = {.handle = handle, .tid = (uint32_t)basic.tid, .block = basic.block},
+    WatchedThread thread = {.held = {.handle = handle,
+                                     .tid = (uint32_t)basic.tid,
+                                     .block = basic.block,
+                                     .is_wow64 = process->is_wow64},
                             .was_there = process->listed_ns == SPOOL_BEFORE,
                             .found_ns = now_ns};
     vector_push(&process->threads, thread);
@@ -41,6 +45,7 @@ WatchedProcess *watched_process_open(HANDLE handle, ACCESS_MASK thread_access, S
     process->handle = native_duplicate(handle, GetCurrentProcess());
     process->pid = GetProcessId(handle);
     process->thread_access = thread_access | THREAD_QUERY_LIMITED_INFORMATION | SYNCHRONIZE;
+    process->is_wow64 = wow64_is_process(handle);
     process->spool = spool;
     process->listed_ns = SPOOL_BEFORE;
     process->added_ns = system_now_ns();

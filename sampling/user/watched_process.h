@@ -23,7 +23,7 @@ typedef struct {
     uint32_t pid;
     size_t cores; /* that it may run on */
     ACCESS_MASK thread_access;
-    bool ended;
+    bool ended, is_wow64;
     bool is_crowded; /* its threads leave the sampler little time but while they are held */
     Spool *spool;
     CodeMap code;

@@ -8,6 +8,7 @@
 #include "sampling/user/fine_timer.h"
 #include "sampling/user/nudges.h"
 #include "sampling/user/sampler.h"
+#include "sampling/user/x86_stack.h"
 
 #include <stdatomic.h>
 
@@ -183,7 +184,12 @@ void watcher_add_process(Watcher *watcher, HANDLE handle, SymbolSearch *search) 
         spool_note(watcher->spool, "samples",
                    "Windows lets Sonde open no thread of process %u. Try an elevated prompt.", process->pid);
     }
-    process->interpreter = watcher->sampler && search ? live_interpreter_open(&process->code, search) : NULL;
+    if (watcher->sampler || watcher->blocked) {
+        x86_stack_prepare(&process->code, search);
+    }
+    process->interpreter = watcher->sampler && search && !process->is_wow64
+                               ? live_interpreter_open(&process->code, search)
+                               : NULL;
     watcher_lock(watcher);
     vector_push(&watcher->processes, process);
     watcher_unlock(watcher);

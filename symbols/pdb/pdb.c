@@ -4,7 +4,6 @@
 
 enum { DBI_HEADER_SIZE = 64, DBI_STRIPPED = 2, FEATURE_FASTLINK = 0x494E494D };
 enum { CONTRIBUTION_SIZE = 28, NAMES_HEADER_SIZE = 12, LONGEST_FILE_NAME = 32768 };
-enum { DEBUG_OMAP_TO_LINKER = 3, DEBUG_OMAP_TO_IMAGE = 4, DEBUG_SECTIONS = 5, DEBUG_LINKER_SECTIONS = 10 };
 #define CONTRIBUTIONS_VERSION_2 (0xEFFE0000u + 20140516u)
 
 enum { INFO_HEADER_SIZE = 28 };
@@ -65,17 +64,18 @@ void pdb_natvis_files(SymbolSource *source, EmbeddedFileList *files) {
     }
 }
 
-static ByteSpan debug_stream(Pdb *pdb, ByteSpan numbers, size_t index) {
-    ByteReader reader = br_at(numbers, index * 2);
+ByteSpan pdb_debug_stream(Pdb *pdb, PdbDebugStream which) {
+    ByteReader reader = br_at(pdb->debug_streams, which * sizeof(uint16_t));
     uint16_t stream = br_u16(&reader);
     return br_ok(&reader) ? msf_read_all(&pdb->msf, stream) : (ByteSpan){0};
 }
 
 static void read_debug_streams(Pdb *pdb, ByteSpan numbers) {
-    pdb->sections = debug_stream(pdb, numbers, DEBUG_SECTIONS);
-    pdb->omap_to_linker = debug_stream(pdb, numbers, DEBUG_OMAP_TO_LINKER);
-    pdb->omap_to_image = debug_stream(pdb, numbers, DEBUG_OMAP_TO_IMAGE);
-    ByteSpan linker_sections = debug_stream(pdb, numbers, DEBUG_LINKER_SECTIONS);
+    pdb->debug_streams = numbers;
+    pdb->sections = pdb_debug_stream(pdb, PDB_DEBUG_SECTIONS);
+    pdb->omap_to_linker = pdb_debug_stream(pdb, PDB_DEBUG_OMAP_TO_LINKER);
+    pdb->omap_to_image = pdb_debug_stream(pdb, PDB_DEBUG_OMAP_TO_IMAGE);
+    ByteSpan linker_sections = pdb_debug_stream(pdb, PDB_DEBUG_LINKER_SECTIONS);
     if (pdb->omap_to_image.size && linker_sections.size) {
         pdb->sections = linker_sections;
     }

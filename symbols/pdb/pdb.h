@@ -84,7 +84,10 @@ typedef struct {
     PdbRange unit_table, contributions;
     uint32_t contribution_size;
     PdbContribution last_contribution; /* questions about one function come together */
+    ByteSpan debug_streams;            /* their numbers */
     ByteSpan sections, omap_to_linker, omap_to_image;
+    ByteSpan frame_data, fpo;
+    bool frames_read;
     uint32_t native_image_size; /* not 0: the PDB is NGEN's, and `sections` assume an image of this size */
     VECTOR(PdbUnit) units;
     bool units_read;
@@ -107,6 +110,18 @@ PdbUnit *pdb_unit(Pdb *pdb, uint32_t index);
 /* From the table of file names; NULL if it is not there. */
 const char *pdb_string(Pdb *pdb, uint32_t offset);
 uint32_t pdb_hash_name(Str name);
+
+typedef enum {
+    PDB_DEBUG_FPO = 0,
+    PDB_DEBUG_OMAP_TO_LINKER = 3,
+    PDB_DEBUG_OMAP_TO_IMAGE = 4,
+    PDB_DEBUG_SECTIONS = 5,
+    PDB_DEBUG_FRAME_DATA = 9,
+    PDB_DEBUG_LINKER_SECTIONS = 10
+} PdbDebugStream;
+
+/* Empty if the PDB has none. */
+ByteSpan pdb_debug_stream(Pdb *pdb, PdbDebugStream which);
 
 /* addresses.c. An RVA of 0 means that the code or data is not in the image. */
 uint32_t pdb_rva(const Pdb *pdb, uint16_t section, uint32_t offset);

@@ -3,6 +3,7 @@
 #define SYMBOLS_PDB_PDB_SOURCE_H
 
 #include "symbols/source/source.h"
+#include "symbols/unwind/frame_data.h"
 
 /* `file` must outlive the source. After a failure the result is NULL and the error completes "cannot use X:
  * ". */
@@ -20,5 +21,6 @@ typedef struct {
 PdbFacts pdb_source_facts(SymbolSource *source);
 /* Whether it has publics only. */
 bool pdb_source_is_stripped(SymbolSource *source);
+bool pdb_source_frame_data(SymbolSource *source, uint32_t image_rva, FrameData *data);
 
 #endif

@@ -45,6 +45,11 @@ static bool sets_frame_pointer(uint64_t first, uint64_t second) {
            ((uint32_t)first == 0x24AC8948 && (uint32_t)second == 0x24AC8D48);
 }
 
+/* Either encoding of `push ebp; mov ebp, esp`. */
+static bool sets_x86_frame_pointer(uint64_t first) {
+    return (first & 0xFFFFFF) == 0xE58955 || (first & 0xFFFFFF) == 0xEC8B55;
+}
+
 bool unwind_has_frame_pointer(const UnwindSource *source, uint64_t rip) {
     /* The bytes from the one that was read last, which is the lowest. */
     uint64_t window = 0, after = 0;
@@ -55,11 +60,12 @@ bool unwind_has_frame_pointer(const UnwindSource *source, uint64_t rip) {
         }
         after = after << 8 | window >> 56;
         window = window << 8 | byte;
-        if (sets_frame_pointer(window, after)) {
+        if (source->is_x86 ? sets_x86_frame_pointer(window) : sets_frame_pointer(window, after)) {
             return true;
         }
         /* Padding, `pop rbp; ret` or `leave; ret`: what lies before may be another function. */
-        if ((uint16_t)window == 0xCCCC || (uint16_t)window == 0xC35D || (uint16_t)window == 0xC3C9 ||
+        uint16_t pair = (uint16_t)window | (source->is_x86 ? 0x100 : 0); /* there `ret N` counts too */
+        if ((uint16_t)window == 0xCCCC || pair == 0xC35D || pair == 0xC3C9 ||
             (back == 1 && (byte == 0x5D || byte == 0xC9))) {
             return false;
         }

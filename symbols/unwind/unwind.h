@@ -23,6 +23,7 @@ typedef struct {
     /* Code, function tables and unwind data, at most 12 bytes at a time. */
     bool (*read_image)(void *user, uint64_t address, void *bytes, size_t size);
     bool (*find_function)(void *user, uint64_t address, uint64_t *base, UnwindFunction *function);
+    bool is_x86; /* the code is 32-bit, and read_stack reads 4 bytes; not for the functions of this file */
 } UnwindSource;
 
 typedef struct {

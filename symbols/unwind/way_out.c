@@ -2,165 +2,57 @@
 
 #include "base/map.h"
 #include "base/vector.h"
+#include "symbols/unwind/code_path.h"
+#include "symbols/unwind/frame_pointer.h"
 
-#include <Zydis/Zydis.h>
+enum { MOST_INSTRUCTIONS = 16384, MOST_IN_CALLEE = 512, MOST_PENDING = 1024, MOST_CASES = 256 };
+/* What a callee may take off the stack: Windows' own functions have up to 17 arguments. */
+enum { SLACK_PER_CALL = 68, MOST_SLACK = 512, FARTHEST_CASE = 1 << 16 };
 
-enum { MOST_INSTRUCTIONS = 8192, MOST_PENDING = 256, MOST_STORES = 24, VOLATILE_REGISTERS = 0x0F07 };
-enum { LARGEST_OFFSET = 1 << 28 };
-
-typedef struct {
-    FrameValue place, value;
-} Store;
-
-typedef struct {
-    uint64_t rip;
-    FrameValue registers[UNWIND_REGISTER_COUNT];
-    Store stores[MOST_STORES]; /* to the stack, made along this path */
-    size_t store_count;
-    bool has_called;
-    FrameValue rsp_at_call; /* the first one */
-} Path;
+typedef VECTOR(CodePath) CodePaths;
 
 typedef struct {
     const UnwindSource *source;
     ZydisDecoder decoder;
-    VECTOR(Path) pending;
-    IntMap seen; /* targets of jumps, each with its stack depth */
-    unsigned instructions;
-    uint16_t unknowns;
+    CodePaths pending, loose; /* the second have passed an unknown callee, and come last */
+    IntMap seen;              /* targets of jumps, each with its stack depth */
+    IntMap callees;           /* address to what callee_effect() said */
+    int instructions_left;
+    bool is_in_callee;
+    bool is_partial; /* some code that may run was not followed */
+    uint64_t goal;   /* 0 for a `ret` */
+    bool goal_is_return_address;
 } Search;
 
-/* Each is equal only to itself, so a slot of a stack that was aligned or switched can still be found. */
-static FrameValue unknown(Search *search) {
-    search->unknowns = (uint16_t)(search->unknowns % (UINT16_MAX - UNWIND_REGISTER_COUNT) + 1);
-    return (FrameValue){.origin = (uint16_t)(UNWIND_REGISTER_COUNT + search->unknowns)};
+typedef enum { PATH_LOST, PATH_AT_RETURN, PATH_AT_UNKNOWN_JUMP, PATH_AT_GOAL } PathEnd;
+
+static Search search_open(const UnwindSource *source, uint64_t rip, int most_instructions) {
+    Search search = {.source = source, .instructions_left = most_instructions};
+    ZydisDecoderInit(&search.decoder,
+                     source->is_x86 ? ZYDIS_MACHINE_MODE_LEGACY_32 : ZYDIS_MACHINE_MODE_LONG_64,
+                     source->is_x86 ? ZYDIS_STACK_WIDTH_32 : ZYDIS_STACK_WIDTH_64);
+    vector_push(&search.pending, path_start(rip, source->is_x86));
+    return search;
 }
 
-static bool is_same(FrameValue a, FrameValue b) {
-    return memcmp(&a, &b, sizeof a) == 0;
+static void search_close(Search *search) {
+    vector_free(&search->pending);
+    vector_free(&search->loose);
+    int_map_free(&search->seen);
+    int_map_free(&search->callees);
 }
 
-static FrameValue plus(Search *search, FrameValue value, int64_t more) {
-    if (more < -LARGEST_OFFSET || more > LARGEST_OFFSET || abs(value.offsets[value.loads]) > LARGEST_OFFSET) {
-        return unknown(search);
+static bool next_path(Search *search, CodePath *path) {
+    CodePaths *paths = search->pending.count ? &search->pending : &search->loose;
+    if (paths->count == 0) {
+        return false;
     }
-    value.offsets[value.loads] += (int32_t)more;
-    return value;
-}
-
-static size_t store_at(const Path *path, FrameValue place) {
-    size_t index = 0;
-    while (index < path->store_count && !is_same(path->stores[index].place, place)) {
-        index++;
-    }
-    return index;
-}
-
-static FrameValue load(Search *search, const Path *path, FrameValue place) {
-    size_t index = store_at(path, place);
-    if (index < path->store_count) {
-        return path->stores[index].value;
-    }
-    return place.loads++ < WAY_OUT_MOST_LOADS ? place : unknown(search);
-}
-
-/* The first stores are kept, since those are the ones that save the caller's registers. */
-static void store(Path *path, FrameValue place, FrameValue value) {
-    size_t index = store_at(path, place);
-    if (index < MOST_STORES && place.origin == path->registers[UNWIND_RSP].origin) {
-        path->stores[index] = (Store){place, value};
-        path->store_count = MAX(path->store_count, index + 1);
-    }
-}
-
-/* -1 unless it is a whole general register. */
-static int number_of(ZydisRegister name) {
-    return name >= ZYDIS_REGISTER_RAX && name <= ZYDIS_REGISTER_R15 ? (int)(name - ZYDIS_REGISTER_RAX) : -1;
-}
-
-static FrameValue address_of(Search *search, const Path *path, const ZydisDecodedOperand *operand) {
-    int base = number_of(operand->mem.base);
-    bool is_plain = base >= 0 && operand->mem.index == ZYDIS_REGISTER_NONE &&
-                    operand->mem.segment != ZYDIS_REGISTER_GS && operand->mem.segment != ZYDIS_REGISTER_FS;
-    return is_plain ? plus(search, path->registers[base], operand->mem.disp.value) : unknown(search);
-}
-
-static FrameValue read_operand(Search *search, const Path *path, const ZydisDecodedOperand *operand) {
-    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->size == 64) {
-        return load(search, path, address_of(search, path, operand));
-    }
-    int number = operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? number_of(operand->reg.value) : -1;
-    return number >= 0 ? path->registers[number] : unknown(search);
-}
-
-static void write_operand(Search *search, Path *path, const ZydisDecodedOperand *operand, FrameValue value) {
-    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->size == 64) {
-        store(path, address_of(search, path, operand), value);
-    } else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
-        int number =
-            number_of(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value));
-        if (number >= 0) {
-            path->registers[number] = operand->size == 64 ? value : unknown(search);
-        }
-    }
-}
-
-static FrameValue pop(Search *search, Path *path) {
-    FrameValue *rsp = &path->registers[UNWIND_RSP], value = load(search, path, *rsp);
-    *rsp = plus(search, *rsp, 8);
-    return value;
-}
-
-static void push(Search *search, Path *path, FrameValue value) {
-    path->registers[UNWIND_RSP] = plus(search, path->registers[UNWIND_RSP], -8);
-    store(path, path->registers[UNWIND_RSP], value);
-}
-
-static void pass_call(Search *search, Path *path) {
-    path->rsp_at_call = path->has_called ? path->rsp_at_call : path->registers[UNWIND_RSP];
-    path->has_called = true;
-    for (int number = 0; number < UNWIND_REGISTER_COUNT; number++) {
-        if (VOLATILE_REGISTERS >> number & 1) {
-            path->registers[number] = unknown(search);
-        }
-    }
-}
-
-static void execute(Search *search, Path *path, const ZydisDecodedInstruction *instruction,
-                    const ZydisDecodedOperand *operands) {
-    ZydisMnemonic mnemonic = instruction->mnemonic;
-    if (mnemonic == ZYDIS_MNEMONIC_CALL) {
-        pass_call(search, path);
-    } else if (mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_PUSHFQ) {
-        push(search, path,
-             mnemonic == ZYDIS_MNEMONIC_PUSH ? read_operand(search, path, operands) : unknown(search));
-    } else if (mnemonic == ZYDIS_MNEMONIC_POP) {
-        write_operand(search, path, operands, pop(search, path));
-    } else if (mnemonic == ZYDIS_MNEMONIC_POPFQ) {
-        pop(search, path);
-    } else if (mnemonic == ZYDIS_MNEMONIC_LEAVE) {
-        path->registers[UNWIND_RSP] = path->registers[UNWIND_RBP];
-        path->registers[UNWIND_RBP] = pop(search, path);
-    } else if (mnemonic == ZYDIS_MNEMONIC_MOV) {
-        write_operand(search, path, operands, read_operand(search, path, &operands[1]));
-    } else if (mnemonic == ZYDIS_MNEMONIC_LEA) {
-        write_operand(search, path, operands, address_of(search, path, &operands[1]));
-    } else if ((mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB) &&
-               operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-        int64_t amount = mnemonic == ZYDIS_MNEMONIC_ADD ? operands[1].imm.value.s : -operands[1].imm.value.s;
-        write_operand(search, path, operands, plus(search, read_operand(search, path, operands), amount));
-    } else {
-        for (size_t i = 0; i < instruction->operand_count; i++) {
-            if (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) {
-                write_operand(search, path, &operands[i], unknown(search));
-            }
-        }
-    }
+    *path = paths->items[--paths->count];
+    return true;
 }
 
 /* In pieces, because the code may end at a page that cannot be read. */
-static bool decode(Search *search, uint64_t rip, ZydisDecodedInstruction *instruction,
-                   ZydisDecodedOperand *operands) {
+static bool decode(Search *search, uint64_t rip, PathInstruction *instruction) {
     uint8_t code[ZYDIS_MAX_INSTRUCTION_LENGTH + 8];
     size_t size = 0;
     for (size_t piece = 8 - rip % 8; size < ZYDIS_MAX_INSTRUCTION_LENGTH; size += piece, piece = 8) {
@@ -168,78 +60,313 @@ static bool decode(Search *search, uint64_t rip, ZydisDecodedInstruction *instru
             break;
         }
     }
-    return size && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&search->decoder, code, size, instruction, operands));
+    return size && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&search->decoder, code, size, &instruction->decoded,
+                                                       instruction->operands));
 }
 
-static bool is_new(Search *search, const Path *path, uint64_t target) {
+static bool is_new(Search *search, const CodePath *path, uint64_t target) {
     const FrameValue *rsp = &path->registers[UNWIND_RSP];
-    uint64_t depth = rsp->origin < UNWIND_REGISTER_COUNT ? hash_bytes(rsp, sizeof *rsp) : 0;
+    uint64_t depth = search->source->is_x86                ? path->unknown_callees > 0
+                     : rsp->origin < UNWIND_REGISTER_COUNT ? hash_bytes(rsp, sizeof *rsp)
+                                                           : 0;
     return (*int_map_slot(&search->seen, hash_mix(target, depth)))++ == 0;
 }
 
-static bool is_dead_end(const ZydisDecodedInstruction *instruction) {
-    return instruction->meta.category == ZYDIS_CATEGORY_INTERRUPT ||
-           instruction->mnemonic == ZYDIS_MNEMONIC_UD2 || instruction->mnemonic == ZYDIS_MNEMONIC_HLT ||
-           (instruction->meta.category == ZYDIS_CATEGORY_UNCOND_BR && !instruction->raw.imm[0].is_relative);
+static void leave_for_later(Search *search, const CodePath *path, uint64_t rip) {
+    CodePaths *paths = path->unknown_callees ? &search->loose : &search->pending;
+    if (paths->count == MOST_PENDING) {
+        search->is_partial = true;
+    } else if (is_new(search, path, rip)) {
+        vector_push(paths, *path);
+        vector_last(paths)->rip = rip;
+    }
 }
 
-static WayOut way_at_return(const Path *path, const ZydisDecodedInstruction *instruction) {
+/* The address of an x86 operand that is a global pointer, such as an import's, or a table of them; else 0. */
+static uint32_t global_of(const Search *search, const ZydisDecodedOperand *operand) {
+    bool is_global = search->source->is_x86 && operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+                     operand->size == 32 && operand->mem.base == ZYDIS_REGISTER_NONE &&
+                     operand->mem.segment == ZYDIS_REGISTER_DS;
+    return is_global ? (uint32_t)operand->mem.disp.value : 0;
+}
+
+static uint32_t table_of(const Search *search, const ZydisDecodedOperand *operand) {
+    return global_of(search, operand) && operand->mem.scale == 4 ? global_of(search, operand) : 0;
+}
+
+static uint64_t pointer_at(const Search *search, uint32_t address) {
+    uint32_t pointer = 0;
+    return address && search->source->read_image(search->source->user, address, &pointer, sizeof pointer)
+               ? pointer
+               : 0;
+}
+
+/* Of a branch that has been passed; 0 if it is not known. */
+static uint64_t target_of(const Search *search, const CodePath *path, const PathInstruction *branch) {
+    if (!branch->decoded.raw.imm[0].is_relative) {
+        return table_of(search, branch->operands) ? 0
+                                                  : pointer_at(search, global_of(search, branch->operands));
+    }
+    uint64_t sum = path->rip + (uint64_t)branch->decoded.raw.imm[0].value.s;
+    return search->source->is_x86 ? (uint32_t)sum : sum;
+}
+
+/* A computed goto loads its case, and jumps a little later. */
+static void note_case_load(const Search *search, CodePath *path, const PathInstruction *instruction) {
+    const ZydisDecodedOperand *operands = instruction->operands;
+    if (instruction->decoded.mnemonic == ZYDIS_MNEMONIC_MOV && table_of(search, &operands[1])) {
+        path->case_register = operands[0].reg.value;
+        path->case_table = table_of(search, &operands[1]);
+    }
+}
+
+/* Returns whether the jump is through a table of nearby code. The first cases will be followed first. */
+static bool leave_cases_for_later(Search *search, CodePath *path, const ZydisDecodedOperand *operand) {
+    bool is_loaded =
+        operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == path->case_register;
+    uint32_t table = is_loaded ? path->case_table : table_of(search, operand), count = 0;
+    while (table && count < MOST_CASES &&
+           pointer_at(search, table + 4 * count) - path->rip + FARTHEST_CASE <= 2 * (uint64_t)FARTHEST_CASE) {
+        count++;
+    }
+    bool was_late = path->took_late_case;
+    for (uint32_t index = count; index-- > 0;) {
+        path->took_late_case = was_late || index > 0;
+        leave_for_later(search, path, pointer_at(search, table + 4 * index));
+    }
+    return count > 0;
+}
+
+static PathEnd follow(Search *search, CodePath *path, uint16_t *popped);
+
+static bool is_loose(const UnwindSource *source, FrameValue value) {
+    return source->is_x86 && value.origin == WAY_OUT_LOOSE_ESP;
+}
+
+/* Besides these, a number of bytes that an x86 callee takes off the stack. The helpers that Microsoft's
+ * compiler calls in an epilog do the caller's `leave`; those of a prolog, and _alloca, move esp by any
+ * amount. */
+enum { CALLEE_IS_UNKNOWN = 0x10000, CALLEE_LEAVES, CALLEE_MOVES_ESP };
+
+static uint64_t callee_effect(const Search *callers, uint64_t callee) {
+    CodePath path;
+    Search search = search_open(callers->source, callee, MOST_IN_CALLEE);
+    search.is_in_callee = true;
+    uint64_t effect = CALLEE_IS_UNKNOWN;
+    uint16_t popped = 0;
+    while (effect == CALLEE_IS_UNKNOWN && next_path(&search, &path)) {
+        if (follow(&search, &path, &popped) == PATH_AT_RETURN) {
+            FrameValue slot = path.registers[UNWIND_RSP];
+            effect = is_loose(search.source, slot) || frame_value_is(slot, UNWIND_RSP, 0) ? popped
+                     : frame_value_is(slot, UNWIND_RBP, 0)                                ? CALLEE_LEAVES
+                     : path.has_called                                                    ? popped
+                                                                                          : CALLEE_MOVES_ESP;
+        }
+    }
+    search_close(&search);
+    return effect;
+}
+
+/* A callee has taken its arguments if the caller makes room for them again, or has pushed them and does not
+ * drop them. */
+static int likely_popped(Search *search, const CodePath *path) {
+    enum { MOST_BETWEEN = 12 };
+    PathInstruction next;
+    uint64_t rip = path->rip;
+    for (int i = 0; i < MOST_BETWEEN && decode(search, rip, &next); i++, rip += next.decoded.length) {
+        const ZydisDecodedOperand *operands = next.operands;
+        if (next.decoded.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE) {
+            break;
+        }
+        if (next.decoded.operand_count_visible == 2 && operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+            operands[0].reg.value == ZYDIS_REGISTER_ESP && operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+            int amount = (int)MIN(operands[1].imm.value.u, SLACK_PER_CALL);
+            return next.decoded.mnemonic == ZYDIS_MNEMONIC_SUB && !path->pushed ? amount
+                   : amount == path->pushed                                     ? 0
+                                                                                : path->pushed;
+        }
+    }
+    return path->pushed;
+}
+
+static void pass_x86_callee(Search *search, CodePath *path, uint64_t callee) {
+    if (callee == path->rip) { /* this is how code learns its own address */
+        path_drop_arguments(path, -path->word);
+        return;
+    }
+    uint64_t effect = CALLEE_IS_UNKNOWN;
+    if (callee && !search->is_in_callee) {
+        if (!int_map_find(&search->callees, callee)) {
+            *int_map_slot(&search->callees, callee) = callee_effect(search, callee);
+            search->instructions_left -= MOST_IN_CALLEE / 8;
+        }
+        effect = int_map_get(&search->callees, callee);
+    }
+    if (effect == CALLEE_IS_UNKNOWN) {
+        path->likely_popped += search->is_in_callee ? 0 : likely_popped(search, path);
+        path_drop_unknown_arguments(path);
+    } else if (effect == CALLEE_LEAVES) {
+        path_leave(path);
+    } else if (effect == CALLEE_MOVES_ESP) {
+        path_lose_stack_pointer(path);
+    } else {
+        path_drop_arguments(path, (int)effect);
+    }
+}
+
+/* False if the path is to wait until those that may give an exact answer have been tried. */
+static bool pass_call(Search *search, CodePath *path, const PathInstruction *call) {
+    bool was_exact = path->unknown_callees == 0;
+    path_pass_call(path);
+    if (search->source->is_x86) {
+        pass_x86_callee(search, path, target_of(search, path, call));
+        path->pushed = 0;
+    }
+    if (was_exact && path->unknown_callees && search->pending.count && !search->is_in_callee) {
+        leave_for_later(search, path, path->rip);
+        return false;
+    }
+    return true;
+}
+
+static bool is_trap(const ZydisDecodedInstruction *instruction) {
+    return instruction->meta.category == ZYDIS_CATEGORY_INTERRUPT ||
+           instruction->mnemonic == ZYDIS_MNEMONIC_UD2 || instruction->mnemonic == ZYDIS_MNEMONIC_HLT;
+}
+
+/* Goes straight on at each branch, and leaves its target for later. */
+static PathEnd follow(Search *search, CodePath *path, uint16_t *popped) {
+    PathInstruction instruction;
+    while (!search->goal || search->goal_is_return_address || path->rip != search->goal) {
+        if (search->instructions_left-- <= 0 || !decode(search, path->rip, &instruction)) {
+            search->is_partial = true;
+            return PATH_LOST;
+        }
+        ZydisInstructionCategory category = instruction.decoded.meta.category;
+        if (is_trap(&instruction.decoded) || category == ZYDIS_CATEGORY_RET) {
+            *popped = (uint16_t)instruction.decoded.raw.imm[0].value.u;
+            return instruction.decoded.mnemonic == ZYDIS_MNEMONIC_RET ? PATH_AT_RETURN : PATH_LOST;
+        }
+        path->rip += instruction.decoded.length;
+        if (category == ZYDIS_CATEGORY_CALL) {
+            if (search->goal_is_return_address && path->rip == search->goal) {
+                break;
+            }
+            if (!pass_call(search, path, &instruction)) {
+                return PATH_LOST;
+            }
+            continue;
+        }
+        path_execute(path, &instruction);
+        note_case_load(search, path, &instruction);
+        if (category == ZYDIS_CATEGORY_COND_BR) {
+            leave_for_later(search, path, target_of(search, path, &instruction));
+        } else if (category == ZYDIS_CATEGORY_UNCOND_BR) {
+            uint64_t target = target_of(search, path, &instruction);
+            search->is_partial |= !instruction.decoded.raw.imm[0].is_relative; /* a pointer may change */
+            if (leave_cases_for_later(search, path, instruction.operands)) {
+                return PATH_LOST;
+            }
+            if (!target || !is_new(search, path, target)) {
+                return target ? PATH_LOST : PATH_AT_UNKNOWN_JUMP;
+            }
+            path->rip = target;
+        }
+    }
+    return PATH_AT_GOAL;
+}
+
+static uint16_t slack_of(const CodePath *path) {
+    return (uint16_t)MIN(path->unknown_callees * SLACK_PER_CALL, MOST_SLACK);
+}
+
+static WayOut way_at_end(const Search *search, const CodePath *path, PathEnd end, uint16_t popped) {
     FrameValue slot = path->registers[UNWIND_RSP];
-    WayOut way = {.is_found = instruction->mnemonic == ZYDIS_MNEMONIC_RET &&
-                              slot.origin < UNWIND_REGISTER_COUNT &&
-                              store_at(path, slot) == path->store_count,
-                  .is_doubtful = path->has_called && is_same(path->rsp_at_call, slot),
-                  .popped = (uint16_t)instruction->raw.imm[0].value.u};
+    bool is_jump = end == PATH_AT_UNKNOWN_JUMP && search->source->is_x86;
+    WayOut way = {.is_found = (end == PATH_AT_RETURN || is_jump) && slot.origin < UNWIND_REGISTER_COUNT &&
+                              !path_has_stored(path, slot),
+                  .is_doubtful =
+                      is_jump || (path->has_called && frame_value_is_at_most(slot, path->rsp_at_call)),
+                  .popped = is_jump ? WAY_OUT_UNKNOWN_POP : popped,
+                  .slack = is_loose(search->source, slot) ? slack_of(path) : 0};
+    way.likely_slack = (uint16_t)MIN(path->likely_popped, way.slack);
     memcpy(way.registers, path->registers, sizeof way.registers);
     return way;
 }
 
-/* Goes straight on at each branch, and leaves its target for later. */
-static WayOut follow(Search *search, Path *path) {
-    ZydisDecodedInstruction instruction;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    while (search->instructions++ < MOST_INSTRUCTIONS && decode(search, path->rip, &instruction, operands) &&
-           !is_dead_end(&instruction)) {
-        if (instruction.meta.category == ZYDIS_CATEGORY_RET) {
-            return way_at_return(path, &instruction);
-        }
-        execute(search, path, &instruction, operands);
-        path->rip += instruction.length;
-        uint64_t target = path->rip + (uint64_t)instruction.raw.imm[0].value.s;
-        if (instruction.meta.category == ZYDIS_CATEGORY_UNCOND_BR) {
-            if (!is_new(search, path, target)) {
-                break;
-            }
-            path->rip = target;
-        } else if (instruction.meta.category == ZYDIS_CATEGORY_COND_BR &&
-                   search->pending.count < MOST_PENDING && is_new(search, path, target)) {
-            vector_push(&search->pending, *path);
-            vector_last(&search->pending)->rip = target;
-        }
+WayOut way_out_find(const UnwindSource *source, uint64_t rip, WayStart start) {
+    Search search = search_open(source, rip, MOST_INSTRUCTIONS);
+    CodePath path;
+    uint64_t callee;
+    if (start != WAY_FROM_INSTRUCTION) {
+        path_pass_call(search.pending.items);
     }
-    return (WayOut){0};
+    if (start == WAY_FROM_CALL) {
+        unwind_follows_call(source, rip, &callee);
+        pass_x86_callee(&search, search.pending.items, (uint32_t)callee);
+    }
+    WayOut best = {0};
+    bool is_settled = false;
+    while (!is_settled && next_path(&search, &path)) {
+        uint16_t popped = 0;
+        PathEnd end = follow(&search, &path, &popped);
+        WayOut way = way_at_end(&search, &path, end, popped);
+        is_settled = way.is_found && !way.is_doubtful;
+        way.is_doubtful |= path.took_late_case;
+        best = way.is_found && (!best.is_found || end == PATH_AT_RETURN) ? way : best;
+    }
+    search_close(&search);
+    return best;
 }
 
-WayOut way_out_find(const UnwindSource *source, uint64_t rip, bool at_return) {
-    Search search = {.source = source};
-    ZydisDecoderInit(&search.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    Path path = {.rip = rip};
+/* Where the return address lies, from a register that still tells where the stack was at the entry. */
+static FrameValue entry_slot(const CodePath *path) {
+    enum { EBX = 3 }; /* holds the frame in place of ebp where Microsoft's compiler aligns the stack */
+    static const uint16_t frame_pointers[] = {UNWIND_RBP, EBX};
+    FrameValue esp = path->registers[UNWIND_RSP];
+    for (size_t i = 0; i < COUNT_OF(frame_pointers); i++) {
+        if (frame_value_is(path->registers[frame_pointers[i]], UNWIND_RSP, -path->word)) {
+            return (FrameValue){frame_pointers[i], 0, {path->word}};
+        }
+    }
+    if (esp.loads || (esp.origin != UNWIND_RSP && esp.origin != WAY_OUT_LOOSE_ESP)) {
+        return (FrameValue){.origin = UNWIND_REGISTER_COUNT};
+    }
+    return (FrameValue){esp.origin, 0, {-esp.offsets[0] - slack_of(path)}};
+}
+
+static FrameValue entry_value(const CodePath *path, FrameValue slot, uint16_t number) {
+    for (const PathStore *stored = path->stores; stored < path->stores + path->store_count; stored++) {
+        if (frame_value_is(stored->value, number, 0) && stored->place.origin == UNWIND_RSP &&
+            !stored->place.loads) {
+            return (FrameValue){slot.origin, 1, {slot.offsets[0] + stored->place.offsets[0]}};
+        }
+    }
+    return (FrameValue){.origin = frame_value_is(path->registers[number], number, 0) ? number
+                                                                                     : UNWIND_REGISTER_COUNT};
+}
+
+WayOut way_out_from_entry(const UnwindSource *source, uint64_t entry, uint64_t rip, WayStart start) {
+    CodePath path = path_start(entry, true);
+    Search search = search_open(source, entry, MOST_INSTRUCTIONS);
+    search.goal = rip;
+    search.goal_is_return_address = start != WAY_FROM_INSTRUCTION;
+    bool is_reached = false;
+    uint16_t popped = 0;
+    while (rip && !is_reached && next_path(&search, &path)) {
+        is_reached = follow(&search, &path, &popped) == PATH_AT_GOAL;
+    }
+    FrameValue slot = entry_slot(&path);
+    WayOut way = {.is_found = is_reached && slot.origin < UNWIND_REGISTER_COUNT,
+                  .is_impossible = !is_reached && !search.is_partial,
+                  .popped = WAY_OUT_UNKNOWN_POP,
+                  .slack = slot.origin == WAY_OUT_LOOSE_ESP ? slack_of(&path) : 0};
+    way.likely_slack = (uint16_t)(way.slack - MIN(path.likely_popped, way.slack));
     for (int number = 0; number < UNWIND_REGISTER_COUNT; number++) {
-        path.registers[number].origin = (uint16_t)number;
+        way.registers[number] = number == UNWIND_RSP ? slot : entry_value(&path, slot, (uint16_t)number);
     }
-    if (at_return) {
-        pass_call(&search, &path);
-    }
-    vector_push(&search.pending, path);
-    WayOut best = {0};
-    while (search.pending.count && (!best.is_found || best.is_doubtful)) {
-        path = search.pending.items[--search.pending.count];
-        WayOut way = follow(&search, &path);
-        best = way.is_found ? way : best;
-    }
-    vector_free(&search.pending);
-    int_map_free(&search.seen);
-    return best;
+    search_close(&search);
+    return way;
 }
 
 static uint64_t evaluate(FrameValue value, const UnwindSource *source, const UnwindFrame *frame) {
@@ -255,6 +382,10 @@ static uint64_t evaluate(FrameValue value, const UnwindSource *source, const Unw
     return result + (uint64_t)value.offsets[value.loads];
 }
 
+uint64_t way_out_slot(const WayOut *way, const UnwindSource *source, const UnwindFrame *frame) {
+    return way->is_found ? evaluate(way->registers[UNWIND_RSP], source, frame) : 0;
+}
+
 bool way_out_apply(const WayOut *way, const UnwindSource *source, UnwindFrame *frame) {
     UnwindFrame caller = {.at_return = true};
     for (size_t number = 0; way->is_found && number < UNWIND_REGISTER_COUNT; number++) {
@@ -265,7 +396,7 @@ bool way_out_apply(const WayOut *way, const UnwindSource *source, UnwindFrame *f
         !source->read_stack(source->user, slot, &caller.rip)) {
         return false;
     }
-    caller.registers[UNWIND_RSP] = slot + 8 + way->popped;
+    caller.registers[UNWIND_RSP] = slot + (source->is_x86 ? 4u : 8u + way->popped);
     *frame = caller;
     return true;
 }

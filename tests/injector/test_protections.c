@@ -91,7 +91,12 @@ static void shadow_stacks_and_cfg_stay_on_under_probes(void **state) {
 
 static void other_processors_are_refused_by_name(void **state) {
     (void)state;
-    assert_contains(decide((Pretended){.guest = IMAGE_FILE_MACHINE_I386}).no_recording, "32-bit");
+    Protections narrow = decide((Pretended){.guest = IMAGE_FILE_MACHINE_I386});
+    assert_null(narrow.no_recording);
+    assert_contains(narrow.no_probes, "32-bit");
+    assert_contains(
+        decide((Pretended){.guest = IMAGE_FILE_MACHINE_I386, .host = IMAGE_FILE_MACHINE_ARM64}).no_recording,
+        "ARM64");
     assert_contains(decide((Pretended){.host = IMAGE_FILE_MACHINE_ARM64}).no_recording, "ARM64");
 }
 

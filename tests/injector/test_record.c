@@ -159,8 +159,8 @@ static void expect_refusal(const char *program, const char *probe, uint32_t stat
 static void mistakes_leave_nothing_behind(void **state) {
     (void)state;
     expect_refusal("mistaken.exe", "step", 1, "cannot find the program `mistaken.exe`");
-    copy_file(SUBJECT, "mistaken.exe", PE_MACHINE_X86);
-    expect_refusal("mistaken.exe", "step", 1, "32-bit");
+    copy_file(SUBJECT, "mistaken.exe", PE_MACHINE_ARM64);
+    expect_refusal("mistaken.exe", "step", 1, "ARM64");
     copy_file(SUBJECT, "mistaken.exe", 0);
     copy_file(built_target("subject.pdb"), "subject.pdb", 0);
     expect_refusal("mistaken", "stpe", 1, "did you mean `step`?");

@@ -42,3 +42,5 @@ foreach(name system_now_ns holder_open holder_stop holder_copy holder_release ho
              thread_cpu_query thread_waiting_call snapshot_stack spool_sample spool_wait)
   target_link_options(test_sampler_estimates PRIVATE LINKER:--wrap=${name})
 endforeach()
+
+sonde_add_areas()

@@ -142,8 +142,8 @@ static UnwindFrame caller_of(const UnwindSource *source, uint64_t rip) {
 
 static void check_unwinding(Check *check, const Decoded *original, uint64_t copy) {
     UnwindFrame expected =
-        caller_of(&(UnwindSource){check, read_stack, read_original, find_original}, original->address);
-    UnwindFrame actual = caller_of(&(UnwindSource){check, read_stack, read_copy, find_copy}, copy);
+        caller_of(&(UnwindSource){check, read_stack, read_original, find_original, false}, original->address);
+    UnwindFrame actual = caller_of(&(UnwindSource){check, read_stack, read_copy, find_copy, false}, copy);
     /* Where an epilog begins, a register that has been reloaded may as well be read from its slot again. */
     bool begins_epilog = original->info.mnemonic == ZYDIS_MNEMONIC_ADD &&
                          original->operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&

@@ -50,7 +50,7 @@ static void check_rule(const UnwindSource *source, UnwindFrame frame) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Memory memory = {data, size};
-    const UnwindSource source = {&memory, read_stack, read_image, find_function};
+    const UnwindSource source = {&memory, read_stack, read_image, find_function, false};
     for (uint64_t rip = 0; size > 0 && rip < 24; rip++) {
         UnwindFrame frame = {.rip = rip * 5};
         for (size_t i = 0; i < UNWIND_REGISTER_COUNT; i++) {

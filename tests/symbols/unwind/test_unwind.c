@@ -42,7 +42,7 @@ static bool find_own_function(void *user, uint64_t address, uint64_t *base, Unwi
                                (uint32_t)(address - *base), function);
 }
 
-static const UnwindSource own = {NULL, read_own_stack, read_own_image, find_own_function};
+static const UnwindSource own = {NULL, read_own_stack, read_own_image, find_own_function, false};
 
 static UnwindFrame frame_of(const CONTEXT *context) {
     UnwindFrame frame = {.rip = context->Rip};
