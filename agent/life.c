@@ -220,6 +220,7 @@ static DWORD begin_recording(const AgentStart *start) {
                                           .watch_entry_routine = (uint64_t)stub_watch_entry,
                                           .watch_exit_routine = (uint64_t)stub_watch_exit,
                                           .hit_routine = (uint64_t)stub_hit,
+                                          .count_routine = (uint64_t)stub_count,
                                           .unwind_handler = (uint64_t)call_unwind};
     recording.id = recordings_so_far;
     calibrate();

@@ -84,12 +84,12 @@ static bool list_probes(const Control *control, Arena *arena, Table *table, Erro
 
 static bool change_probes(const Control *control, ControlVerb verb, const char *text, Arena *arena,
                           Table *table, Error *error) {
-    ProbeChange change = {0};
-    *(verb == CONTROL_ADD ? &change.add : &change.remove) = (StringList){.items = &text, .count = 1};
+    ProbeChange change = {.only_counts = verb == CONTROL_ADD_COUNTED};
+    *(verb == CONTROL_REMOVE ? &change.remove : &change.add) = (StringList){.items = &text, .count = 1};
     if (!steering_change(control->steering, &change, arena, error)) {
         return false;
     }
-    const char *failure = verb == CONTROL_ADD ? change.add_errors[0] : change.remove_errors[0];
+    const char *failure = verb == CONTROL_REMOVE ? change.remove_errors[0] : change.add_errors[0];
     if (failure) {
         return (change.has_usage_error ? error_usage : error_set)(error, "%s", failure);
     }

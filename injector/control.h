@@ -12,7 +12,7 @@ typedef struct Control Control;
 Control *control_open(Steering *steering, const char *trace_path);
 void control_close(Control *control);
 
-typedef enum { CONTROL_LIST, CONTROL_ADD, CONTROL_REMOVE, CONTROL_CATCH_UP } ControlVerb;
+typedef enum { CONTROL_LIST, CONTROL_ADD, CONTROL_REMOVE, CONTROL_ADD_COUNTED, CONTROL_CATCH_UP } ControlVerb;
 
 /* Gives the table of probes, rendered as table_render() does. `text` is what to add or remove. */
 bool control_ask(uint32_t pid, ControlVerb verb, const char *text, const TableStyle *style, Text *out,

@@ -19,6 +19,7 @@ typedef struct {
      * The last two take every probe off what they name, also where a wildcard put it there. */
     StringList remove;
     StringList add;   /* each the text of one or more probes */
+    bool only_counts; /* those that are added, as with --count */
     bool stops_locks; /* takes the hooks of --locks out for good; the sampler's estimates go on */
 
     /* The outcome, in the caller's arena. An item that is wrong is left out, and the rest are done. */

@@ -131,7 +131,8 @@ static bool add_item(Recorder *recorder, ChangeJob *job, size_t item, Error *err
     RequestedProbes *requested_probes = &recorder->requested_probes;
     const ProbeSpecList *specs = &job->specs[item];
     for (size_t i = 0; i < specs->count; i++) {
-        if (!check_in_targets(recorder, specs->items[i], error)) {
+        if ((job->change->only_counts && !requested_can_count(specs->items[i], error)) ||
+            !check_in_targets(recorder, specs->items[i], error)) {
             return false;
         }
     }
@@ -140,7 +141,8 @@ static bool add_item(Recorder *recorder, ChangeJob *job, size_t item, Error *err
         recorder_note_probes(recorder);
     }
     for (size_t i = 0; i < specs->count; i++) {
-        uint32_t requester = requested_probes_intern(requested_probes, specs->items[i]->text);
+        uint32_t requester =
+            requested_probes_intern(requested_probes, specs->items[i]->text, job->change->only_counts);
         RequestedProbe *requested = &requested_probes->list.items[requester];
         if (requested->is_removed || requested->exclusions.count) {
             requested->is_removed = false;

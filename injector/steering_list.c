@@ -32,7 +32,8 @@ static LiveProbe describe_known(const Recorder *recorder, const KnownProbe *know
         const RequestedProbe *requested = &recorder->requested_probes.list.items[known->requesters.items[i]];
         is_listed[known->requesters.items[i]] = true;
         if (!requested_is_hook(requested) && requested_wants(requested, known->place)) {
-            probe.probes.items[probe.probes.count++] = arena_cstr(arena, requested->spec->text);
+            probe.probes.items[probe.probes.count++] =
+                arena_printf(arena, "%s%s", requested->only_counts ? "--count " : "", requested->spec->text);
         }
     }
     return probe;

@@ -11,6 +11,15 @@
  * `departure`, and the two stretches of dots are booked as overhead of that caller. So whatever the probe
  * does there is measured in every call: captures, scripts, writing a record, a cache miss, a page fault.
  *
+ * No fence or reading can be spared:
+ *
+ * - Before `start`, or the caller's unfinished work would count as the function's.
+ * - After `start`, or the function could begin before the clock is read.
+ * - Before `end`, or the clock could be read before the function has finished.
+ * - Before `arrival`, and on both sides of `departure`, or the probe could hide behind the caller's work, and
+ *   more would be taken out of the caller than was put in. The first of these must come before the stub knows
+ *   whether there is a caller, so every call has it once any call has had one.
+ *
  * What is left, at the four bars, is a few fixed instructions. To time them, the agent calls an empty
  * function of its own in a loop, bare and then through a real thunk and the real stubs. `inner` is what the
  * middle two add to the call, and `outer` what the others add to the caller. Each figure is the median of
@@ -76,18 +85,29 @@ static void measure(void *context) {
     measured->unmeasured = median_per_call(unmeasured);
 }
 
+static uint32_t measure_counting(void) {
+    int64_t added[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        insert_in_order(added, round, time_calls(calibration_work_counted) - time_calls(calibration_work));
+    }
+    return median_per_call(added);
+}
+
 static void measure_and_keep_least(Lane *lane) {
     Measured alone = {.lane = lane};
     Measured nested = {.lane = lane};
     recording.cost = (ProbeCost){0};
+    recording.has_nesting = false;
     measure(&alone);
     calibration_work_probed(measure, &nested);
+    recording.has_nesting = false;
     ProbeCost *least = &recording.ring->cost;
     if (!least->alone || nested.inner + nested.unmeasured < least->inner + least->outer) {
         *least = (ProbeCost){.inner = nested.inner,
                              .outer = nested.unmeasured,
                              .alone = alone.whole,
-                             .nesting = nested.whole > alone.whole ? nested.whole - alone.whole : 0};
+                             .nesting = nested.whole > alone.whole ? nested.whole - alone.whole : 0,
+                             .counting = measure_counting()};
     }
     recording.cost = *least;
 }

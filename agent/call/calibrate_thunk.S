@@ -27,7 +27,25 @@ calibration_thunk_return:
     .seh_endproc
 2:  jmp calibration_work
 
+begin calibration_work_counted
+    .seh_endprologue
+    .byte 0xE9
+    .long counting_thunk - . - 4
+    .seh_endproc
+
+begin counting_thunk
+    sub rsp, 0x28
+    .seh_stackalloc 0x28
+    .seh_endprologue
+    mov [rsp], rax
+    lea rax, [rip + calibration_site]
+    call [rip + count_pointer]
+    add rsp, 0x28
+    .seh_endproc
+    jmp calibration_work
+
 .section .rdata, "dr"
 .p2align 3
 enter_pointer: .quad stub_enter
 leave_pointer: .quad stub_leave
+count_pointer: .quad stub_count

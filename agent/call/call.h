@@ -8,6 +8,8 @@
 /* Called by the stubs. False from call_enter() means that the thunk steps aside. */
 bool call_enter(const Site *site, Registers *registers);
 bool call_leave(const Site *site, const Registers *registers);
+/* Of a probe that only counts. */
+bool call_count(const Site *site, const Registers *registers);
 /* Some `ret` is about to run, which may end calls that are timed at their exits. It has no Site. */
 bool call_exit(const Site *unused, const Registers *registers);
 /* Every thunk's unwind handler. */

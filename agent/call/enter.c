@@ -144,6 +144,7 @@ bool call_enter(const Site *site, Registers *registers) {
     /* The lane is claimed before the clock is read, since the performance counter may have a probe too. */
     if (claim(lane) && !registers->ticks && lane_top(lane)->depth) {
         registers->ticks = clock_ticks();
+        recording.has_nesting = true;
     }
     ProbeTally *tally = lane ? lane_tally(lane, site->probe) : NULL;
     bool is_timed = tally && enter_frame(lane, tally, site, registers);
@@ -154,4 +155,25 @@ bool call_enter(const Site *site, Registers *registers) {
         lane_set_busy(lane, false);
     }
     return is_timed;
+}
+
+bool call_count(const Site *site, const Registers *registers) {
+    (void)registers;
+    if (!is_recording(site)) {
+        return false;
+    }
+    Lane *lane = own_lane();
+    if (lane && !claim(lane)) {
+        return false;
+    }
+    uint64_t *count = lane ? lane_count(lane, site->probe) : NULL;
+    if (count) {
+        ++*count;
+    } else {
+        recording.ring->probes[site->probe].counted_apart++;
+    }
+    if (lane) {
+        lane_set_busy(lane, false);
+    }
+    return false;
 }

@@ -84,6 +84,21 @@ COLD ProbeTally *lane_add_tally(Lane *lane, uint32_t probe) {
     return tally;
 }
 
+uint64_t *lane_count(Lane *lane, uint32_t probe) {
+    if (probe >= lane->count_capacity) {
+        uint32_t capacity = MAX(probe * 2, FEWEST_TALLIES);
+        CallCounts *counts = agent_shared_allocate(sizeof *counts + capacity * sizeof *counts->calls);
+        if (!counts) {
+            return NULL;
+        }
+        counts->older = lane->counts;
+        counts->capacity = capacity;
+        lane->counts = counts;
+        lane->count_capacity = capacity;
+    }
+    return &lane->counts->calls[probe];
+}
+
 COLD OpenCall *lane_add_depth(OpenCall *outer) {
     OpenCall *inner = outer->depth < RING_DEEPEST_CALL ? agent_shared_allocate(sizeof *inner) : NULL;
     if (inner) {

@@ -34,6 +34,7 @@ static inline bool stack_is_nearly_full(uint64_t sp) {
 Lane *lane_create(void);
 ProbeTally *lane_add_tally(Lane *lane, uint32_t probe);
 OpenCall *lane_add_depth(OpenCall *outer);
+uint64_t *lane_count(Lane *lane, uint32_t probe);
 
 static inline ProbeTally *lane_tally(Lane *lane, uint32_t probe) {
     ProbeTally *tally = LIKELY(probe < lane->tally_capacity) ? lane->tallies[probe] : NULL;

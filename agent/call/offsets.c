@@ -8,6 +8,7 @@
 
 CHECK(RECORDING_ID, Recording, id);
 CHECK(RECORDING_USES_TSC, Recording, uses_tsc);
+CHECK(RECORDING_HAS_NESTING, Recording, has_nesting);
 CHECK(RECORDING_INNER_COST, Recording, cost.inner);
 CHECK(RECORDING_OUTER_COST, Recording, cost.outer);
 CHECK(RECORDING_STATE, Recording, state);
@@ -36,6 +37,9 @@ CHECK(LANE_TALLIES, Lane, tallies);
 CHECK(LANE_TALLY_CAPACITY, Lane, tally_capacity);
 CHECK(LANE_CHUNK, Lane, chunk);
 CHECK(LANE_NEXT_IN_BUCKET, Lane, next_in_bucket);
+CHECK(LANE_COUNTS, Lane, counts);
+CHECK(LANE_COUNT_CAPACITY, Lane, count_capacity);
+CHECK(COUNTS_CALLS, CallCounts, calls);
 CHECK(CALL_SP, OpenCall, sp);
 CHECK(CALL_THUNK_RETURN, OpenCall, thunk_return);
 CHECK(CALL_START, OpenCall, start);

@@ -54,6 +54,35 @@
     restore r11, SAVED_R11
 .endm
 
+.macro open_stub name
+begin \name
+    sub rsp, FRAME
+    .seh_stackalloc FRAME
+    .seh_endprologue
+    each_argument save
+.endm
+
+/* Leaves the flags alone. */
+.macro return fence=lfence
+    each_argument restore
+    restore rax, SAVED_RAX
+    \fence
+    lea rsp, [rsp + FRAME]
+    ret
+.endm
+
+/* Calls handler(rcx, registers) and returns, with ZF set if that gave false. */
+.macro hand_over handler
+    save_for_c
+    save_for_stack_walk
+    lea rdx, [rsp + HOME]
+    lea r8, [rip + \handler]
+    call call_aligned
+    test al, al
+    restore_after_c
+    return
+.endm
+
 /* Sets r9 to this stack's Lane and r8 to its top call, if the site is being recorded and the lane is idle. */
 .macro find_lane site, otherwise
     mov ecx, [\site + SITE_RECORDING]

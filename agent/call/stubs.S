@@ -13,42 +13,17 @@
     or rax, rdx
 .endm
 
-.macro open_stub name
-begin \name
-    sub rsp, FRAME
-    .seh_stackalloc FRAME
-    .seh_endprologue
-    each_argument save
-.endm
-
-/* Leaves the flags alone. */
-.macro return fence=lfence
-    each_argument restore
-    restore rax, SAVED_RAX
-    \fence
-    lea rsp, [rsp + FRAME]
-    ret
-.endm
-
-/* Calls handler(rcx, registers) and returns, with ZF set if that gave false. */
-.macro hand_over handler
-    save_for_c
-    save_for_stack_walk
-    lea rdx, [rsp + HOME]
-    lea r8, [rip + \handler]
-    call call_aligned
-    test al, al
-    restore_after_c
-    return
-.endm
-
 /* rax: the Site. */
 open_stub stub_enter
+    cmp byte ptr [rip + recording + RECORDING_HAS_NESTING], 0
+    je 1f
     lfence
-    mov qword ptr [rsp + HOME + SAVED_TICKS], 0
+1:  mov qword ptr [rsp + HOME + SAVED_TICKS], 0
     find_lane rax, .Lenter_in_c
     cmp word ptr [r8 + CALL_DEPTH], 0
     je 1f
+    cmp byte ptr [rip + recording + RECORDING_HAS_NESTING], 0
+    je .Lenter_in_c
     mov rcx, rax
     read_clock fence=nop
     save rax, SAVED_TICKS

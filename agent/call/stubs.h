@@ -35,6 +35,7 @@ static inline uint64_t registers_thunk_sp(const Registers *registers) {
 /* Called by thunks, with the Site in rax. */
 void stub_enter(void);
 void stub_leave(void);
+void stub_count(void);
 /* Called by transparent probes, the first with the Site in rax. They keep the flags too. */
 void stub_watch_entry(void);
 void stub_watch_exit(void);
@@ -43,9 +44,11 @@ void stub_hit(void);
 /* All of forwarders.S: the only code of the agent's that calls the program's. */
 extern const uint8_t forwarders_begin[], forwarders_end[];
 
-/* A function that calls `body` unless that is NULL, and the same behind a thunk for `calibration_site`. */
+/* A function that calls `body` unless that is NULL, and the same behind each kind of thunk for
+ * `calibration_site`. */
 void calibration_work(void (*body)(void *context), void *context);
 void calibration_work_probed(void (*body)(void *context), void *context);
+void calibration_work_counted(void (*body)(void *context), void *context);
 extern const uint8_t calibration_thunk_return[];
 extern Site calibration_site;
 

@@ -11,6 +11,7 @@ typedef struct {
     /* 0 when detached. Nothing else here may be touched unless this names the caller's recording. */
     _Atomic uint32_t id;
     bool uses_tsc;
+    bool has_nesting; /* some call has had a probed caller (agent/call/calibrate.c) */
     ProbeCost cost;
     const _Atomic uint32_t *state; /* a RingState: the ring's, except while calibrating */
     RingHeader *ring;

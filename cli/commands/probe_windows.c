@@ -1,4 +1,4 @@
-/* sonde probe add PROBE | remove NAME | list [TRACE] */
+/* sonde probe add [--count] PROBE | remove NAME | list [TRACE] */
 #include "base/file.h"
 #include "base/suggest.h"
 #include "cli/commands/commands.h"
@@ -14,6 +14,7 @@ typedef struct {
     ControlVerb verb;
     const char *text, *trace;
     Output output;
+    bool only_counts;
 } ProbeCommand;
 
 static bool choose_verb(Invocation *invocation, ProbeCommand *command) {
@@ -33,10 +34,14 @@ static bool choose_verb(Invocation *invocation, ProbeCommand *command) {
 }
 
 static bool parse(Invocation *invocation, ProbeCommand *command) {
+    options_add(invocation, &(Option){"count", 0, OPTION_FLAG, &command->only_counts}, 1);
     output_add_options(invocation, &command->output, OUTPUT_SHORT);
     if (!options_parse(invocation) || !output_check(invocation, &command->output) ||
         !choose_verb(invocation, command)) {
         return false;
+    }
+    if (command->only_counts && command->verb != CONTROL_ADD) {
+        return error_usage(&invocation->error, "--count goes with `add`: " USAGE);
     }
     const StringList *operands = &invocation->operands;
     size_t needed = command->verb == CONTROL_LIST ? 1 : 2;
@@ -86,7 +91,8 @@ int command_probe(Invocation *invocation) {
     TableStyle style = output_style(&command.output, CONSOLE_OUT);
     Text out = {0};
     Text aside = {0};
-    bool is_done = control_ask(pid, command.verb, command.text, &style, &out, &aside, &invocation->error);
+    bool is_done = control_ask(pid, command.only_counts ? CONTROL_ADD_COUNTED : command.verb, command.text,
+                               &style, &out, &aside, &invocation->error);
     console_write(CONSOLE_OUT, text_str(&out));
     console_write(CONSOLE_ERR, text_str(&aside));
     text_free(&out);

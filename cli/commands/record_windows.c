@@ -43,6 +43,7 @@ static bool parse(Invocation *invocation, RecordCommand *command) {
         {"name", 0, OPTION_TEXT, &options->name},
         {"wait", 0, OPTION_FLAG, &options->wait},
         {"probe", 'p', OPTION_LIST, &options->probes},
+        {"count", 0, OPTION_LIST, &options->counted},
         {"script", 's', OPTION_LIST, &options->scripts},
         {"set", 0, OPTION_LIST, &options->settings},
         {"locks", 0, OPTION_FLAG, &options->locks},
@@ -101,8 +102,9 @@ static bool check_target(const RecordCommand *command, Error *error) {
     const RecordOptions *options = &command->options;
     const char *name = command->investigates ? "why" : "record";
     int targets = (options->program.count > 0) + (options->pid != 0) + (options->name != NULL);
-    bool needs_target = !options->observer.system || options->probes.count || options->scripts.count ||
-                        options->stop_on || options->locks || command->dry_run || command->investigates;
+    bool needs_target = !options->observer.system || options->probes.count || options->counted.count ||
+                        options->scripts.count || options->stop_on || options->locks || command->dry_run ||
+                        command->investigates;
     if (targets > 1 || (targets == 0 && needs_target)) {
         return error_usage(error,
                            "`%s` needs one program: -- PROGRAM [ARGS] to start it, or --pid N or "
@@ -119,6 +121,16 @@ static bool check_target(const RecordCommand *command, Error *error) {
     }
     return !options->wait || options->name ||
            error_usage(error, "--wait waits for a process to start, so it needs --name EXE.");
+}
+
+static bool expand_files(Invocation *invocation, StringList *probes) {
+    for (size_t i = 0; i < probes->count; i++) {
+        probes->items[i] = options_expand_file(invocation, probes->items[i]);
+        if (!probes->items[i]) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool check_values(Invocation *invocation, RecordOptions *options) {
@@ -144,11 +156,8 @@ static bool check_values(Invocation *invocation, RecordOptions *options) {
                                options->labels.items[i]);
         }
     }
-    for (size_t i = 0; i < options->probes.count; i++) {
-        options->probes.items[i] = options_expand_file(invocation, options->probes.items[i]);
-        if (!options->probes.items[i]) {
-            return false;
-        }
+    if (!expand_files(invocation, &options->probes) || !expand_files(invocation, &options->counted)) {
+        return false;
     }
     bool has_stop_on = options->stop_on != NULL;
     options->stop_on = has_stop_on ? options_expand_file(invocation, options->stop_on) : NULL;

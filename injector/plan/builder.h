@@ -11,7 +11,8 @@ enum {
     WATCH_EXIT_POINTER = 24,
     HANDLER_POINTER = 32,
     HIT_POINTER = 40,
-    HANDLER_JUMP = 48,
+    COUNT_POINTER = 48,
+    HANDLER_JUMP = 56,
     FIRST_SITE = 64,
     BYTES_PER_SITE = 2048, /* with BYTES_PER_RELOCATED_BYTE, more than any site takes; only reserved */
     BYTES_PER_RELOCATED_BYTE = 48,

@@ -14,7 +14,7 @@ typedef struct {
     const char *name;
     bool wait, children, elevated;
 
-    StringList probes; /* each the text of one or more probes */
+    StringList probes, counted; /* each the text of one or more probes */
     StringList scripts, settings;
     const char *stop_on;
     uint64_t max_calls, ring_size;

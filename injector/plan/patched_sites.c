@@ -33,16 +33,20 @@ static void add_switch(PatchSwitches *switches, uint64_t patch, PatchWish wish) 
     }
 }
 
-static void vacate(TargetModule *module, uint64_t key, PatchedSite *patched, PatchSwitches *switches) {
-    add_switch(switches, patched->patch, WISH_OUT);
+static void release_exits(TargetModule *module, PatchedSite *patched, PatchSwitches *switches) {
     for (size_t i = 0; i < patched->exit_count; i++) {
         uint32_t exit = patched->exits[i].rva;
         if (--*int_map_slot(&module->exit_users, exit) == 0) {
             add_switch(switches, int_map_get(&module->patched_exits, exit), WISH_OUT_WHEN_IDLE);
         }
     }
-    patched->patch = 0;
-    patched->exit_count = patched->requesters.count = 0;
+    patched->exit_count = 0;
+}
+
+static void vacate(TargetModule *module, uint64_t key, PatchedSite *patched, PatchSwitches *switches) {
+    add_switch(switches, patched->patch, WISH_OUT);
+    release_exits(module, patched, switches);
+    patched->patch = patched->requesters.count = 0;
     int_map_remove(&module->probed, key);
 }
 
@@ -179,7 +183,8 @@ void patched_sites_merge(RequestedProbes *requested_probes, ModuleSet *set, uint
 /* A hash of all that decides the site's code and data, beside its address. */
 static uint64_t site_version(const PlannedSite *site) {
     uint64_t version =
-        hash_mix(site->probe, site->keeps_all + 2u * site->has_filter + 4u * site->has_trigger);
+        hash_mix(site->probe, site->keeps_all + 2u * site->has_filter + 4u * site->has_trigger +
+                                  8u * site->is_counted + 16u * site->needs_calls);
     for (const PlannedAction *action = site->actions.items;
          action < site->actions.items + site->actions.count; action++) {
         version = hash_mix(version, (uint64_t)action->layout_id << 32 | action->kind);
@@ -212,7 +217,7 @@ void patched_sites_reuse(Planning *planning) {
     int_map_free(&versions);
 }
 
-static void occupy(PatchedSite *patched, const PlannedSite *site, PatchSwitches *switches) {
+static void use_exits(PatchedSite *patched, const PlannedSite *site, PatchSwitches *switches) {
     patched->exits = site->prologue.exits;
     patched->exit_count = site->prologue.exit_count;
     for (size_t i = 0; i < patched->exit_count; i++) {
@@ -227,8 +232,11 @@ static void switch_unit(const PlannedSite *site, uint64_t version, PatchSwitches
     uint64_t *slot = int_map_slot(&site->module->patched_sites, key_of(site));
     *slot = *slot ? *slot : (uint64_t)NEW(PatchedSite);
     PatchedSite *patched = (PatchedSite *)*slot;
-    if (!patched->patch) {
-        occupy(patched, site, switches);
+    /* A function has the same exits in every plan, but needs none while it is only counted. */
+    if (!site->prologue.exit_count) {
+        release_exits(site->module, patched, switches);
+    } else if (!patched->exit_count) {
+        use_exits(patched, site, switches);
     }
     if (patched->patch != site->patch) {
         add_switch(switches, patched->patch, WISH_OUT);

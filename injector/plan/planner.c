@@ -112,6 +112,11 @@ static void add_action(PlannedSite *site, const RequestedProbe *requested, const
         site->target = *target;
     }
     site->is_shown |= !requested_is_hook(requested);
+    if (requested->only_counts) {
+        site->is_counted = true;
+        return;
+    }
+    site->needs_calls = true;
     site->has_trigger |= requested->kind == ACTION_TRIGGER;
     site->has_filter |= requested->kind == ACTION_CAPTURE && requested->spec->condition;
     site->keeps_all |= requested->kind == ACTION_SCRIPT ||
@@ -250,6 +255,16 @@ static bool plan_requested(Planner *planner, RequestedProbe *requested, size_t m
     return true;
 }
 
+/* Any function that can be patched can be counted, and needs only its flags and its stack left alone. */
+static void settle_for_counting(ProloguePlan *prologue) {
+    prologue->status = PROLOGUE_ENTRY_ONLY;
+    prologue->reason = "--count asked only for a count";
+    prologue->thunk = (ThunkNeeds){.is_careful = prologue->is_transparent || prologue->thunk.is_careful,
+                                   .only_counts = true};
+    prologue->is_transparent = false;
+    prologue->exit_count = 0;
+}
+
 static int by_address(const void *a, const void *b) {
     const PlannedSite *first = *(const PlannedSite *const *)a;
     const PlannedSite *second = *(const PlannedSite *const *)b;
@@ -280,7 +295,11 @@ bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned fl
     }
     vector_sort(&planning->sites, by_address);
     for (size_t i = 0; i < planning->sites.count; i++) {
-        const char *bypass = bypass_warning(planning, set, planning->sites.items[i]);
+        PlannedSite *site = planning->sites.items[i];
+        if (!site->needs_calls && !site->target.point && site->prologue.status != PROLOGUE_REFUSED) {
+            settle_for_counting(&site->prologue);
+        }
+        const char *bypass = bypass_warning(planning, set, site);
         if (bypass) {
             planning_warn(planning, bypass);
         }

@@ -24,6 +24,7 @@ typedef struct {
     bool keeps_all;  /* a probe without a condition wants it */
     bool has_filter; /* a probe with one does */
     bool has_trigger;
+    bool is_counted, needs_calls; /* by --count; by any other probe or a hook */
     uint32_t probe;
     uint64_t max_calls;
     Requesters requesters;

@@ -82,7 +82,7 @@ static uint32_t layout_id(ProbeTable *table, ByteSpan layout) {
     return (uint32_t)entry->value;
 }
 
-static void number_site(ProbeTable *table, PlannedSite *site, uint64_t max_calls, Text *key) {
+static void number_site(ProbeTable *table, PlannedSite *site, Text *key) {
     text_truncate(key, 0);
     utf8_lower(key, str_from(site->module->path));
     text_char(key, '!');
@@ -98,24 +98,31 @@ static void number_site(ProbeTable *table, PlannedSite *site, uint64_t max_calls
         vector_push(&table->probes,
                     (KnownProbe){.module = arena_cstr(&table->arena, site->module->name),
                                  .function = arena_cstr(&table->arena, site->target.name),
-                                 .max_calls = max_calls,
                                  .is_shown = site->is_shown,
                                  .place = site->target.point
                                               ? hit_place(site->module, &site->target)
                                               : requested_place(site->module->name, site->prologue.rva)});
     }
     site->probe = (uint32_t)entry->value;
-    site->max_calls = table->probes.items[site->probe].max_calls;
     for (PlannedAction *action = site->actions.items; action < site->actions.items + site->actions.count;
          action++) {
         action->layout_id = action->layout.size ? layout_id(table, action->layout) : 0;
     }
 }
 
+static uint64_t default_limit(const ProbeTable *table, const Planning *planning) {
+    size_t count = table->keeping_count + 1;
+    for (size_t i = 0; i < planning->sites.count; i++) {
+        count += !planning->sites.items[i]->prologue.thunk.only_counts;
+    }
+    return MAX(MIN(CALL_BUDGET / count, MOST_CALLS), FEWEST_CALLS);
+}
+
 bool probe_table_add(ProbeTable *table, Planning *planning, Error *error) {
     lock_acquire(&table->lock);
     size_t count = table->probes.count + planning->sites.count;
-    uint64_t share = MAX(MIN(CALL_BUDGET / count, MOST_CALLS), FEWEST_CALLS);
+    uint64_t limit =
+        table->max_calls == MAX_CALLS_NOT_GIVEN ? default_limit(table, planning) : table->max_calls;
     bool fits =
         count < RING_MOST_PROBES ||
         error_usage(error,
@@ -124,8 +131,15 @@ bool probe_table_add(ProbeTable *table, Planning *planning, Error *error) {
     Text key = {0};
     for (size_t i = 0; fits && i < planning->sites.count; i++) {
         PlannedSite *site = planning->sites.items[i];
-        number_site(table, site, table->max_calls == MAX_CALLS_NOT_GIVEN ? share : table->max_calls, &key);
-        if (!table->probes.items[site->probe].was_installed) {
+        number_site(table, site, &key);
+        KnownProbe *known = &table->probes.items[site->probe];
+        bool starts_keeping = !known->max_calls && !site->prologue.thunk.only_counts;
+        if (starts_keeping) {
+            known->max_calls = limit;
+            table->keeping_count++;
+        }
+        site->max_calls = known->max_calls;
+        if (!known->was_installed || (starts_keeping && site->prologue.status != PROLOGUE_REFUSED)) {
             describe(table, site);
         }
     }

@@ -10,7 +10,7 @@
 
 typedef struct {
     const char *module, *function;
-    uint64_t max_calls;
+    uint64_t max_calls; /* 0 for as long as it has only been counted */
     bool was_installed;
 
     /* Only the main thread uses these. */
@@ -29,6 +29,7 @@ typedef struct {
     Lock lock;
     Arena arena;
     VECTOR(KnownProbe) probes;
+    size_t keeping_count; /* of the probes that share the budget of calls */
     StrMap ids, layout_ids;
     Layouts layouts;
 } ProbeTable;

@@ -15,6 +15,27 @@ static bool add_probes(RequestedProbes *requested_probes, const char *text, Acti
     return parsed;
 }
 
+bool requested_can_count(const ProbeSpec *spec, Error *error) {
+    return (!spec->capture_count && !spec->condition) ||
+           error_usage(error,
+                       "--count reads no values, so `%s` cannot have captures or a condition. Remove them, "
+                       "or make it an ordinary probe.",
+                       spec->text);
+}
+
+static bool add_counted(RequestedProbes *requested_probes, const StringList *texts, Error *error) {
+    size_t first = requested_probes->list.count;
+    bool added = true;
+    for (size_t i = 0; added && i < texts->count; i++) {
+        added = add_probes(requested_probes, texts->items[i], ACTION_CAPTURE, error);
+    }
+    for (size_t i = first; added && i < requested_probes->list.count; i++) {
+        requested_probes->list.items[i].only_counts = true;
+        added = requested_can_count(requested_probes->list.items[i].spec, error);
+    }
+    return added;
+}
+
 static bool add_scripts(RequestedProbes *requested_probes, const RecordOptions *options, Error *error) {
     if (!options->scripts.count) {
         return !options->settings.count ||
@@ -61,6 +82,7 @@ bool requested_probes_read(RequestedProbes *requested_probes, const RecordOption
         }
     }
     if ((options->stop_on && !add_probes(requested_probes, options->stop_on, ACTION_TRIGGER, error)) ||
+        !add_counted(requested_probes, &options->counted, error) ||
         !add_scripts(requested_probes, options, error)) {
         return false;
     }
@@ -75,17 +97,19 @@ bool requested_probes_read(RequestedProbes *requested_probes, const RecordOption
             add_probes(requested_probes, "ntdll!NtCreateUserProcess", ACTION_FOLLOW_CHILD, error));
 }
 
-uint32_t requested_probes_intern(RequestedProbes *requested_probes, const char *text) {
+uint32_t requested_probes_intern(RequestedProbes *requested_probes, const char *text, bool only_counts) {
     for (size_t i = 0; i < requested_probes->list.count; i++) {
         const RequestedProbe *requested = &requested_probes->list.items[i];
-        if (requested->kind == ACTION_CAPTURE && strcmp(requested->spec->text, text) == 0) {
+        if (requested->kind == ACTION_CAPTURE && requested->only_counts == only_counts &&
+            strcmp(requested->spec->text, text) == 0) {
             return (uint32_t)i;
         }
     }
     Error error;
     const ProbeSpec *spec = probe_parse(&requested_probes->arena, str_from(text), &error);
     vector_push(&requested_probes->list,
-                (RequestedProbe){.spec = spec, .kind = ACTION_CAPTURE, .is_removed = true});
+                (RequestedProbe){
+                    .spec = spec, .kind = ACTION_CAPTURE, .only_counts = only_counts, .is_removed = true});
     return (uint32_t)requested_probes->list.count - 1;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     const ProbeSpec *spec;
     ActionKind kind;
     const ScriptProbe *script;
-    bool is_optional;
+    bool is_optional, only_counts;
     bool has_matched;
     const char *failure; /* the latest reason why it did not, if one is known */
     const char *miss;    /* the whole error from the first module that it names and that lacks its function */
@@ -39,7 +39,9 @@ void requested_probes_free(RequestedProbes *requested_probes);
 
 /* The place in the list of the user's probe with this text, which must be that of a spec. If there is none,
  * it is added as removed. */
-uint32_t requested_probes_intern(RequestedProbes *requested_probes, const char *text);
+uint32_t requested_probes_intern(RequestedProbes *requested_probes, const char *text, bool only_counts);
+/* False if the probe asks for more than --count can give. */
+bool requested_can_count(const ProbeSpec *spec, Error *error);
 /* Adds the hooks that any probe needs, to a recording that began with none. */
 void requested_probes_add_hooks(RequestedProbes *requested_probes);
 

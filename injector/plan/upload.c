@@ -42,24 +42,24 @@ static void add_function(Builder *builder, size_t begin, size_t end, size_t unwi
 Site describe_site(const Builder *builder, const PlannedSite *site) {
     enum { HOME_SLOTS = 4 };
     const ProloguePlan *prologue = &site->prologue;
-    Site described = {.recording = builder->agent->recording,
-                      .probe = site->probe,
-                      .frame_size =
-                          prologue->is_transparent ? WATCH_FRAME_SIZE : thunk_frame_size(&prologue->thunk),
-                      .stack_slots = thunk_stack_slots(&prologue->thunk),
-                      .forwards = prologue->thunk.forwards,
-                      .forwarded_slots = HOME_SLOTS + prologue->thunk.stack_slots,
-                      .writes_back = prologue->thunk.writes_back,
-                      .is_transparent = prologue->is_transparent,
-                      .is_compiled = !prologue->is_transparent && !prologue->thunk.is_careful,
-                      .action_count = (uint8_t)site->actions.count,
-                      .is_entry_only = prologue->status == PROLOGUE_ENTRY_ONLY,
-                      .is_hook = !site->is_shown,
-                      /* Around a trigger, the ordinary calls are kept for comparison. */
-                      .keeps_all = site->keeps_all || (site->has_trigger && !site->has_filter),
-                      .function = site->module->base + site->prologue.rva,
-                      .max_calls = site->max_calls,
-                      .payload_capacity = site_payload_capacity(site)};
+    Site described = {
+        .recording = builder->agent->recording,
+        .probe = site->probe,
+        .frame_size = prologue->is_transparent ? WATCH_FRAME_SIZE : thunk_frame_size(&prologue->thunk),
+        .stack_slots = thunk_stack_slots(&prologue->thunk),
+        .forwards = prologue->thunk.forwards,
+        .forwarded_slots = HOME_SLOTS + prologue->thunk.stack_slots,
+        .writes_back = prologue->thunk.writes_back,
+        .is_transparent = prologue->is_transparent,
+        .is_compiled = !prologue->is_transparent && !prologue->thunk.is_careful,
+        .action_count = (uint8_t)site->actions.count,
+        .is_entry_only = prologue->status == PROLOGUE_ENTRY_ONLY,
+        .is_hook = !site->is_shown,
+        /* Around a trigger, the ordinary calls are kept for comparison. */
+        .keeps_all = site->keeps_all || ((site->has_trigger || site->is_counted) && !site->has_filter),
+        .function = site->module->base + site->prologue.rva,
+        .max_calls = site->max_calls,
+        .payload_capacity = site_payload_capacity(site)};
     for (size_t i = 0; i < site->actions.count; i++) {
         const PlannedAction *action = &site->actions.items[i];
         const ProbeProgram *program = action_program(action);
@@ -148,7 +148,7 @@ static void emit_site(Builder *builder, PlannedSite *planned) {
     size_t thunk = builder->code.size;
     Site site = describe_site(builder, planned);
     ThunkLinks links = {(uint32_t)(FIRST_SITE + builder->sites.count * sizeof site), ENTER_POINTER,
-                        LEAVE_POINTER, HANDLER_JUMP};
+                        LEAVE_POINTER, COUNT_POINTER, HANDLER_JUMP};
     if (!prologue->is_transparent) {
         site.thunk_return = base + thunk_emit(&builder->code, &links, &prologue->thunk);
     }
@@ -312,7 +312,8 @@ static void note_bindings(Builder *builder, const PlannedSite *site) {
 static void build(Builder *builder, HANDLE process, PlannedSite *const *sites, size_t count) {
     const uint64_t pointers[] = {builder->agent->enter_routine,       builder->agent->leave_routine,
                                  builder->agent->watch_entry_routine, builder->agent->watch_exit_routine,
-                                 builder->agent->unwind_handler,      builder->agent->hit_routine};
+                                 builder->agent->unwind_handler,      builder->agent->hit_routine,
+                                 builder->agent->count_routine};
     text_bytes(&builder->code, pointers, sizeof pointers);
     thunk_emit_jump(&builder->code, HANDLER_POINTER);
     text_repeat(&builder->code, 0, FIRST_SITE + count * sizeof(Site) - builder->code.size);

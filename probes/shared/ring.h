@@ -5,6 +5,7 @@
  *
  *     Lane -> OpenCall -> OpenCall ...    the calls still open, with what they captured at entry
  *          -> ProbeTally -> ...           counts, times and a histogram for each probe it has met
+ *          -> CallCounts -> ...           the calls of probes that only count
  *          -> Chunk -> Chunk ...          finished calls; the recorder reads them and frees the chunks
  *
  * Pointers are the target's addresses, and the target may have scribbled on anything: the recorder goes
@@ -92,6 +93,13 @@ typedef struct ProbeTally {
     uint64_t unsearched; /* calls past the limit in which a rare value could have been missed */
 } ProbeTally;
 
+/* By probe. When a lane needs more it starts a larger one, so its counts are the sums over all of them. */
+typedef struct CallCounts {
+    struct CallCounts *older;
+    uint64_t capacity;
+    uint64_t calls[];
+} CallCounts;
+
 typedef struct Site Site;
 
 typedef struct OpenCall {
@@ -131,6 +139,8 @@ typedef struct Lane {
     bool is_fiber;
     Chunk *chunk;
     struct Lane *next_in_bucket;
+    CallCounts *_Atomic counts; /* the newest */
+    uint32_t count_capacity;
 
     struct Lane *older;
     Chunk *_Atomic first_chunk;
@@ -140,16 +150,18 @@ typedef struct Lane {
 
 /* What a probe costs, as the agent measured it at the start (agent/call/calibrate.c). */
 typedef struct {
-    uint32_t inner;   /* inside the duration that it reports */
-    uint32_t outer;   /* in a probed caller, beyond what each call measures for itself */
-    uint32_t alone;   /* in all, without a probed caller */
-    uint32_t nesting; /* how much more with one */
+    uint32_t inner;    /* inside the duration that it reports */
+    uint32_t outer;    /* in a probed caller, beyond what each call measures for itself */
+    uint32_t alone;    /* in all, without a probed caller */
+    uint32_t nesting;  /* how much more with one */
+    uint32_t counting; /* of a probe that only counts */
 } ProbeCost;
 
 typedef struct {
-    _Atomic uint64_t seen;      /* calls that met its conditions: lanes add to it in batches */
-    void *_Atomic values;       /* of agent/call/rare_values.c */
-    _Atomic uint64_t uncounted; /* calls that found no room for a lane or a tally */
+    _Atomic uint64_t seen;          /* calls that met its conditions: lanes add to it in batches */
+    void *_Atomic values;           /* of agent/call/rare_values.c */
+    _Atomic uint64_t uncounted;     /* calls that found no room for a lane or a tally */
+    _Atomic uint64_t counted_apart; /* the same, of a probe that only counts, and so loses nothing */
 } RingProbe;
 
 typedef enum { RING_DELAYED, RING_RECORDING, RING_STOPPED } RingState;

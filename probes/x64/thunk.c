@@ -18,7 +18,10 @@ uint16_t thunk_frame_size(const ThunkNeeds *needs) {
     if (!needs->is_careful) {
         return (uint16_t)(HOME_SIZE + (needs->stack_slots | 1) * 8);
     }
-    uint32_t size = saved_rax_offset(needs) + SAVED_SIZE + (needs->is_leaf ? RED_ZONE : 0);
+    uint32_t size = saved_rax_offset(needs) + SAVED_SIZE +
+                    (needs->only_counts ? WATCH_SKIPPED_BYTES
+                     : needs->is_leaf   ? RED_ZONE
+                                        : 0);
     return (uint16_t)(ALIGN_UP(size + 8, KEPT_ALIGNMENT) - 8);
 }
 
@@ -119,7 +122,26 @@ static size_t emit_careful(Text *block, const ThunkLinks *links, const ThunkNeed
     return returned;
 }
 
+static void emit_counting(Text *block, const ThunkLinks *links, const ThunkNeeds *needs) {
+    uint32_t frame_size = thunk_frame_size(needs), saved = saved_rax_offset(needs);
+    if (!needs->is_careful) {
+        emit_with_number(block, STR("\x48\x81\xEC"), frame_size); /* sub rsp, FRAME */
+        emit_agent_call(block, links->site, links->count_pointer);
+        emit_with_number(block, STR("\x48\x81\xC4"), frame_size); /* add rsp, FRAME */
+        return;
+    }
+    emit_with_number(block, MOVE_RSP, -frame_size);
+    emit_save(block, saved);
+    emit_agent_call(block, links->site, links->count_pointer);
+    emit_restore(block, saved);
+    emit_with_number(block, MOVE_RSP, frame_size);
+}
+
 size_t thunk_emit(Text *block, const ThunkLinks *links, const ThunkNeeds *needs) {
+    if (needs->only_counts) {
+        emit_counting(block, links, needs);
+        return 0;
+    }
     return needs->is_careful ? emit_careful(block, links, needs)
                              : emit_plain(block, links, thunk_frame_size(needs));
 }

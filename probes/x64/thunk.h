@@ -17,7 +17,10 @@
  *     relocated:                       the function's first instructions follow at once (prologue.h)
  *
  * A *careful* thunk is for code that no compiler vouches for. It also keeps the flags in both directions and
- * the stack's alignment up to 64 bytes, and copies the home slots that the function uses in and out. */
+ * the stack's alignment up to 64 bytes, and copies the home slots that the function uses in and out.
+ *
+ * A thunk that only *counts* has the first four instructions, with [count] for [enter], and goes on at
+ * `pass`. The function runs with no frame of ours above it. */
 #ifndef PROBES_X64_THUNK_H
 #define PROBES_X64_THUNK_H
 
@@ -29,7 +32,7 @@ enum { THUNK_MOST_SLOTS = 128 };
 /* What a function needs of a thunk that calls it. */
 typedef struct {
     uint32_t stack_slots; /* stack arguments, past the four home slots */
-    bool is_careful;
+    bool is_careful, only_counts;
     /* The rest are for a careful thunk only. */
     bool is_leaf; /* it leaves the stack under rsp alone, so its caller may keep data there */
     uint8_t home_used, home_written; /* a bit for each home slot */
@@ -42,8 +45,8 @@ typedef struct {
 /* Offsets within one block of code, which is also the base of its function table. */
 typedef struct {
     uint32_t site;
-    uint32_t enter_pointer, leave_pointer; /* each holds the address of the agent's routine */
-    uint32_t unwind_handler;               /* code */
+    uint32_t enter_pointer, leave_pointer, count_pointer; /* each holds the address of the agent's routine */
+    uint32_t unwind_handler;                              /* code */
 } ThunkLinks;
 
 /* The stack arguments that are copied into the thunk's own frame. */
@@ -52,7 +55,7 @@ static inline uint16_t thunk_stack_slots(const ThunkNeeds *needs) {
 }
 
 uint16_t thunk_frame_size(const ThunkNeeds *needs);
-/* Appends the thunk to the block, and returns the offset to which the function returns. */
+/* Appends the thunk to the block, and returns the offset to which the function returns, if it does. */
 size_t thunk_emit(Text *block, const ThunkLinks *links, const ThunkNeeds *needs);
 /* Appends the thunk's UNWIND_INFO; the block's size must be a multiple of 4. */
 void thunk_emit_unwind(Text *block, const ThunkLinks *links, const ThunkNeeds *needs);

@@ -44,6 +44,9 @@ void warn_about_probes(Table *table, const ProbeSet *set) {
         set, table, probe_is_swamped,
         "Too much probe overhead to take out, so totals are withheld, and single calls may read far "
         "too long (use --count for the short callees, or record with --sample user)");
+    warn_about_some(
+        set, table, probe_may_hold_counting,
+        "Too long by the cost of any --count probes inside, which is not taken out (see their `cost_ns`)");
     warn_about_some(set, table, probe_is_inlined,
                     "Also inlined, where no probe sees the calls (`inlined_sites` says how often)");
     warn_about_some(

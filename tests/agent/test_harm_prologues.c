@@ -29,6 +29,37 @@ static void every_shape_runs_as_before_and_counts_exactly(void **state) {
         "SELECT count(*) FROM calls WHERE outcome <> 'returned' AND function <> 'shape_unmarked_jump'", "0");
 }
 
+static void counting_sees_the_same_calls_of_every_shape(void **state) {
+    (void)state;
+    const char *const *program = WORDS(built_target("prologue_shapes.exe"));
+    const char *counts = "SELECT function, status = 'refused', calls FROM probes ORDER BY 1";
+    record(WORDS("--sample", "off", "-p", "prologue_shapes!shape_*"), program);
+    const char *timed = query_text(TRACE, counts);
+    record_unharmed(WORDS("--count", "prologue_shapes!shape_*"), program);
+    assert_query(counts, timed);
+    assert_query(
+        "SELECT DISTINCT status, total_ns, only_counted = calls, kept + lost FROM probes WHERE calls",
+        "entry-only|NULL|1|0");
+}
+
+static void counts_from_many_threads_are_exact_and_reports_claim_no_more(void **state) {
+    (void)state;
+    record_unharmed(WORDS("--count", "harm_counts!flood"), COUNTS("million"));
+    assert_query("SELECT calls, skipped, untimed, (SELECT count(*) FROM calls) FROM probes",
+                 "1000000|1000000|1000000|0");
+    const char *whole = SONDE_OK("report", "probes", TRACE, "--json").out;
+    assert_string_equal(json_at(whole, "$.rows[0].calls"), "1000000");
+    assert_string_equal(json_at(whole, "$.rows[0].mean_ns"), "NULL");
+    const char *part = SONDE_OK("report", "probes", TRACE, "--from=1ns", "--json").out;
+    assert_string_equal(json_at(part, "$.rows[0].calls"), "NULL");
+    assert_contains(part, "1,000,000 calls were only counted");
+
+    record(WORDS("--count", "flood", "-p", "flood { number } if number == 5"), COUNTS("million"));
+    assert_query("SELECT status, calls, only_counted, kept < 100 FROM probes", "active|1000000|0|1");
+    assert_contains(expect_status(record(WORDS("--count", "flood { number }"), COUNTS("million")), 2).err,
+                    "--count reads no values");
+}
+
 static void a_wrapper_does_not_count_direct_calls_of_what_it_wraps(void **state) {
     (void)state;
     record_unharmed(WORDS("-p", "prologue_shapes!shape_wrapper", "-p", "prologue_shapes!table_linked"),
@@ -79,6 +110,8 @@ static void a_tiny_lossless_ring_loses_nothing(void **state) {
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_shape_runs_as_before_and_counts_exactly),
+        cmocka_unit_test(counting_sees_the_same_calls_of_every_shape),
+        cmocka_unit_test(counts_from_many_threads_are_exact_and_reports_claim_no_more),
         cmocka_unit_test(a_wrapper_does_not_count_direct_calls_of_what_it_wraps),
         cmocka_unit_test(folded_functions_say_so_and_are_patched_once),
         cmocka_unit_test(inlined_calls_are_reported_as_missing),

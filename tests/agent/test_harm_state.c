@@ -39,6 +39,7 @@ static void check_every_kind_of_probe(const char *scenario, const char *function
                                       const char *expected_output) {
     const char *const kinds[][2] = {
         {"-p", functions},
+        {"--count", functions},
         {"-p", formatted("%s { args, ret, stack, text=(char*)arg0, half=(double)xmm1 / 2 } if arg0 != 1",
                          functions)},
         {"-s", busy_lua_script(functions)},
@@ -47,7 +48,8 @@ static void check_every_kind_of_probe(const char *scenario, const char *function
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         assert_contains(record_unharmed(WORDS(kinds[i][0], kinds[i][1]), STATE(scenario)).out,
                         expected_output);
-        int64_t calls = query_integer(TRACE, "SELECT sum(calls) FROM probes WHERE status = 'active'");
+        int64_t calls =
+            query_integer(TRACE, "SELECT sum(calls) FROM probes WHERE status = 'active' OR only_counted");
         assert_true(calls >= 100);
         if (strcmp(kinds[i][0], "-s") == 0) {
             assert_int_equal(query_integer(TRACE, "SELECT sum(count) FROM aggregates"), 2 * calls);
@@ -101,6 +103,12 @@ static void the_agents_own_calls_are_not_counted(void **state) {
         WORDS(RUNTIME_PROBES, "-s", busy_lua_script("msvcrt!malloc"), "-s", busy_c_script("msvcrt!memcpy")),
         STATE("runtime"));
     assert_query(under_use_runtime, without_scripts);
+
+    const char *allocations = "SELECT calls FROM probes WHERE function = 'malloc'";
+    const char *timed = query_text(TRACE, allocations);
+    record_unharmed(WORDS("--count", "msvcrt!malloc", "-s", busy_lua_script("msvcrt!memcpy")),
+                    STATE("runtime"));
+    assert_query(allocations, timed);
 }
 
 static const char *copy_into(const char *folder, const char *path) {

@@ -41,6 +41,7 @@ static inline const char *line_probe(int index, const char *rest) {
 /* Adds, merges, narrows and removes probes: on functions that thunks call, on one timed at its exits, and on
  * neighbouring lines. */
 static inline void steer_one_round(const Process *recorder) {
+    steer(recorder, CONTROL_ADD_COUNTED, "work\nwatched_call");
     steer(recorder, CONTROL_ADD, line_probe(2, "\nsteered!work*\nwatched_call"));
     steer(recorder, CONTROL_ADD, line_probe(1, " { turn }\nscaled\nwork { value } if value == 7"));
     steer(recorder, CONTROL_REMOVE, "work_twice");

@@ -91,6 +91,32 @@ static void a_probe_follows_its_module_and_a_wildcard_can_be_narrowed(void **sta
         "count_too|3|1|0\ncounted|33|1|1\nplugin_work|6|0|0");
 }
 
+static void a_counted_function_can_be_timed_for_a_while(void **state) {
+    (void)state;
+    Process *recorder = start(RECORD_WORDS("--sample", "off", "--", STEERED));
+    int64_t code = order("code");
+    assert_contains(expect_status(PROBE("add", "--count", "counted { first }"), 2).err, "reads no values");
+    assert_contains(PROBE_OK("add", "--count", "steered!counted\nwatched_call").out, "--count watched_call");
+    order("call 1");
+    order("hold");
+    order("release");
+    steer(recorder, CONTROL_ADD, "counted { first }\nwatched_call { ret }");
+    order("call 10");
+    order("hold");
+    order("release");
+    steer(recorder, CONTROL_REMOVE, "counted { first }");
+    steer(recorder, CONTROL_REMOVE, "watched_call { ret }");
+    order("call 100");
+    assert_string_equal(json_at(PROBE_OK("list", "--json").out, "$.rows[0].calls"), "111");
+    steer(recorder, CONTROL_REMOVE, "*");
+    assert_int_equal(order("code"), code);
+    order("call 1000");
+    finish(recorder);
+    assert_rows("SELECT function, status, calls, only_counted, kept, total_ns > 0 FROM probes ORDER BY 1",
+                "counted|active|111|101|10|1\nwatched_call|active|2|1|1|1");
+    assert_rows("SELECT DISTINCT outcome FROM calls", "returned");
+}
+
 static void a_call_under_way_outlives_its_probe(void **state) {
     (void)state;
     Process *recorder =
@@ -249,6 +275,7 @@ int main(int count, char **arguments) {
                                   end_what_a_failure_left),
         cmocka_unit_test_teardown(a_probe_follows_its_module_and_a_wildcard_can_be_narrowed,
                                   end_what_a_failure_left),
+        cmocka_unit_test_teardown(a_counted_function_can_be_timed_for_a_while, end_what_a_failure_left),
         cmocka_unit_test_teardown(a_call_under_way_outlives_its_probe, end_what_a_failure_left),
         cmocka_unit_test_teardown(probes_inside_a_function_come_and_go_beside_its_others,
                                   end_what_a_failure_left),

@@ -134,6 +134,7 @@ typedef struct {
     RingReader *reader;
     uint64_t ticks;
     ProbeCost cost;
+    uint32_t probe_count;
     size_t visits_left; /* no honest ring holds more objects than fit in it */
     Arena arena;
     IntMap sums;         /* probe to ProbeSum */
@@ -246,6 +247,30 @@ static void add_open_calls(Snapshot *snapshot, const Lane *lane, Text *records) 
     }
 }
 
+static void add_count(Snapshot *snapshot, uint32_t probe, uint64_t calls) {
+    if (calls) {
+        totals_add(&sum_for(snapshot, probe)->figures,
+                   &(SpoolTotals){.calls = calls,
+                                  .untimed = calls,
+                                  .skipped = calls,
+                                  .only_counted = calls,
+                                  .shortest = UINT64_MAX,
+                                  .cost = calls * snapshot->cost.counting});
+    }
+}
+
+static void add_counts(Snapshot *snapshot, const Lane *lane) {
+    for (const CallCounts *pointer = lane->counts; pointer;) {
+        const CallCounts *head = visit(snapshot, pointer, sizeof *head);
+        size_t count = head ? MIN(*(const volatile uint64_t *)&head->capacity, snapshot->probe_count) : 0;
+        const CallCounts *counts = visit(snapshot, pointer, sizeof *head + count * sizeof *head->calls);
+        for (uint32_t probe = CALIBRATION_PROBE + 1; counts && probe < count; probe++) {
+            add_count(snapshot, probe, counts->calls[probe]);
+        }
+        pointer = counts ? counts->older : NULL;
+    }
+}
+
 static size_t snapshot_lane(Snapshot *snapshot, size_t index, Spool *spool) {
     const Lane *lane = snapshot->reader->lanes.items[index].lane;
     Text records = {0};
@@ -261,13 +286,15 @@ static size_t snapshot_lane(Snapshot *snapshot, size_t index, Spool *spool) {
             (const ProbeTally *)int_map_get(&snapshot->open_tallies, (uint64_t)tally);
         add_tally(snapshot, with_open_calls ? with_open_calls : tally);
     }
+    add_counts(snapshot, lane);
     int_map_free(&snapshot->open_tallies);
     text_free(&records);
     return size;
 }
 
-static void add_uncounted(Snapshot *snapshot, uint32_t probe_count) {
-    for (uint32_t probe = CALIBRATION_PROBE + 1; probe < MIN(probe_count, RING_MOST_PROBES); probe++) {
+static void add_laneless_calls(Snapshot *snapshot) {
+    for (uint32_t probe = CALIBRATION_PROBE + 1; probe < snapshot->probe_count; probe++) {
+        add_count(snapshot, probe, snapshot->reader->ring->probes[probe].counted_apart);
         uint64_t calls = snapshot->reader->ring->probes[probe].uncounted;
         if (calls) {
             totals_add(
@@ -280,13 +307,16 @@ static void add_uncounted(Snapshot *snapshot, uint32_t probe_count) {
 /* Sums the tallies, and writes the open calls to `spool` unless that is NULL. */
 static Snapshot take_snapshot(RingReader *reader, Spool *spool, uint64_t ticks, uint32_t probe_count,
                               size_t *written) {
-    Snapshot snapshot = {
-        .reader = reader, .ticks = ticks, .cost = reader->ring->cost, .visits_left = reader->size};
+    Snapshot snapshot = {.reader = reader,
+                         .ticks = ticks,
+                         .cost = reader->ring->cost,
+                         .probe_count = MIN(probe_count, RING_MOST_PROBES),
+                         .visits_left = reader->size};
     find_new_lanes(reader);
     for (size_t i = 0; i < reader->lanes.count; i++) {
         *written += snapshot_lane(&snapshot, i, spool);
     }
-    add_uncounted(&snapshot, probe_count);
+    add_laneless_calls(&snapshot);
     return snapshot;
 }
 

@@ -150,6 +150,9 @@ static TraceProbe probe_row(const Contents *contents, const ProbeState *probe) {
     take_out_pauses(&probe->paused, &row);
     sampled_times_correct_probe(probe, &row);
     count_fates(contents, probe, &row);
+    if (row.only_counted && !timed) {
+        row.total_ns = row.self_ns = TRACE_UNKNOWN;
+    }
     if (probe->facts.kind != PROBE_OF_CALLS) {
         row.untimed = 0;
         row.total_ns = row.self_ns = TRACE_UNKNOWN;

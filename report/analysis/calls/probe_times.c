@@ -171,7 +171,10 @@ ProbeSet probe_set_load(Scope *scope) {
         index_probes(&set);
         sum_kept_calls(&set, scope);
     }
+    int64_t counting_ns = trace_select_integer(
+        scope->trace, "SELECT total(only_counted * cost_ns) FROM t_probe WHERE only_counted = calls");
     for (size_t i = 0; i < set.probes.count; i++) {
+        set.probes.items[i].counting_ns = counting_ns;
         set.probes.items[i].timed_calls *= !set.probes.items[i].is_swamped;
     }
     vector_sort(&set.probes, compare_probes);
@@ -314,6 +317,10 @@ bool probe_is_much_corrected(const ProbeTimes *probe) {
            probe->overhead_ns > probe->total_ns / 10;
 }
 
+bool probe_may_hold_counting(const ProbeTimes *probe) {
+    return probe->timed_calls && !probe_is_too_short(probe) && probe->counting_ns > probe->total_ns / 10;
+}
+
 bool probe_is_swamped(const ProbeTimes *probe) {
     return probe->is_swamped;
 }
@@ -335,7 +342,7 @@ bool probe_is_folded(const ProbeTimes *probe) {
 }
 
 bool probe_only_counts(const ProbeTimes *probe) {
-    return strcmp(probe->status, "entry-only") == 0 && probe->calls;
+    return strcmp(probe->status, "entry-only") == 0 && probe->calls > probe->only_counted;
 }
 
 bool probe_is_partial(const ProbeTimes *probe) {

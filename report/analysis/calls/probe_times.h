@@ -22,7 +22,8 @@ typedef struct {
     int64_t overhead_ns, own_overhead_ns, cost_ns; /* as in trace/store/schema.sql */
     int64_t active_ns;                             /* in the whole recording; -1 if the trace does not say */
     int64_t only_counted;                          /* of `untimed`, by --count */
-    int64_t sampled_error_ns;                      /* 0 unless samples decided its overhead */
+    int64_t counting_ns;      /* what --count cost in the whole recording, any of which may be in its times */
+    int64_t sampled_error_ns; /* 0 unless samples decided its overhead */
     bool is_swamped; /* by the overhead of its callees, with no samples to tell: `timed_calls` is 0 */
     bool is_partial; /* it was added or removed while recording */
     Keeping keeping;
@@ -54,6 +55,7 @@ ProbeTimes *probe_set_find(const ProbeSet *set, int64_t id);
 bool probe_is_too_short(const ProbeTimes *probe); /* its calls take little longer than timing them does */
 bool probe_is_much_corrected(
     const ProbeTimes *probe); /* the overhead taken out is over a tenth of its time */
+bool probe_may_hold_counting(const ProbeTimes *probe);
 bool probe_is_swamped(const ProbeTimes *probe);
 bool probe_rests_on_samples(const ProbeTimes *probe);
 bool probe_is_inlined(const ProbeTimes *probe);  /* it has inlined copies, whose calls are not seen */

@@ -58,7 +58,7 @@ static void add_figures(RunFacts *run, const ProbeTimes *const *probes, size_t c
     double sum_ns = 0; /* with recursive calls */
     bool is_partial = false;
     for (size_t i = 0; i < count; i++) {
-        is_partial |= probes[i]->is_partial;
+        is_partial |= probes[i]->is_partial || probes[i]->only_counted;
         if (probes[i]->is_withheld || probes[i]->is_swamped) {
             return;
         }

@@ -10,6 +10,7 @@ endif()
 
 sonde_test_target(probe_workload probe_workload.c floor.S)
 sonde_benchmark(probes SOURCES bench_probes.c)
+sonde_benchmark(wildcard SOURCES bench_wildcard.c)
 sonde_benchmark(locks SOURCES bench_locks.c)
 sonde_benchmark(recording SOURCES bench_recording.c)
 add_dependencies(bench_probes probe_workload)

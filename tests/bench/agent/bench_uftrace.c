@@ -29,7 +29,7 @@ int main(void) {
     }
     bench_section("Probes beside uftrace, per call");
     if (has_peer) {
-        bench_row("Timed call, kept in the trace", &ours, "uftrace, natively", &theirs, "ns", "at most 0.33");
+        bench_row("Timed call, kept in the trace", &ours, "uftrace, natively", &theirs, "ns", "at most 0.27");
     } else {
         bench_row_alone("Timed call, kept in the trace", &ours, "ns", "apt-get install uftrace");
     }

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <windows.h>
 
-enum { MILLION = 1000000, CALLS = 3 * MILLION, MOST_THREADS = 64, STACK_DEPTH = 20 };
+enum { MILLION = 1000000, CALLS = MILLION, MOST_THREADS = 64, STACK_DEPTH = 20 };
 
 typedef struct {
     int width, height;
@@ -15,7 +15,7 @@ typedef struct {
     const char *name;
 } Image;
 
-int floor_entry(int number);
+int floor_detour(int number), floor_timed(int number), floor_fenced(int number), floor_nested(int number);
 
 static double now_ns(void) {
     LARGE_INTEGER counter;
@@ -61,7 +61,7 @@ static double on_threads(int count) {
     HANDLE threads[MOST_THREADS];
     double results[MOST_THREADS];
     for (int i = 0; i < count; i++) {
-        results[i] = count > 2 ? CALLS / 60.0 : CALLS;
+        results[i] = count > 2 ? CALLS / 20.0 : CALLS;
         threads[i] = CreateThread(NULL, 0, time_work, &results[i], 0, NULL);
     }
     WaitForMultipleObjects((DWORD)count, threads, TRUE, INFINITE);
@@ -96,14 +96,17 @@ static double paced(void) {
 
 int main(int count, char **words) {
     const char *mode = count > 1 ? words[1] : "";
-    printf("%f\n", strcmp(mode, "floor") == 0       ? cost_ns(floor_entry, now_ns, CALLS)
-                   : strcmp(mode, "fields") == 0    ? cost_ns(draw_one, now_ns, CALLS / 2)
-                   : strcmp(mode, "nested") == 0    ? work_in_batches()
-                   : strcmp(mode, "deep") == 0      ? at_depth(work, CALLS / 10)
-                   : strcmp(mode, "backtrace") == 0 ? at_depth(capture_stack, CALLS / 30)
-                   : strcmp(mode, "million") == 0   ? cost_ns(work, now_ns, MILLION)
-                   : strcmp(mode, "paced") == 0     ? paced()
-                                                    : on_threads(atoi(mode)));
+    printf("%f\n", strcmp(mode, "floor") == 0           ? cost_ns(floor_timed, now_ns, CALLS)
+                   : strcmp(mode, "detour") == 0        ? cost_ns(floor_detour, now_ns, CALLS)
+                   : strcmp(mode, "fenced") == 0        ? cost_ns(floor_fenced, now_ns, CALLS / 3)
+                   : strcmp(mode, "fenced-nested") == 0 ? cost_ns(floor_nested, now_ns, CALLS / 3)
+                   : strcmp(mode, "fields") == 0        ? cost_ns(draw_one, now_ns, CALLS / 2)
+                   : strcmp(mode, "nested") == 0        ? work_in_batches()
+                   : strcmp(mode, "deep") == 0          ? at_depth(work, CALLS / 10)
+                   : strcmp(mode, "backtrace") == 0     ? at_depth(capture_stack, CALLS / 10)
+                   : strcmp(mode, "million") == 0       ? cost_ns(work, now_ns, MILLION)
+                   : strcmp(mode, "paced") == 0         ? paced()
+                                                        : on_threads(atoi(mode)));
     printf("%f\n", now_ns());
     return 0;
 }

@@ -55,8 +55,8 @@ int main(int count, char **arguments) {
         rounds_add(&in_lua, cost_with(program, "-s", "count.lua"));
     }
     bench_section("Scripts");
-    bench_row("a call with a counting C handler", &in_c, "a timed probe", &plain, "ns", "within 50 ns");
-    bench_row("a call with a counting Lua handler", &in_lua, "a timed probe", &plain, "ns", "within 150 ns");
+    bench_row("a call with a counting C handler", &in_c, "a timed probe", &plain, "ns", "at most +20 ns");
+    bench_row("a call with a counting Lua handler", &in_lua, "a timed probe", &plain, "ns", "at most +90 ns");
     arena_free(&arena);
     return support_finish(0);
 }
