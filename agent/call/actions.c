@@ -144,8 +144,12 @@ static void (*const hooks_at_leave[])(void *state) = {[ACTION_FOLLOW_CHILD] = fo
                                                       [ACTION_NOTE_SUSPENDED] = note_suspended,
                                                       [ACTION_NOTE_RESUMED] = note_resumed};
 
-static bool enter_program(const CallState *state, OpenCall *call, const Action *action, uint64_t *carried) {
-    ProbeOutcome outcome = probe_enter(action->code, state, carried, part_room(call));
+static ALWAYS_INLINE bool enter_program(const CallState *state, OpenCall *call, const Action *action,
+                                        uint64_t *carried) {
+    int32_t size = LIKELY(action->native) ? action->native(state, carried, part_room(call)) : NATIVE_GAVE_UP;
+    ProbeOutcome outcome = LIKELY(size != NATIVE_GAVE_UP)
+                               ? (ProbeOutcome){(uint32_t)size, size != NATIVE_DROPPED}
+                               : probe_enter(action->code, state, carried, part_room(call));
     if (outcome.keep && action->layout) {
         carried[PART_SLOT] = call->payload_size;
         add_part(call, PART_ENTER, action->layout, outcome.size);

@@ -12,8 +12,10 @@ enum {
     HANDLER_POINTER = 32,
     HIT_POINTER = 40,
     COUNT_POINTER = 48,
-    HANDLER_JUMP = 56,
-    FIRST_SITE = 64,
+    READ_POINTER = 56,
+    READ_TEXT_POINTER = 64,
+    HANDLER_JUMP = 72,
+    FIRST_SITE = 128,
     BYTES_PER_SITE = 2048, /* with BYTES_PER_RELOCATED_BYTE, more than any site takes; only reserved */
     BYTES_PER_RELOCATED_BYTE = 48,
     BYTES_PER_EXIT = 1024,
@@ -29,6 +31,7 @@ typedef struct {
     VECTOR(Site) sites;
     VECTOR(MovedInstruction) to_original, to_copy;
     StrMap placed_code; /* an action's bytes to their offset in `data` */
+    StrMap natives;     /* a program's bytes to the address of its machine code, or 0 */
     StrMap *bindings;   /* see upload_sites() */
     RelocatedPrologue relocated;
     Upload upload;
@@ -45,8 +48,16 @@ typedef struct {
 /* upload.c */
 Patch patch_for(Original original, uint64_t to);
 Site describe_site(const Builder *builder, const PlannedSite *site);
+/* For the function table, which wants them in order. `unwind` is an offset in builder->unwind. */
+void add_function(Builder *builder, size_t begin, size_t end, size_t unwind);
 /* Appends builder->relocated to the code, with its unwind data. */
 void add_relocated(Builder *builder);
+
+/* upload_natives.c */
+size_t natives_room(PlannedSite *const *sites, size_t count);
+void emit_natives(Builder *builder, PlannedSite *const *sites, size_t count);
+/* NULL if the action has no machine code. */
+NativeEnter *native_of(const Builder *builder, const PlannedAction *action);
 
 /* upload_hits.c. These take the sites that have a `hit_plan`, and leave the others. */
 size_t hit_sites_room(PlannedSite *const *sites, size_t count);

@@ -1,8 +1,7 @@
 /* Two allocations for each module. The code block, near it and read-only:
- *     pointers to the agent, a jump to its unwind handler, Sites, thunks each with its relocated prologue,
- *     relocated exits, copies for hits, unwind data, the function table
- * and the plan, anywhere:
- *     Plan, Patches, the two tables of MovedInstructions, the actions' code, Actions */
+ *     pointers to the agent, a jump to its unwind handler, Sites, programs' machine code, thunks each with
+ * its relocated prologue, relocated exits, copies for hits, unwind data, the function table and the plan,
+ * anywhere: Plan, Patches, the two tables of MovedInstructions, the actions' code, Actions */
 #include "injector/plan/upload.h"
 
 #include "injector/plan/builder.h"
@@ -35,7 +34,7 @@ Patch patch_for(Original original, uint64_t to) {
                    .state = PATCH_PENDING, .wish = WISH_IN};
 }
 
-static void add_function(Builder *builder, size_t begin, size_t end, size_t unwind) {
+void add_function(Builder *builder, size_t begin, size_t end, size_t unwind) {
     vector_push(&builder->functions, (RUNTIME_FUNCTION){(DWORD)begin, (DWORD)end, (DWORD)unwind});
 }
 
@@ -252,8 +251,10 @@ static void link_data(Builder *builder, uint64_t address) {
              action < site->actions.items + site->actions.count; action++) {
             uint64_t code = known_binding(builder, action);
             code = code || !action->code.size ? code : address + place_action_code(builder, action->code);
-            text_bytes(&builder->data, &(Action){(const void *)code, action->kind, action->layout_id},
-                       sizeof(Action));
+            text_bytes(
+                &builder->data,
+                &(Action){(const void *)code, native_of(builder, action), action->kind, action->layout_id},
+                sizeof(Action));
         }
     }
     Plan *plan = &builder->upload.plan;
@@ -313,10 +314,12 @@ static void build(Builder *builder, HANDLE process, PlannedSite *const *sites, s
     const uint64_t pointers[] = {builder->agent->enter_routine,       builder->agent->leave_routine,
                                  builder->agent->watch_entry_routine, builder->agent->watch_exit_routine,
                                  builder->agent->unwind_handler,      builder->agent->hit_routine,
-                                 builder->agent->count_routine};
+                                 builder->agent->count_routine,       builder->agent->read_routine,
+                                 builder->agent->read_text_routine};
     text_bytes(&builder->code, pointers, sizeof pointers);
     thunk_emit_jump(&builder->code, HANDLER_POINTER);
     text_repeat(&builder->code, 0, FIRST_SITE + count * sizeof(Site) - builder->code.size);
+    emit_natives(builder, sites, count);
     for (size_t i = 0; i < count; i++) {
         if (sites[i]->prologue.status != PROLOGUE_REFUSED && !sites[i]->hit_plan) {
             emit_site(builder, sites[i]);
@@ -337,7 +340,7 @@ static void build(Builder *builder, HANDLE process, PlannedSite *const *sites, s
 Upload upload_sites(HANDLE process, const Mailbox *agent, PlannedSite *const *sites, size_t count,
                     uint64_t next, uint64_t reserved, StrMap *bindings) {
     const TargetModule *module = sites[0]->module;
-    size_t size = hit_sites_room(sites, count);
+    size_t size = hit_sites_room(sites, count) + natives_room(sites, count);
     for (size_t i = 0; i < count; i++) {
         size += BYTES_PER_SITE + (size_t)sites[i]->prologue.relocated_size * BYTES_PER_RELOCATED_BYTE +
                 sites[i]->prologue.exit_count * BYTES_PER_EXIT;
@@ -369,6 +372,7 @@ Upload upload_sites(HANDLE process, const Mailbox *agent, PlannedSite *const *si
     vector_free(&builder.patches);
     vector_free(&builder.sites);
     str_map_free(&builder.placed_code);
+    str_map_free(&builder.natives);
     return builder.upload;
 }
 

@@ -22,6 +22,12 @@ typedef struct {
     uint32_t tid, last_error;
 } CallState;
 
+/* The enter half of a probe's program as machine code (probes/x64/native.h). It gives the size of its output,
+ * or one of these. */
+enum { NATIVE_DROPPED = -1, NATIVE_GAVE_UP = -2 };
+#define WINDOWS_ABI __attribute__((ms_abi))
+typedef WINDOWS_ABI int32_t NativeEnter(const CallState *call, uint64_t *carried, uint8_t *out);
+
 /* These never fault, and touch no vector register beyond xmm0 to xmm5. They make a system call only while the
  * program has one of its threads suspended. */
 bool target_read(void *out, uint64_t address, size_t size);

@@ -130,7 +130,7 @@ typedef struct {
     uint32_t service_tid, recording, image_size;
     uint64_t forwarders_begin, forwarders_end;
     uint64_t image_base, enter_routine, leave_routine, watch_entry_routine, watch_exit_routine,
-        unwind_handler, hit_routine, count_routine;
+        unwind_handler, hit_routine, count_routine, read_routine, read_text_routine;
 
     Plan *plans;
     PatchSwitch *switches; /* made in the same pause as the plans; the agent frees them */

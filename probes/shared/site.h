@@ -2,6 +2,7 @@
 #ifndef PROBES_SHARED_SITE_H
 #define PROBES_SHARED_SITE_H
 
+#include "probes/shared/call_state.h"
 #include "probes/shared/ring.h"
 
 typedef enum {
@@ -18,6 +19,7 @@ typedef enum {
 
 typedef struct {
     const void *code;
+    NativeEnter *native; /* of a ProbeProgram, or NULL */
     uint32_t kind;
     uint32_t layout; /* 0: it captures no value */
 } Action;

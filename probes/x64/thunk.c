@@ -1,6 +1,7 @@
 #include "probes/x64/thunk.h"
 
 #include "base/memory.h"
+#include "probes/x64/emit.h"
 
 enum { HOME_SLOTS = 4, HOME_SIZE = 0x20, UNWIND_HANDLER_FLAG = 2, UNWIND_ALLOCATE_LARGE = 1 };
 enum { PLAIN_PROLOG_SIZE = 7, CAREFUL_PROLOG_SIZE = 8 };
@@ -25,30 +26,10 @@ uint16_t thunk_frame_size(const ThunkNeeds *needs) {
     return (uint16_t)(ALIGN_UP(size + 8, KEPT_ALIGNMENT) - 8);
 }
 
-static void emit_with_number(Text *block, Str opcode, uint32_t number) {
-    text_append(block, opcode);
-    text_bytes(block, &number, sizeof number);
-}
-
-static void emit_relative(Text *block, Str opcode, size_t target) {
-    emit_with_number(block, opcode, (uint32_t)(target - (block->size + opcode.size + 4)));
-}
-
 static void emit_agent_call(Text *block, uint32_t site, uint32_t pointer) {
     text_append(block, STR("\x48\x89\x04\x24"));     /* mov [rsp], rax */
     emit_relative(block, STR("\x48\x8D\x05"), site); /* lea rax, [site] */
     emit_relative(block, STR("\xFF\x15"), pointer);  /* call [pointer] */
-}
-
-/* Returns the end of the branch, for land(). */
-static size_t emit_forward_branch(Text *block, Str opcode) {
-    emit_with_number(block, opcode, 0);
-    return block->size;
-}
-
-static void land(Text *block, size_t branch_end) {
-    uint32_t distance = (uint32_t)(block->size - branch_end);
-    memcpy(block->data + branch_end - sizeof distance, &distance, sizeof distance);
 }
 
 static size_t emit_plain(Text *block, const ThunkLinks *links, uint16_t frame_size) {

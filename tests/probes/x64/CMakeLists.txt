@@ -1,3 +1,4 @@
+sonde_test(native SOURCES ../language/fake_call.c LIBRARIES sonde_probes)
 if(WIN32)
   sonde_test_target(prologue_shapes shapes_main.c shapes.S)
   target_compile_options(prologue_shapes PRIVATE -fms-extensions)
