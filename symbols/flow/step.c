@@ -1,20 +1,8 @@
 #include "symbols/flow/step.h"
 
-#include <Zydis/Zydis.h>
+#include "symbols/flow/listing.h"
 
 enum { RSP = 4, FAST_FAIL = 0x29 };
-
-typedef struct {
-    ZydisDecodedInstruction info;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-} Decoded;
-
-/* -1 for any but the general registers, in whatever width. */
-static int integer_number(ZydisRegister name) {
-    ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
-    return whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15 ? (int)(whole - ZYDIS_REGISTER_RAX)
-                                                                      : -1;
-}
 
 static Places place_of_register(ZydisRegister name) {
     ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
@@ -177,13 +165,9 @@ static StepKind kind_of(const ZydisDecodedInstruction *info) {
 }
 
 bool flow_step(const PeImage *image, uint32_t rva, StackAddresses *stack, FlowStep *step) {
-    ZydisDecoder decoder;
     Decoded decoded;
     const ZydisDecodedInstruction *info = &decoded.info;
-    ByteSpan code = pe_bytes_from(image, rva);
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    if (!code.size || !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data, code.size, &decoded.info,
-                                                           decoded.operands))) {
+    if (!decode_x64(pe_bytes_from(image, rva), &decoded)) {
         return false;
     }
     *step = (FlowStep){.kind = kind_of(info), .next = rva + info->length};

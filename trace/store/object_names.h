@@ -1,14 +1,20 @@
-/* object_names.h: symbolize.c's three steps, for the objects of waits that lie in one module's globals. */
+/* object_names.h: symbolize.c's three steps, for the objects of waits: those in one module's globals, and
+ * those elsewhere that its code waited for. */
 #ifndef TRACE_STORE_OBJECT_NAMES_H
 #define TRACE_STORE_OBJECT_NAMES_H
 
-#include "symbols/symbols.h"
+#include "symbols/lock_fields.h"
 
 #include <sqlite3.h>
 
+enum { OBJECT_MOST_FRAMES = 12 };
+
 typedef struct {
-    int64_t id;
+    int64_t id; /* of the object; with `return_count`, of the stack of waits for objects of this kind */
     uint32_t rva;
+    int kind;
+    uint32_t returns[OBJECT_MOST_FRAMES];
+    size_t return_count;
     Text name;
 } ObjectName;
 

@@ -96,6 +96,7 @@ static size_t place_of(Finder *finder, const ThreadWait *wait) {
     text_truncate(&finder->key, 0);
     text_printf(&finder->key, "%lld %d %d ", (long long)wait->thread->thread->process->id, wait->kind, idle);
     text_add(&finder->key, wait->object ? wait->object : blamed_function(wait->stack)->label);
+    text_add(&finder->key, wait->is_one_of_many ? NULL : wait->address);
     StrMapEntry *entry = str_map_slot(&finder->places, text_str(&finder->key));
     if (!entry->value) {
         vector_push(&finder->found.objects, (Contention){.object = wait->object,

@@ -1,10 +1,18 @@
 #include "report/analysis/waits/histories.h"
 
+/* With more than this many instances, a field's waits say more added up than one by one. */
+enum { FEW_INSTANCES = 8 };
+
+typedef struct {
+    const char *name, *address, *kind;
+    bool is_one_of_many;
+} Object;
+
 typedef struct {
     Histories *histories;
     Scope *scope;
     IntMap kinds;   /* by stack, plus one */
-    IntMap objects; /* their names, by id */
+    IntMap objects; /* by id */
 } Loader;
 
 static ThreadHistory *history_of(Loader *loader, int64_t thread_id) {
@@ -35,16 +43,32 @@ static void load_samples(Loader *loader) {
     }
 }
 
+static void load_objects(Loader *loader) {
+    Arena *arena = &loader->histories->arena;
+    for (Cursor row = trace_select(loader->scope->trace,
+                                   "SELECT id, coalesce(name, label), label, kind, name NOT NULL AND "
+                                   "count(*) OVER (PARTITION BY name) > %d FROM t_object",
+                                   FEW_INSTANCES);
+         cursor_next(&row);) {
+        Object object = {arena_str(arena, cursor_str(&row, 1)), arena_str(arena, cursor_str(&row, 2)),
+                         arena_str(arena, cursor_str(&row, 3)), cursor_integer(&row, 4) != 0};
+        *int_map_slot(&loader->objects, (uint64_t)cursor_integer(&row, 0)) =
+            (uint64_t)arena_copy(arena, &object, sizeof object);
+    }
+}
+
 static void describe_wait(Loader *loader, const Cursor *row, ThreadWait *wait) {
-    enum { REASON = 9, OBJECT_ID, OBJECT, OBJECT_KIND };
+    enum { REASON = 9, OBJECT_ID };
+    const Object *object =
+        (const Object *)int_map_get(&loader->objects, (uint64_t)cursor_integer(row, OBJECT_ID));
     uint64_t *kind = int_map_slot(&loader->kinds, wait->stack->index);
     *kind = *kind ? *kind : (uint64_t)wait_kind_of_stack(wait->stack) + 1;
-    wait->kind = wait_kind_of((WaitKind)(*kind - 1), cursor_text(row, OBJECT_KIND), cursor_text(row, REASON));
-    if (!cursor_is_null(row, OBJECT)) {
+    wait->kind = wait_kind_of((WaitKind)(*kind - 1), object ? object->kind : NULL, cursor_text(row, REASON));
+    if (object) {
         wait->object_id = cursor_integer(row, OBJECT_ID);
-        uint64_t *name = int_map_slot(&loader->objects, (uint64_t)wait->object_id);
-        *name = *name ? *name : (uint64_t)arena_str(&loader->histories->arena, cursor_str(row, OBJECT));
-        wait->object = (const char *)*name;
+        wait->object = object->name;
+        wait->address = object->address;
+        wait->is_one_of_many = object->is_one_of_many;
     }
 }
 
@@ -54,8 +78,7 @@ static void load_waits(Loader *loader) {
              loader->scope->trace,
              "SELECT thread_id, start_ns, start_ns + duration_ns, ready_ns, stack_id, "
              "coalesce(waker_thread_id, holder_thread_id), waker_stack_id, estimated, unfinished, reason, "
-             "object_id, coalesce(o.name, o.label), o.kind FROM t_wait LEFT JOIN t_object o ON o.id = "
-             "object_id "
+             "object_id FROM t_wait "
              "WHERE thread_id AND (duration_ns OR NOT estimated)");
          cursor_next(&row);) {
         int64_t waker_id = cursor_integer(&row, 5), waker_stack_id = cursor_integer(&row, 6);
@@ -121,6 +144,7 @@ static void load_lifetimes(Loader *loader) {
 Histories *histories_load(Scope *scope) {
     Loader loader = {.histories = NEW(Histories), .scope = scope};
     load_samples(&loader);
+    load_objects(&loader);
     load_waits(&loader);
     load_lifetimes(&loader);
     for (size_t i = 0; i < loader.histories->threads.count; i++) {

@@ -14,7 +14,9 @@ typedef struct {
     ThreadHistory *waker; /* or, if the wait never ended, the thread that it was for; NULL if not known */
     const CatalogStack *stack;
     const CatalogStack *waker_stack; /* or NULL */
-    const char *object;              /* or NULL */
+    const char *object;              /* its name, else its address; or NULL */
+    const char *address;             /* or handle; set with `object` */
+    bool is_one_of_many; /* of the objects that have its name, as a field may have in every instance */
     int64_t object_id;
     WaitKind kind;
     bool is_estimated, is_unfinished;

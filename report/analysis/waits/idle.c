@@ -14,7 +14,7 @@ static const char *const waits_for_work[] = {"WaitForWorkViaWorkerFactory",
                                              "MsgWaitForMultipleObjects",
                                              "ExpWorkerThread"};
 static const char *const held_up[] = {"CriticalSection", "AcquireSRWLock", "ReadFile", "WriteFile",
-                                      "mutex",           "Mutex",          "_Mtx_"};
+                                      "mutex",           "Mutex",          "_Mtx_",    "take_gil"};
 static const char *const waits_for_signal[] = {"SleepConditionVariable", "WaitForSingleObject",
                                                "WaitForMultipleObjects", "WaitOnAddress",
                                                "DelayExecution",         "Sleep"};

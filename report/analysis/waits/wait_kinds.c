@@ -50,6 +50,17 @@ static const struct {
     {"??WaitForMultipleObjects", WAIT_HANDLE},
 };
 
+/* MinGW's std::mutex and Python's global lock are built on signals, by code that is not Windows'. */
+static bool is_in_home_made_lock(const CatalogStack *stack) {
+    static const char *const functions[] = {"pthread_mutex_lock*", "take_gil"};
+    enum { FRAMES_EXAMINED = 10 };
+    bool found = false;
+    for (uint32_t depth = 0; depth < MIN(stack->depth, FRAMES_EXAMINED); depth++) {
+        found |= wildcard_match_any(stack->frames[depth]->function->name, functions, COUNT_OF(functions));
+    }
+    return found;
+}
+
 WaitKind wait_kind_of_stack(const CatalogStack *stack) {
     size_t best = COUNT_OF(signs);
     for (uint32_t depth = 0; depth < stack->unfolded->depth; depth++) {
@@ -61,7 +72,10 @@ WaitKind wait_kind_of_stack(const CatalogStack *stack) {
             best = wildcard_match_any(function->name, &signs[i].pattern, 1) ? i : best;
         }
     }
-    return best < COUNT_OF(signs) ? signs[best].kind : WAIT_OTHER;
+    WaitKind kind = best < COUNT_OF(signs) ? signs[best].kind : WAIT_OTHER;
+    return !wait_is_for_lock(kind) && wait_is_for_object(kind) && is_in_home_made_lock(stack->unfolded)
+               ? WAIT_MUTEX
+               : kind;
 }
 
 WaitKind wait_kind_of(WaitKind by_stack, const char *object_kind, const char *reason) {

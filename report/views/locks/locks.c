@@ -19,6 +19,7 @@ static void add_columns(Table *table) {
     table_column(table, "process", NULL, COLUMN_PLAIN);
     table_column(table, "kind", "Kind", COLUMN_PLAIN);
     table_column(table, "object", "Object", COLUMN_FUNCTION);
+    table_column(table, "address", NULL, COLUMN_PLAIN);
     table_column(table, "waiter", "Waiter", COLUMN_FUNCTION);
     table_column(table, "holder", "Holder", COLUMN_FUNCTION);
     table_column(table, "meanwhile", "Meanwhile", COLUMN_FUNCTION);
@@ -42,6 +43,7 @@ static void add_row(Report *report, const Contention *contention) {
     table_text(table, pair->longest->thread->thread->process->name);
     table_text(table, wait_kind_name(contention->kind));
     table_text(table, contention->object);
+    table_text(table, pair->longest->is_one_of_many ? NULL : pair->longest->address);
     table_blamed(table, pair->longest->stack);
     table_blamed(table, pair->holder_stack);
     table_text(table, meanwhile.data);
@@ -92,6 +94,7 @@ static void add_unfinished(Table *section, size_t cycle, const ThreadWait *wait)
         table_column(section, "wait_ns", "For", COLUMN_NS);
         table_column(section, "kind", "Kind", COLUMN_PLAIN);
         table_column(section, "object", "Object", COLUMN_FUNCTION);
+        table_column(section, "address", NULL, COLUMN_PLAIN);
         table_column(section, "holder_tid", "Held by", COLUMN_PLAIN);
         table_column(section, "stack", "Stack", COLUMN_FUNCTION);
     }
@@ -100,8 +103,31 @@ static void add_unfinished(Table *section, size_t cycle, const ThreadWait *wait)
     table_integer(section, wait->woken_ns - wait->start_ns);
     table_text(section, wait_kind_name(wait->kind));
     table_text(section, wait->object);
+    table_text(section, wait->address);
     table_known(section, wait->waker != NULL, wait->waker ? wait->waker->thread->tid : 0);
     table_callers(section, wait->stack, STUCK_CALLERS_SHOWN);
+}
+
+static void explain_holders(Table *table, const Contentions *found) {
+    bool is_inferred = false, is_missing = false;
+    for (size_t i = 0; i < found->deadlocks.count; i++) {
+        for (size_t j = 0; j < found->deadlocks.items[i].count; j++) {
+            is_inferred |= found->deadlocks.items[i].items[j]->kind == WAIT_SRW_LOCK;
+        }
+    }
+    for (size_t i = 0; i < found->stuck.count; i++) {
+        is_inferred |= found->stuck.items[i]->kind == WAIT_SRW_LOCK && found->stuck.items[i]->waker;
+        is_missing |= !found->stuck.items[i]->waker;
+    }
+    if (is_inferred) {
+        table_warn(table, "An SRW lock does not record its owner. The holder shown is the one that its "
+                          "std::mutex names, or the thread whose code goes on to release it.");
+    }
+    if (is_missing) {
+        table_warn(
+            table,
+            "Some locks' holders could not be found, so a deadlock may be missing. See: sonde help locks");
+    }
 }
 
 static void add_deadlocks(Table *table, const Contentions *found) {
@@ -111,10 +137,12 @@ static void add_deadlocks(Table *table, const Contentions *found) {
         Text words = {0};
         for (size_t j = 0; j < cycle->count; j++) {
             const ThreadWait *wait = cycle->items[j];
-            text_printf(&words, ", which waits for %s, %s thread %lld",
-                        wait->object ? wait->object : wait_kind_name(wait->kind),
-                        wait->kind == WAIT_THREAD ? "that is for the end of" : "held by",
-                        (long long)wait->waker->thread->tid);
+            text_add(&words,
+                     wait->kind == WAIT_THREAD ? ", which waits for the end of" : ", which waits for ");
+            if (wait->kind != WAIT_THREAD) {
+                text_printf(&words, "%s, held by", wait->object ? wait->object : wait_kind_name(wait->kind));
+            }
+            text_printf(&words, " thread %lld", (long long)wait->waker->thread->tid);
             add_unfinished(section, i + 1, wait);
         }
         table_title(section, "Deadlock: thread %lld%s.", (long long)cycle->items[0]->thread->thread->tid,
@@ -124,9 +152,7 @@ static void add_deadlocks(Table *table, const Contentions *found) {
     for (size_t i = 0; i < found->stuck.count; i++) {
         Table *section = table_section(table, "still_waiting");
         if (i == 0) {
-            table_title(
-                section,
-                "Still waiting for a lock as the recording ended (an SRW lock does not say who holds it):");
+            table_title(section, "Still waiting for a lock as the recording ended:");
         }
         add_unfinished(section, 0, found->stuck.items[i]);
     }
@@ -147,6 +173,7 @@ bool view_locks(Report *report) {
     bool has_estimates = false;
     add_columns(report->table);
     add_deadlocks(report->table, &found);
+    explain_holders(report->table, &found);
     for (size_t i = 0; i < found.objects.count; i++) {
         const Contention *contention = &found.objects.items[i];
         bool is_left_out = contention->cause == CAUSE_IDLE && !report->request->idle;
