@@ -405,6 +405,14 @@ bool view_explain(Report *report) {
                              .native = report->request->filters.native};
     int64_t id = report->request->filters.call ? (int64_t)report->request->filters.call
                                                : slowest_in_scope(report->scope);
+    /* A kernel's trace has no calls, but its chains of wake-ups say why a stretch of time was slow. */
+    if (id == 0 &&
+        trace_select_integer(report->trace, "SELECT NOT EXISTS(SELECT 1 FROM t_probe) AND EXISTS(SELECT 1 "
+                                            "FROM t_wait WHERE waker_thread_id)")) {
+        table_warn(report->table, "The trace has no calls, so this explains a thread's time, as `path` does. "
+                                  "Choose another with --thread, --from and --to.");
+        return view_path(report);
+    }
     if (id == 0) {
         return error_set(report->error,
                          "%s has no timed call to explain%s.\nRecord with a probe: -p \"MODULE!FUNCTION\"",

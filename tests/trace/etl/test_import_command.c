@@ -134,10 +134,56 @@ static void folded_stacks_are_imported_too(void **state) {
     assert_contains(SONDE_OK("report", "top", "stacks.sonde").out, "load");
 }
 
+/* The first thread waits for the second, and that for the third, which works for 50 ms. */
+static void write_chain(const char *name) {
+    enum { PID = 100, FIRST = 104, SECOND = 108, THIRD = 112, TICKS_PER_MS = 10000 };
+    static const uint32_t waiters[] = {SECOND, FIRST};
+    const uint64_t code = 0x140001000;
+    uint64_t time = 1000;
+    EtlBuilder *etl = build_etl(scratch_path(name), NULL);
+    build_at(etl, time, 0, PID, FIRST);
+    build_process(etl, BUILD_START, PID, 4, "chain.exe", "chain.exe", 0);
+    build_interval(etl, 0, TICKS_PER_MS, "Timer");
+    for (uint32_t tid = FIRST; tid <= THIRD; tid += 4) {
+        build_at(etl, ++time, 0, PID, FIRST);
+        build_thread(etl, BUILD_START, PID, tid, NULL);
+    }
+    for (unsigned i = 0; i < 2; i++) {
+        build_at(etl, ++time, i, PID, waiters[i]);
+        build_switch(etl, 0, waiters[i], BUILD_STATE_WAITING, BUILD_WAIT_USER_REQUEST, NULL, 0);
+    }
+    for (int ms = 0; ms < 50; ms++) {
+        build_at(etl, time += TICKS_PER_MS, 2, PID, THIRD);
+        build_sample(etl, THIRD, code, 0);
+    }
+    for (unsigned i = 0; i < 2; i++) {
+        build_at(etl, ++time, i ? 0 : 2, PID, waiters[i] + 4);
+        build_ready(etl, waiters[i], 0);
+        build_at(etl, ++time, i, PID, waiters[i]);
+        build_switch(etl, waiters[i], 0, BUILD_STATE_READY, 0, NULL, 0);
+    }
+    build_finish(etl);
+}
+
+static void path_and_explain_follow_the_kernels_wake_ups(void **state) {
+    (void)state;
+    static const char *const views[] = {"path", "explain"};
+    write_chain("chain.etl");
+    SONDE_OK("import", "chain.etl");
+    for (size_t i = 0; i < 2; i++) {
+        const char *report = SONDE_OK("report", views[i], "chain.sonde", "--json").out;
+        assert_string_equal(json_at(report, "$.rows[0].kind"), "cpu");
+        assert_string_equal(json_at(report, "$.rows[0].tid"), "112");
+        assert_string_equal(json_at(report, "$.rows[0].time_ns"), "50000000");
+        assert_string_equal(json_at(report, "$.chain.rows[0].waits"), "2");
+    }
+}
+
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_trace_goes_beside_its_input_and_replaces_nothing),
         cmocka_unit_test(mistakes_are_named),
+        cmocka_unit_test(path_and_explain_follow_the_kernels_wake_ups),
         cmocka_unit_test(filters_import_less),
         cmocka_unit_test(a_folder_goes_on_past_a_bad_file_and_skips_what_is_done),
         cmocka_unit_test(parts_of_one_recording_merge),
