@@ -6,7 +6,7 @@ static void the_official_client_records_and_reports(void **state) {
     (void)state;
     const char *const *arguments =
         WORDS(outside_program("wine"), windows_sonde_path(), built_target("noisy_program.exe"));
-    assert_contains(outside_script("use_mcp.js", arguments).out, "pass 5");
+    assert_contains(outside_script("use_mcp.js", arguments).out, "pass 6");
 }
 
 static const char *answers_to(const char *input) {

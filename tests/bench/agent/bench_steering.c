@@ -18,7 +18,7 @@ static double finish_and_weigh(Process *recorder) {
 
 static void adding_one_probe(const char *threads) {
     Process *recorder = start(threads);
-    Rounds command = {0}, floor = {0}, change = {0}, pause = {0};
+    Rounds command = {0}, floor = {0}, change = {0}, pause = {0}, line = {0};
     for (int round = 0; round < ROUNDS; round++) {
         rounds_add(&floor, bench_run_ms(WORDS(sonde_path(), "--version"), NULL));
         rounds_add(&command, bench_run_ms(WORDS(sonde_path(), "probe", "add",
@@ -27,14 +27,18 @@ static void adding_one_probe(const char *threads) {
         steer(recorder, CONTROL_REMOVE, "work");
         int64_t started_ns = system_now_ns();
         rounds_add(&pause,
-                   (double)steer(recorder, CONTROL_ADD, formatted("work { value - %d }", round)) / 1e6);
-        rounds_add(&change, (double)(system_now_ns() - started_ns) / 1e6);
+                   (double)steer(recorder, CONTROL_ADD, formatted("work { value - %d }", round)) / 1e3);
+        rounds_add(&change, (double)(system_now_ns() - started_ns) / 1e3);
         steer(recorder, CONTROL_REMOVE, "work");
+        const char *probe = line_probe(1, formatted(" { global + %d }", round));
+        rounds_add(&line, bench_run_ms(WORDS(sonde_path(), "probe", "add", probe, TRACE), NULL));
+        steer(recorder, CONTROL_REMOVE, probe);
     }
     finish_and_weigh(recorder);
     bench_section(formatted("Adding one probe, with %s busy threads", threads));
     bench_row("sonde probe add", &command, "sonde --version", &floor, "ms", "under 100 ms");
-    bench_row("The pause for it", &pause, "the change itself", &change, "ms", "under 2 ms");
+    bench_row("The same for a line", &line, "sonde --version", &floor, "ms", "under 100 ms");
+    bench_row("The pause for a probe", &pause, "the whole change", &change, "us", "under 2,000 us");
 }
 
 static void weigh_rounds(int rounds, Rounds *program, Rounds *recorder_peak) {

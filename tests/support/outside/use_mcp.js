@@ -63,4 +63,20 @@ test("a command that does not end is timed out or cancelled, and pings go on", a
     assert.match((await call("help", [])).blocks[0], /1\. Sample/);
 });
 
+test("probes are added to a running recording, read and removed", async () => {
+    const ask = async (name, ...args) => {
+        const { isError, blocks } = await call(name, [...args, "--json"]);
+        assert.equal(isError, false, blocks.join("\n"));
+        return JSON.parse(blocks[0]).rows;
+    };
+    const started = await call("record", ["-o", "live.sonde", "--background", "--sample", "off", "--", "noisy.exe", "finish"]);
+    assert.equal(started.isError, false, started.blocks.join("\n"));
+    assert.equal((await ask("probe", "add", "kernelbase!Sleep { ms=arg0 }", "live.sonde"))[0].status, "active");
+    while ((await ask("probe", "list", "live.sonde"))[0].calls === 0);
+    assert.deepEqual(await ask("sql", "SELECT DISTINCT fields->>'ms' AS ms FROM calls", "live.sonde"), [{ ms: 50 }]);
+    assert.equal((await ask("probe", "remove", "Sleep", "live.sonde"))[0].status, "removed");
+    assert.match((await call("probe", ["remove", "Sleep", "live.sonde"])).blocks[0], /has no probe/);
+    assert.equal((await call("stop", ["live.sonde"])).isError, false);
+});
+
 test("nothing but the protocol was on the stream", () => assert.deepEqual(protocolErrors, []));
