@@ -12,7 +12,7 @@ static const char *const verbs[] = {
 
 typedef struct {
     ControlVerb verb;
-    const char *text, *trace;
+    const char *text, *trace, *script;
     Output output;
     bool only_counts;
 } ProbeCommand;
@@ -33,8 +33,14 @@ static bool choose_verb(Invocation *invocation, ProbeCommand *command) {
     return error_usage(&invocation->error, "`probe` cannot `%s`%s\nUse " USAGE, word, suggest_phrase(&near));
 }
 
+static bool is_script(const char *text) {
+    static const char *const names[] = {"*.lua", "*.c"};
+    return !strpbrk(text, "!{") && wildcard_match_any(text, names, COUNT_OF(names));
+}
+
 static bool parse(Invocation *invocation, ProbeCommand *command) {
     options_add(invocation, &(Option){"count", 0, OPTION_FLAG, &command->only_counts}, 1);
+    options_add(invocation, &(Option){"script", 's', OPTION_TEXT, &command->script}, 1);
     output_add_options(invocation, &command->output, OUTPUT_SHORT);
     if (!options_parse(invocation) || !output_check(invocation, &command->output) ||
         !choose_verb(invocation, command)) {
@@ -44,6 +50,13 @@ static bool parse(Invocation *invocation, ProbeCommand *command) {
         return error_usage(&invocation->error, "--count goes with `add`: " USAGE);
     }
     const StringList *operands = &invocation->operands;
+    if (command->script ||
+        (command->verb == CONTROL_ADD && operands->count > 1 && is_script(operands->items[1]))) {
+        return error_usage(
+            &invocation->error,
+            "a script cannot be added to a running recording, since scripts start with it. Run `sonde stop`, "
+            "then `sonde record -s SCRIPT` with --pid or --name: the program need not start again.");
+    }
     size_t needed = command->verb == CONTROL_LIST ? 1 : 2;
     if (operands->count < needed || operands->count > needed + 1) {
         return error_usage(&invocation->error, "put a probe in double quotes, as one word: " USAGE);

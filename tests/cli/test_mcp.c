@@ -4,8 +4,8 @@
 
 static void the_official_client_records_and_reports(void **state) {
     (void)state;
-    const char *const *arguments =
-        WORDS(outside_program("wine"), windows_sonde_path(), built_target("noisy_program.exe"));
+    const char *const *arguments = WORDS(outside_program("wine"), windows_sonde_path(),
+                                         built_target("noisy_program.exe"), built_target("steered.exe"));
     assert_contains(outside_script("use_mcp.js", arguments).out, "pass 6");
 }
 

@@ -40,6 +40,8 @@ static void probes_come_and_go_in_a_recording_that_began_with_none(void **state)
     int64_t code = order("code");
     order("call 1");
     assert_contains(expect_status(PROBE("add", "cuonted"), 1).err, "`counted`");
+    assert_contains(expect_status(PROBE("add", "slow.lua"), 2).err, "a script cannot be added");
+    assert_contains(expect_status(PROBE("add", "-s", "files"), 2).err, "a script cannot be added");
     assert_contains(PROBE_OK("add", "counted { first }").out, "active");
     assert_int_not_equal(order("code"), code);
     order("call 10");

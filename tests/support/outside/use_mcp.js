@@ -1,4 +1,4 @@
-// use_mcp.js WINE SONDE.EXE NOISY_PROGRAM.EXE: the official SDK's client, against `sonde.exe mcp`.
+// use_mcp.js WINE SONDE.EXE NOISY_PROGRAM.EXE STEERED.EXE: the official SDK's client, against `sonde.exe mcp`.
 import assert from "node:assert/strict";
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { test, after } from "node:test";
@@ -6,7 +6,7 @@ import { load } from "./packages.js";
 
 const { Client } = load("@modelcontextprotocol/sdk/client/index.js");
 const { StdioClientTransport } = load("@modelcontextprotocol/sdk/client/stdio.js");
-const [wine, sonde, program] = process.argv.slice(2);
+const [wine, sonde, program, poller] = process.argv.slice(2);
 const PATIENT = { timeout: 240000 };
 
 const client = new Client({ name: "test", version: "1" });
@@ -69,11 +69,11 @@ test("probes are added to a running recording, read and removed", async () => {
         assert.equal(isError, false, blocks.join("\n"));
         return JSON.parse(blocks[0]).rows;
     };
-    const started = await call("record", ["-o", "live.sonde", "--background", "--sample", "off", "--", "noisy.exe", "finish"]);
+    const started = await call("record", ["-o", "live.sonde", "--background", "--duration", "120s", "--kill", "--sample", "off", "--", poller]);
     assert.equal(started.isError, false, started.blocks.join("\n"));
     assert.equal((await ask("probe", "add", "kernelbase!Sleep { ms=arg0 }", "live.sonde"))[0].status, "active");
     while ((await ask("probe", "list", "live.sonde"))[0].calls === 0);
-    assert.deepEqual(await ask("sql", "SELECT DISTINCT fields->>'ms' AS ms FROM calls", "live.sonde"), [{ ms: 50 }]);
+    assert.deepEqual(await ask("sql", "SELECT DISTINCT fields->>'ms' AS ms FROM calls", "live.sonde"), [{ ms: 2 }]);
     assert.equal((await ask("probe", "remove", "Sleep", "live.sonde"))[0].status, "removed");
     assert.match((await call("probe", ["remove", "Sleep", "live.sonde"])).blocks[0], /has no probe/);
     assert.equal((await call("stop", ["live.sonde"])).isError, false);
