@@ -115,6 +115,9 @@ static Target *enter_target(Recorder *recorder, HANDLE process, const Protection
         spool_meta(recorder->spool, "protection.shadow_stacks", "1");
     }
     observer_read_interpreters(recorder->observer, recorder->symbols.search);
+    if (recorder->options->locks) {
+        observer_watch_for_hangs(recorder->observer);
+    }
     observer_add_process(recorder->observer, process);
     return target;
 }

@@ -1,1 +1,1 @@
-sonde_library(sonde_sampling sonde_trace FOLDERS kernel process user)
+sonde_library(sonde_sampling sonde_trace FOLDERS hangs kernel process user)

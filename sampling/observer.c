@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/suggest.h"
 #include "base/system.h"
+#include "sampling/hangs/hang_watch.h"
 #include "sampling/kernel/session.h"
 #include "sampling/user/watcher.h"
 
@@ -15,6 +16,7 @@ static const char *const sampler_names[] = {"auto", "etw", "user", "off"};
 struct Observer {
     Arena arena;
     Watcher *watcher;
+    HangWatch *hangs;
     EtwSession *session;
     SymbolSearch *search;
 };
@@ -173,6 +175,7 @@ bool observer_close(Observer *observer, Error *error) {
     }
     /* The watcher first, so that the kernel's log covers its last look at the blocked threads. */
     watcher_stop(observer->watcher);
+    hang_watch_free(observer->hangs);
     bool whole = etw_session_close(observer->session, error);
     arena_free(&observer->arena);
     free(observer);
@@ -181,6 +184,14 @@ bool observer_close(Observer *observer, Error *error) {
 
 void observer_read_interpreters(Observer *observer, SymbolSearch *search) {
     observer->search = search;
+}
+
+void observer_watch_for_hangs(Observer *observer) {
+    if (!observer->hangs) {
+        observer->hangs = hang_watch_new();
+        watcher_add_inspection(observer->watcher,
+                               (Inspection){observer->hangs, hang_watch_is_due, hang_watch_look});
+    }
 }
 
 void observer_add_process(Observer *observer, HANDLE process) {

@@ -35,6 +35,8 @@ bool observer_close(Observer *observer, Error *error);
 
 /* Gives user-mode samples of the processes added from now on their interpreted frames. */
 void observer_read_interpreters(Observer *observer, SymbolSearch *search);
+/* Has it look for threads that are stuck on locks, in the processes added from now on. */
+void observer_watch_for_hangs(Observer *observer);
 /* Watches a process, perhaps still suspended, until it ends. The handle is duplicated. */
 void observer_add_process(Observer *observer, HANDLE process);
 /* The observer finds modules by itself; these give the exact time when the agent reports one. */

@@ -89,8 +89,7 @@ void symbol_lock_field(SymbolModule *module, TypeTable *types, const SymbolGloba
     for (size_t i = 0; goes_on && i < wait.count; i++) {
         CallSite site = {module, types, globals, .is_mere_part = is_wrapper};
         /* Code that the PDB does not describe is a library's that was linked in. */
-        goes_on = !call_site_open(&site, wait.returns[i]) ||
-                  name_at_call(&site, wait.kind, out);
+        goes_on = !call_site_open(&site, wait.returns[i]) || name_at_call(&site, wait.kind, out);
         call_site_close(&site);
     }
 }

@@ -127,7 +127,8 @@ static Origin variable_in(CallSite *site, size_t index, Holder holder) {
 static Origin parameter_in(CallSite *site, Holder holder) {
     static const int registers[] = {REGISTER_RCX, REGISTER_RDX, REGISTER_R8, REGISTER_R8 + 1};
     SymbolSignature signature;
-    if (holder.is_slot || !symbol_signature_as_called(site->module, site->types, &site->function, &signature)) {
+    if (holder.is_slot ||
+        !symbol_signature_as_called(site->module, site->types, &site->function, &signature)) {
         return (Origin){0};
     }
     for (size_t i = 0; i < signature.parameter_count; i++) {

@@ -157,6 +157,15 @@ static uint64_t address_of_timeout(const CallState *state, LockCall which) {
     }
 }
 
+/* Adds the stack, and the variables that the handles came from. A mutex that seems free gets these only once
+ * the wait has turned out to block; if it never ends, the look from outside has them. */
+static void locate_wait(const ActiveCall *active, LockEvent *event) {
+    add_stack(active, event);
+    for (size_t i = 0; waits_for_handles(event) && i < event->object_count; i++) {
+        lock_find_variable(&objects_of(event)[i], i, stack_of(event), event->depth);
+    }
+}
+
 static size_t begin_wait(const ActiveCall *active, LockCall which, LockEvent *event) {
     int64_t timeout = INT64_MIN; /* which is also how Sleep() says "for ever" */
     uint64_t address = address_of_timeout(&active->state, which);
@@ -169,12 +178,10 @@ static size_t begin_wait(const ActiveCall *active, LockCall which, LockEvent *ev
     } else if (waits_for_handles(event)) {
         add_handles(active, event);
     }
-    add_stack(active, event);
-    for (size_t i = 0; waits_for_handles(event) && i < event->object_count; i++) {
-        LockObject *object = &objects_of(event)[i];
-        if (object->kind != OBJECT_MUTEX || object->tid) { /* a free mutex is spared this */
-            lock_find_variable(object, i, stack_of(event), event->depth);
-        }
+    const LockObject *first = objects_of(event);
+    bool seems_free = which == LOCK_WAIT_FOR_ONE && first->kind == OBJECT_MUTEX && !first->tid;
+    if (!seems_free) {
+        locate_wait(active, event);
     }
     active->call->is_wanted |= active->site->is_hook;
     return size_of(event);
@@ -220,9 +227,6 @@ static bool end_wait_for_handles(const ActiveCall *active, LockEvent *event) {
         if (is_woken && (is_for_all || i == index)) {
             lock_mutex_owned(objects[i].value, active->call->tid);
         }
-        if (has_blocked && objects[i].kind == OBJECT_MUTEX) {
-            lock_find_variable(&objects[i], i, stack_of(event), event->depth);
-        }
     }
     if (is_woken && has_blocked) {
         event->outcome = LOCK_WOKEN;
@@ -232,6 +236,18 @@ static bool end_wait_for_handles(const ActiveCall *active, LockEvent *event) {
         }
     }
     return has_blocked;
+}
+
+/* The call's own part has no room left for a stack. */
+static NOINLINE void emit_located(Lane *lane, const ActiveCall *active, const LockEvent *event) {
+    struct {
+        LockEvent event;
+        LockObject object;
+        uint64_t stack[RING_DEEPEST_STACK];
+    } located;
+    memcpy(&located, event, sizeof located.event + sizeof located.object);
+    locate_wait(active, &located.event);
+    emit(lane, &located.event, active->call->tid, active->call->start);
 }
 
 void locks_leave(Lane *lane, const ActiveCall *active, uint64_t duration) {
@@ -247,7 +263,9 @@ void locks_leave(Lane *lane, const ActiveCall *active, uint64_t duration) {
     } else if (event->call == LOCK_WAIT_FOR_ALERT && (uint32_t)active->state.result == ALERTED) {
         event->outcome = LOCK_WOKEN;
     }
-    if (has_blocked) {
+    if (has_blocked && !event->depth && event->object_count == 1 && active->registers) {
+        emit_located(lane, active, event);
+    } else if (has_blocked) {
         emit(lane, event, active->call->tid, active->call->start);
     }
 }

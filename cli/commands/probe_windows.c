@@ -40,7 +40,7 @@ static bool is_script(const char *text) {
 
 static bool parse(Invocation *invocation, ProbeCommand *command) {
     options_add(invocation, &(Option){"count", 0, OPTION_FLAG, &command->only_counts}, 1);
-    options_add(invocation, &(Option){"script", 's', OPTION_TEXT, &command->script}, 1);
+    options_add(invocation, &(Option){"script", 's', OPTION_TEXT, (void *)&command->script}, 1);
     output_add_options(invocation, &command->output, OUTPUT_SHORT);
     if (!options_parse(invocation) || !output_check(invocation, &command->output) ||
         !choose_verb(invocation, command)) {

@@ -38,8 +38,7 @@ Holder *blocked_stacks_holder(BlockedStacks *stacks) {
     return &stacks->holder;
 }
 
-/* Only when it is needed, since it may start a process. */
-static bool open_holder(BlockedStacks *stacks) {
+bool blocked_stacks_open_holder(BlockedStacks *stacks) {
     if (!stacks->has_tried_holder) {
         Error why = {0};
         stacks->has_tried_holder = true;
@@ -53,7 +52,7 @@ static bool open_holder(BlockedStacks *stacks) {
 
 /* `reason` is NULL where the system does not tell whether a thread waits. */
 static void hold(BlockedStacks *stacks, WatchedProcess *process, WatchedThread *thread, const char *reason) {
-    if (!open_holder(stacks)) {
+    if (!blocked_stacks_open_holder(stacks)) {
         return;
     }
     Snapshot snapshot;

@@ -12,6 +12,8 @@ typedef struct BlockedStacks BlockedStacks;
 BlockedStacks *blocked_stacks_new(Spool *spool);
 /* For holder_supervise(), under which the visits must run. */
 Holder *blocked_stacks_holder(BlockedStacks *stacks);
+/* Only when it is needed, since it may start a process. */
+bool blocked_stacks_open_holder(BlockedStacks *stacks);
 /* Cheap enough for every tick. The last visit takes every blocked thread, however briefly it has waited. */
 void blocked_stacks_visit(BlockedStacks *stacks, WatchedProcess *process, bool is_last);
 /* Accepts NULL. */

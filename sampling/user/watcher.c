@@ -18,7 +18,8 @@
 struct Watcher {
     Spool *spool;
     UserSampler *sampler;
-    BlockedStacks *blocked; /* in place of the sampler, when the kernel logs waits */
+    BlockedStacks *blocked; /* in place of the sampler; visited only if the kernel logs waits */
+    bool kernel_logs_waits;
     Thread *thread;
     HANDLE timer;
     Nudges *nudges;
@@ -27,6 +28,7 @@ struct Watcher {
     Lock lock;      /* over all that follows */
     VECTOR(WatchedProcess *) processes;
     IntMap ignored_threads;
+    Inspection inspection;
     bool begun, sampling;
     int64_t sample_due_ns, wake_ns;
 };
@@ -51,9 +53,19 @@ static void remove_process(Watcher *watcher, size_t index) {
     watcher->processes.count--;
 }
 
+static Holder *holder_of(Watcher *watcher) {
+    return watcher->sampler ? &watcher->sampler->holder : blocked_stacks_holder(watcher->blocked);
+}
+
 static void visit_blocked(Watcher *watcher, bool is_last) {
-    for (size_t i = 0; watcher->blocked && watcher->begun && i < watcher->processes.count; i++) {
+    for (size_t i = 0; watcher->kernel_logs_waits && watcher->begun && i < watcher->processes.count; i++) {
         blocked_stacks_visit(watcher->blocked, watcher->processes.items[i], is_last);
+    }
+    const Inspection *inspection = &watcher->inspection;
+    if (watcher->begun && inspection->inspect && (is_last || inspection->is_due(inspection->context)) &&
+        (watcher->sampler || blocked_stacks_open_holder(watcher->blocked))) {
+        inspection->inspect(inspection->context, holder_of(watcher), watcher->processes.items,
+                            watcher->processes.count);
     }
 }
 
@@ -106,12 +118,7 @@ static void recover(void *context) {
 
 static void supervise(void *context) {
     Watcher *watcher = context;
-    Holder *holder = watcher->sampler   ? &watcher->sampler->holder
-                     : watcher->blocked ? blocked_stacks_holder(watcher->blocked)
-                                        : NULL;
-    if (!holder) {
-        run(watcher);
-    } else if (!holder_supervise(holder, (HoldingLoop){run, recover, watcher})) {
+    if (!holder_supervise(holder_of(watcher), (HoldingLoop){run, recover, watcher})) {
         spool_note(watcher->spool, "all",
                    "Sampling ended early, since Windows would start no thread for it.");
     }
@@ -126,7 +133,8 @@ Watcher *watcher_start(Spool *spool, uint64_t rate_hz, bool keeps_waits, Error *
         return NULL;
     }
     watcher->nudges = watcher->sampler ? nudges_start() : NULL;
-    watcher->blocked = !rate_hz && keeps_waits ? blocked_stacks_new(spool) : NULL;
+    watcher->blocked = rate_hz ? NULL : blocked_stacks_new(spool);
+    watcher->kernel_logs_waits = !rate_hz && keeps_waits;
     watcher->timer = fine_timer_create();
     watcher->thread = watcher->timer ? thread_start(supervise, watcher) : NULL;
     if (!watcher->thread) {
@@ -150,6 +158,12 @@ int64_t watcher_held_ns(Watcher *watcher) {
     int64_t held_ns = watcher->sampler ? watcher->sampler->holder.held_ns : 0;
     watcher_unlock(watcher);
     return held_ns;
+}
+
+void watcher_add_inspection(Watcher *watcher, Inspection inspection) {
+    watcher_lock(watcher);
+    watcher->inspection = inspection;
+    watcher_unlock(watcher);
 }
 
 void watcher_begin_sampling(Watcher *watcher) {
@@ -179,7 +193,10 @@ void watcher_stop(Watcher *watcher) {
 
 void watcher_add_process(Watcher *watcher, HANDLE handle, SymbolSearch *search) {
     WatchedProcess *process = watched_process_open(
-        handle, watcher->sampler || watcher->blocked ? holder_thread_access() : 0, watcher->spool);
+        handle,
+        watcher->sampler || watcher->kernel_logs_waits || watcher->inspection.inspect ? holder_thread_access()
+                                                                                      : 0,
+        watcher->spool);
     if (process->threads.count == 0 && watcher->sampler && WaitForSingleObject(handle, 0) == WAIT_TIMEOUT) {
         spool_note(watcher->spool, "samples",
                    "Windows lets Sonde open no thread of process %u. Try an elevated prompt.", process->pid);

@@ -2,7 +2,7 @@
 #ifndef SAMPLING_USER_WATCHER_H
 #define SAMPLING_USER_WATCHER_H
 
-#include "sampling/user/code_map.h"
+#include "sampling/user/watched_process.h"
 #include "symbols/search/symbol_search.h"
 
 typedef struct Watcher Watcher;
@@ -12,6 +12,16 @@ typedef struct Watcher Watcher;
 Watcher *watcher_start(Spool *spool, uint64_t rate_hz, bool keeps_waits, Error *error);
 /* As ObserverOptions.most_held_share. */
 void watcher_limit_holds(Watcher *watcher, double share);
+
+/* Other work that needs to hold threads. It is done on the watcher's thread when due, and once at the end. */
+typedef struct {
+    void *context;
+    bool (*is_due)(const void *context);
+    void (*inspect)(void *context, Holder *holder, WatchedProcess *const *processes, size_t count);
+} Inspection;
+
+/* There can be one. It reaches the processes that are added after it. */
+void watcher_add_inspection(Watcher *watcher, Inspection inspection);
 void watcher_begin_sampling(Watcher *watcher);
 int64_t watcher_held_ns(Watcher *watcher);
 /* Accepts NULL. */

@@ -19,6 +19,7 @@ static void the_self_test_passes_on_every_path_that_this_machine_has(void **stat
     assert_contains(rows, "probes," ON_WINDOWS);
     assert_contains(rows, "attaching," ON_WINDOWS);
     assert_contains(rows, "who waits for whom," ON_WINDOWS);
+    assert_contains(rows, "who holds a lock," ON_WINDOWS);
     assert_contains(rows, "CFG,");
     assert_contains(rows, "shadow stacks,");
     assert_contains(rows, "Lua scripts," ON_WINDOWS);

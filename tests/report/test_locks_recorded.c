@@ -1,4 +1,6 @@
 /* `record --locks` and its reports, on targets/contended.c. */
+#include "base/file.h"
+#include "base/system.h"
 #include "tests/report/fixture.h"
 
 #include <stdlib.h>
@@ -14,9 +16,10 @@ static void each_kind_of_wait_has_its_object_and_the_function_that_ended_it(void
     assert_contains(rows, "critical section|outer_lock|want_section|hold_section");
     assert_contains(rows, "SRW lock|cache.shards[2].lock|want_shard|hold_shard");
     assert_contains(rows, "condition variable|has_work|want_work|give_work");
-    assert_contains(rows, "address|word|want_word|change_word");
+    assert_contains(rows, "address|own_word|want_word|change_word");
     assert_contains(rows, "event|ready_event|want_event|set_event");
     assert_contains(rows, "mutex|file_mutex|want_mutex|hold_mutex");
+    assert_contains(rows, "mutex|tried_mutex|want_tried_mutex|try_mutex");
     assert_contains(rows, "semaphore|slots|want_slot|free_slot");
     assert_lacks(rows, "free_lock");
     assert_in_range(query_integer(TRACE, "SELECT count(*) FROM waits WHERE object = 'outer_lock' AND "
@@ -65,12 +68,57 @@ static void a_deadlock_is_printed_as_its_cycle(void **state) {
     assert_contains(cycle, "1|outer_lock|mutex_then_section");
 }
 
+static void expect_the_ring(void) {
+    const char *report = SONDE_OK("report", "locks", TRACE, "--json").out;
+    const char *cycle = columns_at(report, "$.deadlocks.rows", "cycle kind object stack");
+    assert_contains(cycle, "1|SRW lock|Account::guard|transfer");
+    assert_contains(cycle, "1|critical section|Account::history_lock|audit");
+    assert_contains(cycle, "1|mutex|Account::ledger_mutex|archive");
+    assert_contains(columns_at(report, "$.deadlocks.rows", "cycle kind"), "1|thread");
+    assert_string_equal(json_at(report, "$.deadlocks.rows[4]"), "NULL");
+    assert_contains(json_at(report, "$.still_waiting.rows[0].stack"), "peek");
+    assert_string_equal(
+        json_at(report, "$.still_waiting.rows[0].holder_tid"),
+        query_text(
+            TRACE,
+            "SELECT DISTINCT tid FROM waits JOIN frames USING (stack_id) WHERE function = 'transfer'"));
+}
+
+static void locks_that_name_no_owner_are_in_the_cycle_too(void **state) {
+    (void)state;
+    RECORD("--sample", "off", CONTENDED("ring"));
+    expect_the_ring();
+}
+
+static void a_program_that_hung_before_the_recording_shows_its_cycle(void **state) {
+    (void)state;
+    file_remove(scratch_path("hung"));
+    scratch_write("attach", "");
+    Process *program = run_start(WORDS(built_target("contended.exe"), "ring"), NULL);
+    for (int waited_ms = 0; waited_ms < 60000 && !file_exists(scratch_path("hung")); waited_ms += 10) {
+        system_sleep_ms(10);
+    }
+    Run recording = SONDE("record", "--locks", "--force", "-o", TRACE, "--duration", "500ms", "--pid",
+                          formatted("%u", process_id(program)));
+    file_remove(scratch_path("attach"));
+    expect_status(run_finish(program), 0);
+    expect_status(recording, 0);
+    expect_the_ring();
+    /* The sampler saw these waits too, which must not count twice. */
+    assert_int_equal(
+        query_integer(TRACE,
+                      "SELECT count(*) FROM waits JOIN frames USING (stack_id) WHERE function = 'archive'"),
+        1);
+}
+
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_wait_has_its_object_and_the_function_that_ended_it),
         cmocka_unit_test(a_chain_of_two_locks_leads_to_the_read),
         cmocka_unit_test(a_join_on_busy_workers_is_on_the_path_and_is_no_finding),
         cmocka_unit_test(a_deadlock_is_printed_as_its_cycle),
+        cmocka_unit_test(locks_that_name_no_owner_are_in_the_cycle_too),
+        cmocka_unit_test(a_program_that_hung_before_the_recording_shows_its_cycle),
     };
     return RUN_TESTS(tests, count, arguments);
 }

@@ -40,6 +40,7 @@ typedef enum {
     SPOOL_OPEN_CALLS,    /* as SPOOL_RECORDS, for the calls under way; belongs to the next SPOOL_TOTALS */
     SPOOL_TOTALS,        /* SpoolRing, then each SpoolTotals with its buckets; a ring's last counts */
     SPOOL_SCRIPT_STATE,  /* SpoolRing, the scripts' aggregates; a ring's last counts */
+    SPOOL_STUCK,         /* SpoolLife, then as stuck_threads.h says */
     SPOOL_OWN_THREAD,    /* SpoolLife: the agent's */
 } SpoolKind;
 

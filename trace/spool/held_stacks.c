@@ -118,6 +118,21 @@ void held_stack_note_running(HeldStack *stack, int64_t time_ns) {
     note_running(stack, next, time_ns);
 }
 
+int64_t held_stack_drop_waits(HeldStack *stack, int64_t from_ns, int64_t to_ns) {
+    int64_t start_ns = from_ns;
+    size_t kept = 0;
+    for (size_t i = 0; i < stack->waits.count; i++) {
+        Wait wait = stack->waits.items[i];
+        if (wait.seen.last_ns >= from_ns && wait.seen.first_ns <= to_ns) {
+            start_ns = MIN(start_ns, wait.seen.first_ns);
+        } else {
+            stack->waits.items[kept++] = wait;
+        }
+    }
+    stack->waits.count = kept;
+    return start_ns;
+}
+
 void held_stack_limit_waits(HeldStack *stack, TraceId id, const TraceCall *row) {
     MetCall call = {row->start_ns, row->start_ns + MAX(row->duration_ns, 0), id, row->probe};
     Wait *waits = stack->waits.items;

@@ -45,6 +45,9 @@ int64_t held_stack_take_out_pauses(HeldStack *stack, uint32_t depth, TraceCall *
 void held_stack_limit_waits(HeldStack *stack, TraceId id, const TraceCall *row);
 /* Keeps estimates from reaching across a time at which the thread ran. Times may come in any order. */
 void held_stack_note_running(HeldStack *stack, int64_t time_ns);
+/* Takes out the estimates that were seen between these times, and returns when the first of those began, or
+ * else `from_ns`. */
+int64_t held_stack_drop_waits(HeldStack *stack, int64_t from_ns, int64_t to_ns);
 void held_stacks_write_waits(HeldStacks *stacks, TraceWriter *writer);
 void held_stacks_free(HeldStacks *stacks);
 

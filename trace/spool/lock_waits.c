@@ -1,6 +1,7 @@
 #include "trace/spool/lock_waits.h"
 
 #include "probes/x64/prologue.h"
+#include "trace/spool/stuck_threads.h"
 #include "trace/store/objects.h"
 
 #include <inttypes.h>
@@ -11,7 +12,8 @@ typedef struct {
     TraceId process;
     uint32_t tid;
     LockEvent event;
-    const LockObject *objects;
+    LockObject *objects;
+    int64_t owner_seen_ns; /* when the `tid` of those was read */
 } Wait;
 
 typedef struct {
@@ -25,7 +27,8 @@ struct LockWaits {
     TraceWriter *writer;
     VECTOR(Wait) waits;
     VECTOR(Wake) wakes;
-    IntMap objects; /* by a hash of what tells them apart */
+    VECTOR(StuckList) stuck; /* the last of each process */
+    IntMap objects;          /* by a hash of what tells them apart */
     bool has_estimates;
     Arena arena;
 };
@@ -55,6 +58,12 @@ bool lock_waits_cover(const LockWaits *locks, uint32_t probe) {
 /* A thread that is alerted, or a handle that is signalled. */
 static uint64_t target_of(TraceId process, bool is_thread, uint64_t value) {
     return (uint64_t)process << 33 | (uint64_t)is_thread << 32 | (uint32_t)value;
+}
+
+static const char *reason_of(unsigned call) {
+    return call == LOCK_SLEEP            ? "DelayExecution"
+           : call == LOCK_WAIT_FOR_ALERT ? "WrAlertByThreadId"
+                                         : "UserRequest";
 }
 
 static void add_event(LockWaits *locks, const SpoolLane *lane, const RingRecord *head, ByteSpan bytes) {
@@ -96,14 +105,24 @@ static void add_event(LockWaits *locks, const SpoolLane *lane, const RingRecord 
                      .ready_ns = TRACE_UNKNOWN,
                      .thread = thread,
                      .stack = stack,
-                     .reason = event.call == LOCK_SLEEP            ? "DelayExecution"
-                               : event.call == LOCK_WAIT_FOR_ALERT ? "WrAlertByThreadId"
-                                                                   : "UserRequest",
+                     .reason = reason_of(event.call),
                      .stack_base = lane->stack_base,
                      .is_unfinished = is_open};
     vector_push(&locks->waits,
                 (Wait){row, process, head->tid, event,
-                       arena_copy(&locks->arena, objects, event.object_count * sizeof *objects)});
+                       arena_copy(&locks->arena, objects, event.object_count * sizeof *objects), time_ns});
+}
+
+void lock_waits_add_stuck(LockWaits *locks, Block *block) {
+    StuckList list = stuck_list_read(&block->body);
+    for (size_t i = 0; i < locks->stuck.count; i++) {
+        if (locks->stuck.items[i].pid == list.pid) {
+            stuck_list_free(&locks->stuck.items[i]);
+            locks->stuck.items[i] = list;
+            return;
+        }
+    }
+    vector_push(&locks->stuck, list);
 }
 
 void lock_waits_add(LockWaits *locks, const SpoolLane *lane, const Record *record) {
@@ -125,6 +144,88 @@ static int by_thread_and_start(const void *left, const void *right) {
     return a->thread != b->thread       ? COMPARE(a->thread, b->thread)
            : a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns)
                                         : COMPARE(a->is_unfinished, b->is_unfinished);
+}
+
+/* After the last look at the open calls, one of them may have ended. */
+static void drop_repeats(LockWaits *locks) {
+    size_t kept = 0;
+    vector_sort(&locks->waits, by_thread_and_start);
+    for (size_t i = 0; i < locks->waits.count; i++) {
+        const TraceWait *row = &locks->waits.items[i].row,
+                        *last = kept ? &locks->waits.items[kept - 1].row : NULL;
+        if (!last || row->thread != last->thread || row->start_ns != last->start_ns) {
+            locks->waits.items[kept++] = locks->waits.items[i];
+        }
+    }
+    locks->waits.count = kept;
+}
+
+/* The wait as the look from outside saw it. */
+static Wait wait_of_stuck(LockWaits *locks, const StuckList *list, const StuckThread *stuck) {
+    const Contents *contents = locks->contents;
+    int64_t seen_ns = contents_time(contents, clamp_time(list->time_ns));
+    int64_t since_ns =
+        contents_time(contents, MAX(stuck->head.since_ns, MAX(contents->window_ns, contents->begin_ns)));
+    int64_t to_ns = MIN(seen_ns, contents->end_ns - contents->begin_ns);
+    TraceId process = trace_process_at(locks->writer, list->pid, since_ns);
+    uint8_t call = stuck->head.object.kind >= OBJECT_HANDLE ? LOCK_WAIT_FOR_ONE : LOCK_WAIT_FOR_ALERT;
+    TraceWait row = {.start_ns = since_ns,
+                     .duration_ns = to_ns - since_ns,
+                     .ready_ns = TRACE_UNKNOWN,
+                     .thread = trace_thread_at(locks->writer, process, stuck->head.tid, since_ns),
+                     .stack =
+                         trace_stack(locks->writer, process, since_ns, stuck->addresses, stuck->head.depth,
+                                     stuck->head.truncated ? TRACE_STACK_TRUNCATED : 0),
+                     .reason = reason_of(call),
+                     .stack_base = stuck->head.stack_base,
+                     .is_unfinished = true};
+    return (Wait){row,
+                  process,
+                  stuck->head.tid,
+                  {.object_count = 1, .call = call},
+                  arena_copy(&locks->arena, &stuck->head.object, sizeof stuck->head.object),
+                  seen_ns};
+}
+
+/* `last` is the thread's last wait that the agent saw, or NULL. */
+static void merge_stuck(LockWaits *locks, Wait seen, Wait *last) {
+    TraceWait *row = &seen.row;
+    int64_t end_ns = row->start_ns + row->duration_ns;
+    if (last && last->row.is_unfinished) {
+        if (last->row.start_ns <= seen.owner_seen_ns && last->event.object_count == 1) {
+            last->objects->tid = seen.objects->tid ? seen.objects->tid : last->objects->tid;
+            last->objects->variable =
+                last->objects->variable ? last->objects->variable : seen.objects->variable;
+            last->owner_seen_ns = seen.objects->tid ? seen.owner_seen_ns : last->owner_seen_ns;
+            last->row.stack = last->row.stack ? last->row.stack : row->stack;
+        }
+    } else if (row->duration_ns > 0 &&
+               (!last || last->row.start_ns + last->row.duration_ns < row->start_ns)) {
+        HeldStack *held = held_stacks_find(&locks->contents->held_stacks, seen.process, row->stack_base);
+        int64_t start_ns = held ? held_stack_drop_waits(held, row->start_ns, end_ns) : row->start_ns;
+        row->start_ns = MAX(start_ns, 0);
+        row->duration_ns = end_ns - row->start_ns;
+        vector_push(&locks->waits, seen);
+    }
+}
+
+/* Gives the waits that never ended their holders, and adds those that began before the agent came. */
+static void add_stuck(LockWaits *locks) {
+    IntMap last_places = {0}; /* by thread, counted from 1 */
+    for (size_t i = 0; locks->stuck.count && i < locks->waits.count; i++) {
+        *int_map_slot(&last_places, locks->waits.items[i].row.thread) = i + 1;
+    }
+    for (size_t i = 0; i < locks->stuck.count; i++) {
+        StuckList *list = &locks->stuck.items[i];
+        for (size_t j = 0; j < list->threads.count; j++) {
+            Wait seen = wait_of_stuck(locks, list, &list->threads.items[j]);
+            uint64_t place = int_map_get(&last_places, seen.row.thread);
+            merge_stuck(locks, seen, place ? &locks->waits.items[place - 1] : NULL);
+        }
+        stuck_list_free(list);
+    }
+    vector_free(&locks->stuck);
+    int_map_free(&last_places);
 }
 
 static int by_target_and_time(const void *left, const void *right) {
@@ -211,27 +312,26 @@ static bool settle(LockWaits *locks, Wait *wait) {
     return true;
 }
 
-/* The owner that a wait saw as it began is stale once another thread has been given the lock, or has seen a
- * later owner. */
+/* When the wait says who has its object. */
+static int64_t time_of_owner(const Wait *wait) {
+    return wait->row.holder ? wait->owner_seen_ns : wait->row.start_ns + wait->row.duration_ns;
+}
+
+/* The owner that was seen is stale once another thread has been given the lock, or has seen a later owner. */
 static void update_holders(LockWaits *locks) {
-    IntMap latest = {0}; /* by object: the wait that says most recently who has it */
+    IntMap latest = {0}; /* by object */
     for (size_t place = 0; place < locks->waits.count; place++) {
-        Wait *wait = &locks->waits.items[place];
+        const Wait *wait = &locks->waits.items[place];
         if (wait->row.holder || (wait->row.object && wait->event.outcome == LOCK_WOKEN)) {
-            const TraceWait **known = (const TraceWait **)int_map_slot(&latest, wait->row.object);
-            const TraceWait *rows[] = {*known ? *known : &wait->row, &wait->row};
-            int64_t times[2];
-            for (size_t i = 0; i < 2; i++) {
-                times[i] = rows[i]->start_ns + (rows[i]->holder ? 0 : rows[i]->duration_ns);
-            }
-            *known = rows[times[1] >= times[0]];
+            const Wait **known = (const Wait **)int_map_slot(&latest, wait->row.object);
+            *known = !*known || time_of_owner(wait) >= time_of_owner(*known) ? wait : *known;
         }
     }
     for (size_t place = 0; place < locks->waits.count; place++) {
         Wait *wait = &locks->waits.items[place];
-        const TraceWait *known = (const TraceWait *)int_map_get(&latest, wait->row.object);
+        const Wait *known = (const Wait *)int_map_get(&latest, wait->row.object);
         if (known && wait->row.holder && wait->objects->kind != OBJECT_THREAD) {
-            wait->row.holder = known->holder ? known->holder : known->thread;
+            wait->row.holder = known->row.holder ? known->row.holder : known->row.thread;
         }
     }
     int_map_free(&latest);
@@ -310,16 +410,13 @@ void lock_waits_write(LockWaits *locks) {
     for (size_t i = 0; i < locks->contents->lanes.count; i++) {
         add_unfinished(locks, locks->contents->lanes.items[i]);
     }
-    vector_sort(&locks->waits, by_thread_and_start);
+    drop_repeats(locks);
+    add_stuck(locks);
     vector_sort(&locks->wakes, by_target_and_time);
     size_t kept = 0;
-    TraceWait previous = {0};
     for (size_t i = 0; i < locks->waits.count; i++) {
         Wait wait = locks->waits.items[i];
-        /* After the last look at the open calls, one of them may have ended. */
-        bool has_ended = wait.row.thread == previous.thread && wait.row.start_ns == previous.start_ns;
-        previous = wait.row;
-        if (!has_ended && settle(locks, &wait)) {
+        if (settle(locks, &wait)) {
             locks->waits.items[kept++] = wait;
         }
     }

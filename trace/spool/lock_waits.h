@@ -11,6 +11,8 @@ typedef struct LockWaits LockWaits;
 LockWaits *lock_waits_new(Contents *contents, TraceWriter *writer, bool has_estimates);
 /* Takes a record for which record_is_lock_event() holds. */
 void lock_waits_add(LockWaits *locks, const SpoolLane *lane, const Record *record);
+/* Takes a SPOOL_STUCK block. */
+void lock_waits_add_stuck(LockWaits *locks, Block *block);
 /* Whether a thread inside this probe is in a wait that is recorded exactly, and so needs no estimate. */
 bool lock_waits_cover(const LockWaits *locks, uint32_t probe);
 /* Also frees it. */

@@ -292,6 +292,8 @@ LockWaits *write_timeline(Contents *contents, TraceWriter *writer, KernelTrace *
     for (blocks_rewind(&contents->blocks); blocks_next(&contents->blocks, &block);) {
         if (block.kind == SPOOL_SAMPLE || block.kind == SPOOL_WAIT) {
             write_sample(&timeline, &block);
+        } else if (block.kind == SPOOL_STUCK && timeline.locks) {
+            lock_waits_add_stuck(timeline.locks, &block);
         } else if (block.kind == SPOOL_RECORDS && contents->has_events) {
             write_events(&timeline, &block);
         }

@@ -1,10 +1,11 @@
-/* What the trial of --locks records: a wait for each kind of object. probe_trials.c holds the answer. */
+/* What the trials of --locks record: a wait for each kind of object, and a deadlock. probe_trials.c holds the
+ * answers. */
 #include "cli/commands/doctor/workload.h"
 
 #include <windows.h>
 
 enum { SECTION, SRW, CONDITION, ADDRESS, EVENT, MUTEX, SEMAPHORE, KIND_COUNT };
-enum { HOLD_MS = 150 };
+enum { HOLD_MS = 150, RING_THREADS = 3, RING_MS = 1000 };
 
 static CRITICAL_SECTION section;
 static SRWLOCK lock, condition_lock;
@@ -15,6 +16,8 @@ static volatile LONG started, is_released;
 PROBED DWORD WINAPI self_test_wait_for(void *kind);
 PROBED void self_test_release(void);
 PROBED void self_test_each_lock(void);
+PROBED DWORD WINAPI self_test_close_ring(void *kind);
+PROBED void self_test_lock_ring(void);
 
 /* Looked up, so that Sonde imports no DLL for the sake of a test. */
 static void *from_kernelbase(const char *name) {
@@ -74,4 +77,43 @@ void self_test_each_lock(void) {
     Sleep(HOLD_MS);
     self_test_release();
     WaitForMultipleObjects(KIND_COUNT, threads, TRUE, INFINITE);
+}
+
+static void meet_in_ring(void) {
+    for (InterlockedIncrement(&started); started < RING_THREADS;) {
+        Sleep(1);
+    }
+}
+
+DWORD WINAPI self_test_close_ring(void *kind) {
+    if ((size_t)kind == SECTION) {
+        EnterCriticalSection(&section);
+        meet_in_ring();
+        AcquireSRWLockExclusive(&lock);
+    } else if ((size_t)kind == SRW) {
+        AcquireSRWLockExclusive(&lock);
+        meet_in_ring();
+        WaitForSingleObject(handles[MUTEX], INFINITE);
+        ReleaseSRWLockExclusive(&lock);
+    } else {
+        handles[MUTEX] = CreateMutexW(NULL, TRUE, NULL);
+        meet_in_ring();
+        EnterCriticalSection(&section);
+        ReleaseMutex(handles[MUTEX]);
+    }
+    return 0;
+}
+
+/* No hook sees the SRW lock or the mutex being taken, so their holders have to be found from outside. */
+void self_test_lock_ring(void) {
+    static const size_t kinds[RING_THREADS] = {SECTION, SRW, MUTEX};
+    InitializeCriticalSection(&section);
+    for (size_t i = 0; i < RING_THREADS; i++) {
+        CreateThread(NULL, 0, self_test_close_ring, (void *)kinds[i], 0, NULL);
+    }
+    while (started < RING_THREADS) {
+        Sleep(1);
+    }
+    Sleep(RING_MS);
+    TerminateProcess(GetCurrentProcess(), 0);
 }

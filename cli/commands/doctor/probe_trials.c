@@ -42,6 +42,14 @@ const Trial probe_trials[] = {
          "(SELECT count(*) FROM waits WHERE object LIKE 'thread %' AND waker_tid) || ' join' FROM waits "
          "WHERE waker_stack_id IN (SELECT stack_id FROM frames WHERE function = 'self_test_release')",
      .answer = "7 objects with their releaser, and 1 join"},
+    {.name = "who holds a lock",
+     .need = NEEDS_WINDOWS,
+     .words = {"record", "--sample", "off", "--locks"},
+     .workload = "lock_ring",
+     .is_sampled = true,
+     .question = "SELECT count(DISTINCT holder_thread_id) || ' holders in a deadlock' FROM t_wait WHERE "
+                 "unfinished AND holder_thread_id != thread_id",
+     .answer = "3 holders in a deadlock"},
     /* Every Windows has this program, and Microsoft builds it with Control Flow Guard. */
     {.name = "CFG",
      .need = NEEDS_WINDOWS,

@@ -17,8 +17,8 @@ static struct {
 static CRITICAL_SECTION outer_lock, inner_lock, free_lock;
 static SRWLOCK queue_lock;
 static CONDITION_VARIABLE has_work;
-static HANDLE ready_event, file_mutex, slots, pipe_in, pipe_out;
-static volatile LONG stage, work, word;
+static HANDLE ready_event, file_mutex, tried_mutex, slots, pipe_in, pipe_out;
+static volatile LONG stage, work, *volatile word;
 static double read_end_ms;
 
 static double now_ms(void) {
@@ -92,13 +92,18 @@ VISIBLE void want_work(void) {
 
 VISIBLE void change_word(void) {
     let_it_wait();
-    word = 1;
-    WakeByAddressAll((void *)&word);
+    while (!word) {
+        Sleep(1);
+    }
+    *word = 1;
+    WakeByAddressAll((void *)word);
 }
 
 VISIBLE void want_word(void) {
-    while (!InterlockedExchange(&word, 0)) {
-        WaitOnAddress(&word, &(LONG){0}, sizeof word, INFINITE);
+    static volatile LONG own_word;
+    word = &own_word;
+    while (!InterlockedExchange(&own_word, 0)) {
+        WaitOnAddress(&own_word, &(LONG){0}, sizeof own_word, INFINITE);
     }
 }
 
@@ -122,6 +127,18 @@ VISIBLE void want_mutex(void) {
     ReleaseMutex(file_mutex);
 }
 
+/* Sonde does not see a try succeed, so the waiter seems to find the mutex free. */
+VISIBLE void try_mutex(void) {
+    WaitForSingleObject(tried_mutex, 0);
+    let_it_wait();
+    ReleaseMutex(tried_mutex);
+}
+
+VISIBLE void want_tried_mutex(void) {
+    WaitForSingleObject(tried_mutex, INFINITE);
+    ReleaseMutex(tried_mutex);
+}
+
 VISIBLE void free_slot(void) {
     let_it_wait();
     ReleaseSemaphore(slots, 1, NULL);
@@ -133,9 +150,9 @@ VISIBLE void want_slot(void) {
 
 static const struct {
     void (*hold)(void), (*want)(void);
-} pairs[] = {{hold_section, want_section}, {hold_shard, want_shard}, {give_work, want_work},
-             {change_word, want_word},     {set_event, want_event},  {hold_mutex, want_mutex},
-             {free_slot, want_slot}};
+} pairs[] = {{hold_section, want_section}, {hold_shard, want_shard},     {give_work, want_work},
+             {change_word, want_word},     {set_event, want_event},      {hold_mutex, want_mutex},
+             {free_slot, want_slot},       {try_mutex, want_tried_mutex}};
 static volatile size_t turns_done;
 
 static DWORD WINAPI hold_each(void *unused) {
@@ -245,12 +262,113 @@ static void deadlock(void) {
     TerminateProcess(GetCurrentProcess(), 0);
 }
 
+/* Its locks are on the heap, and have only the names of their fields. */
+typedef struct {
+    long balance;
+    SRWLOCK guard;
+    CRITICAL_SECTION history_lock;
+    HANDLE ledger_mutex;
+} Account;
+
+Account *accounts[2];
+
+static void meet(LONG threads) {
+    InterlockedIncrement(&stage);
+    reach(threads);
+}
+
+VISIBLE void unlock_account(Account *account) {
+    ReleaseSRWLockExclusive(&account->guard);
+}
+
+VISIBLE void transfer(Account *from, Account *to) {
+    AcquireSRWLockExclusive(&from->guard);
+    meet(4);
+    AcquireSRWLockExclusive(&to->guard);
+    for (int i = 0; i < work; i++) {
+        printf("%ld\n", to->balance++);
+    }
+    unlock_account(to);
+    unlock_account(from);
+}
+
+VISIBLE DWORD WINAPI pay(void *unused) {
+    transfer(accounts[0], accounts[1]);
+    return unused != NULL;
+}
+
+VISIBLE void audit(Account *account) {
+    AcquireSRWLockShared(&accounts[1]->guard);
+    meet(4);
+    EnterCriticalSection(&account->history_lock);
+    LeaveCriticalSection(&account->history_lock);
+    ReleaseSRWLockShared(&accounts[1]->guard);
+}
+
+VISIBLE DWORD WINAPI run_audit(void *unused) {
+    audit(accounts[0]);
+    return unused != NULL;
+}
+
+VISIBLE DWORD WINAPI archive(void *unused) {
+    EnterCriticalSection(&accounts[0]->history_lock);
+    meet(4);
+    WaitForSingleObject(accounts[0]->ledger_mutex, INFINITE);
+    return unused != NULL;
+}
+
+/* It waits for a lock of the cycle and will release it, but does not hold it. */
+VISIBLE DWORD WINAPI peek(void *unused) {
+    reach(4);
+    AcquireSRWLockExclusive(&accounts[0]->guard);
+    unlock_account(accounts[0]);
+    return unused != NULL;
+}
+
+/* So will this one, after a wait that never ends. */
+VISIBLE DWORD WINAPI report_later(void *unused) {
+    WaitForSingleObject(ready_event, INFINITE);
+    return peek(unused);
+}
+
+VISIBLE DWORD WINAPI say_when_hung(void *unused) {
+    reach(4);
+    Sleep(READ_MS);
+    FILE *file = fopen("hung", "w");
+    fprintf(file, "%lu", GetCurrentProcessId());
+    fclose(file);
+    while (GetFileAttributesA("attach") != INVALID_FILE_ATTRIBUTES) {
+        Sleep(HOLD_MS);
+    }
+    return TerminateProcess(GetCurrentProcess(), unused != NULL);
+}
+
+/* A cycle of four threads through an SRW lock, a critical section, a mutex and a join. It ends by itself once
+ * there is no file `attach`. */
+VISIBLE void hang_in_a_ring(void) {
+    for (size_t i = 0; i < ARRAYSIZE(accounts); i++) {
+        accounts[i] = HeapAlloc(GetProcessHeap(), HEAP_ZERO_MEMORY, sizeof(Account));
+        InitializeCriticalSection(&accounts[i]->history_lock);
+        accounts[i]->ledger_mutex = CreateMutexW(NULL, TRUE, NULL);
+    }
+    HANDLE payer = start(pay);
+    start(run_audit);
+    start(archive);
+    start(peek);
+    start(report_later);
+    start(say_when_hung);
+    meet(4);
+    WaitForSingleObject(payer, INFINITE);
+    ReleaseMutex(accounts[0]->ledger_mutex);
+}
+
 int main(int count, char **arguments) {
     InitializeCriticalSection(&outer_lock);
     InitializeCriticalSection(&inner_lock);
     InitializeCriticalSection(&free_lock);
     ready_event = CreateEventW(NULL, FALSE, FALSE, NULL);
     file_mutex = CreateMutexW(NULL, FALSE, NULL);
+    tried_mutex = CreateMutexW(NULL, FALSE, NULL);
     slots = CreateSemaphoreW(NULL, 0, 1, NULL);
     const char *name = count > 1 ? arguments[1] : "";
     if (strcmp(name, "kinds") == 0) {
@@ -259,6 +377,8 @@ int main(int count, char **arguments) {
         chain();
     } else if (strcmp(name, "join") == 0) {
         join_workers();
+    } else if (strcmp(name, "ring") == 0) {
+        hang_in_a_ring();
     } else {
         deadlock();
     }
