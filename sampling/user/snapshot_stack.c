@@ -108,12 +108,46 @@ static LeafClaim leaf_claim(Walk *walk, uint64_t rip) {
     return header[0] & HAS_HANDLER ? LEAF_IN_DOUBT : LEAF_BY_CONVENTION;
 }
 
+/* Go preempts a goroutine by making it look as if it had called runtime.asyncPreempt, which alone begins with
+ * `push rbp; mov rbp, rsp; pushfq`. */
+static bool is_preemption(Walk *walk, uint64_t rip) {
+    enum { LONGEST_FUNCTION = 512 };
+    static const uint8_t start[] = {0x55, 0x48, 0x89, 0xE5, 0x9C};
+    uint8_t code[sizeof start];
+    for (uint64_t back = 0; back < LONGEST_FUNCTION && read_code(walk, rip - back, code, sizeof code);
+         back++) {
+        if (memcmp(code, start, sizeof start) == 0) {
+            return true;
+        }
+        if (code[0] == 0xCC && code[1] == 0xCC) { /* the padding between functions */
+            break;
+        }
+    }
+    return false;
+}
+
+/* Whether the call before this address is its function's first instruction, as in a wrapper of Go's. */
+static bool follows_first_call(Walk *walk, uint64_t address) {
+    enum { CALL_SIZE = 5 };
+    static const uint8_t padding_and_call[] = {0xCC, 0xCC, 0xE8};
+    uint8_t code[sizeof padding_and_call];
+    return read_code(walk, address - CALL_SIZE - 2, code, sizeof code) &&
+           !memcmp(code, padding_and_call, sizeof code);
+}
+
 static bool step_by_code(Walk *walk, const UnwindFrame *frame, UnwindFrame *caller) {
     WayOut way = code_map_way_out(walk->code, &walk->plain, 0, frame->rip,
                                   frame->at_return ? WAY_FROM_RETURN : WAY_FROM_INSTRUCTION);
     *caller = *frame;
-    return way_out_apply(&way, &walk->plain, caller) &&
-           (way.is_doubtful ? calls_just_before(walk, caller->rip, frame->rip) : is_caller(walk, caller));
+    if (!way_out_apply(&way, &walk->plain, caller)) {
+        return false;
+    }
+    if (way.is_doubtful && !follows_first_call(walk, frame->rip)) {
+        return calls_just_before(walk, caller->rip, frame->rip);
+    }
+    caller->at_return = is_caller(walk, caller);
+    return caller->at_return || (code_map_holds_code(walk->code, caller->rip, walk->snapshot->time_ns) &&
+                                 is_preemption(walk, frame->rip));
 }
 
 static StepResult step(Walk *walk, const UnwindFrame *frame, UnwindFrame *caller) {
@@ -178,7 +212,9 @@ static bool walk_x64(Walk *walk, FrameList *list) {
     UnwindFrame frame = walk->snapshot->frame, caller;
     StepResult result = STEP_KNOWN;
     do {
-        frame_list_add(list, frame.rip | (result == STEP_GUESSED ? FRAME_GUESSED : 0));
+        /* All but the first are looked up a byte earlier, as return addresses. */
+        frame_list_add(list,
+                       result == STEP_GUESSED ? (frame.rip + !frame.at_return) | FRAME_GUESSED : frame.rip);
         result = step(walk, &frame, &caller);
         result = result == STEP_FAILED && step_to_goroutine(walk, &frame, &caller) ? STEP_GUESSED : result;
         frame = caller;

@@ -64,12 +64,18 @@ static bool decode(Search *search, uint64_t rip, PathInstruction *instruction) {
                                                        instruction->operands));
 }
 
+/* On x64 a place is worth another visit with less on the stack: a path that came with more may have run on
+ * from a call that never returns, and round to its function's prolog. */
 static bool is_new(Search *search, const CodePath *path, uint64_t target) {
-    const FrameValue *rsp = &path->registers[UNWIND_RSP];
-    uint64_t depth = search->source->is_x86                ? path->unknown_callees > 0
-                     : rsp->origin < UNWIND_REGISTER_COUNT ? hash_bytes(rsp, sizeof *rsp)
-                                                           : 0;
-    return (*int_map_slot(&search->seen, hash_mix(target, depth)))++ == 0;
+    FrameValue rsp = path->registers[UNWIND_RSP];
+    bool has_depth = !search->source->is_x86 && rsp.origin < UNWIND_REGISTER_COUNT;
+    uint64_t height = has_depth ? (uint64_t)((int64_t)rsp.offsets[rsp.loads] - INT32_MIN) : 1;
+    rsp.offsets[rsp.loads] = 0;
+    uint64_t kind = has_depth ? hash_bytes(&rsp, sizeof rsp) : path->unknown_callees > 0;
+    uint64_t *highest = int_map_slot(&search->seen, hash_mix(target, kind));
+    bool is_higher = height > *highest;
+    *highest = MAX(*highest, height);
+    return is_higher;
 }
 
 static void leave_for_later(Search *search, const CodePath *path, uint64_t rip) {

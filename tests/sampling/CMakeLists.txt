@@ -34,6 +34,15 @@ sonde_test(etw_recording SERIAL SOURCES attribution.c NEEDS contended sampled la
 sonde_test_target(odd_frames odd_frames.c odd_frames.S)
 sonde_test(whole_stacks NEEDS odd_frames)
 
+if(CMAKE_CROSSCOMPILING)
+  set(goroutines ${CMAKE_BINARY_DIR}/targets/goroutines.exe)
+  add_custom_command(OUTPUT ${goroutines} DEPENDS goroutines.go VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E env GOOS=windows GOCACHE=${CMAKE_CURRENT_BINARY_DIR}/go
+            go build -o ${goroutines} ${CMAKE_CURRENT_SOURCE_DIR}/goroutines.go)
+  add_custom_target(goroutines ALL DEPENDS ${goroutines})
+  sonde_test(go_stacks NEEDS goroutines)
+endif()
+
 sonde_test(hung_hold LIBRARIES sonde_sampling)
 sonde_test(process_calls LIBRARIES sonde_sampling)
 
