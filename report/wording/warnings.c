@@ -199,13 +199,14 @@ static void warn_about_symbols(Table *table, const Profile *profile) {
     UnnamedList list = find_unnamed(profile);
     Text modules = {0};
     size_t count = 0;
-    bool may_be_found = false;
+    bool may_be_found = false, has_note = false;
     for (const Unnamed *unnamed = list.items; unnamed && unnamed < list.items + list.count; unnamed++) {
         if (!is_missed(unnamed, profile->weight)) {
             continue;
         }
         /* A PDB that was read can still leave code out, and no other PDB mends that. */
         may_be_found |= !unnamed->module->lacks_pdb && strcmp(unnamed->module->symbols, "pdb") != 0;
+        has_note |= unnamed->module->symbols_note || strcmp(unnamed->module->symbols, "pdb") != 0;
         if (count++ < MOST_MODULES_NAMED) {
             bool only_calls = unnamed->leaf_weight <= profile->weight / 100;
             text_printf(&modules, "%s%s (%s%.1f%%)", modules.size ? ", " : "", unnamed->module->name,
@@ -218,7 +219,9 @@ static void warn_about_symbols(Table *table, const Profile *profile) {
     }
     if (count) {
         table_warn(table, "Missing symbols: %s. %s", modules.data,
-                   may_be_found ? "Try --symbols PATH; see `report modules`." : "`report modules` says why.");
+                   may_be_found ? "Try --symbols PATH; see `report modules`."
+                   : has_note   ? "`report modules` says why."
+                              : "The PDB leaves out a library that was linked in without debug information.");
     }
     text_free(&modules);
     vector_free(&list);
@@ -233,6 +236,8 @@ void warn_about_overhead(Table *table, const Profile *profile) {
     }
 }
 
+#define KERNEL_START UINT64_C(0xFFFF800000000000)
+
 void warn_about_stacks(Table *table, const Profile *profile) {
     static const char *const nouns[] = {[PROFILE_CPU] = "samples",
                                         [PROFILE_WAITS] = "waits",
@@ -240,13 +245,15 @@ void warn_about_stacks(Table *table, const Profile *profile) {
                                         [PROFILE_VALUES] = "values",
                                         [PROFILE_EVENTS] = "events"};
     const char *what = nouns[profile->kind];
-    int64_t cut = 0, guessed = 0, absent = 0, outside_weight = 0;
+    int64_t cut = 0, guessed = 0, absent = 0, outside_weight = 0, kernel_weight = 0;
     for (size_t i = 0; i < profile->entries.count; i++) {
         const ProfileEntry *entry = &profile->entries.items[i];
         cut += entry->stack->truncated ? entry->count : 0;
         guessed += entry->stack->has_guessed ? entry->count : 0;
         const CatalogFrame *leaf = entry->stack->frames[0];
-        outside_weight += entry->stack->id && !leaf->module && !leaf->function->name ? entry->weight : 0;
+        if (entry->stack->id && !leaf->module && !leaf->function->name) {
+            *(leaf->rva >= KERNEL_START ? &kernel_weight : &outside_weight) += entry->weight;
+        }
         absent += entry->stack->id ? 0 : entry->count;
     }
     warn_about_overhead(table, profile);
@@ -263,6 +270,10 @@ void warn_about_stacks(Table *table, const Profile *profile) {
     if (absent) {
         table_warn(table, "%s of %s %s have no stack.", format_count((uint64_t)absent).text,
                    format_count((uint64_t)profile->count).text, what);
+    }
+    if (kernel_weight > profile->weight / 100) {
+        table_warn(table, "Unnamed because it is kernel code whose driver the trace does not list: %.1f%%.",
+                   percent_of(kernel_weight, profile->weight));
     }
     if (outside_weight > profile->weight / 100) {
         table_warn(table,

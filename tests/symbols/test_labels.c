@@ -85,31 +85,48 @@ static void a_probe_finds_a_function_in_the_symbol_table(void **state) {
                     "active");
 }
 
-static void a_report_does_not_ask_for_a_pdb_that_was_never_made(void **state) {
-    (void)state;
-    enum { BASE = 1 << 20, IN_HEADERS = 16 };
+/* The report on one sample at this address, in a process that has this module at BASE. */
+enum { BASE = 1 << 20, IN_HEADERS = BASE + 16 };
+static const char *report_of_unnamed(const char *target, uint64_t address) {
+    file_remove(scratch_path("bare.sonde"));
     TraceWriter *writer = trace_writer_open(scratch_path("bare.sonde"), NULL);
     trace_add_source(writer, "samples");
-    TraceId process = trace_start_process(writer, &(TraceProcess){.pid = 4, .path = "C:\\gnu_build.exe"});
-    ModuleIdentity module = identity_of("gnu_build.exe");
+    TraceId process = trace_start_process(writer, &(TraceProcess){.pid = 4, .path = "C:\\app.exe"});
+    ModuleIdentity module = identity_of(target);
     trace_load_module(writer, process, &module, BASE, 0);
     trace_add_sample(writer, &(TraceSample){.weight_ns = 1,
                                             .thread = trace_start_thread(writer, process, 8, 0),
-                                            .stack = trace_stack(writer, process, 0,
-                                                                 &(uint64_t){BASE + IN_HEADERS}, 1, 0)});
+                                            .stack = trace_stack(writer, process, 0, &address, 1, 0)});
     assert_true(trace_writer_finish(writer, NULL, NULL));
-    put_target("found/gnu_build.exe", "gnu_build.exe");
+    put_target(formatted("found/%s", target), target);
     SONDE_OK("symbolize", "bare.sonde", "--symbols", "found");
-    const char *report = SONDE_OK("report", "top", "bare.sonde").out;
+    return SONDE_OK("report", "top", "bare.sonde").out;
+}
+
+static void a_report_gives_the_true_reason_for_a_missing_name(void **state) {
+    (void)state;
+    const char *report = report_of_unnamed("gnu_build.exe", IN_HEADERS);
     assert_contains(report, "Missing symbols: gnu_build.exe (100.0%)");
+    assert_contains(SONDE_OK("report", "modules", "bare.sonde").out, "linked without a PDB");
     assert_lacks(report, "--symbols");
+    report = report_of_unnamed("gnu_build.exe", 0xFFFFF80000001000);
+    assert_contains(report, "kernel code whose driver the trace does not list");
+    assert_lacks(report, "--jit-map");
+    assert_contains(report_of_unnamed("gnu_build.exe", BASE - 1), "--jit-map");
+    assert_contains(report_of_unnamed("shapes_msvc.dll", IN_HEADERS), "Try --symbols");
+    assert_contains(SONDE_OK("report", "modules", "bare.sonde").out, "was not found");
+    put_target("found/shapes_msvc.pdb", "shapes_msvc.pdb");
+    assert_contains(report_of_unnamed("shapes_msvc.dll", IN_HEADERS), "The PDB leaves out a library");
+    put_target("found/shapes_public.pdb", "shapes_public.pdb");
+    assert_contains(report_of_unnamed("shapes_public.dll", IN_HEADERS), "`report modules` says why");
+    assert_contains(SONDE_OK("report", "modules", "bare.sonde").out, "is stripped");
 }
 
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_symbol_table_names_functions_and_globals),
                                        cmocka_unit_test(a_copy_that_gcc_specialised_has_no_signature),
                                        cmocka_unit_test(assembly_is_named_by_its_labels),
-                                       cmocka_unit_test(a_report_does_not_ask_for_a_pdb_that_was_never_made),
+                                       cmocka_unit_test(a_report_gives_the_true_reason_for_a_missing_name),
                                        cmocka_unit_test(a_probe_finds_a_function_in_the_symbol_table)};
     return RUN_TESTS(tests, count, arguments);
 }
