@@ -299,7 +299,7 @@ static void write_ending(Recorder *recorder, int64_t end_ns) {
     } else if (children.size && recorder->has_looked_for_children) {
         recorder_warn(
             recorder, "all",
-            "These child processes ended or lost their parent before Sonde found them, and are missing: %s.",
+            "These child processes are missing, as they were older than the recording or too brief: %s.",
             children.data);
     }
     text_free(&children);

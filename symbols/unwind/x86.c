@@ -14,6 +14,7 @@ typedef struct {
     const X86Source *source;
     const UnwindFrame *frame;
     UnwindFrame resumed; /* as the callee's return will leave it */
+    uint64_t entry;      /* of its function, or 0 */
     bool has_data;
     FrameData data;
     WayOut to_return, from_entry;
@@ -33,6 +34,7 @@ static Step begin_step(const X86Source *source, const X86Frame *at) {
     const UnwindFrame *frame = &at->frame;
     Step step = {.source = source, .frame = frame, .resumed = *frame};
     step.has_data = source->find_frame_data(source->memory.user, frame->rip - frame->at_return, &step.data);
+    step.entry = source->find_entry(source->memory.user, frame->rip - frame->at_return);
     bool knows_pop = at->popped != WAY_OUT_UNKNOWN_POP;
     step.resumed.registers[UNWIND_RSP] += knows_pop ? at->popped : 0;
     step.to_return = source->find_way(source->memory.user, 0, frame->rip,
@@ -70,13 +72,6 @@ static bool has_exact_data(const Step *step) {
     return step->has_data && !frame_data_searches(&step->data);
 }
 
-/* Only the innermost frame can be in an epilog, which the PDB does not describe. */
-static bool leave_exactly(const Step *step, UnwindFrame *caller) {
-    return (step->frame->at_return && has_exact_data(step) && leave_by_data(step, 0, caller)) ||
-           (is_exact(&step->to_return) &&
-            leave_by(step, &step->to_return, slot_by(step, &step->to_return), caller));
-}
-
 typedef enum { CALL_GOES_ELSEWHERE, CALL_MAY_LEAD_HERE, CALL_LEADS_HERE } CallFit;
 
 static CallFit fit_of_call(const Step *step, uint64_t return_address) {
@@ -84,12 +79,20 @@ static CallFit fit_of_call(const Step *step, uint64_t return_address) {
     if (!unwind_follows_call(&step->source->memory, return_address, &target)) {
         return CALL_GOES_ELSEWHERE;
     }
-    if (!target) {
-        return CALL_MAY_LEAD_HERE;
+    if (!target || target == step->entry) {
+        return target ? CALL_LEADS_HERE : CALL_MAY_LEAD_HERE;
     }
     WayOut way = step->source->find_way(step->source->memory.user, (uint32_t)target, step->frame->rip,
                                         start_of(step->frame));
     return way.is_found ? CALL_LEADS_HERE : way.is_impossible ? CALL_GOES_ELSEWHERE : CALL_MAY_LEAD_HERE;
+}
+
+/* Only the innermost frame can be in an epilog, which the PDB does not describe. */
+static bool leave_exactly(const Step *step, UnwindFrame *caller) {
+    return (step->frame->at_return && has_exact_data(step) && leave_by_data(step, 0, caller)) ||
+           (is_exact(&step->to_return) &&
+            leave_by(step, &step->to_return, slot_by(step, &step->to_return), caller) &&
+            fit_of_call(step, caller->rip) != CALL_GOES_ELSEWHERE);
 }
 
 /* A return address that an earlier call left behind seldom has its own caller's where its code says. */
@@ -101,7 +104,7 @@ static bool is_believable(const Step *step, const UnwindFrame *caller) {
     Step next = begin_step(step->source, &at);
     UnwindFrame outer;
     return !is_exact(&next.to_return) || next.to_return.registers[UNWIND_RSP].origin != UNWIND_RSP ||
-           (leave_exactly(&next, &outer) && fit_of_call(&next, outer.rip) != CALL_GOES_ELSEWHERE);
+           leave_exactly(&next, &outer);
 }
 
 static bool leave_by_frame_pointer(const Step *step, UnwindFrame *caller) {
@@ -182,6 +185,12 @@ static bool is_root(const Step *step) {
            (step->frame->at_return || unwind_has_frame_pointer(memory, step->frame->rip));
 }
 
+static bool is_within_slack(const Step *step, const UnwindFrame *caller) {
+    const WayOut *way = &step->to_return;
+    return !way->is_found || !way->slack || way->is_doubtful ||
+           caller->registers[UNWIND_RSP] - WORD - slot_by(step, way) <= way->slack;
+}
+
 static X86Step leave(Step *step, UnwindFrame *caller) {
     const X86Source *source = step->source;
     const UnwindFrame *frame = step->frame;
@@ -189,19 +198,16 @@ static X86Step leave(Step *step, UnwindFrame *caller) {
     if (leave_exactly(step, caller)) {
         return found;
     }
-    uint64_t entry = source->find_entry(source->memory.user, frame->rip - frame->at_return);
-    if (entry) {
-        step->from_entry = source->find_way(source->memory.user, entry, frame->rip, start_of(frame));
+    if (step->entry) {
+        step->from_entry = source->find_way(source->memory.user, step->entry, frame->rip, start_of(frame));
     }
     if (leave_if_believable(step, &step->from_entry, caller) ||
         leave_if_believable(step, &step->to_return, caller) ||
         (has_exact_data(step) && leave_by_data(step, 0, caller))) {
         return found;
     }
-    bool may_have_frame_pointer = !step->has_data && !step->from_entry.is_found;
-    if (may_have_frame_pointer && leave_by_frame_pointer(step, caller) &&
-        (!step->to_return.slack || !step->to_return.is_found ||
-         caller->registers[UNWIND_RSP] - WORD - slot_by(step, &step->to_return) <= step->to_return.slack)) {
+    if (!step->has_data && !step->from_entry.is_found && leave_by_frame_pointer(step, caller) &&
+        is_within_slack(step, caller)) {
         return X86_STEP_GUESSED;
     }
     if (leave_by_search(step, caller)) {
