@@ -29,16 +29,34 @@ static ULONG query(TRACEHANDLE session, int kind, void *data, ULONG size, ULONG 
     return call ? call(session, kind, data, size, needed) : ERROR_CALL_NOT_IMPLEMENTED;
 }
 
-/* Wine's is a placeholder too, so this is called only once a session has been proved. */
+/* Wine's are placeholders too, so they are called only once a session has been proved. */
+static void *tdh_function(const char *name) {
+    return native_function(LoadLibraryExW(L"tdh.dll", NULL, LOAD_LIBRARY_SEARCH_SYSTEM32), name);
+}
+
 static ULONG list_providers(void *data, ULONG *size) {
-    ULONG (*call)(void *, ULONG *) = native_function(
-        LoadLibraryExW(L"tdh.dll", NULL, LOAD_LIBRARY_SEARCH_SYSTEM32), "TdhEnumerateProviders");
+    __typeof__(list_providers) *call = tdh_function("TdhEnumerateProviders");
     return call ? call(data, size) : ERROR_CALL_NOT_IMPLEMENTED;
+}
+
+static ULONG list_events(GUID *provider, void *data, ULONG *size) {
+    __typeof__(list_events) *call = tdh_function("TdhEnumerateManifestProviderEvents");
+    return call ? call(provider, data, size) : ERROR_CALL_NOT_IMPLEMENTED;
+}
+
+static ULONG describe_event(GUID *provider, EVENT_DESCRIPTOR *event, void *data, ULONG *size) {
+    __typeof__(describe_event) *call = tdh_function("TdhGetManifestEventInformation");
+    return call ? call(provider, event, data, size) : ERROR_CALL_NOT_IMPLEMENTED;
+}
+
+static ULONG describe_map(EVENT_RECORD *record, wchar_t *name, void *data, ULONG *size) {
+    __typeof__(describe_map) *call = tdh_function("TdhGetEventMapInformation");
+    return call ? call(record, name, data, size) : ERROR_CALL_NOT_IMPLEMENTED;
 }
 
 const EtwApi *etw_api(void) {
     static const EtwApi api = {
-        enable_profile_privilege, create_mutex,  StartTraceW, ControlTraceW, set, query,
-        EnableTraceEx2,           list_providers};
+        enable_profile_privilege, create_mutex,   StartTraceW, ControlTraceW,  set,         query,
+        EnableTraceEx2,           list_providers, list_events, describe_event, describe_map};
     return &api;
 }

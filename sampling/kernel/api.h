@@ -11,6 +11,8 @@
 
 #include <evntrace.h>
 
+#include <evntcons.h>
+
 typedef struct {
     ULONG (*enable_profile_privilege)(void);
     /* ERROR_ALREADY_EXISTS, and no handle, if some process has one open. */
@@ -23,6 +25,10 @@ typedef struct {
     ULONG (*enable)(TRACEHANDLE session, const GUID *provider, ULONG code, UCHAR level, ULONGLONG any_keyword,
                     ULONGLONG all_keywords, ULONG timeout_ms, ENABLE_TRACE_PARAMETERS *parameters);
     ULONG (*list_providers)(void *data, ULONG *size);
+    /* These give an EtwEventList, a TRACE_EVENT_INFO and an EVENT_MAP_INFO. */
+    ULONG (*list_events)(GUID *provider, void *data, ULONG *size);
+    ULONG (*describe_event)(GUID *provider, EVENT_DESCRIPTOR *event, void *data, ULONG *size);
+    ULONG (*describe_map)(EVENT_RECORD *record, wchar_t *name, void *data, ULONG *size);
 } EtwApi;
 
 /* This is alone in its file, so that a test build can link a mock in its place. */
@@ -56,6 +62,12 @@ typedef struct {
     uint8_t enabled, padding[3];
     uint32_t cache_size, bucket_count;
 } EtwStackCaching;
+
+/* PROVIDER_EVENT_INFO */
+typedef struct {
+    uint32_t count, reserved;
+    EVENT_DESCRIPTOR events[];
+} EtwEventList;
 
 /* CLASSIC_EVENT_ID */
 typedef struct {

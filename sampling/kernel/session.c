@@ -10,6 +10,7 @@
 #include "sampling/kernel/kernel_events.h"
 #include "sampling/kernel/log.h"
 #include "sampling/kernel/memory_latency.h"
+#include "sampling/kernel/schemas.h"
 #include "sampling/kernel/session_guard.h"
 #include "sampling/kernel/timer_trial.h"
 #include "sampling/process/native.h"
@@ -249,6 +250,13 @@ static void describe(const EtwSession *session) {
     spool_etl(session->spool, session->file.path, session->request.whole_machine);
 }
 
+static void save_schemas(EtwSession *session) {
+    Error why = {0};
+    if (!etw_save_schemas(session->api, &session->request.events, session->request.folder, &why)) {
+        go_without(session, "events", &why);
+    }
+}
+
 static void enable_provider(EtwSession *session, const EtwProvider *provider, bool with_stacks) {
     ENABLE_TRACE_PARAMETERS parameters = {.Version = ENABLE_TRACE_PARAMETERS_VERSION_2,
                                           .EnableProperty = with_stacks ? PROVIDER_WITH_STACKS : 0};
@@ -294,6 +302,7 @@ EtwSession *etw_session_open(const EtwApi *api, const EtwRequest *request, Spool
     }
     if (ready && start(session, error) && choose_events(session, error) &&
         etw_events_resolve(api, &session->request.events, error)) {
+        save_schemas(session);
         describe(session);
         return session;
     }

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <stdio.h>
+#include <tdh.h>
 
 enum { SESSION_HANDLE = 0x17, COUNTERS = 4, MOST_SYSTEM_LOGGERS = 8, COUNTER_SAMPLE_BIT = 0x400 };
 enum { LEAST_TIMER_INTERVAL = 1221, MOST_TIMER_INTERVAL = 1000000, LEAST_INTERVAL = 4096 };
@@ -417,6 +418,12 @@ static ULONG enable(TRACEHANDLE handle, const GUID *provider, ULONG code, UCHAR 
     return ERROR_SUCCESS;
 }
 
+/* As tdh.dll answers: with the size that is needed, if `size` is less. */
+static ULONG answer_as_tdh(const void *answer, size_t answer_size, void *data, ULONG *size) {
+    return is_injected() ? INJECTED_ERROR
+                         : give(answer, answer_size, data, *size, size, ERROR_INSUFFICIENT_BUFFER);
+}
+
 static ULONG list_providers(void *data, ULONG *size) {
     const struct {
         uint32_t count, reserved;
@@ -424,12 +431,79 @@ static ULONG list_providers(void *data, ULONG *size) {
         uint32_t schema_source, name_offset;
         wchar_t name[20];
     } list = {1, 0, registered_provider, 0, 32, L"Example-Registered"};
-    return is_injected() ? INJECTED_ERROR
-                         : give(&list, sizeof list, data, *size, size, ERROR_INSUFFICIENT_BUFFER);
+    return answer_as_tdh(&list, sizeof list, data, size);
+}
+
+/* tdh.dll's manifests. The registered provider has one event, in the structures of MinGW's header. */
+enum { IN_UINT16 = 6, IN_UINT32 = 8, IN_TEXT = 1 };
+
+typedef struct {
+    TRACE_EVENT_INFO head;
+    EVENT_PROPERTY_INFO more_fields[4];
+    wchar_t provider[20], task[8], map[8], names[5][8];
+} OrderInfo;
+
+typedef struct {
+    EVENT_MAP_INFO head;
+    wchar_t name[8], value[8];
+} StatesInfo;
+
+static const EVENT_DESCRIPTOR order = {.Id = MOCK_EVENT_ID, .Version = 1, .Opcode = 1, .Task = 1};
+
+static bool is_order(const GUID *provider, const EVENT_DESCRIPTOR *event) {
+    return IsEqualGUID(provider, &registered_provider) && event->Id == order.Id &&
+           event->Version == order.Version;
+}
+
+static ULONG list_events(GUID *provider, void *data, ULONG *size) {
+    const struct {
+        uint32_t count, reserved;
+        EVENT_DESCRIPTOR event;
+    } list = {1, 0, order};
+    return is_order(provider, &order) ? answer_as_tdh(&list, sizeof list, data, size) : ERROR_NOT_FOUND;
+}
+
+/* Windows gives every number a length and a count, and lists a struct's members after all other fields. */
+static ULONG describe_event(GUID *provider, EVENT_DESCRIPTOR *event, void *data, ULONG *size) {
+#define NAME(index) .NameOffset = offsetof(OrderInfo, names[index])
+    const OrderInfo info = {
+        .head = {.ProviderGuid = registered_provider,
+                 .EventDescriptor = order,
+                 .ProviderNameOffset = offsetof(OrderInfo, provider),
+                 .TaskNameOffset = offsetof(OrderInfo, task),
+                 .PropertyCount = 5,
+                 .TopLevelPropertyCount = 4,
+                 .EventPropertyInfoArray = {{NAME(0), .nonStructType = {IN_TEXT, 1, 0}, .count = 1}}},
+        .more_fields = {{NAME(1), .nonStructType = {IN_UINT32, 8, offsetof(OrderInfo, map)}, .count = 1,
+                         .length = 4},
+                        {NAME(2), .nonStructType = {IN_UINT16, 6, 0}, .count = 1, .length = 2},
+                        {PropertyStruct | PropertyParamCount, NAME(3), .structType = {4, 1, 0},
+                         .countPropertyIndex = 2},
+                        {NAME(4), .nonStructType = {IN_UINT32, 8, 0}, .count = 1, .length = 4}},
+        .provider = L"Example-Registered",
+        .task = L"Order ",
+        .map = L"States",
+        .names = {L"Buyer", L"State", L"Count", L"Items", L"Price"}};
+#undef NAME
+    return is_order(provider, event) ? answer_as_tdh(&info, sizeof info, data, size) : ERROR_NOT_FOUND;
+}
+
+static ULONG describe_map(EVENT_RECORD *record, wchar_t *name, void *data, ULONG *size) {
+    const StatesInfo info = {.head = {.NameOffset = offsetof(StatesInfo, name),
+                                      .Flag = EVENTMAP_INFO_FLAG_MANIFEST_VALUEMAP,
+                                      .EntryCount = 1,
+                                      .MapEntryArray = {{offsetof(StatesInfo, value), .Value = 2}}},
+                             .name = L"States",
+                             .value = L"Paid "}; /* Windows ends such texts with a space */
+    const EVENT_HEADER *header = &record->EventHeader;
+    return is_order(&header->ProviderId, &header->EventDescriptor) && wcscmp(name, info.name) == 0
+               ? answer_as_tdh(&info, sizeof info, data, size)
+               : ERROR_NOT_FOUND;
 }
 
 const EtwApi *etw_api(void) {
     static const EtwApi api = {
-        enable_profile_privilege, create_mutex, start, control, set, query, enable, list_providers};
+        enable_profile_privilege, create_mutex, start,          control,     set, query, enable,
+        list_providers,           list_events,  describe_event, describe_map};
     return &api;
 }

@@ -60,6 +60,9 @@ void etw_mock_reset(void);
 bool etw_mock_has_stack(uint32_t group_start, uint8_t type);
 const char *etw_mock_source_name(uint32_t source);
 
+/* Every enabled provider logs this event with each sample. Only the registered one has a manifest. */
+enum { MOCK_EVENT_ID = 7 };
+
 /* etw_mock_log.c: the kernel's part, which writes the .etl. */
 bool mock_log_start(const wchar_t *path);
 /* A real timer fires however busy the machine is, while the mock's thread may get no CPU. */

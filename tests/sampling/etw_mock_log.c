@@ -157,6 +157,15 @@ static void log_switches(OpenWait *wait, const SpoolSample *sample, const uint64
                        .addresses = memory_copy(addresses, sample->depth * sizeof *addresses)};
 }
 
+static void log_providers(void) {
+    const MockSession *session = &etw_machine.session;
+    for (size_t i = 0; i < session->provider_count; i++) {
+        BUILD_PUT(kernel.etl, "w4244", BUILD_TEXT("Ann"), 2, 2, 30, 45);
+        build_activity_event(kernel.etl, guid_format((const uint8_t *)&session->providers[i].guid).text,
+                             MOCK_EVENT_ID, 1, 1, 0);
+    }
+}
+
 static void log_thread(WatchedProcess *process, WatchedThread *thread) {
     static uint64_t addresses[SNAPSHOT_MOST_FRAMES];
     SpoolSample sample = {.pid = process->pid, .tid = thread->held.tid};
@@ -177,6 +186,7 @@ static void log_thread(WatchedProcess *process, WatchedThread *thread) {
     log_switches(&thread->history.wait, &sample, addresses,
                  waits ? hash_bytes(snapshot.stack, snapshot.stack_size) : 0);
     if (!waits) {
+        log_providers();
         log_samples(&sample, addresses);
     }
 }

@@ -58,6 +58,23 @@ static void kernel_samples_land_in_the_right_call(void **state) {
                     "--force");
 }
 
+static void the_machine_describes_the_events_of_its_providers(void **state) {
+    (void)state;
+    Run recording = RECORD("--events", "Example-Registered,Unregistered.Source", "-p", "sampled!paint",
+                           SAMPLED, "colours");
+    assert_lacks(recording.err, "manifest of");
+    assert_string_equal(
+        query_text("t.sonde", "SELECT DISTINCT name, fields FROM events WHERE provider GLOB 'Example*'"),
+        "Example-Registered/Order/Start|{\"Buyer\":\"Ann\",\"State\":\"Paid\",\"Count\":2,"
+        "\"Items\":[{\"Price\":30},{\"Price\":45}]}");
+    assert_string_equal(
+        query_text("t.sonde",
+                   "SELECT DISTINCT fields ->> '$.\"$bytes\"' FROM events WHERE name GLOB '*/id 7'"),
+        "41006e006e0000000200000002001e0000002d000000");
+    assert_contains(SONDE_OK("report", "events", "t.sonde").out, "record with --keep-etl and give");
+    assert_false(file_exists(scratch_path("t.sonde.etw")));
+}
+
 static void record_naps(const char *nap_ms) {
     RECORD("--sample", "etw", "--pmc", "instructions,cycles", "-p", "sampled!nap", SAMPLED, "naps", nap_ms);
 }
@@ -173,6 +190,7 @@ static void doctor_lists_the_sources_and_tries_the_kernel(void **state) {
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(kernel_samples_land_in_the_right_call, set_up),
+        cmocka_unit_test_setup(the_machine_describes_the_events_of_its_providers, set_up),
         cmocka_unit_test_setup(context_switches_give_blocked_time_inside_calls, set_up),
         cmocka_unit_test_setup(the_whole_machine_and_counters_are_recorded_when_asked, set_up),
         cmocka_unit_test_setup(a_deadlock_has_its_stacks_when_the_recording_ends_first, set_up),

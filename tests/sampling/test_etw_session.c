@@ -125,6 +125,7 @@ static void a_failure_at_any_call_leaves_nothing_and_is_never_silent(void **stat
     assert_in_range(refusals, 10, calls - 10);
     assert_contains(spooled(), "Not all was recorded: cannot sample hardware counters");
     assert_contains(spooled(), "Not all was recorded: cannot turn on the events of dotnet");
+    assert_contains(spooled(), "Not all was recorded: cannot read the manifest of example-registered");
 }
 
 static void an_orphan_is_stopped_and_a_live_recording_is_not(void **state) {

@@ -93,7 +93,9 @@ static void write_extent(const Contents *contents, TraceWriter *writer) {
 
 static void write_kernel_trace(Contents *contents, TraceWriter *writer, const KernelTrace *kernel) {
     const char *path = path_join(&contents->arena, str_from(kernel->folder), str_from(kernel->name));
+    const char *schemas = path_join(&contents->arena, str_from(kernel->folder), STR(ETL_SCHEMAS_NAME));
     EtlImportOptions options = {.zero_ns = contents->begin_ns,
+                                .manifests = {.items = &schemas, .count = file_exists(schemas)},
                                 .pids = kernel->pids.items,
                                 .pid_count = kernel->facts.whole_machine ? 0 : kernel->pids.count,
                                 .own_threads = kernel->own_threads.items,

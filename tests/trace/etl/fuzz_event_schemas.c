@@ -27,7 +27,7 @@ static void decode_and_free(SchemaSet *set, ByteSpan bytes) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ByteSpan bytes = span_of(data, size);
     Str text = {(const char *)data, size};
-    SchemaSet sets[6] = {0};
+    SchemaSet sets[7] = {0};
     schema_read_xml(&sets[0], text, "fuzz.man", NULL);
     schema_read_notation(&sets[1], text);
     schema_read_compiled(&sets[2], bytes, sample_message_table());
@@ -36,6 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     schema_read_map_info(&sets[4], sample_map_info());
     schema_read_event_info(&sets[5], sample_event_info());
     schema_read_map_info(&sets[5], bytes);
+    schema_read_saved(&sets[6], bytes);
     for (size_t i = 0; i < COUNT_OF(sets); i++) {
         decode_and_free(&sets[i], bytes);
     }

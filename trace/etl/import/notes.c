@@ -95,10 +95,11 @@ static void note_schemaless_events(const Importer *importer) {
     }
     if (commonest) {
         trace_add_note(importer->writer, "events",
-                       "%s with no schema, %s from %s, kept only as `$bytes`. To decode them, give the "
+                       "%s with no schema, %s from %s, kept only as `$bytes`. To decode them, %sgive the "
                        "provider's .man file, DLL or EXE to `sonde import --manifest FILE`.",
                        format_counted(importer->schemaless_events, "event").text,
-                       providers->count > 1 ? "mostly" : "all", commonest->key.data);
+                       providers->count > 1 ? "mostly" : "all", commonest->key.data,
+                       importer->options->zero_ns ? "record with --keep-etl and " : "");
     }
 }
 

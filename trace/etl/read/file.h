@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "base/file.h"
 
+/* The file, beside a recording's own log, that describes the events of its providers. */
+#define ETL_SCHEMAS_NAME "schemas"
+
 enum { ETL_BUFFER_HEADER_SIZE = 72, ETL_MOST_CPUS = 2048, ETL_LARGEST_BUFFER = 16 << 20 };
 
 typedef enum { ETL_CLOCK_COUNTER = 1, ETL_CLOCK_SYSTEM = 2, ETL_CLOCK_CYCLES = 3 } EtlClock;

@@ -82,8 +82,9 @@ bool schema_catalog_add_file(SchemaCatalog *catalog, const char *path, Error *er
     if (!file_map(path, &bytes, error)) {
         return false;
     }
-    bool ok = bytes.size >= 2 && !memcmp(bytes.data, "MZ", 2) ? add_image(&catalog->given, bytes, path, error)
-                                                              : add_xml(&catalog->given, path, error);
+    bool is_image = bytes.size >= 2 && !memcmp(bytes.data, "MZ", 2);
+    bool ok = is_image ? add_image(&catalog->given, bytes, path, error)
+                       : schema_read_saved(&catalog->given, bytes) || add_xml(&catalog->given, path, error);
     file_unmap(&bytes);
     return ok;
 }

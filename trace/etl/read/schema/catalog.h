@@ -11,7 +11,7 @@ typedef struct SchemaCatalog SchemaCatalog;
 SchemaCatalog *schema_catalog_new(void);
 void schema_catalog_free(SchemaCatalog *catalog);
 
-/* An XML manifest, or an image that holds a compiled one. */
+/* An XML manifest, an image that holds a compiled one, or the schemas that Sonde's recorder saved. */
 bool schema_catalog_add_file(SchemaCatalog *catalog, const char *path, Error *error);
 /* Takes what a record says about others, if its kind is one that does. */
 void schema_catalog_learn(SchemaCatalog *catalog, const EtlRecord *record, EtlKind kind);

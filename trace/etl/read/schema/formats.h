@@ -16,6 +16,12 @@ bool schema_read_compiled(SchemaSet *set, ByteSpan resource, ByteSpan messages);
 void schema_read_event_info(SchemaSet *set, ByteSpan payload);
 void schema_read_map_info(SchemaSet *set, ByteSpan payload);
 
+/* saved_schemas.c: the same, in a file that Sonde's recorder leaves beside its kernel log. Reading gives
+ * false for any other kind of file. */
+void schema_save_event_info(Text *file, ByteSpan info);
+void schema_save_map_info(Text *file, const EtlGuid *provider, ByteSpan info);
+bool schema_read_saved(SchemaSet *set, ByteSpan file);
+
 /* well_known.c: the notation that well_known.txt describes. False at the first line that is wrong. */
 bool schema_read_notation(SchemaSet *set, Str text);
 
