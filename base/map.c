@@ -3,6 +3,8 @@
 
 #include "base/memory.h"
 
+enum { LARGE_CAPACITY = 1 << 17 };
+
 uint64_t hash_bytes(const void *bytes, size_t size) {
     const char *at = bytes;
     uint64_t hash = size;
@@ -48,6 +50,9 @@ uint64_t *int_map_slot(IntMap *map, uint64_t key) {
         IntMap old = *map;
         map->capacity = MAX(old.capacity * 2, 16);
         map->entries = NEW_ARRAY(IntMapEntry, map->capacity);
+        if (map->capacity >= LARGE_CAPACITY) {
+            memory_will_fill(map->entries, map->capacity * sizeof *map->entries);
+        }
         for (size_t i = 0; i < old.capacity; i++) {
             if (old.entries[i].used) {
                 *int_probe(map, old.entries[i].key) = old.entries[i];

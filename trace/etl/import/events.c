@@ -4,24 +4,31 @@
 #include "trace/etl/read/schema/trace_logging.h"
 #include "trace/etl/read/schema/values.h"
 
-/* Gives the row the importer's text, and returns the part after the NUL at `split`. */
-static const char *own_text(Importer *importer, Row *row, size_t split) {
+enum { MOST_KEPT_TEXT = 8 << 20 };
+
+/* Gives the row a copy of the importer's text. */
+static const char *own_text(Importer *importer, Row *row) {
     row->owned_size = importer->text.size + 1;
     row->owned_text = memory_copy(importer->text.data, row->owned_size);
-    return row->owned_text + split + 1;
+    return row->owned_text;
+}
+
+/* What follows a text and its NUL. */
+static const char *after(const char *text) {
+    return text + strlen(text) + 1;
 }
 
 bool convert_exception(Importer *importer, const EtlRecord *record) {
     ImportThread *thread = import_wanted_thread(importer, record->tid, record->time_ns);
     if (thread) {
         ByteReader reader = br_from(record->version ? record->payload : (ByteSpan){0});
-        size_t split = strlen(import_wide(importer, etl_wide_string(&reader)));
+        import_wide(importer, etl_wide_string(&reader));
         text_char(&importer->text, '\0');
         utf8_from_utf16(&importer->text, etl_wide_string(&reader));
         Row row = {.kind = ROW_EXCEPTION, .stack = import_ticket(importer, thread, record->tid, record)};
         row.exception = (TraceException){.time_ns = record->time_ns, .thread = thread->id};
-        row.exception.message = own_text(importer, &row, split);
-        row.exception.type = row.owned_text;
+        row.exception.type = own_text(importer, &row);
+        row.exception.message = after(row.exception.type);
         import_add_row(importer, &row);
     }
     return true;
@@ -107,13 +114,15 @@ static const EventSchema *find_schema(const Importer *importer, const EtlRecord 
                                                              : schema_catalog_find(importer->schemas, record);
 }
 
-/* Appends the event's name, a NUL and its fields. The text starts with the provider. */
-static void describe(Importer *importer, const EtlRecord *record, EtlKind kind, Text *text) {
+/* Appends the event's name, a NUL and its fields. The text starts with the provider. False if the event was
+ * counted as not understood. */
+static bool describe(Importer *importer, const EtlRecord *record, EtlKind kind, Text *text) {
     if (kind == ETL_TRACE_LOGGING) {
         text_append(text, trace_logging_event(record));
         text_char(text, '\0');
-        importer->unread_events += !trace_logging_fields(record, text);
-        return;
+        bool is_whole = trace_logging_fields(record, text);
+        importer->unread_events += !is_whole;
+        return is_whole;
     }
     const EventSchema *schema = find_schema(importer, record, kind);
     if (!schema) {
@@ -126,7 +135,54 @@ static void describe(Importer *importer, const EtlRecord *record, EtlKind kind, 
         text_printf(text, "id %u", etl_event_id(record));
     }
     text_char(text, '\0');
-    importer->unread_events += !event_values(schema ? schema : &(EventSchema){0}, record, text);
+    bool is_whole = event_values(schema ? schema : &(EventSchema){0}, record, text);
+    importer->unread_events += !is_whole;
+    return schema && is_whole;
+}
+
+/* Makes the importer's text the provider, the name, the fields and the activity, each ended by a NUL. */
+static bool decode(Importer *importer, const EtlRecord *record, EtlKind kind) {
+    Text *text = &importer->text;
+    text_truncate(text, 0);
+    provider_counts_name(&importer->providers, record, text);
+    text_char(text, '\0');
+    provider_counts_name(&importer->providers, record, text);
+    text_char(text, '/');
+    bool is_understood = describe(importer, record, kind, text);
+    text_char(text, '\0');
+    if (record->form == ETL_FORM_EVENT && !etl_guid_equal(&record->activity, &(EtlGuid){0})) {
+        etl_guid_format(text, &record->activity);
+    }
+    return is_understood;
+}
+
+/* Of all that decode() depends on. */
+static uint64_t hash_content(const EtlRecord *record) {
+    bool has_header = record->form == ETL_FORM_EVENT;
+    ByteSpan schema = etl_record_item(record, ETL_ITEM_SCHEMA);
+    const uint64_t parts[] = {etl_guid_hash(etl_provider_guid(record)),
+                              has_header ? etl_guid_hash(&record->activity) + record->is_text : 0,
+                              (uint64_t)record->pid << 32 | (uint32_t)record->id << 16 |
+                                  (uint32_t)record->version << 8 | record->pointer_size,
+                              hash_bytes(schema.data, schema.size),
+                              hash_bytes(record->payload.data, record->payload.size)};
+    return hash_bytes(parts, sizeof parts);
+}
+
+/* Most events repeat an earlier one, so the first texts are kept for the rest of the import. */
+static const char *find_text(Importer *importer, const EtlRecord *record, EtlKind kind, Row *row) {
+    uint64_t hash = hash_content(record);
+    const char *kept = (const char *)(uintptr_t)int_map_get(&importer->event_texts, hash);
+    if (kept) {
+        return kept;
+    }
+    if (!decode(importer, record, kind) || importer->event_texts_size > MOST_KEPT_TEXT) {
+        return own_text(importer, row);
+    }
+    kept = arena_str(&importer->arena, text_str(&importer->text));
+    importer->event_texts_size += importer->text.size;
+    *int_map_slot(&importer->event_texts, hash) = (uintptr_t)kept;
+    return kept;
 }
 
 void convert_event(Importer *importer, const EtlRecord *record, EtlKind kind) {
@@ -134,27 +190,13 @@ void convert_event(Importer *importer, const EtlRecord *record, EtlKind kind) {
     if (!find_owner(importer, record, kind, &row)) {
         return;
     }
-    /* The row's text is the provider, the name, the fields and the activity, each ended by a NUL. */
-    Text *text = &importer->text;
-    text_truncate(text, 0);
-    provider_counts_name(&importer->providers, record, text);
-    size_t split = text->size;
-    text_char(text, '\0');
-    provider_counts_name(&importer->providers, record, text);
-    text_char(text, '/');
-    describe(importer, record, kind, text);
-    text_char(text, '\0');
-    bool has_header = record->form == ETL_FORM_EVENT;
-    if (has_header && !etl_guid_equal(&record->activity, &(EtlGuid){0})) {
-        etl_guid_format(text, &record->activity);
-    }
     TraceEvent *event = &row.event;
-    event->name = own_text(importer, &row, split);
-    event->provider = row.owned_text;
-    event->fields = str_from(event->name + strlen(event->name) + 1);
+    event->provider = find_text(importer, record, kind, &row);
+    event->name = after(event->provider);
+    event->fields = str_from(after(event->name));
     const char *activity = event->fields.data + event->fields.size + 1;
     event->activity = *activity ? activity : NULL;
     event->id = etl_event_id(record);
-    event->opcode = has_header ? record->opcode : 0;
+    event->opcode = record->form == ETL_FORM_EVENT ? record->opcode : 0;
     import_add_row(importer, &row);
 }

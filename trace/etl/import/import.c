@@ -212,6 +212,7 @@ static void free_importer(Importer *importer) {
     provider_counts_free(&importer->providers);
     schema_catalog_free(importer->schemas);
     str_map_free(&importer->schemaless_providers);
+    int_map_free(&importer->event_texts);
     dos_paths_free(&importer->paths);
     vector_free(&importer->holds);
     vector_free(&importer->threads);

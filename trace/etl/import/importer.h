@@ -59,6 +59,8 @@ typedef struct {
     uint64_t short_records, undefined_stack_keys, unread_events, switch_gaps;
     uint64_t schemaless_events;
     StrMap schemaless_providers;
+    IntMap event_texts; /* see events.c */
+    size_t event_texts_size;
     uint32_t page_size;
 
     VECTOR(ImportThread) threads;    /* by TraceId */

@@ -6,6 +6,8 @@
 
 enum { DEEPEST_STRUCT = 32, LARGEST_JSON = 1 << 20, IPV6_SIZE = 16 };
 
+static const char hex_digits[] = "0123456789abcdef";
+
 typedef struct {
     const EtlRecord *record;
     EventFields fields;
@@ -19,9 +21,18 @@ typedef struct {
 
 static void add_hex_bytes(Text *text, ByteSpan bytes) {
     for (size_t i = 0; i < bytes.size; i++) {
-        text_char(text, "0123456789abcdef"[bytes.data[i] >> 4]);
-        text_char(text, "0123456789abcdef"[bytes.data[i] & 15]);
+        text_char(text, hex_digits[bytes.data[i] >> 4]);
+        text_char(text, hex_digits[bytes.data[i] & 15]);
     }
+}
+
+/* Most events have several, and printf would take longer than all the rest. */
+static void add_hex_number(Text *json, uint64_t value) {
+    text_add(json, "\"0x");
+    for (int shift = (63 - __builtin_clzll(value | 1)) / 4 * 4; shift >= 0; shift -= 4) {
+        text_char(json, hex_digits[value >> shift & 15]);
+    }
+    text_char(json, '"');
 }
 
 static void add_sid(Text *text, ByteReader *values) {
@@ -202,7 +213,7 @@ static void add_integer(Decoder *decoder, const EventField *field, unsigned size
     } else if (field->type == IN_BOOL32 || field->out_type == OUT_BOOLEAN) {
         text_add(decoder->json, value ? "true" : "false");
     } else if ((field->type > IN_U64 && field->type != IN_SIZE) || field->out_type == OUT_HEX) {
-        text_printf(decoder->json, "\"0x%llx\"", (unsigned long long)value);
+        add_hex_number(decoder->json, value);
     } else if (field->out_type == OUT_CHARACTER && size <= 2) {
         utf8_from_utf16(text, span_of(&value, 2));
         json_string(decoder->json, text_str(text));
