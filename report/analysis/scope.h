@@ -33,6 +33,7 @@ typedef struct {
     /* For `during`: the calls that match, and how many calls its probes kept and counted. */
     int64_t matching_calls, kept_calls, counted_calls;
     Keeping during_keeping;
+    bool during_activities;   /* it names no probe, and those figures count activities */
     bool during_reads_stacks; /* see chosen_calls.h */
     bool lacks_source;        /* a report asked for a kind of data that was not recorded */
     ScopeState *state;

@@ -26,8 +26,9 @@ void scope_describe(const Scope *scope, Text *out) {
         text_printf(out, ", to %s", format_duration(filters->to_ns).text);
     }
     if (filters->during) {
-        text_printf(out, ", during %s of %s calls (%.*s)", format_count((uint64_t)scope->matching_calls).text,
+        text_printf(out, ", during %s of %s %s (%.*s)", format_count((uint64_t)scope->matching_calls).text,
                     format_count((uint64_t)scope->counted_calls).text,
+                    scope->during_activities ? "activities" : "calls",
                     STR_ARG(str_trim(str_from(filters->during))));
     } else if (filters->call) {
         text_printf(out, ", during call %" PRIu64, filters->call);

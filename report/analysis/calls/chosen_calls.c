@@ -136,6 +136,7 @@ static CallChoice choose_activities(Scope *scope, ChosenCalls *chosen, const Eve
             scope->matching_calls++;
         }
     }
+    scope->during_activities = true;
     scope->kept_calls = scope->counted_calls = (int64_t)activities->count;
     bool found = filter && call_filter_check(filter, error);
     call_filter_close(filter);

@@ -215,6 +215,8 @@ static void starts_and_stops_pair_into_activities(void **state) {
     const char *chosen = REPORT("top", "--during", "Shop/Order if number > 200 && duration < 2us");
     assert_lacks(chosen, "app.exe+0x1");
     assert_contains(chosen, "app.exe+0x2");
+    assert_contains(SONDE_OK("report", "top", "t.sonde", "--during", "order").out,
+                    "during 3 of 4 activities (order)");
     const char *timeline = SONDE_OK("report", "timeline", "t.sonde").out;
     assert_contains(timeline, "narrow");
     assert_contains(timeline, "wide");
