@@ -46,9 +46,18 @@ void lock_release(Lock *lock) {
     ReleaseSRWLockExclusive((SRWLOCK *)lock);
 }
 
+void signal_wait(Signal *signal, Lock *lock) {
+    SleepConditionVariableSRW((CONDITION_VARIABLE *)signal, (SRWLOCK *)lock, INFINITE, 0);
+}
+
+void signal_raise(Signal *signal) {
+    WakeAllConditionVariable((CONDITION_VARIABLE *)signal);
+}
+
 #else
 
 _Static_assert(sizeof(pthread_mutex_t) <= sizeof(Lock), "a Lock holds a mutex");
+_Static_assert(sizeof(pthread_cond_t) <= sizeof(Signal), "a Signal holds a condition variable");
 
 static void *thread_main(void *argument) {
     const Thread *thread = argument;
@@ -70,6 +79,14 @@ void lock_acquire(Lock *lock) {
 
 void lock_release(Lock *lock) {
     pthread_mutex_unlock((pthread_mutex_t *)lock);
+}
+
+void signal_wait(Signal *signal, Lock *lock) {
+    pthread_cond_wait((pthread_cond_t *)signal, (pthread_mutex_t *)lock);
+}
+
+void signal_raise(Signal *signal) {
+    pthread_cond_broadcast((pthread_cond_t *)signal);
 }
 
 #endif

@@ -5,6 +5,7 @@
 #include "base/vector.h"
 #include "report/analysis/names/namesakes.h"
 #include "report/analysis/waits/idle.h"
+#include "trace/store/packed_sql.h"
 
 #include <inttypes.h>
 #include <sqlite3.h>
@@ -376,7 +377,8 @@ static const void *make_stack(Catalog *catalog, int64_t id, const Cursor *row) {
 }
 
 const CatalogStack *catalog_stack(Catalog *catalog, int64_t id) {
-    return look_up(catalog, &catalog->stacks, "SELECT frames, truncated FROM t_stack", make_stack, id);
+    return look_up(catalog, &catalog->stacks, "SELECT " SQL_STACK_FRAMES ", truncated FROM t_stack s",
+                   make_stack, id);
 }
 
 Catalog *catalog_new(Trace *trace, const Placeholders *placeholders) {

@@ -7,7 +7,7 @@
 #include "report/analysis/calls/kept_calls.h"
 #include "report/wording/warnings.h"
 #include "trace/folded.h"
-#include "trace/store/event_sql.h"
+#include "trace/store/packed_sql.h"
 
 /* Keeps the longest `limit` of the marks offered to it. */
 typedef struct {
@@ -32,8 +32,8 @@ static const struct {
 } mark_sources[] = {
     [MARK_WAIT] = {"wait", NULL},
     [MARK_CALL] = {"call", NULL},
-    [MARK_EVENT] = {"event", "SELECT thread_id, time_ns, 0, stack_id, " SQL_EVENT_NAME ", " SQL_EVENT_FIELDS
-                             " FROM " SQL_EVENTS " WHERE process_id IS NULL"},
+    [MARK_EVENT] = {"event", "SELECT thread_id, time_ns, 0, stack_id, name, fields FROM " SQL_EVENTS
+                             " WHERE process_id IS NULL"},
     [MARK_FILE] = {"file",
                    "SELECT thread_id, time_ns, duration_ns, stack_id, 'file ' || op, json_object('path', "
                    "path, 'bytes', bytes) FROM t_file_io LEFT JOIN t_file f ON f.id = file_id"},

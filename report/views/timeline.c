@@ -7,7 +7,7 @@
 #include "report/analysis/waits/idle.h"
 #include "report/views/view.h"
 #include "report/wording/warnings.h"
-#include "trace/store/event_sql.h"
+#include "trace/store/packed_sql.h"
 
 enum { FINEST_SLICES = 400, THREADS_THAT_MUST_FIT = 4 };
 
@@ -246,12 +246,11 @@ static void suggest_next(Report *report, const Activities *spans) {
 static void add_marks(Report *report) {
     const Filters *filters = report->scope->filters;
     Table *marks = NULL;
-    for (Cursor row =
-             trace_select(report->trace,
-                          "SELECT x.time_ns, %s FROM " SQL_EVENTS " WHERE k.name = 'Kernel/PerfInfo/Mark' "
-                          "AND x.time_ns BETWEEN %lld AND %lld ORDER BY 1",
-                          SQL_EVENT_FIELD("Message"), (long long)filters->from_ns,
-                          (long long)(filters->to_ns ? filters->to_ns : INT64_MAX));
+    for (Cursor row = trace_select(
+             report->trace,
+             "SELECT time_ns, fields ->> 'Message' FROM " SQL_EVENTS " WHERE name = 'Kernel/PerfInfo/Mark' "
+             "AND time_ns BETWEEN %lld AND %lld ORDER BY 1",
+             (long long)filters->from_ns, (long long)(filters->to_ns ? filters->to_ns : INT64_MAX));
          cursor_next(&row);) {
         if (!marks) {
             marks = table_section(report->table, "marks");

@@ -1,110 +1,179 @@
+/* Events have the same shape if they differ only in their values. The first few of a shape get a form in
+ * which every value varies. Later ones get a form that holds the values that have never varied so far. */
 #include "trace/store/event_forms.h"
 
 #include "base/json.h"
-#include "base/json_reader.h"
 
-/* A kind of event earns one more form for every so many events, so that forms never outweigh what they save.
- */
-enum { FREE_FORMS = 4, EVENTS_PER_FORM = 24 };
-/* Past these, what is new is stored without being remembered for next time. */
-enum { MOST_REMEMBERED = 1 << 20, MOST_FORMS = 1 << 16 };
+/* A shape earns one more form for every so many events, so that forms never outweigh what they save. */
+enum { EVENTS_BEFORE_FITTING = 16, EVENTS_PER_FORM = 128 };
+/* Past these, an event's fields count as one value. SQLite takes time for N * N steps to put N together. */
+enum { MOST_VALUES = 200, MOST_SHAPES = 1 << 14 };
+/* Past this, a new text is stored without being remembered for next time. */
+enum { MOST_TEXTS = 1 << 20 };
 
 typedef struct {
-    uint64_t hash, events, forms;
-} EventKind;
+    uint64_t first_hash;
+    bool varies;
+} ValueHistory;
 
-/* Whether the first event of the kind had this value too. */
-static bool is_usual(EventForms *forms, const EventKind *kind, Str key, Str value) {
-    uint64_t hash = hash_mix(kind->hash + hash_bytes(key.data, key.size), hash_bytes(value.data, value.size));
-    bool may_add = !kind->events && forms->usual.count < MOST_REMEMBERED;
-    return (may_add ? int_map_slot(&forms->usual, hash) : int_map_find(&forms->usual, hash)) != NULL;
+typedef struct {
+    uint64_t events, fitted_forms;
+    TraceId loose_form, fitted_form; /* 0 while there is none that is true */
+    ValueHistory values[];
+} Shape;
+
+static const char *after_string(const char *at, const char *end) {
+    for (at++; at < end && *at != '"'; at++) {
+        at += *at == '\\';
+    }
+    return MIN(at + 1, end);
 }
 
-static uint64_t text_id(EventForms *forms, Str json) {
-    uint64_t hash = hash_bytes(json.data, json.size), id = int_map_get(&forms->texts, hash);
+static const char *after_value(const char *at, const char *end) {
+    for (size_t depth = 0; at < end && (depth || (*at != ',' && *at != '}'));) {
+        depth += (size_t)(*at == '[') - (*at == ']');
+        at = *at == '"' ? after_string(at, end) : at + 1;
+    }
+    return at;
+}
+
+/* Addresses are too short, and too seldom the same, to gain from a row of their own. */
+static bool is_text(Str value) {
+    return value.size > 2 && value.data[0] == '"' && (value.data[1] != '0' || value.data[2] != 'x');
+}
+
+/* Lists the members' values at every depth, and adds all between them to the hash. An array of anything but
+ * objects is one value. */
+static uint64_t find_values(EventForms *forms, Str json, uint64_t hash) {
+    const char *end = json.data + json.size, *literal = json.data;
+    forms->values.count = 0;
+    for (const char *at = json.data; at < end;) {
+        if (*at == '"') {
+            at = after_string(at, end);
+        } else if (*at++ == ':' && end - at >= 2 && at[*at == '['] != '{') {
+            Str value = {at, (size_t)(after_value(at, end) - at)};
+            hash = hash_mix(hash + is_text(value), hash_bytes(literal, (size_t)(at - literal)));
+            vector_push(&forms->values, value);
+            literal = at += value.size;
+        }
+    }
+    return hash_mix(hash, hash_bytes(literal, (size_t)(end - literal)));
+}
+
+static Shape *find_shape(EventForms *forms, const TraceEvent *event) {
+    uint64_t kind =
+        hash_mix(hash_bytes(event->name, strlen(event->name)),
+                 (uint64_t)strlen(event->provider) << 32 | (uint64_t)event->id << 8 | event->opcode);
+    uint64_t hash = find_values(forms, event->fields, kind);
+    if (forms->values.count > MOST_VALUES ||
+        (forms->shapes.count >= MOST_SHAPES && !int_map_find(&forms->shapes, hash))) {
+        forms->values.count = 0;
+        vector_push(&forms->values, event->fields);
+        hash = kind;
+    }
+    uint64_t *slot = int_map_slot(&forms->shapes, hash);
+    if (!*slot) {
+        *slot = (uintptr_t)arena_alloc(&forms->arena, 1,
+                                       sizeof(Shape) + forms->values.count * sizeof(ValueHistory));
+    }
+    return (Shape *)(uintptr_t)*slot;
+}
+
+static void note_what_varies(const EventForms *forms, Shape *shape) {
+    for (size_t i = 0; i < forms->values.count; i++) {
+        ValueHistory *history = &shape->values[i];
+        if (!history->varies) {
+            uint64_t hash = hash_bytes(forms->values.items[i].data, forms->values.items[i].size);
+            history->first_hash = shape->events ? history->first_hash : hash;
+            history->varies = hash != history->first_hash;
+            shape->fitted_form = history->varies ? 0 : shape->fitted_form;
+        }
+    }
+    shape->events++;
+}
+
+/* With a NULL `fit`, every value varies. */
+static TraceId add_form(EventForms *forms, const TraceEvent *event, const Shape *fit) {
+    Text *pieces = &forms->pieces;
+    text_truncate(pieces, 0);
+    text_char(pieces, '[');
+    const char *literal = event->fields.data, *end = literal + event->fields.size;
+    int64_t place = 0;
+    for (size_t i = 0; i < forms->values.count; i++) {
+        Str value = forms->values.items[i];
+        if (!fit || fit->values[i].varies) {
+            json_string(pieces, (Str){literal, (size_t)(value.data - literal)});
+            json_put_integer(pieces, NULL, is_text(value) ? -1 - place : place);
+            text_char(pieces, ',');
+            literal = value.data + value.size;
+            place++;
+        }
+    }
+    json_string(pieces, (Str){literal, (size_t)(end - literal)});
+    text_char(pieces, ']');
+    RowStream *row = forms->form_table;
+    row_id(row, ++forms->form_count);
+    row_text(row, event->provider);
+    row_number(row, event->id);
+    row_number(row, event->opcode);
+    row_text(row, event->name);
+    row_str(row, text_str(pieces));
+    row_end(row);
+    return (TraceId)forms->form_count;
+}
+
+static void list_own_values(EventForms *forms, const Shape *fit) {
+    Text *own = &forms->own_values;
+    text_truncate(own, 0);
+    for (size_t i = 0; i < forms->values.count; i++) {
+        Str value = forms->values.items[i];
+        if (fit && !fit->values[i].varies) {
+            continue;
+        }
+        text_char(own, own->size ? ',' : '[');
+        if (is_text(value)) {
+            text_u64(own, event_forms_text(forms, value));
+        } else {
+            text_append(own, value);
+        }
+    }
+    text_add(own, own->size ? "]" : "");
+}
+
+TraceId event_forms_split(EventForms *forms, const TraceEvent *event) {
+    Shape *shape = find_shape(forms, event);
+    note_what_varies(forms, shape);
+    if (!shape->fitted_form &&
+        shape->events > EVENTS_BEFORE_FITTING + shape->fitted_forms * EVENTS_PER_FORM) {
+        shape->fitted_form = add_form(forms, event, shape);
+        shape->fitted_forms++;
+    }
+    if (!shape->loose_form) {
+        shape->loose_form = add_form(forms, event, NULL);
+    }
+    list_own_values(forms, shape->fitted_form ? shape : NULL);
+    return shape->fitted_form ? shape->fitted_form : shape->loose_form;
+}
+
+uint64_t event_forms_text(EventForms *forms, Str text) {
+    uint64_t hash = hash_bytes(text.data, text.size), id = int_map_get(&forms->texts, hash);
     if (!id) {
         id = ++forms->text_count;
-        if (id < MOST_REMEMBERED) {
+        if (id < MOST_TEXTS) {
             *int_map_slot(&forms->texts, hash) = id;
         }
         row_id(forms->text_table, id);
-        row_str(forms->text_table, json);
+        row_str(forms->text_table, text);
         row_end(forms->text_table);
     }
     return id;
 }
 
-/* Makes `key` the kind's hash and then the form's members, as schema.sql describes them. */
-static void split(EventForms *forms, const EventKind *kind, Str fields, bool may_share) {
-    Text *members = &forms->key, *own = &forms->own_values;
-    text_truncate(members, 0);
-    text_bytes(members, &kind->hash, sizeof kind->hash);
-    text_char(members, '{');
-    text_truncate(own, 0);
-    int64_t count = 0;
-    for (Str key, value; json_next_member(&fields, &key, &value);) {
-        json_separate(members);
-        text_append(members, key);
-        text_char(members, ':');
-        if (may_share && is_usual(forms, kind, key, value)) {
-            json_string(members, value);
-            continue;
-        }
-        text_char(own, count ? ',' : '[');
-        /* Addresses are too short, and too seldom the same, to gain from a row of their own. */
-        if (json_is_string(value) && !str_starts_with(value, STR("\"0x"))) {
-            text_u64(own, text_id(forms, value));
-            text_i64(members, -1 - count++);
-        } else {
-            text_append(own, value);
-            text_i64(members, count++);
-        }
-    }
-    text_char(members, '}');
-    text_add(own, count ? "]" : "");
-}
-
-static EventKind *find_kind(EventForms *forms, const TraceEvent *event) {
-    uint64_t hash =
-        hash_mix(hash_bytes(event->name, strlen(event->name)),
-                 (uint64_t)strlen(event->provider) << 32 | (uint64_t)event->id << 8 | event->opcode);
-    uint64_t *slot = int_map_slot(&forms->kinds, hash);
-    *slot =
-        *slot ? *slot : (uintptr_t)arena_copy(&forms->arena, &(EventKind){.hash = hash}, sizeof(EventKind));
-    return (EventKind *)(uintptr_t)*slot;
-}
-
-TraceId event_forms_split(EventForms *forms, const TraceEvent *event) {
-    RowStream *table = forms->form_table;
-    EventKind *kind = find_kind(forms, event);
-    split(forms, kind, event->fields, true);
-    bool may_add =
-        kind->forms < FREE_FORMS + kind->events / EVENTS_PER_FORM && forms->forms.count < MOST_FORMS;
-    if (!may_add && !str_map_find(&forms->forms, text_str(&forms->key))) {
-        split(forms, kind, event->fields, false);
-    }
-    kind->events++;
-    StrMapEntry *form = str_map_slot(&forms->forms, text_str(&forms->key));
-    if (!form->value) {
-        kind->forms++;
-        form->value = forms->forms.count;
-        row_id(table, form->value);
-        row_text(table, event->provider);
-        row_number(table, event->id);
-        row_number(table, event->opcode);
-        row_text(table, event->name);
-        row_str(table, str_slice(form->key, sizeof kind->hash, form->key.size));
-        row_end(table);
-    }
-    return (TraceId)form->value;
-}
-
 void event_forms_free(EventForms *forms) {
-    int_map_free(&forms->kinds);
-    int_map_free(&forms->usual);
+    int_map_free(&forms->shapes);
     int_map_free(&forms->texts);
-    str_map_free(&forms->forms);
-    text_free(&forms->key);
+    vector_free(&forms->values);
+    text_free(&forms->pieces);
     text_free(&forms->own_values);
     arena_free(&forms->arena);
 }

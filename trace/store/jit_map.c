@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/units.h"
+#include "trace/store/packed_sql.h"
 
 #include <ctype.h>
 #include <sqlite3.h>
@@ -25,10 +26,9 @@ static void read_frames(Trace *trace, int64_t pid, UnnamedFrames *frames) {
         trace,
         "SELECT id, rva - is_return FROM t_frame WHERE module_id IS NULL AND function_id IS NULL AND rva > 0 "
         "AND ((SELECT count(*) FROM t_process) < 2 OR id NOT IN (SELECT value FROM t_stack s, "
-        "json_each(s.frames) "
-        "WHERE s.id IN (SELECT stack_id FROM samples WHERE pid <> %lld UNION SELECT stack_id FROM waits "
-        "WHERE "
-        "pid <> %lld UNION SELECT stack_id FROM calls WHERE pid <> %lld))) ORDER BY 2",
+        "json_each(" SQL_STACK_FRAMES ") WHERE s.id IN (SELECT stack_id FROM samples WHERE pid <> %lld "
+        "UNION SELECT stack_id FROM waits WHERE pid <> %lld "
+        "UNION SELECT stack_id FROM calls WHERE pid <> %lld))) ORDER BY 2",
         (long long)pid, (long long)pid, (long long)pid);
     while (cursor_next(&row)) {
         vector_push(frames, (UnnamedFrame){.id = cursor_integer(&row, 0),

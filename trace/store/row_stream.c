@@ -1,141 +1,41 @@
 #include "trace/store/row_stream.h"
 
-#include "base/memory.h"
 #include "base/utf.h"
 
 #include <math.h>
-#include <sqlite3.h>
 
-enum { BATCH_ROWS = 32, LARGEST_PENDING_TEXT = 1 << 20 };
+enum { LARGEST_PENDING_TEXT = 1 << 18 };
 
-bool row_sink_check(RowSink *sink, int status) {
-    if (status != SQLITE_OK && status != SQLITE_DONE && !sink->failure.size) {
-        bool has_details = sink->database && sqlite3_errcode(sink->database) == status;
-        text_add(&sink->failure, status == SQLITE_FULL ? "the disk is full"
-                                 : has_details         ? sqlite3_errmsg(sink->database)
-                                                       : sqlite3_errstr(status));
-    }
-    return !sink->failure.size;
-}
-
-void row_sink_execute(RowSink *sink, const char *sql) {
-    if (!sink->failure.size) {
-        row_sink_check(sink, sqlite3_exec(sink->database, sql, NULL, NULL, NULL));
-    }
-}
-
-void row_sink_begin(RowSink *sink) {
-    if (sqlite3_get_autocommit(sink->database)) {
-        row_sink_execute(sink, "BEGIN");
-    }
-}
-
-void row_sink_commit(RowSink *sink) {
-    if (!sqlite3_get_autocommit(sink->database)) {
-        row_sink_execute(sink, "COMMIT");
-    }
+static void start_batch(RowStream *stream) {
+    size_t step = stream->table.columns * ROWS_PER_STATEMENT;
+    stream->batch = row_sink_batch(stream->sink, &stream->table);
+    stream->next = stream->batch->cells;
+    stream->end = stream->next + CELLS_PER_BATCH / step * step;
 }
 
 void row_stream_open(RowStream *stream, RowSink *sink, const char *table, size_t columns) {
-    size_t count = columns * BATCH_ROWS;
-    Cell *cells = NEW_ARRAY(Cell, 2 * count);
-    *stream = (RowStream){.sink = sink, .table = table, .columns = columns};
-    stream->cells = stream->next = cells;
-    stream->end = stream->bound = cells + count;
+    *stream = (RowStream){.sink = sink, .table = {.name = table, .columns = columns}};
+    start_batch(stream);
 }
 
 void row_stream_close(RowStream *stream) {
-    sqlite3_finalize(stream->one);
-    sqlite3_finalize(stream->many);
-    free(stream->cells);
-    text_free(&stream->texts);
+    if (stream->sink) {
+        row_sink_drop(stream->sink, stream->batch);
+        row_sink_close_table(stream->sink, &stream->table);
+    }
     *stream = (RowStream){0};
 }
 
-/* OR REPLACE lets a row be written again, and spares SQLite a statement journal. */
-static sqlite3_stmt *prepare_insert(RowStream *stream, size_t rows) {
-    Text sql = {0};
-    text_printf(&sql, "INSERT OR REPLACE INTO %s VALUES", stream->table);
-    for (size_t row = 0; row < rows; row++) {
-        text_add(&sql, row ? ",(?" : "(?");
-        for (size_t column = 1; column < stream->columns; column++) {
-            text_add(&sql, ",?");
-        }
-        text_char(&sql, ')');
-    }
-    sqlite3_stmt *statement = NULL;
-    row_sink_check(stream->sink, sqlite3_prepare_v3(stream->sink->database, sql.data, -1,
-                                                    SQLITE_PREPARE_PERSISTENT, &statement, NULL));
-    text_free(&sql);
-    return statement;
-}
-
-static void bind_cell(RowStream *stream, sqlite3_stmt *statement, size_t index, const Cell *cell) {
-    int parameter = (int)index + 1;
-    switch (cell->type) {
-    case CELL_NULL:
-        sqlite3_bind_null(statement, parameter);
-        break;
-    case CELL_INTEGER:
-        sqlite3_bind_int64(statement, parameter, cell->integer);
-        break;
-    case CELL_REAL:
-        sqlite3_bind_double(statement, parameter, cell->real);
-        break;
-    case CELL_TEXT:
-        row_sink_check(stream->sink,
-                       sqlite3_bind_text64(statement, parameter, text_cstr(&stream->texts) + cell->integer,
-                                           cell->text_size, SQLITE_STATIC, SQLITE_UTF8));
-        break;
-    }
-}
-
-static void run_insert(RowStream *stream, sqlite3_stmt *statement) {
-    row_sink_check(stream->sink, sqlite3_step(statement));
-    sqlite3_reset(statement);
-}
-
-static void insert_batch(RowStream *stream) {
-    stream->many = stream->many ? stream->many : prepare_insert(stream, BATCH_ROWS);
-    if (!stream->many) {
-        return;
-    }
-    /* A statement keeps its bindings between runs, and most cells repeat, so only changed ones are bound. */
-    for (size_t i = 0; i < stream->columns * BATCH_ROWS; i++) {
-        const Cell *cell = &stream->cells[i];
-        Cell *bound = &stream->bound[i];
-        if (cell->type == CELL_TEXT || cell->type != bound->type || cell->integer != bound->integer) {
-            bind_cell(stream, stream->many, i, cell);
-            *bound = *cell;
-        }
-    }
-    run_insert(stream, stream->many);
-}
-
-static void insert_singly(RowStream *stream) {
-    stream->one = stream->one ? stream->one : prepare_insert(stream, 1);
-    if (!stream->one) {
-        return;
-    }
-    for (const Cell *row = stream->cells; row < stream->next; row += stream->columns) {
-        for (size_t i = 0; i < stream->columns; i++) {
-            bind_cell(stream, stream->one, i, &row[i]);
-        }
-        run_insert(stream, stream->one);
+static void hand_over(RowStream *stream, bool more_follow) {
+    stream->batch->cell_count = (size_t)(stream->next - stream->batch->cells);
+    if (stream->batch->cell_count) {
+        row_sink_insert(stream->sink, stream->batch, more_follow);
+        start_batch(stream);
     }
 }
 
 void row_stream_flush(RowStream *stream) {
-    if (stream->next != stream->cells && !stream->sink->failure.size) {
-        row_sink_begin(stream->sink);
-        if (stream->next == stream->end) {
-            insert_batch(stream);
-        } else {
-            insert_singly(stream);
-        }
-    }
-    stream->next = stream->cells;
-    text_truncate(&stream->texts, 0);
+    hand_over(stream, false);
 }
 
 void row_real(RowStream *stream, double value) {
@@ -157,14 +57,15 @@ static bool is_ascii(Str text) {
 }
 
 static void add_text(RowStream *stream, Str text) {
-    size_t offset = stream->texts.size;
+    Text *texts = &stream->batch->texts;
+    size_t offset = texts->size;
     if (is_ascii(text)) {
-        text_append(&stream->texts, text);
+        text_append(texts, text);
     } else {
-        utf8_append_valid(&stream->texts, text);
+        utf8_append_valid(texts, text);
     }
-    *stream->next++ = (Cell){
-        .integer = (int64_t)offset, .text_size = (uint32_t)(stream->texts.size - offset), .type = CELL_TEXT};
+    *stream->next++ =
+        (Cell){.integer = (int64_t)offset, .text_size = (uint32_t)(texts->size - offset), .type = CELL_TEXT};
 }
 
 void row_str(RowStream *stream, Str text) {
@@ -184,7 +85,7 @@ void row_text(RowStream *stream, const char *text) {
 }
 
 void row_end(RowStream *stream) {
-    if (stream->next == stream->end || stream->texts.size > LARGEST_PENDING_TEXT) {
-        row_stream_flush(stream);
+    if (stream->next == stream->end || stream->batch->texts.size > LARGEST_PENDING_TEXT) {
+        hand_over(stream, true);
     }
 }

@@ -90,18 +90,7 @@ void trace_add_wait(TraceWriter *writer, const TraceWait *wait) {
 }
 
 void trace_add_event(TraceWriter *writer, const TraceEvent *event) {
-    TraceId form = event->provider ? event_forms_split(&writer->forms, event) : 0;
-    RowStream *row = &writer->tables[TABLE_EVENT];
-    row_number(row, event->time_ns);
-    row_id(row, event->thread);
-    row_text(row, form ? NULL : event->name);
-    row_str(row, form ? text_str(&writer->forms.own_values) : event->fields);
-    row_id(row, event->stack);
-    row_id(row, event->call);
-    row_id(row, form);
-    row_id(row, event->process);
-    row_text(row, event->activity);
-    row_end(row);
+    event_rows_add(&writer->events, event);
 }
 
 void trace_add_aggregate(TraceWriter *writer, const TraceAggregate *aggregate) {

@@ -31,7 +31,8 @@ CREATE TABLE t_frame(id INTEGER PRIMARY KEY, module_id, rva, is_return, inlined,
 -- Where the function starts, by its unwind data, for a frame that has no name.
 CREATE TABLE t_unnamed_frame(frame_id INTEGER PRIMARY KEY, entry_rva);
 -- frames is a JSON array of t_frame ids, leaf first. truncated: the root is missing.
-CREATE TABLE t_stack(id INTEGER PRIMARY KEY, leaf_id, frames, truncated);
+-- With a base_id it is only the array's start. The rest is the last `shared` characters of that earlier, whole one.
+CREATE TABLE t_stack(id INTEGER PRIMARY KEY, leaf_id, frames, truncated, base_id INTEGER, shared);
 
 -- histogram is a JSON array of [from_ns, below_ns, calls]. overhead_ns and self_overhead_ns are the
 -- parts of total_ns and self_ns that probes themselves took; own_overhead_ns is the part of every
@@ -77,13 +78,15 @@ CREATE TABLE t_memory(time_ns, process_id, thread_id, kind, bytes, address, file
                       stack_id INTEGER, call_id INTEGER);
 CREATE TABLE t_exception(time_ns, thread_id, type, message, stack_id INTEGER, call_id INTEGER);
 -- An ETW event has a form in place of a name, and its fields are a JSON array of the values that the form lacks.
--- process_id is for one that has no thread.
+-- process_id is for one that has no thread, and activity_id names a t_event_text.
+-- repeats is a JSON array of the row's own event, as 0, and of those after it that have no row. In row R, the
+-- number N is the event of row R - N % R again, N / R ticks after time_ns.
 CREATE TABLE t_event(time_ns, thread_id, name, fields, stack_id INTEGER, call_id INTEGER, form_id INTEGER,
-                     process_id, activity_id);
--- members is a JSON object with the events' keys. A string is the JSON of a value that all of them share.
--- N is a place in an event's array, and -1 - N a place that holds the id of a t_event_text.
-CREATE TABLE t_event_form(id INTEGER PRIMARY KEY, provider, event_id, opcode, name, members);
-CREATE TABLE t_event_text(id INTEGER PRIMARY KEY, json);
+                     process_id, activity_id, repeats, tick_ns);
+-- pieces is a JSON array whose items, joined, are an event's JSON. A string stands for itself, N for the value
+-- at that place of the event's fields, and -1 - N for the t_event_text whose id is at that place.
+CREATE TABLE t_event_form(id INTEGER PRIMARY KEY, provider, event_id, opcode, name, pieces);
+CREATE TABLE t_event_text(id INTEGER PRIMARY KEY, text);
 -- kind: 'count', 'sum', 'min', 'max' or 'histogram': the figure the script asked for. unit: 'ns',
 -- 'bytes' or null. histogram is as in t_probe.
 CREATE TABLE t_aggregate(script, name, kind, unit, key, stack_id INTEGER, count, sum, min, max, histogram);
@@ -108,12 +111,17 @@ FROM t_module m LEFT JOIN t_load l ON l.module_id = m.id LEFT JOIN t_process p O
 CREATE VIEW frames AS
 SELECT s.id AS stack_id, j.key AS depth, m.name AS module, n.name AS function, source.path AS file, f.line,
        f.inlined, f.rva, a.parameters, u.entry_rva, f.guessed
-FROM t_stack s CROSS JOIN json_each(s.frames) j CROSS JOIN t_frame f ON f.id = j.value
+FROM t_stack s CROSS JOIN json_each(iif(s.base_id IS NULL, s.frames,
+    s.frames || (SELECT substr(b.frames, -s.shared) FROM t_stack b WHERE b.id = s.base_id))) j
+CROSS JOIN t_frame f ON f.id = j.value
 LEFT JOIN t_module m ON m.id = f.module_id LEFT JOIN t_function n ON n.id = f.function_id
 LEFT JOIN t_file source ON source.id = f.file_id LEFT JOIN t_parameters a ON a.function_id = f.function_id
 LEFT JOIN t_unnamed_frame u ON u.frame_id = f.id AND f.function_id IS NULL;
 
-CREATE VIEW stacks AS SELECT id AS stack_id, json_array_length(frames) AS depth, truncated FROM t_stack;
+CREATE VIEW stacks AS
+SELECT id AS stack_id, json_array_length(iif(s.base_id IS NULL, s.frames,
+    s.frames || (SELECT substr(b.frames, -s.shared) FROM t_stack b WHERE b.id = s.base_id))) AS depth, truncated
+FROM t_stack s;
 
 CREATE VIEW probes AS
 SELECT module, function, status, reason, calls, total_ns, self_ns, kept, skipped, lost, inlined_sites, rva,
@@ -177,14 +185,18 @@ SELECT x.time_ns, p.pid, t.tid, p.name AS process, x.type, x.message, x.stack_id
 FROM t_exception x LEFT JOIN t_thread t ON t.id = x.thread_id LEFT JOIN t_process p ON p.id = t.process_id;
 
 CREATE VIEW events AS
-SELECT x.time_ns, p.pid, t.tid, coalesce(k.name, x.name) AS name,
+SELECT r.time_ns + coalesce(j.value / r.rowid * r.tick_ns, 0) AS time_ns, p.pid, t.tid,
+       coalesce(k.name, x.name) AS name,
        iif(k.id IS NULL, x.fields,
-           (SELECT json_group_object(m.key, json(
+           (SELECT group_concat(
                 CASE WHEN m.type != 'integer' THEN m.atom WHEN m.atom >= 0 THEN x.fields -> m.atom
-                ELSE (SELECT json FROM t_event_text WHERE id = x.fields ->> (-1 - m.atom)) END))
-            FROM json_each(k.members) m)) AS fields,
-       p.name AS process, x.stack_id, x.call_id, k.provider, k.event_id, x.activity_id
-FROM t_event x LEFT JOIN t_event_form k ON k.id = x.form_id LEFT JOIN t_thread t ON t.id = x.thread_id
+                ELSE (SELECT text FROM t_event_text WHERE id = x.fields ->> (-1 - m.atom)) END, '')
+            FROM json_each(k.pieces) m)) AS fields,
+       p.name AS process, x.stack_id, x.call_id, k.provider, k.event_id,
+       (SELECT text FROM t_event_text WHERE id = x.activity_id) AS activity_id
+FROM t_event r CROSS JOIN json_each(coalesce(r.repeats, '[0]')) j
+CROSS JOIN t_event x ON x.rowid = r.rowid - j.value % r.rowid
+LEFT JOIN t_event_form k ON k.id = x.form_id LEFT JOIN t_thread t ON t.id = x.thread_id
 LEFT JOIN t_process p ON p.id = coalesce(t.process_id, x.process_id);
 
 CREATE VIEW aggregates AS

@@ -5,12 +5,7 @@
 #include "trace/store/interpreted.h"
 #include "trace/store/writer_state.h"
 
-enum {
-    SMALLEST_FRAME_CACHE = 1 << 13,
-    LARGEST_FRAME_CACHE = 1 << 19,
-    /* Past this the writer forgets the stacks it has seen: one may then be stored twice. */
-    MOST_REMEMBERED_STACKS = 3000000
-};
+enum { SMALLEST_FRAME_CACHE = 1 << 13, LARGEST_FRAME_CACHE = 1 << 19, STACK_CACHE = 1 << 13 };
 
 struct CachedFrame {
     uint64_t address;
@@ -18,6 +13,12 @@ struct CachedFrame {
     TraceId process, frame;
     uint32_t code_version;
     bool is_return;
+};
+
+struct CachedStack {
+    uint64_t hash; /* of the addresses, and of all else but the time that gives them a meaning */
+    TimeSpan holds;
+    TraceId stack;
 };
 
 typedef struct {
@@ -138,49 +139,47 @@ static void fit_frame_cache(TraceWriter *writer) {
     }
 }
 
-static TraceId frame_at(TraceWriter *writer, TraceId process, int64_t time_ns, uint64_t address,
-                        bool is_return) {
-    CachedFrame *cached = &writer->frame_cache[hash_mix(address, process) & (writer->frame_cache_size - 1)];
+static bool holds_at(TimeSpan span, int64_t time_ns) {
+    return time_ns >= span.from_ns && time_ns < span.until_ns;
+}
+
+static CachedFrame *frame_slot(const TraceWriter *writer, TraceId process, uint64_t address) {
+    return &writer->frame_cache[hash_mix(address, process) & (writer->frame_cache_size - 1)];
+}
+
+static const CachedFrame *frame_at(TraceWriter *writer, TraceId process, int64_t time_ns, uint64_t address,
+                                   bool is_return) {
+    CachedFrame *cached = frame_slot(writer, process, address);
     if (cached->address != address || cached->process != process || cached->is_return != is_return ||
-        cached->code_version != writer->code_version || time_ns < cached->holds.from_ns ||
-        time_ns >= cached->holds.until_ns) {
+        cached->code_version != writer->code_version || !holds_at(cached->holds, time_ns)) {
         *cached = (CachedFrame){.address = address,
                                 .process = process,
                                 .code_version = writer->code_version,
                                 .is_return = is_return};
         resolve_frame(writer, cached, time_ns);
     }
-    return cached->frame;
+    return cached;
 }
 
-/* The stack of the writer's `frame_ids`. */
-static TraceId intern_stack(TraceWriter *writer, bool truncated) {
-    const TraceId *frames = writer->frame_ids.items;
-    size_t count = writer->frame_ids.count;
-    if (!count) {
-        return 0;
+/* Fills the writer's `frame_ids`, and returns when they hold. */
+static TimeSpan find_frames(TraceWriter *writer, TraceId process, int64_t time_ns, const uint64_t *addresses,
+                            size_t count, bool leaf_is_return) {
+    fit_frame_cache(writer);
+    /* The frames lie all over a large cache, and memory can fetch many at once. */
+    for (size_t i = 0; i < count; i++) {
+        const CachedFrame *cached = frame_slot(writer, process, addresses[i]);
+        __builtin_prefetch(cached);
+        __builtin_prefetch(&cached->is_return);
     }
-    if (writer->stacks.count == MOST_REMEMBERED_STACKS) {
-        int_map_free(&writer->stacks);
+    vector_reserve(&writer->frame_ids, count);
+    TimeSpan holds = {TRACE_UNKNOWN, TIME_NEVER};
+    for (size_t i = 0; i < count; i++) {
+        const CachedFrame *frame = frame_at(writer, process, time_ns, addresses[i], i > 0 || leaf_is_return);
+        writer->frame_ids.items[i] = frame->frame;
+        holds =
+            (TimeSpan){MAX(holds.from_ns, frame->holds.from_ns), MIN(holds.until_ns, frame->holds.until_ns)};
     }
-    uint64_t *id = int_map_slot(&writer->stacks, hash_bytes(frames, count * sizeof *frames) + truncated);
-    if (!*id) {
-        *id = ++writer->stack_count;
-        Text *json = &writer->scratch;
-        text_truncate(json, 0);
-        for (size_t i = 0; i < count; i++) {
-            text_char(json, i ? ',' : '[');
-            text_u64(json, frames[i]);
-        }
-        text_char(json, ']');
-        RowStream *row = &writer->tables[TABLE_STACK];
-        row_null(row);
-        row_id(row, frames[0]);
-        row_str(row, text_str(json));
-        row_number(row, truncated);
-        row_end(row);
-    }
-    return (TraceId)*id;
+    return holds;
 }
 
 void trace_filter_stacks(TraceWriter *writer, TraceStackFilter *filter, void *context) {
@@ -202,14 +201,18 @@ TraceId trace_stack(TraceWriter *writer, TraceId process, int64_t time_ns, const
         leaf_is_return = leaf_is_return || kept[0] != addresses[0];
         addresses = kept;
     }
-    fit_frame_cache(writer);
-    vector_reserve(&writer->frame_ids, count);
-    writer->frame_ids.count = count;
-    for (size_t i = 0; i < count; i++) {
-        writer->frame_ids.items[i] =
-            frame_at(writer, process, time_ns, addresses[i], i > 0 || leaf_is_return);
+    bool truncated = flags & TRACE_STACK_TRUNCATED;
+    uint64_t hash =
+        hash_mix(hash_bytes(addresses, count * sizeof *addresses) + 2u * truncated + leaf_is_return,
+                 (uint64_t)writer->code_version << 32 | process);
+    writer->stack_cache = writer->stack_cache ? writer->stack_cache : NEW_ARRAY(CachedStack, STACK_CACHE);
+    CachedStack *cached = &writer->stack_cache[hash % STACK_CACHE];
+    if (cached->hash != hash || !holds_at(cached->holds, time_ns)) {
+        cached->hash = hash;
+        cached->holds = find_frames(writer, process, time_ns, addresses, count, leaf_is_return);
+        cached->stack = stack_rows_id(&writer->stacks, writer->frame_ids.items, count, truncated);
     }
-    return intern_stack(writer, flags & TRACE_STACK_TRUNCATED);
+    return cached->stack;
 }
 
 TraceId trace_named_stack(TraceWriter *writer, const TraceNamedFrame *frames, size_t count) {
@@ -221,5 +224,5 @@ TraceId trace_named_stack(TraceWriter *writer, const TraceNamedFrame *frames, si
         frame.file = writer_file(writer, frames[i].file);
         vector_push(&writer->frame_ids, intern_frame(writer, &frame));
     }
-    return intern_stack(writer, false);
+    return stack_rows_id(&writer->stacks, writer->frame_ids.items, count, false);
 }

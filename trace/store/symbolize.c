@@ -6,6 +6,7 @@
 #include "base/thread.h"
 #include "symbols/compiled.h"
 #include "trace/store/object_names.h"
+#include "trace/store/packed_sql.h"
 
 typedef struct {
     int64_t id;
@@ -62,7 +63,7 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
          "SELECT module_id, rva, is_return, 1, ?2, ?3, ?4, guessed FROM t_frame WHERE id = ?1"),
     [SET_FRAME] =
         "UPDATE t_frame SET function_id = coalesce(?2, function_id), file_id = ?3, line = ?4 WHERE id = ?1",
-    [SET_STACK] = "UPDATE t_stack SET leaf_id = ?2, frames = ?3 WHERE id = ?1",
+    [SET_STACK] = "UPDATE t_stack SET leaf_id = ?2, frames = ?3, base_id = NULL, shared = NULL WHERE id = ?1",
     [SET_MODULE] = "UPDATE t_module SET symbols = ?2, symbols_note = ?3 WHERE id = ?1",
 };
 
@@ -383,7 +384,9 @@ static uint64_t expand_stack(const Symbolizer *pass, const char *frames, Text *o
 static void insert_inlined_frames(Symbolizer *pass) {
     Text frames = {0};
     sqlite3_stmt *update = pass->statements[SET_STACK];
-    sqlite3_stmt *row = prepare(pass, "SELECT id, frames FROM t_stack");
+    /* Backwards, so that a stack is read before its base changes. If the part that they share does, so does
+     * it. */
+    sqlite3_stmt *row = prepare(pass, "SELECT id, " SQL_STACK_FRAMES " FROM t_stack s ORDER BY id DESC");
     while (next_row(pass, row)) {
         uint64_t leaf = expand_stack(pass, column_str(row, 1).data, &frames);
         if (leaf) {
@@ -403,7 +406,8 @@ static void mend_roots_of_go(Symbolizer *pass) {
               pass->database,
               "WITH roots AS (SELECT f.id FROM t_frame f JOIN t_function n ON n.id = f.function_id "
               "WHERE replace(n.name, '.abi0', '') IN ('runtime.rt0_go', 'runtime.mstart', 'runtime.mcall')) "
-              "UPDATE t_stack SET truncated = 0 WHERE truncated AND frames ->> '$[#-1]' IN roots",
+              "UPDATE t_stack AS s SET truncated = 0 WHERE truncated AND " SQL_STACK_FRAMES
+              " ->> '$[#-1]' IN roots",
               NULL, NULL, NULL));
 }
 

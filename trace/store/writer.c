@@ -26,7 +26,7 @@ static const struct {
     [TABLE_FUNCTION] = {"t_function", 3},
     [TABLE_FILE] = {"t_file", 2},
     [TABLE_FRAME] = {"t_frame", 9},
-    [TABLE_STACK] = {"t_stack", 4},
+    [TABLE_STACK] = {"t_stack", 6},
     [TABLE_PROBE] = {"t_probe", 30},
     [TABLE_CALL] = {"t_call", 14},
     [TABLE_SAMPLE] = {"t_sample", 7},
@@ -37,7 +37,7 @@ static const struct {
     [TABLE_COUNTER] = {"t_counter", 7},
     [TABLE_MEMORY] = {"t_memory", 10},
     [TABLE_EXCEPTION] = {"t_exception", 6},
-    [TABLE_EVENT] = {"t_event", 9},
+    [TABLE_EVENT] = {"t_event", 11},
     [TABLE_EVENT_FORM] = {"t_event_form", 6},
     [TABLE_EVENT_TEXT] = {"t_event_text", 2},
     [TABLE_AGGREGATE] = {"t_aggregate", 11},
@@ -46,8 +46,6 @@ static const struct {
 };
 
 static void open_database(TraceWriter *writer) {
-    writer->forms.form_table = &writer->tables[TABLE_EVENT_FORM];
-    writer->forms.text_table = &writer->tables[TABLE_EVENT_TEXT];
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
 #ifdef _WIN32
     wchar_t *wide = file_wide_path(writer->temporary_path);
@@ -71,10 +69,14 @@ static void create_tables(TraceWriter *writer) {
     for (size_t i = 0; i < TABLE_COUNT; i++) {
         row_stream_open(&writer->tables[i], &writer->sink, tables[i].name, tables[i].columns);
     }
+    writer->stacks.table = &writer->tables[TABLE_STACK];
+    writer->events.table = &writer->tables[TABLE_EVENT];
+    writer->events.forms.form_table = &writer->tables[TABLE_EVENT_FORM];
+    writer->events.forms.text_table = &writer->tables[TABLE_EVENT_TEXT];
 }
 
-bool trace_writer_ok(const TraceWriter *writer, Error *error) {
-    return !writer->sink.failure.size ||
+bool trace_writer_ok(TraceWriter *writer, Error *error) {
+    return row_sink_wait(&writer->sink) ||
            error_set(error,
                      "cannot write %s: %s. Check the free space there, or choose another place with -o.",
                      writer->path, text_cstr(&writer->sink.failure));
@@ -112,8 +114,7 @@ static void close_database(TraceWriter *writer) {
     for (size_t i = 0; i < TABLE_COUNT; i++) {
         row_stream_close(&writer->tables[i]);
     }
-    row_sink_check(&writer->sink, sqlite3_close_v2(writer->sink.database));
-    writer->sink.database = NULL;
+    row_sink_close(&writer->sink);
 }
 
 void trace_writer_abandon(TraceWriter *writer) {
@@ -139,13 +140,14 @@ void trace_writer_abandon(TraceWriter *writer) {
     int_map_free(&writer->threads.latest);
     int_map_free(&writer->frames);
     int_map_free(&writer->interpreted);
-    int_map_free(&writer->stacks);
+    stack_rows_free(&writer->stacks);
     str_map_free(&writer->module_by_path);
     str_map_free(&writer->functions);
     str_map_free(&writer->files);
     free(writer->frame_cache);
+    free(writer->stack_cache);
     text_free(&writer->scratch);
-    event_forms_free(&writer->forms);
+    event_rows_free(&writer->events);
     sample_totals_free(&writer->sample_totals);
     text_free(&writer->sink.failure);
     arena_free(&writer->arena);
@@ -153,7 +155,7 @@ void trace_writer_abandon(TraceWriter *writer) {
 }
 
 sqlite3 *trace_writer_database(TraceWriter *writer) {
-    row_sink_begin(&writer->sink);
+    event_rows_end(&writer->events);
     trace_set_meta_number(writer, "lost_events", (int64_t)MIN(writer->lost_events, INT64_MAX));
     writer_store_lifetimes(writer);
     writer_store_modules(writer);

@@ -21,7 +21,7 @@ TraceWriter *trace_writer_open(const char *path, Error *error);
 /* Names the frames (unless `search` is NULL), moves the file into place and frees the writer. */
 bool trace_writer_finish(TraceWriter *writer, SymbolSearch *search, Error *error);
 /* False once a write has failed. Whatever else fails after that only follows from it. */
-bool trace_writer_ok(const TraceWriter *writer, Error *error);
+bool trace_writer_ok(TraceWriter *writer, Error *error);
 /* Leaves no file behind; accepts NULL. */
 void trace_writer_abandon(TraceWriter *writer);
 /* The database with every row so far in it and no transaction open, for a pass over what was written. */
@@ -151,6 +151,7 @@ typedef struct {
     TraceId process; /* if it has no thread */
     uint16_t id;
     uint8_t opcode;
+    bool is_in_no_call; /* nor will be given one, so it may share a row with others */
 } TraceEvent;
 
 typedef struct {

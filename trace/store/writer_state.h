@@ -5,9 +5,10 @@
 
 #include "base/map.h"
 #include "trace/store/code_ranges.h"
-#include "trace/store/event_forms.h"
+#include "trace/store/event_rows.h"
 #include "trace/store/row_stream.h"
 #include "trace/store/sample_totals.h"
+#include "trace/store/stack_rows.h"
 
 typedef enum {
     TABLE_META,
@@ -76,6 +77,7 @@ typedef struct {
 } MethodName;
 
 typedef struct CachedFrame CachedFrame;
+typedef struct CachedStack CachedStack;
 
 struct TraceWriter {
     Arena arena;
@@ -85,7 +87,7 @@ struct TraceWriter {
     Text scratch;
     uint64_t lost_events;
     TraceId call_count;
-    EventForms forms;
+    EventRows events;
     SampleTotals sample_totals;
 
     Lifetimes processes, threads;
@@ -96,9 +98,10 @@ struct TraceWriter {
     uint32_t code_version; /* changes with every load and unload */
 
     StrMap functions, files;
-    IntMap frames, stacks; /* hash to id */
-    IntMap interpreted;    /* made-up address to frame */
-    TraceId stack_count;
+    IntMap frames;      /* hash to id */
+    IntMap interpreted; /* made-up address to frame */
+    StackRows stacks;
+    CachedStack *stack_cache;
     CachedFrame *frame_cache;
     size_t frame_cache_size; /* a power of two */
     VECTOR(uint64_t) addresses;

@@ -4,7 +4,7 @@
 #include "report/analysis/events/activities.h"
 
 #include "base/map.h"
-#include "trace/store/event_sql.h"
+#include "trace/store/packed_sql.h"
 
 enum { OPCODE_START = 1, OPCODE_STOP = 2 };
 enum { NAME, OPCODE, TIME, THREAD, STACK, ACTIVITY_ID, FIELDS, COLLECTION };
@@ -36,13 +36,13 @@ EventActivities activities_find(Scope *scope, Str pattern, Arena *arena) {
     EventActivities all = {0};
     IntMap innermost = {0};       /* a pairing key to an open activity, from 1 */
     VECTOR(uint64_t) outer = {0}; /* for each activity, the one that was innermost before it */
-    for (Cursor row = trace_select(
-             scope->trace,
-             "SELECT k.name, k.opcode, x.time_ns, x.thread_id, x.stack_id, x.activity_id, "
-             "iif(k.opcode = %d, " SQL_EVENT_FIELDS
-             ", NULL), iif(k.name GLOB 'Microsoft-Windows-DotNETRuntime/GC/St*', " SQL_EVENT_FIELD(
-                 "Count") ", NULL) FROM " SQL_EVENTS " WHERE k.opcode IN (%d, %d) ORDER BY x.time_ns",
-             OPCODE_START, OPCODE_START, OPCODE_STOP);
+    for (Cursor row =
+             trace_select(scope->trace,
+                          "SELECT name, opcode, time_ns, thread_id, stack_id, activity_id, iif(opcode = %d, "
+                          "fields, NULL), "
+                          "iif(name GLOB 'Microsoft-Windows-DotNETRuntime/GC/St*', fields ->> 'Count', NULL) "
+                          "FROM " SQL_EVENTS " WHERE opcode IN (%d, %d) ORDER BY time_ns",
+                          OPCODE_START, OPCODE_START, OPCODE_STOP);
          cursor_next(&row);) {
         bool is_start = cursor_integer(&row, OPCODE) == OPCODE_START;
         Str name = activity_name(cursor_str(&row, NAME), is_start);

@@ -3,7 +3,7 @@
 #include "report/analysis/events/collections.h"
 
 #include "base/map.h"
-#include "trace/store/event_sql.h"
+#include "trace/store/packed_sql.h"
 
 enum { GC_START = 1, RESTARTED = 3, RESTARTING = 7, SUSPENDED = 8, SUSPENDING = 9 };
 enum { EVENT_ID, TIME, THREAD, STACK, NUMBER, GENERATION, REASON, TYPE };
@@ -96,10 +96,10 @@ Collections collections_find(Scope *scope, Arena *arena) {
     Finder finder = {.arena = arena};
     for (Cursor row = trace_select(
              scope->trace,
-             "SELECT k.event_id, x.time_ns, x.thread_id, x.stack_id, %s, %s, %s, %s FROM " SQL_EVENTS
-             " WHERE " SQL_FROM_DOTNET " AND k.event_id IN (%d, %d, %d, %d, %d) ORDER BY x.time_ns",
-             SQL_EVENT_FIELD("Count"), SQL_EVENT_FIELD("Depth"), SQL_EVENT_FIELD("Reason"),
-             SQL_EVENT_FIELD("Type"), GC_START, RESTARTED, RESTARTING, SUSPENDED, SUSPENDING);
+             "SELECT event_id, time_ns, thread_id, stack_id, fields ->> 'Count', fields ->> 'Depth', "
+             "fields ->> 'Reason', fields ->> 'Type' FROM (SELECT * FROM " SQL_EVENTS
+             " WHERE " SQL_FROM_DOTNET " AND event_id IN (%d, %d, %d, %d, %d)" SQL_ONCE ") ORDER BY time_ns",
+             GC_START, RESTARTED, RESTARTING, SUSPENDED, SUSPENDING);
          cursor_next(&row);) {
         take_event(&finder, catalog_thread(scope->catalog, cursor_integer(&row, THREAD))->process, &row);
     }

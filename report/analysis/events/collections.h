@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "report/analysis/scope.h"
 
-#define SQL_FROM_DOTNET "k.provider = 'Microsoft-Windows-DotNETRuntime'"
+#define SQL_FROM_DOTNET "provider = 'Microsoft-Windows-DotNETRuntime'"
 
 typedef struct {
     const CatalogProcess *process;

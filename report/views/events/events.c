@@ -1,10 +1,6 @@
 /* `events`: what scripts and other providers emitted, one by one or counted. */
 #include "report/views/events/event_groups.h"
-#include "trace/store/event_sql.h"
-
-#define WHOLE_EVENTS                                                                                         \
-    "(SELECT x.time_ns, x.thread_id, x.process_id, x.stack_id, x.activity_id, k.provider, "                  \
-    "k.event_id, " SQL_EVENT_NAME " AS name, " SQL_EVENT_FIELDS " AS fields FROM " SQL_EVENTS ")"
+#include "trace/store/packed_sql.h"
 
 static bool count_events(Report *report) {
     static const SqlColumn measures[] = {
@@ -16,7 +12,7 @@ static bool count_events(Report *report) {
     static const SqlColumn kinds[] = {{"name", "Name", COLUMN_PLAIN, "x.name"}, {0}};
     static const EventGrouping groupings[] = {
         {"name", {{0}}}, {"fields", {{"fields", "Fields", COLUMN_JSON, "x.fields"}}}, {0}};
-    const EventView view = {.table = WHOLE_EVENTS,
+    const EventView view = {.table = SQL_EVENTS,
                             .has_process = true,
                             .noun = "event",
                             .condition = EVENT_OR_PROCESS_IN_SCOPE,
@@ -46,7 +42,7 @@ bool view_events(Report *report) {
     table_column(report->table, "activity_id", NULL, COLUMN_PLAIN);
     report_rows(report,
                 trace_select(report->trace, "SELECT x.time_ns, p.pid, t.tid, p.name, x.name, x.fields, "
-                                            "x.provider, x.event_id, x.activity_id FROM " WHOLE_EVENTS " x "
+                                            "x.provider, x.event_id, x.activity_id FROM " SQL_EVENTS " x "
                                             "LEFT JOIN t_thread t ON t.id = x.thread_id LEFT JOIN t_process "
                                             "p ON p.id = coalesce(t.process_id, x.process_id) "
                                             "WHERE " EVENT_OR_PROCESS_IN_SCOPE " ORDER BY x.time_ns"));

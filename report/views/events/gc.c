@@ -4,7 +4,7 @@
 #include "report/analysis/events/collections.h"
 #include "report/views/events/event_groups.h"
 #include "report/views/grouping.h"
-#include "trace/store/event_sql.h"
+#include "trace/store/packed_sql.h"
 
 enum { SECTION_ROWS = 8 };
 
@@ -29,37 +29,10 @@ static bool show_allocations(Report *report) {
         {"allocated_in", "Allocated in", COLUMN_FUNCTION, "callers(commonest(x.stack_id, x.bytes))"}, {0}};
     static const EventGrouping groupings[] = {{"type", {{0}}}, {0}};
     const EventView view = {
-        .table = "(SELECT x.time_ns, x.thread_id, x.stack_id, " SQL_EVENT_FIELD(
-            "TypeName") " AS type, "
-                        "coalesce"
-                        "(" SQL_EVENT_FIELD("A"
-                                            "l"
-                                            "l"
-                                            "o"
-                                            "c"
-                                            "a"
-                                            "t"
-                                            "i"
-                                            "o"
-                                            "n"
-                                            "A"
-                                            "m"
-                                            "o"
-                                            "u"
-                                            "n"
-                                            "t"
-                                            "6"
-                                            "4") ", " SQL_EVENT_FIELD("All"
-                                                                      "oca"
-                                                                      "tio"
-                                                                      "nAm"
-                                                                      "oun"
-                                                                      "t") ") AS bytes "
-                                                                           "FROM"
-                                                                           " " SQL_EVENTS " WHERE"
-                                                                           " " SQL_FROM_DOTNET " AND "
-                                                                           "k.event_id "
-                                                                           "= 10)",
+        .table =
+            "(SELECT time_ns, thread_id, stack_id, fields ->> 'TypeName' AS type, "
+            "coalesce(fields ->> 'AllocationAmount64', fields ->> 'AllocationAmount') AS bytes "
+            "FROM (SELECT * FROM " SQL_EVENTS " WHERE " SQL_FROM_DOTNET " AND event_id = 10" SQL_ONCE "))",
         .noun = "allocation tick",
         .condition = EVENT_IN_SCOPE,
         .measures = measures,
@@ -81,16 +54,13 @@ static bool show_compiling(Report *report) {
     static const EventGrouping groupings[] = {{"method", {{"method", "Method", COLUMN_FUNCTION, "x.method"}}},
                                               {0}};
     const EventView view = {
-        .table = "(SELECT * FROM (SELECT x.time_ns, x.thread_id, x.stack_id, "
-                 "k.event_id, " SQL_EVENT_FIELD("MethodNamespace") " || '.' || " SQL_EVENT_FIELD(
-                     "MethodName") " AS method, "
-                                   "iif(lead(k.event_id) OVER w != 145, lead(x.time_ns) OVER w - "
-                                   "x.time_ns, NULL) AS duration_ns "
-                                   "FROM " SQL_EVENTS " WHERE " SQL_FROM_DOTNET
-                                   " AND k.event_id IN (141, 143, 145) "
-                                   "WINDOW w AS (PARTITION BY x.thread_id, " SQL_EVENT_FIELD(
-                                       "MethodID") " ORDER BY x.time_ns)) "
-                                                   "WHERE event_id = 145)",
+        .table = "(SELECT * FROM (SELECT time_ns, thread_id, stack_id, event_id, "
+                 "(fields ->> 'MethodNamespace') || '.' || (fields ->> 'MethodName') AS method, "
+                 "iif(lead(event_id) OVER w != 145, lead(time_ns) OVER w - time_ns, NULL) AS duration_ns "
+                 "FROM (SELECT * FROM " SQL_EVENTS " WHERE " SQL_FROM_DOTNET
+                 " AND event_id IN (141, 143, 145)" SQL_ONCE ") "
+                 "WINDOW w AS (PARTITION BY thread_id, fields ->> 'MethodID' ORDER BY time_ns)) "
+                 "WHERE event_id = 145)",
         .noun = "compiled method",
         .condition = EVENT_IN_SCOPE,
         .measures = measures,

@@ -1,25 +1,20 @@
 /* `network`: bytes sent and received, from the kernel's TCP and UDP events. */
 #include "report/views/events/event_groups.h"
-#include "trace/store/event_sql.h"
+#include "trace/store/packed_sql.h"
 
-#define ENDPOINT(address, port)                                                                              \
-    "format(iif(k.name GLOB '*V6', '[%s]:%d', '%s:%d'), " SQL_EVENT_FIELD(address) ", " SQL_EVENT_FIELD(     \
-        port) ")"
 #define KERNEL_CLASSES "('Kernel/TcpIp', 'Kernel/UdpIp')"
 
 /* A TCP event calls this machine's end the source either way; a UDP event goes by the datagram.
  * The Kernel-Network provider repeats the kernel's classes, so it counts only without them. */
 static const char packets[] =
-    "(SELECT x.time_ns, x.thread_id, x.stack_id, x.process_id, k.name, " SQL_EVENT_FIELD(
-        "size") " AS size, "
-                "iif(k.name GLOB '*/UdpIp/*', 'UDP', 'TCP') AS protocol, k.name GLOB '*/UdpIp/Recv*' AS "
-                "is_reversed, " ENDPOINT("saddr", "sport") " AS source, " ENDPOINT(
-                    "daddr",
-                    "dport") " AS destination FROM " SQL_EVENTS
-                             " WHERE k.name NOT GLOB '*/id *' AND (k.provider IN " KERNEL_CLASSES
-                             " OR k.provider = 'Microsoft-Windows-Kernel-Network' "
-                             "AND NOT EXISTS (SELECT 1 FROM t_event_form WHERE provider IN " KERNEL_CLASSES
-                             ")))";
+    "(SELECT time_ns, thread_id, stack_id, process_id, name, fields ->> 'size' AS size, "
+    "iif(name GLOB '*/UdpIp/*', 'UDP', 'TCP') AS protocol, name GLOB '*/UdpIp/Recv*' AS is_reversed, "
+    "format(endpoint, fields ->> 'saddr', fields ->> 'sport') AS source, "
+    "format(endpoint, fields ->> 'daddr', fields ->> 'dport') AS destination "
+    "FROM (SELECT *, iif(name GLOB '*V6', '[%s]:%d', '%s:%d') AS endpoint FROM " SQL_EVENTS
+    " WHERE name NOT GLOB '*/id *' AND (provider IN " KERNEL_CLASSES
+    " OR provider = 'Microsoft-Windows-Kernel-Network' "
+    "AND NOT EXISTS (SELECT 1 FROM t_event_form WHERE provider IN " KERNEL_CLASSES "))" SQL_ONCE "))";
 
 #define PROCESS {"process", "Process", COLUMN_PLAIN, "p.name"}, {"pid", "PID", COLUMN_PLAIN, "p.pid"}
 #define REMOTE {"remote", "Remote", COLUMN_PLAIN, "iif(x.is_reversed, x.source, x.destination)"}

@@ -9,6 +9,7 @@
 #include "report/views/summary/costly_values.h"
 #include "report/views/view.h"
 #include "report/wording/warnings.h"
+#include "trace/store/packed_sql.h"
 
 /* The summary's sections on where threads ran and waited. */
 
@@ -295,7 +296,7 @@ static void add_other_sources(Report *report) {
     } sources[] = {
         {"t_file_io", "files", "file operation"},      {"t_disk_io", "disk", "disk operation"},
         {"t_memory", "memory", "memory event"},        {"t_exception", "exceptions", "exception"},
-        {"t_counter", "counters", "counter record"},   {"t_event", "events", "event"},
+        {"t_counter", "counters", "counter record"},   {SQL_EVENTS, "events", "event"},
         {"t_provider", "providers", "ETW event type"},
     };
     Text line = {0};

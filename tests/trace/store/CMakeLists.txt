@@ -3,6 +3,7 @@ target_link_libraries(trace_dumps PUBLIC sonde_trace)
 target_compile_definitions(trace_dumps PRIVATE DUMP_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/format_1")
 
 sonde_test(writer LIBRARIES sonde_trace)
+sonde_test(packing LIBRARIES sonde_trace)
 sonde_test(jit_map LIBRARIES sonde_trace)
 sonde_fuzzer(jit_map SEEDS seed.map LIBRARIES sonde_trace)
 sonde_test(upgrade LIBRARIES trace_dumps)

@@ -196,6 +196,7 @@ void convert_event(Importer *importer, const EtlRecord *record, EtlKind kind) {
     event->fields = str_from(after(event->name));
     const char *activity = event->fields.data + event->fields.size + 1;
     event->activity = *activity ? activity : NULL;
+    event->is_in_no_call = !importer->options->zero_ns;
     event->id = etl_event_id(record);
     event->opcode = record->form == ETL_FORM_EVENT ? record->opcode : 0;
     import_add_row(importer, &row);

@@ -1,0 +1,120 @@
+/* Seeded events and stacks come back as they went in, however the writer packs them: through the public views
+ * in a plain SQLite, and through the SQL that reports use. */
+#include "base/map.h"
+#include "base/memory.h"
+#include "tests/support/support.h"
+#include "trace/store/packed_sql.h"
+#include "trace/store/writer.h"
+
+static const char trace[] = "packed.sonde";
+
+static uint64_t below(uint64_t limit) {
+    static uint64_t draws;
+    return hash_mix(++draws, 1) % limit;
+}
+
+static TraceWriter *start(void) {
+    TraceWriter *writer = trace_writer_open(scratch_path(trace), NULL);
+    assert_non_null(writer);
+    return writer;
+}
+
+static void add_fields(Text *json, uint64_t kind, uint64_t variety) {
+    static const char *const values[] = {"1",
+                                         "\"plain\"",
+                                         "\"0x7f00\"",
+                                         "18446744073709551615",
+                                         "-1.50e+300",
+                                         "\"\"",
+                                         "\"a\\\":{[,]}\\\\\"",
+                                         "\"\xC3\xA4\\u0000%s\"",
+                                         "null",
+                                         "true",
+                                         "[]",
+                                         "{}",
+                                         "[1,\"]\",[2]]",
+                                         "[{\"a\":1,\"b\":[{\"c\":\"d\"}]},{}]"};
+    const size_t member_counts[] = {0, 1, 2, 5, 300};
+    text_char(json, '{');
+    for (size_t i = 0; i < member_counts[kind]; i++) {
+        text_printf(json, "%s\"k:\\\"%zu\":%s", i ? "," : "", i % 4,
+                    values[i % 2 ? 0 : below(1 + variety % COUNT_OF(values))]);
+    }
+    text_char(json, '}');
+}
+
+static void every_event_comes_back_in_its_order(void **state) {
+    (void)state;
+    enum { EVENTS = 3000 };
+    const int64_t steps_ns[] = {0, 100, 300, 12300, 100, 100, 7, -500, INT64_C(9000000000)};
+    TraceWriter *writer = start();
+    Text fields = {0}, expected = {0};
+    int64_t time_ns = -1000;
+    for (uint64_t i = 0; i < EVENTS; i++) {
+        /* Values begin to vary, and the clock to jump, only once there are forms and long lists of repeats.
+         */
+        uint64_t kind = below(below(20) ? 4 : 5);
+        time_ns += steps_ns[below(i < EVENTS / 2 ? 6 : COUNT_OF(steps_ns))];
+        text_truncate(&fields, 0);
+        add_fields(&fields, kind, i / 200);
+        TraceEvent event = {.time_ns = time_ns,
+                            .stack = 1 + (TraceId)below(i % 500 < 100 ? 40 : 1),
+                            .name = below(2) ? "P/a" : "P/b",
+                            .fields = text_str(&fields),
+                            .provider = below(200) ? "P" : NULL,
+                            .activity = below(200) ? NULL : "an activity",
+                            .is_in_no_call = true};
+        trace_add_event(writer, &event);
+        text_printf(&expected, "%s%lld|%s|%s|%u|%s", i ? "\n" : "", (long long)time_ns, event.name,
+                    fields.data, event.stack, event.activity ? event.activity : "NULL");
+        if (i == EVENTS / 3) {
+            trace_writer_database(writer);
+        }
+    }
+    assert_true(trace_writer_finish(writer, NULL, NULL));
+#define SELECT "SELECT time_ns, name, fields, stack_id, activity_id FROM "
+    assert_string_equal(query_text(trace, SELECT "events"), expected.data);
+    assert_string_equal(query_text(trace, SELECT SQL_EVENTS), expected.data);
+    assert_in_range(query_integer(trace, "SELECT count(*) FROM t_event"), 100, EVENTS * 2 / 3);
+    text_free(&fields);
+    text_free(&expected);
+}
+
+static void every_stack_comes_back_whole(void **state) {
+    (void)state;
+    enum { STACKS = 1000, DEEPEST = 60 };
+    TraceWriter *writer = start();
+    uint64_t addresses[DEEPEST]; /* the root is last */
+    size_t depth = 0;
+    TraceId count = 0;
+    Text expected = {0};
+    for (size_t i = 0; i < STACKS; i++) {
+        depth -= below(below(10) ? MIN(depth, 6) + 1 : depth + 1);
+        for (uint64_t more = below(7) + !depth; more && depth < DEEPEST; more--) {
+            addresses[DEEPEST - ++depth] = 1 + below(1500);
+        }
+        const uint64_t *stack = addresses + DEEPEST - depth;
+        TraceId id = trace_stack(writer, 0, 0, stack, depth, TRACE_STACK_ALL_RETURNS);
+        for (size_t level = 0; id > count && level < depth; level++) {
+            text_printf(&expected, "%s%u|%zu|%llu|%zu", expected.size ? "\n" : "", id, level,
+                        (unsigned long long)stack[level], depth);
+        }
+        count = MAX(count, id);
+    }
+    assert_true(trace_writer_finish(writer, NULL, NULL));
+    assert_string_equal(query_text(trace, "SELECT stack_id, f.depth, rva, s.depth FROM frames f "
+                                          "JOIN stacks s USING (stack_id) ORDER BY 1, 2"),
+                        expected.data);
+    assert_string_equal(
+        query_text(trace, "SELECT s.id, j.key, f.rva, count(*) OVER (PARTITION BY s.id) FROM t_stack s, "
+                          "json_each(" SQL_STACK_FRAMES ") j JOIN t_frame f ON f.id = j.value ORDER BY 1, 2"),
+        expected.data);
+    assert_true(query_integer(trace, "SELECT count(base_id) FROM t_stack") > count / 2);
+    text_free(&expected);
+}
+
+int main(int count, char **arguments) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_event_comes_back_in_its_order),
+                                       cmocka_unit_test(every_stack_comes_back_whole)};
+    return RUN_TESTS(tests, count, arguments);
+}
