@@ -8,12 +8,12 @@ enum { ROUNDS = 40, EDITS = 14 };
 static void no_reader_is_upset_by_odd_cells(void **state) {
     (void)state;
     OddAnswers answers = {0};
-    for (uint8_t round = 1; round <= ROUNDS; round++) {
+    for (int round = 1; round <= ROUNDS; round++) {
         uint8_t edits[EDITS];
         memset(edits, round, sizeof edits);
         fixture_write("odd.sonde");
         odd_trace_edit(scratch_path("odd.sonde"), span_of(edits, sizeof edits));
-        odd_trace_try(scratch_path("odd.sonde"), round, &answers);
+        odd_trace_try(scratch_path("odd.sonde"), (size_t)round, &answers);
     }
     assert_true(answers.answered > answers.asked / 2);
 }

@@ -48,9 +48,9 @@ static uint64_t find_values(EventForms *forms, Str json, uint64_t hash) {
     const char *end = json.data + json.size, *literal = json.data;
     forms->values.count = 0;
     for (const char *at = json.data; at < end;) {
-        if (*at == '"') {
-            at = after_string(at, end);
-        } else if (*at++ == ':' && end - at >= 2 && at[*at == '['] != '{') {
+        bool is_colon = *at == ':';
+        at = *at == '"' ? after_string(at, end) : at + 1;
+        if (is_colon && end - at >= 2 && at[*at == '['] != '{') {
             Str value = {at, (size_t)(after_value(at, end) - at)};
             hash = hash_mix(hash + is_text(value), hash_bytes(literal, (size_t)(at - literal)));
             vector_push(&forms->values, value);
