@@ -377,7 +377,9 @@ static const void *make_stack(Catalog *catalog, int64_t id, const Cursor *row) {
 }
 
 const CatalogStack *catalog_stack(Catalog *catalog, int64_t id) {
-    return look_up(catalog, &catalog->stacks, "SELECT " SQL_STACK_FRAMES ", truncated FROM t_stack s",
+    return look_up(catalog, &catalog->stacks,
+                   "SELECT frames, truncated FROM (SELECT id, truncated, " SQL_STACK_FRAMES
+                   " AS frames FROM t_stack s)",
                    make_stack, id);
 }
 
