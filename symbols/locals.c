@@ -1,5 +1,7 @@
 #include "symbols/locals.h"
 
+#include "base/path.h"
+#include "base/utf.h"
 #include "symbols/module.h"
 
 static bool has_lines(const SymbolModule *module) {
@@ -10,10 +12,51 @@ static bool is_described(const SymbolModule *module, const SymbolFunction *funct
     return has_lines(module) && function->name && function->origin == SYMBOL_FROM_PDB;
 }
 
-void symbol_functions_from_file(SymbolModule *module, Str name, SymbolFunctionList *found) {
-    if (has_lines(module)) {
-        debug_info(module)->functions_from_file(module->debug, name, found);
+static void keep_lines_from(Str name, SymbolLineList *lines) {
+    size_t kept = 0;
+    const char *file = NULL;
+    bool is_wanted = false;
+    for (size_t i = 0; i < lines->count; i++) {
+        if (lines->items[i].file != file) {
+            file = lines->items[i].file;
+            is_wanted = str_equal_nocase(path_name(str_from(file)), name);
+        }
+        lines->items[kept] = lines->items[i];
+        kept += is_wanted;
     }
+    lines->count = kept;
+}
+
+static const HostLinesList *read_file_lines(SymbolModule *module, Str name) {
+    SymbolFunctionList functions = {0};
+    SymbolLineList lines = {0};
+    if (has_lines(module)) {
+        debug_info(module)->functions_from_file(module->debug, name, &functions);
+    }
+    HostLinesList *hosts = ARENA_NEW(&module->arena, HostLinesList);
+    hosts->items = ARENA_ARRAY(&module->arena, HostLines, functions.count);
+    for (size_t i = 0; i < functions.count; i++) {
+        lines.count = 0;
+        symbol_function_lines(module, &functions.items[i], &lines);
+        keep_lines_from(name, &lines);
+        if (lines.count) {
+            SymbolLine *kept = arena_copy(&module->arena, lines.items, lines.count * sizeof *lines.items);
+            hosts->items[hosts->count++] =
+                (HostLines){functions.items[i], {.items = kept, .count = lines.count}};
+        }
+    }
+    vector_free(&functions);
+    vector_free(&lines);
+    return hosts;
+}
+
+const HostLinesList *symbol_file_lines(SymbolModule *module, Str name) {
+    Text key = {0};
+    utf8_lower(&key, name);
+    StrMapEntry *known = str_map_slot(&module->file_lines, text_str(&key));
+    text_free(&key);
+    known->value = known->value ? known->value : (uintptr_t)read_file_lines(module, name);
+    return (const HostLinesList *)(uintptr_t)known->value;
 }
 
 void symbol_function_lines(SymbolModule *module, const SymbolFunction *function, SymbolLineList *lines) {

@@ -6,8 +6,16 @@
 #include "symbols/source/lines.h"
 #include "symbols/symbols.h"
 
-/* The functions that may have code from a source file of this name, which has no folder. */
-void symbol_functions_from_file(SymbolModule *module, Str name, SymbolFunctionList *found);
+/* A function, with some of the lines that are its own or were inlined into it. */
+typedef struct {
+    SymbolFunction function;
+    SymbolLineList lines;
+} HostLines;
+
+typedef VECTOR(HostLines) HostLinesList;
+
+/* The lines of all source files of this name, which has no folder. They last as long as the module. */
+const HostLinesList *symbol_file_lines(SymbolModule *module, Str name);
 /* The function's own lines, and those of all that was inlined into it. */
 void symbol_function_lines(SymbolModule *module, const SymbolFunction *function, SymbolLineList *lines);
 bool symbol_is_optimised(SymbolModule *module, const SymbolFunction *function);

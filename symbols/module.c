@@ -38,6 +38,7 @@ void symbol_module_close(SymbolModule *module) {
     class_index_free(module->classes);
     str_map_free(&module->functions_by_type);
     str_map_free(&module->remembered);
+    str_map_free(&module->file_lines);
     int_map_free(&module->plain_names);
     int_map_free(&module->leaf_sizes);
     caller_index_free(&module->callers);

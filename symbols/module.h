@@ -36,6 +36,7 @@ struct SymbolModule {
     StrMap functions_by_type, remembered;
     bool functions_by_type_read;
     ClassIndex *classes; /* classes.c */
+    StrMap file_lines;   /* locals.c */
 };
 
 /* Needs `module->debug`. */

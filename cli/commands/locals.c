@@ -53,34 +53,39 @@ static void add_names(Table *table, const Readables *all, size_t fewest, size_t 
     text_free(&names);
 }
 
-/* Only the hosts' lines of this file. */
-static void find_places(Listing *listing, const SymbolLine *line, SymbolPlaceList *places) {
-    for (size_t i = 0; i < listing->hosts.count; i++) {
-        HostLines host = {.function = listing->hosts.items[i].function};
-        const SymbolLineList *lines = &listing->hosts.items[i].lines;
-        for (size_t j = 0; j < lines->count; j++) {
-            if (lines->items[j].line == line->line &&
-                str_equal_nocase(path_name(str_from(lines->items[j].file)),
-                                 path_name(str_from(line->file)))) {
-                vector_push(&host.lines, lines->items[j]);
-            }
+/* A run of a line's code, and the function that it lies in. */
+typedef struct {
+    Str file_name;
+    const SymbolLine *line;
+    const HostLines *host;
+} Run;
+
+/* The runs are those of one line, each host's together. */
+static void find_places(Listing *listing, const Run *runs, size_t count, SymbolPlaceList *places) {
+    HostLines host = {0};
+    for (size_t i = 0; i < count; i++) {
+        vector_push(&host.lines, *runs[i].line);
+        if (i + 1 == count || runs[i + 1].host != runs[i].host) {
+            host.function = runs[i].host->function;
+            lines_find_places(&listing->module, &host, runs->line->line, places);
+            host.lines.count = 0;
         }
-        lines_find_places(&listing->module, &host, line->line, places);
-        vector_free(&host.lines);
     }
+    vector_free(&host.lines);
 }
 
-static void add_row(Listing *listing, TypeTable *types, const SymbolLine *line) {
+static void add_row(Listing *listing, TypeTable *types, const Run *runs, size_t count) {
     Table *table = listing->table;
+    const SymbolLine *line = runs->line;
     SymbolPlaceList places = {0};
     Readables variables = {0};
-    find_places(listing, line, &places);
+    find_places(listing, runs, count, &places);
     const char *refusal = places_refusal(&listing->module, &places);
     for (size_t i = 0; i < places.count; i++) {
         count_readable(listing->module.symbols, types, &places.items[i], &variables);
     }
     listing->probed += !refusal;
-    table_str(table, path_name(str_from(line->file)));
+    table_str(table, runs->file_name);
     table_integer(table, line->line);
     table_text(table, line->function);
     table_integer(table, (int64_t)places.count);
@@ -100,13 +105,18 @@ static void add_row(Listing *listing, TypeTable *types, const SymbolLine *line) 
     vector_free(&places);
 }
 
-static int by_line(const void *left, const void *right) {
-    const SymbolLine *a = left, *b = right;
-    int order = strcmp(path_name(str_from(a->file)).data, path_name(str_from(b->file)).data);
-    return order ? order : COMPARE(a->line, b->line);
+static int compare_lines(const Run *a, const Run *b) {
+    int order = a->file_name.data == b->file_name.data ? 0 : strcmp(a->file_name.data, b->file_name.data);
+    return order ? order : COMPARE(a->line->line, b->line->line);
 }
 
-static void add_rows(Listing *listing, uint32_t only_line) {
+static int by_line_and_host(const void *left, const void *right) {
+    const Run *a = left, *b = right;
+    int order = compare_lines(a, b);
+    return order ? order : a->host != b->host ? COMPARE(a->host, b->host) : COMPARE(a->line, b->line);
+}
+
+static void add_rows(Listing *listing) {
     static const char *const columns[][2] = {
         {"variables", "Can be read"}, {"sometimes", NULL}, {"null", "Null"}, {"reason", NULL}};
     Table *table = listing->table;
@@ -118,24 +128,24 @@ static void add_rows(Listing *listing, uint32_t only_line) {
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         table_column(table, columns[i][0], columns[i][1], COLUMN_PLAIN);
     }
-    SymbolLineList lines = {0};
+    VECTOR(Run) runs = {0};
     for (const HostLines *host = listing->hosts.items; host < listing->hosts.items + listing->hosts.count;
          host++) {
-        for (size_t i = 0; i < host->lines.count; i++) {
-            if (only_line == EVERY_LINE || host->lines.items[i].line == only_line) {
-                vector_push(&lines, host->lines.items[i]);
-            }
+        for (const SymbolLine *line = host->lines.items; line < host->lines.items + host->lines.count;
+             line++) {
+            vector_push(&runs, (Run){path_name(str_from(line->file)), line, host});
         }
     }
-    vector_sort(&lines, by_line);
+    vector_sort(&runs, by_line_and_host);
     TypeTable *types = type_table_new();
-    for (size_t i = 0; i < lines.count; i++) {
-        if (!i || by_line(&lines.items[i - 1], &lines.items[i]) != 0) {
-            add_row(listing, types, &lines.items[i]);
+    for (size_t first = 0, end = 0; first < runs.count; first = end) {
+        while (end < runs.count && compare_lines(&runs.items[first], &runs.items[end]) == 0) {
+            end++;
         }
+        add_row(listing, types, runs.items + first, end - first);
     }
     type_table_free(types);
-    vector_free(&lines);
+    vector_free(&runs);
 }
 
 static bool find_function_lines(Listing *listing, const ProbeSpec *spec, Arena *arena, Error *error) {
@@ -158,7 +168,7 @@ static bool find_function_lines(Listing *listing, const ProbeSpec *spec, Arena *
 
 static bool explain_no_lines(Listing *listing, const ProbeSpec *spec, Error *error) {
     SymbolModule *symbols = listing->module.symbols;
-    uint32_t nearest = lines_nearest(&listing->module, &listing->hosts, spec->line);
+    uint32_t nearest = spec->file.size ? lines_nearest(&listing->module, spec->file, spec->line) : 0;
     const char *problem = symbol_module_problem(symbols);
     error_set(error, "no code in %s is known to come from `%.*s`.", symbol_module_name(symbols),
               STR_ARG(spec->function));
@@ -182,10 +192,10 @@ static bool list_locals(Invocation *invocation, SymbolOptions *options, Table *t
         return false;
     }
     Listing listing = {{symbols, prologue_survey_open(symbols, (ByteSpan){0}, 0)}, .table = table};
-    bool done = spec->file.size ? lines_of_file(symbols, spec->file, &listing.hosts, error)
+    bool done = spec->file.size ? lines_of_file(symbols, spec->file, spec->line, &listing.hosts, error)
                                 : find_function_lines(&listing, spec, &invocation->arena, error);
     if (done) {
-        add_rows(&listing, spec->line);
+        add_rows(&listing);
         table_title(table, "%.*s in %s: %zu of %zu lines can be probed", STR_ARG(spec->function),
                     symbol_module_name(symbols), listing.probed, table_row_count(table));
         warn_of_missing_symbols(table, symbols);

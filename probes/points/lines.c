@@ -23,56 +23,60 @@ static void plain_path(Str path, Text *out) {
 
 typedef bool KeepsLine(void *context, const SymbolLine *line);
 
-static void add_host(SymbolModule *symbols, const SymbolFunction *function, KeepsLine *keeps, void *context,
-                     HostLinesList *hosts) {
-    HostLines host = {.function = *function};
-    symbol_function_lines(symbols, function, &host.lines);
-    size_t kept = 0;
-    for (size_t i = 0; i < host.lines.count; i++) {
-        if (keeps(context, &host.lines.items[i])) {
-            host.lines.items[kept++] = host.lines.items[i];
+static void add_host(const HostLines *all, KeepsLine *keeps, void *context, HostLinesList *hosts) {
+    HostLines host = {.function = all->function};
+    for (size_t i = 0; i < all->lines.count; i++) {
+        if (keeps(context, &all->lines.items[i])) {
+            vector_push(&host.lines, all->lines.items[i]);
         }
     }
-    host.lines.count = kept;
-    if (kept) {
+    if (host.lines.count) {
         vector_push(hosts, host);
-    } else {
-        vector_free(&host.lines);
     }
 }
 
+static void add_function(SymbolModule *symbols, const SymbolFunction *function, KeepsLine *keeps,
+                         void *context, HostLinesList *hosts) {
+    HostLines all = {.function = *function};
+    symbol_function_lines(symbols, function, &all.lines);
+    add_host(&all, keeps, context, hosts);
+    vector_free(&all.lines);
+}
+
 typedef struct {
+    uint32_t line;
     Text wanted, path, first_path;
     const char *last_file, *first, *other;
     bool last_matches;
 } FileFilter;
 
-static bool is_from_file(void *context, const SymbolLine *line) {
-    FileFilter *filter = context;
-    if (line->file == filter->last_file) {
-        return filter->last_matches;
-    }
-    filter->last_file = line->file;
-    plain_path(str_from(line->file), &filter->path);
+static void match_file(FileFilter *filter, const char *file) {
+    filter->last_file = file;
+    plain_path(str_from(file), &filter->path);
     filter->last_matches = str_ends_with(text_str(&filter->path), text_str(&filter->wanted));
     if (filter->last_matches && !filter->first) {
-        filter->first = line->file;
+        filter->first = file;
         text_append(&filter->first_path, text_str(&filter->path));
     } else if (filter->last_matches && !str_equal(text_str(&filter->path), text_str(&filter->first_path))) {
-        filter->other = line->file;
+        filter->other = file;
     }
-    return filter->last_matches;
 }
 
-bool lines_of_file(SymbolModule *symbols, Str file, HostLinesList *hosts, Error *error) {
-    SymbolFunctionList functions = {0};
-    FileFilter filter = {0};
-    plain_path(file, &filter.wanted);
-    symbol_functions_from_file(symbols, path_name(file), &functions);
-    for (size_t i = 0; i < functions.count; i++) {
-        add_host(symbols, &functions.items[i], is_from_file, &filter, hosts);
+static bool is_from_file(void *context, const SymbolLine *line) {
+    FileFilter *filter = context;
+    if (line->file != filter->last_file) {
+        match_file(filter, line->file);
     }
-    vector_free(&functions);
+    return filter->last_matches && (filter->line == EVERY_LINE || line->line == filter->line);
+}
+
+bool lines_of_file(SymbolModule *symbols, Str file, uint32_t line, HostLinesList *hosts, Error *error) {
+    const HostLinesList *all = symbol_file_lines(symbols, path_name(file));
+    FileFilter filter = {.line = line};
+    plain_path(file, &filter.wanted);
+    for (size_t i = 0; i < all->count; i++) {
+        add_host(&all->items[i], is_from_file, &filter, hosts);
+    }
     text_free(&filter.wanted);
     text_free(&filter.path);
     text_free(&filter.first_path);
@@ -86,7 +90,7 @@ static bool is_own(void *context, const SymbolLine *line) {
 }
 
 void lines_of_function(SymbolModule *symbols, const SymbolFunction *function, HostLinesList *hosts) {
-    add_host(symbols, function, is_own, NULL, hosts);
+    add_function(symbols, function, is_own, NULL, hosts);
 }
 
 static bool is_inlined_from(void *name, const SymbolLine *line) {
@@ -96,9 +100,13 @@ static bool is_inlined_from(void *name, const SymbolLine *line) {
 void lines_of_inlined(SymbolModule *symbols, Str name, HostLinesList *hosts) {
     SymbolFunctionList functions = {0};
     symbol_inlined_sites(symbols, name, &functions);
-    for (size_t i = 0; i < functions.count; i++) {
-        add_host(symbols, &functions.items[i], is_inlined_from, &name, hosts);
+    IntMap added = {0}; /* a function is listed once for each copy in it */
+    for (const SymbolFunction *host = functions.items; host < functions.items + functions.count; host++) {
+        if (!(*int_map_slot(&added, (uint64_t)host->unit << 32 | host->record))++) {
+            add_function(symbols, host, is_inlined_from, &name, hosts);
+        }
     }
+    int_map_free(&added);
     vector_free(&functions);
 }
 
@@ -152,18 +160,22 @@ const char *places_refusal(const PointModule *module, const SymbolPlaceList *pla
     return refusal;
 }
 
-uint32_t lines_nearest(const PointModule *module, const HostLinesList *hosts, uint32_t line) {
+uint32_t lines_nearest(const PointModule *module, Str file, uint32_t line) {
     enum { FARTHEST = 200 };
+    HostLinesList hosts = {0};
+    Error ignored;
+    (void)lines_of_file(module->symbols, file, EVERY_LINE, &hosts, &ignored);
     SymbolPlaceList places = {0};
     uint32_t nearest = 0;
     for (uint32_t step = 2; step < 2 * FARTHEST && !nearest; step++) {
         int64_t other = step % 2 ? (int64_t)line - step / 2 : (int64_t)line + step / 2;
         places.count = 0;
-        for (size_t i = 0; other > 0 && i < hosts->count; i++) {
-            lines_find_places(module, &hosts->items[i], (uint32_t)other, &places);
+        for (size_t i = 0; other > 0 && i < hosts.count; i++) {
+            lines_find_places(module, &hosts.items[i], (uint32_t)other, &places);
         }
         nearest = places.count && !places_refusal(module, &places) ? (uint32_t)other : 0;
     }
     vector_free(&places);
+    host_lines_free(&hosts);
     return nearest;
 }

@@ -120,34 +120,42 @@ static bool finish(Gatherer *gatherer, ProbeTarget model, const SymbolFunction *
     return count > 0;
 }
 
+static void explain_no_code(const PointSearch *search, const ProbeSpec *spec, const ProbeModule *module,
+                            uint32_t line, ProbeMisses *misses) {
+    HostLinesList hosts = {0};
+    Error ignored;
+    (void)lines_of_file(module->symbols, spec->file, EVERY_LINE, &hosts, &ignored);
+    PointModule code = hosts.count ? gatherer_for(search, module).code : (PointModule){0};
+    uint32_t nearest = code.survey ? lines_nearest(&code, spec->file, line) : 0;
+    if (nearest) {
+        text_printf(&misses->notes, "\n  the nearest line that can be probed is %.*s:%u", STR_ARG(spec->file),
+                    nearest);
+    } else if (!hosts.count && (spec->module.size || !misses->notes.size)) {
+        const char *problem = symbol_module_problem(module->symbols);
+        text_printf(&misses->notes, "\n  %s: %s", module->name,
+                    problem ? problem : "no function has lines from a file of that name");
+    }
+    probe_misses_add_module(misses, module);
+    host_lines_free(&hosts);
+}
+
 static ProbeResolution resolve_line(const PointSearch *search, const ProbeSpec *spec,
                                     const ProbeModule *module, ProbeTargetList *targets, ProbeMisses *misses,
                                     Error *error) {
     HostLinesList hosts = {0};
     ProbeResolution resolution =
-        lines_of_file(module->symbols, spec->file, &hosts, error) ? PROBE_NO_MATCH : PROBE_FAILED;
+        lines_of_file(module->symbols, spec->file, spec->line, &hosts, error) ? PROBE_NO_MATCH : PROBE_FAILED;
     if (resolution == PROBE_NO_MATCH && hosts.count) {
         Gatherer gatherer = gatherer_for(search, module);
-        PointModule code = gatherer.code;
         gather(&gatherer, &hosts, spec->line, (ProbePoint){0});
         const char *name =
             arena_printf(search->arena, "%.*s:%u",
                          STR_ARG(path_name(str_from(hosts.items[0].lines.items[0].file))), spec->line);
         resolution =
             finish(&gatherer, (ProbeTarget){.name = name}, NULL, targets) ? PROBE_RESOLVED : resolution;
-        uint32_t nearest =
-            resolution == PROBE_NO_MATCH && code.survey ? lines_nearest(&code, &hosts, spec->line) : 0;
-        if (nearest) {
-            text_printf(&misses->notes, "\n  the nearest line that can be probed is %.*s:%u",
-                        STR_ARG(spec->file), nearest);
-        }
-    } else if (resolution == PROBE_NO_MATCH && (spec->module.size || !misses->notes.size)) {
-        const char *problem = symbol_module_problem(module->symbols);
-        text_printf(&misses->notes, "\n  %s: %s", module->name,
-                    problem ? problem : "no function has lines from a file of that name");
     }
     if (resolution == PROBE_NO_MATCH) {
-        probe_misses_add_module(misses, module);
+        explain_no_code(search, spec, module, spec->line, misses);
     }
     host_lines_free(&hosts);
     return resolution;
@@ -252,14 +260,9 @@ void point_suggest_other(const ProbeTarget *target, PrologueSurvey *survey, Text
     if (!source.line) {
         source = frames[symbol_frames_at(module.symbols, target->rva, frames) - 1];
     }
-    HostLinesList hosts = {0};
-    Error ignored;
-    if (source.file && lines_of_file(module.symbols, str_from(source.file), &hosts, &ignored)) {
-        uint32_t nearest = lines_nearest(&module, &hosts, source.line);
-        if (nearest) {
-            text_printf(out, "; the nearest line that can be probed is %.*s:%u",
-                        STR_ARG(path_name(str_from(source.file))), nearest);
-        }
+    uint32_t nearest = source.file ? lines_nearest(&module, str_from(source.file), source.line) : 0;
+    if (nearest) {
+        text_printf(out, "; the nearest line that can be probed is %.*s:%u",
+                    STR_ARG(path_name(str_from(source.file))), nearest);
     }
-    host_lines_free(&hosts);
 }

@@ -40,6 +40,8 @@
 #include "probes/x64/padding.h"
 
 enum { OPCODE_JUMP = 0xE9, OPCODE_BREAKPOINT = 0xCC };
+/* Consecutive lines of a file are often in several functions, by turns. */
+enum { KEPT_GRAPHS = 8 };
 
 typedef struct {
     ProloguePlan plan;
@@ -51,8 +53,8 @@ struct PrologueSurvey {
     Walk walk;
     SiteChooser sites;
     NeedsTable needs;
-    FunctionGraph graph;
-    IntMap by_rva; /* to an index in `planned`, counted from 1 */
+    FunctionGraph *graphs[KEPT_GRAPHS]; /* the one that was last asked for comes first */
+    IntMap by_rva;                      /* to an index in `planned`, counted from 1 */
     VECTOR(Planned) planned;
     Arena arena;
 };
@@ -65,8 +67,6 @@ const char *prologue_status_name(PrologueStatus status) {
 PrologueSurvey *prologue_survey_open(SymbolModule *module, ByteSpan image, uint64_t base) {
     PrologueSurvey *survey = NEW(PrologueSurvey);
     image_open(&survey->image, module, image, base);
-    survey->graph.image = &survey->image;
-    survey->graph.chooser = &survey->sites;
     return survey;
 }
 
@@ -76,7 +76,10 @@ void prologue_survey_close(PrologueSurvey *survey) {
     }
     image_close(&survey->image);
     walk_free(&survey->walk);
-    graph_free(&survey->graph);
+    for (size_t i = 0; i < KEPT_GRAPHS && survey->graphs[i]; i++) {
+        graph_free(survey->graphs[i]);
+        free(survey->graphs[i]);
+    }
     site_chooser_free(&survey->sites);
     needs_free(&survey->needs);
     int_map_free(&survey->by_rva);
@@ -317,10 +320,21 @@ const FunctionGraph *prologue_survey_graph(PrologueSurvey *survey, uint32_t entr
     if (!image_is_code(&survey->image, entry)) {
         return NULL;
     }
-    if (survey->graph.walk.entry != entry) {
-        graph_build(&survey->graph, entry);
+    size_t at = 0;
+    while (at + 1 < KEPT_GRAPHS && survey->graphs[at] && survey->graphs[at]->walk.entry != entry) {
+        at++;
     }
-    return &survey->graph;
+    FunctionGraph *graph = survey->graphs[at] ? survey->graphs[at] : NEW(FunctionGraph);
+    for (; at > 0; at--) {
+        survey->graphs[at] = survey->graphs[at - 1];
+    }
+    survey->graphs[0] = graph;
+    if (graph->walk.entry != entry) {
+        graph->image = &survey->image;
+        graph->chooser = &survey->sites;
+        graph_build(graph, entry);
+    }
+    return graph;
 }
 
 const char *hits_relocate(PrologueSurvey *survey, const HitPlan *plan, uint64_t address,

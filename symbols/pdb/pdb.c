@@ -177,6 +177,7 @@ void pdb_close(Pdb *pdb) {
     int_map_free(&pdb->file_names);
     int_map_free(&pdb->inlinee_names);
     int_map_free(&pdb->inlined_ranges);
+    int_map_free(&pdb->function_frames);
     pdb_inline_index_free(pdb->inline_index);
     arena_free(&pdb->arena);
     msf_close(&pdb->msf);

@@ -93,7 +93,7 @@ typedef struct {
     bool units_read;
     PdbSymbolHash globals, publics;
     PdbRecords types, ids;
-    IntMap file_names, inlinee_names, inlined_ranges;
+    IntMap file_names, inlinee_names, inlined_ranges, function_frames;
     PdbInlineIndex *inline_index;
 } Pdb;
 

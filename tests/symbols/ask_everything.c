@@ -39,13 +39,11 @@ static void ask_about_lines(Asker *asker, const SymbolFunction *function) {
         SymbolLine line = lines.items[i];
         SymbolPlace place = {*function, line.copy, line.inlinee, line.begin};
         SymbolVariableList variables = {0};
-        SymbolFunctionList functions = {0};
         SymbolSignature signature;
         symbol_variables_at(asker->module, &place, &variables);
         (void)symbol_signature_at(asker->module, asker->types, &place, &variables, &signature);
-        symbol_functions_from_file(asker->module, path_name(str_from(line.file)), &functions);
+        (void)symbol_file_lines(asker->module, path_name(str_from(line.file)));
         vector_free(&variables);
-        vector_free(&functions);
     }
     vector_free(&lines);
 }

@@ -9,22 +9,31 @@
 #include "symbols/pdb/locals/locations.h"
 #include "symbols/pdb/procedure.h"
 
-enum { LOCAL_IS_PARAMETER = 1, MOST_RECORDS = 1 << 16, MOST_IN_SCOPE = 1024 };
+enum { LOCAL_IS_PARAMETER = 1, MOST_IN_SCOPE = 1024 };
 enum { FRAME_FLAGS_AT = 22, LOCAL_BASE_SHIFT = 14, PARAMETER_BASE_SHIFT = 16 };
 
 typedef struct {
     SymbolVariable variable;
     PdbLocations places;
     uint32_t depth;
-    bool is_fixed;    /* its record names one place for the whole function */
-    bool is_in_scope; /* of the others, only the slots matter */
+    bool is_fixed; /* its record names one place for the whole function */
 } Candidate;
+
+/* What holds for a whole function. It is read once, since a large one has thousands of lines. */
+typedef struct {
+    ByteSpan records;
+    SymbolLocation local_base, parameter_base;
+    bool is_llvm, is_optimised;
+    uint32_t whole_from;   /* the frame is not whole before this address */
+    const uint64_t *slots; /* in MSVC's optimised code: slot_key() for each variable that has one, in order */
+    size_t slot_count;
+} Frame;
 
 typedef struct {
     Pdb *pdb;
     const SymbolPlace *place;
-    SymbolLocation local_base, parameter_base;
-    bool is_llvm, is_optimised, has_frame;
+    const Frame *frame;
+    bool has_frame;
     VECTOR(Candidate) candidates;
 } Reader;
 
@@ -34,14 +43,14 @@ static SymbolLocation frame_base(uint32_t flags, unsigned shift) {
     return (SymbolLocation){base ? LOCATION_MEMORY : LOCATION_NOWHERE, base, 0, 0};
 }
 
-static void read_frame_bases(Reader *reader, ByteReader records) {
-    while (br_left(&records)) {
+static void read_frame_bases(Frame *frame) {
+    for (ByteReader records = br_from(frame->records); br_left(&records);) {
         CvRecord record = cv_next(&records);
         if (record.kind == S_FRAMEPROC) {
             br_skip(&record.body, FRAME_FLAGS_AT);
             uint32_t flags = br_u32(&record.body);
-            reader->local_base = frame_base(flags, LOCAL_BASE_SHIFT);
-            reader->parameter_base = frame_base(flags, PARAMETER_BASE_SHIFT);
+            frame->local_base = frame_base(flags, LOCAL_BASE_SHIFT);
+            frame->parameter_base = frame_base(flags, PARAMETER_BASE_SHIFT);
             return;
         }
     }
@@ -62,25 +71,23 @@ static bool may_be_in_epilogue(const PeImage *image, const SymbolPlace *place) {
 }
 
 /* Unoptimised code stores its parameters after the prologue, but before its second line. */
-static bool is_in_first_line(Pdb *pdb, const SymbolPlace *place) {
+static uint32_t end_of_first_line(Pdb *pdb, const SymbolFunction *function) {
     SymbolLineList lines = {0};
-    pdb_function_lines(&pdb->source, &place->function, &lines);
-    bool is_in = false;
+    pdb_function_lines(&pdb->source, function, &lines);
+    uint32_t end = 0;
     for (size_t i = 0; i < lines.count; i++) {
-        const SymbolLine *line = &lines.items[i];
-        is_in |= line->begin == place->function.rva && place->rva >= line->begin && place->rva < line->end;
+        end = lines.items[i].begin == function->rva ? MAX(end, lines.items[i].end) : end;
     }
     vector_free(&lines);
-    return is_in;
+    return end;
 }
 
 static bool frame_is_whole(const Reader *reader) {
     const PeImage *image = reader->pdb->source.image;
     const SymbolPlace *place = reader->place;
     return image && place->function.kind == SYMBOL_FUNCTION &&
-           place->rva - place->function.rva >= pdb_prologue_size(image, place->function.rva) &&
-           !may_be_in_epilogue(image, place) &&
-           (reader->is_optimised || !is_in_first_line(reader->pdb, place));
+           (place->rva < place->function.rva || place->rva >= reader->frame->whole_from) &&
+           !may_be_in_epilogue(image, place);
 }
 
 static bool read_variable(const Reader *reader, CvRecord record, ByteReader *records, Candidate *found) {
@@ -90,13 +97,13 @@ static bool read_variable(const Reader *reader, CvRecord record, ByteReader *rec
     variable->type = br_u32(body);
     if (record.kind == S_LOCAL) {
         variable->is_parameter = br_u16(body) & LOCAL_IS_PARAMETER;
-        found->places =
-            pdb_read_locations(reader->pdb, records, reader->place->rva,
-                               variable->is_parameter ? reader->parameter_base : reader->local_base);
-        variable->is_in_order = variable->is_parameter && (reader->is_llvm || found->places.end);
+        found->places = pdb_read_locations(reader->pdb, records, reader->place->rva,
+                                           variable->is_parameter ? reader->frame->parameter_base
+                                                                  : reader->frame->local_base);
+        variable->is_in_order = variable->is_parameter && (reader->frame->is_llvm || found->places.end);
     } else if (record.kind == S_REGREL32) {
         SymbolLocation slot = pdb_memory_location(br_u16(body), offset);
-        found->places.in_memory = reader->is_optimised ? (SymbolLocation){0} : slot;
+        found->places.in_memory = reader->frame->is_optimised ? (SymbolLocation){0} : slot;
         found->is_fixed = true;
     } else if (record.kind == S_LDATA32) {
         uint32_t rva = pdb_read_rva(reader->pdb, body);
@@ -118,40 +125,91 @@ static bool block_holds(const Reader *reader, ByteReader body) {
     return reader->place->rva - pdb_read_rva(reader->pdb, &body) < size;
 }
 
-static void read_candidates(Reader *reader, ByteReader records) {
-    /* Variables are in scope at `open_depth`, if that is the present depth. */
-    uint32_t depth = 1, open_depth = reader->place->copy ? 0 : 1, root_depth = 1;
-    while (br_left(&records) && reader->candidates.count < MOST_RECORDS) {
-        size_t at = records.pos;
+/* Moves past a block or an inline site, whose record says where its end is. */
+static void skip_scope(const Reader *reader, ByteReader body, ByteReader *records) {
+    br_skip(&body, 4);
+    uint32_t end = br_u32(&body) - reader->place->function.record;
+    br_skip(records, end >= records->pos ? end - records->pos : br_left(records));
+    (void)cv_next(records);
+}
+
+/* Those of the function or of the inlined copy, and of its blocks that hold the place. */
+static void read_candidates(Reader *reader) {
+    ByteReader records = br_at(reader->frame->records, reader->place->copy);
+    (void)cv_next(&records);
+    for (uint32_t depth = 1; br_left(&records) && reader->candidates.count < MOST_IN_SCOPE;) {
         CvRecord record = cv_next(&records);
-        Candidate found = {.depth = depth, .is_in_scope = depth == open_depth};
-        if (record.kind == S_BLOCK32) {
-            open_depth += depth++ == open_depth && block_holds(reader, record.body);
-        } else if (cv_is_inline_site(record.kind)) {
+        Candidate found = {.depth = depth};
+        if (record.kind == S_BLOCK32 && block_holds(reader, record.body)) {
             depth++;
-            if (at == reader->place->copy) {
-                root_depth = open_depth = depth;
-            }
-        } else if ((record.kind == S_END || record.kind == S_INLINESITE_END) && depth > 1) {
-            if (depth-- == open_depth) {
-                open_depth = open_depth == root_depth ? 0 : depth;
-            }
+        } else if (record.kind == S_BLOCK32 || cv_is_inline_site(record.kind)) {
+            skip_scope(reader, record.body, &records);
+        } else if (record.kind == S_INLINESITE_END) {
+            break;
+        } else if (record.kind == S_END) {
+            depth -= depth > 1;
         } else if (read_variable(reader, record, &records, &found)) {
             vector_push(&reader->candidates, found);
         }
     }
 }
 
-static bool slot_is_shared(const Reader *reader, const Candidate *own) {
-    SymbolLocation slot = own->places.in_memory;
-    for (size_t i = 0; i < reader->candidates.count; i++) {
-        const Candidate *other = &reader->candidates.items[i];
-        if (other != own && other->places.slot.kind && other->places.slot.base == slot.base &&
-            other->places.slot.offset == slot.offset) {
-            return true;
+static uint64_t slot_key(SymbolLocation slot) {
+    return (uint64_t)slot.base << 32 | (uint32_t)slot.offset;
+}
+
+static int by_key(const void *a, const void *b) {
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static void read_slots(Pdb *pdb, const SymbolFunction *function, Frame *frame) {
+    Reader reader = {pdb, &(SymbolPlace){.function = *function}, .frame = frame};
+    VECTOR(uint64_t) slots = {0};
+    for (ByteReader records = br_from(frame->records); br_left(&records);) {
+        CvRecord record = cv_next(&records);
+        Candidate found = {0};
+        if (read_variable(&reader, record, &records, &found) && found.places.slot.kind) {
+            vector_push(&slots, slot_key(found.places.slot));
         }
     }
-    return false;
+    vector_sort(&slots, by_key);
+    frame->slots =
+        slots.count ? arena_copy(&pdb->arena, slots.items, slots.count * sizeof *slots.items) : NULL;
+    frame->slot_count = slots.count;
+    vector_free(&slots);
+}
+
+static const Frame *frame_of(Pdb *pdb, const SymbolFunction *function) {
+    uint64_t key = hash_mix((uint64_t)function->unit << 32 | function->record, function->rva);
+    Frame *frame = (Frame *)(uintptr_t)int_map_get(&pdb->function_frames, key);
+    if (frame) {
+        return frame;
+    }
+    frame = ARENA_NEW(&pdb->arena, Frame);
+    *int_map_slot(&pdb->function_frames, key) = (uintptr_t)frame;
+    PdbProcedure procedure = pdb_read_procedure(pdb, function->unit, function->record);
+    frame->records = pdb_procedure_records(pdb, function->unit, function->record);
+    frame->is_llvm = pdb_unit_compiler(pdb, function->unit).is_llvm;
+    frame->is_optimised = frame->is_llvm ? !pdb_looks_unoptimised(&procedure)
+                                         : procedure.has_optimised_ranges || procedure.for_speed;
+    pdb_procedure_free(&procedure);
+    frame->whole_from = MAX(function->rva + pdb_prologue_size(pdb->source.image, function->rva),
+                            frame->is_optimised ? 0 : end_of_first_line(pdb, function));
+    read_frame_bases(frame);
+    if (frame->is_optimised && !frame->is_llvm) {
+        read_slots(pdb, function, frame);
+    }
+    return frame;
+}
+
+/* By another variable anywhere in the function. */
+static bool slot_is_shared(const Frame *frame, const PdbLocations *own) {
+    uint64_t key = slot_key(own->in_memory);
+    size_t users = 0;
+    for (size_t i = 0; i < frame->slot_count && frame->slots[i] <= key; i++) {
+        users += frame->slots[i] == key;
+    }
+    return users != 1;
 }
 
 static SymbolLocation sure_location(const Reader *reader, const Candidate *candidate) {
@@ -162,13 +220,13 @@ static SymbolLocation sure_location(const Reader *reader, const Candidate *candi
     if (!places->in_memory.kind || places->in_memory.base == LOCATION_RIP) {
         return places->in_memory;
     }
-    bool is_doubtful = !reader->is_llvm && reader->is_optimised &&
-                       (places->uses_registers || slot_is_shared(reader, candidate));
+    bool is_doubtful = !reader->frame->is_llvm && reader->frame->is_optimised &&
+                       (places->uses_registers || slot_is_shared(reader->frame, places));
     return reader->has_frame && !is_doubtful ? places->in_memory : (SymbolLocation){0};
 }
 
 static bool is_rival(const Candidate *own, const Candidate *other) {
-    return other->is_in_scope && other != own && strcmp(other->variable.name, own->variable.name) == 0;
+    return other != own && strcmp(other->variable.name, own->variable.name) == 0;
 }
 
 static bool lives_at(const Candidate *candidate, uint32_t rva) {
@@ -210,30 +268,15 @@ static void add_unless_hidden(const Reader *reader, const Candidate *own, Symbol
 }
 
 bool pdb_is_optimised(SymbolSource *source, const SymbolFunction *function) {
-    Pdb *pdb = pdb_of(source);
-    PdbProcedure procedure = pdb_read_procedure(pdb, function->unit, function->record);
-    bool is_optimised = pdb_unit_compiler(pdb, function->unit).is_llvm
-                            ? !pdb_looks_unoptimised(&procedure)
-                            : procedure.has_optimised_ranges || procedure.for_speed;
-    pdb_procedure_free(&procedure);
-    return is_optimised;
+    return frame_of(pdb_of(source), function)->is_optimised;
 }
 
 void pdb_variables_at(SymbolSource *source, const SymbolPlace *place, SymbolVariableList *variables) {
-    Pdb *pdb = pdb_of(source);
-    Reader reader = {.pdb = pdb,
-                     .place = place,
-                     .is_llvm = pdb_unit_compiler(pdb, place->function.unit).is_llvm,
-                     .is_optimised = pdb_is_optimised(source, &place->function)};
+    Reader reader = {pdb_of(source), place, .frame = frame_of(pdb_of(source), &place->function)};
     reader.has_frame = frame_is_whole(&reader);
-    ByteReader records = br_from(pdb_procedure_records(pdb, place->function.unit, place->function.record));
-    read_frame_bases(&reader, records);
-    read_candidates(&reader, records);
-    for (size_t i = 0, in_scope = 0; i < reader.candidates.count && in_scope < MOST_IN_SCOPE; i++) {
-        if (reader.candidates.items[i].is_in_scope) {
-            add_unless_hidden(&reader, &reader.candidates.items[i], variables);
-            in_scope++;
-        }
+    read_candidates(&reader);
+    for (size_t i = 0; i < reader.candidates.count; i++) {
+        add_unless_hidden(&reader, &reader.candidates.items[i], variables);
     }
     vector_free(&reader.candidates);
 }
