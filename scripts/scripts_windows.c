@@ -109,9 +109,10 @@ static bool add_probe(ScriptSet *set, Script *script, int32_t index, Str text, E
         return script_error(script, handler->line, error,
                             "a script's probe is only MODULE!FUNCTION. Capture and decide in the handler.");
     }
-    if (spec->is_inside && handler->moment != MOMENT_ENTER) {
-        return script_error(script, handler->line, error,
-                            "a line or an instruction does not return. Use on_enter.");
+    if (spec->is_inside && !spec->last_line && handler->moment != MOMENT_ENTER) {
+        return script_error(
+            script, handler->line, error,
+            "a line or an instruction does not return. Use on_enter, or name a span: FILE:LINE-LINE.");
     }
     note_module(script, spec->module);
     Probe *probe = probe_with_room(set, script, spec, handler->moment);
@@ -328,10 +329,18 @@ bool scripts_bind(ScriptSet *set, const ScriptProbe *probe, const ProbeTarget *t
                   const ModuleFinder *finder, Arena *arena, ByteSpan *binding, Error *error) {
     const Probe *own = &set->probes.items[(const Probe *)probe - set->probes.items];
     note_module(own->script, str_from(target->module.name));
-    BindRequest request = {
-        .script = own->script, .enter = own->enter, .leave = own->leave, .target = target, .finder = finder};
+    /* Each handler of a span is bound where it runs, since the variables lie elsewhere at its end. */
+    unsigned role = target->point ? target->point->span.role : SPAN_NONE;
+    BindRequest request = {.script = own->script,
+                           .enter = point_is_evaluated(target->point) ? own->enter : SCRIPT_NO_HANDLER,
+                           .leave = role == SPAN_NONE || role == SPAN_END ? own->leave : SCRIPT_NO_HANDLER,
+                           .target = target,
+                           .finder = finder};
     Text blob = {0};
     bool bound = bind(&request, &blob, error);
+    if (bound && span_role_starts(role)) { /* what on_enter saves is kept only if there is an on_leave */
+        ((ScriptBinding *)blob.data)->leave = in_plan(own->script, own->leave);
+    }
     if (bound) {
         *binding = span_of(arena_copy(arena, blob.data, blob.size), blob.size);
     }

@@ -16,12 +16,14 @@ typedef struct {
 struct ClassIndex {
     TypeTable *types;
     VECTOR(Vtable) vtables; /* by address */
+    StrMap families;        /* by the name of the base */
 };
 
 void class_index_free(ClassIndex *index) {
     if (index) {
         type_table_free(index->types);
         vector_free(&index->vtables);
+        str_map_free(&index->families);
         free(index);
     }
 }
@@ -104,17 +106,20 @@ static uint32_t itanium_vtable(const SymbolModule *module, SymbolLabel label, in
     return 0;
 }
 
-void symbol_derived_classes(SymbolModule *module, Str base, DerivedClassList *classes) {
-    if (!module->debug) {
-        return;
+bool symbol_base_offset(TypeTable *types, TypeId derived, TypeId base, int64_t *offset) {
+    BaseSearch search = {.types = types, .base = base};
+    if (type_get(types, derived).kind == TYPE_STRUCT) {
+        find_base(&search, derived, 0, false);
     }
-    ClassIndex *index = module->classes = module->classes ? module->classes : read_index(module);
+    *offset = search.found == 1 ? search.offset : 0;
+    return search.found == 1;
+}
+
+static void find_family(SymbolModule *module, Str base, ClassFamily *family) {
+    ClassIndex *index = module->classes;
     TypeId base_type = debug_info(module)->find_tag(module->debug, index->types, base);
-    TypeMember pointer;
-    if (!base_type || !type_find_field(index->types, base_type, STR("__vfptr"), &pointer)) {
-        return;
-    }
-    for (size_t i = 0; i < index->vtables.count; i++) {
+    VECTOR(DerivedClass) classes = {0};
+    for (size_t i = 0; base_type && i < index->vtables.count; i++) {
         const Vtable *vtable = &index->vtables.items[i];
         BaseSearch search = {.types = index->types, .base = base_type};
         find_base(&search, vtable->type, 0, false);
@@ -124,13 +129,41 @@ void symbol_derived_classes(SymbolModule *module, Str base, DerivedClassList *cl
             continue;
         }
         uint32_t rva = is_itanium(vtable->label)
-                           ? itanium_vtable(module, vtable->label, search.offset + pointer.offset)
+                           ? itanium_vtable(module, vtable->label, search.offset + family->pointer_offset)
                            : vtable->label.rva;
         if (rva) {
             const char *name = type_table_name(index->types, type_get(index->types, vtable->type).name);
-            vector_push(classes, (DerivedClass){name, rva, search.offset});
+            vector_push(&classes, (DerivedClass){name, rva, search.offset});
+            family->has_derived |= vtable->type != base_type;
         }
     }
+    family->count = classes.count;
+    family->classes = classes.count
+                          ? arena_copy(&module->arena, classes.items, classes.count * sizeof *classes.items)
+                          : NULL;
+    vector_free(&classes);
+}
+
+const ClassFamily *symbol_class_family(SymbolModule *module, TypeTable *types, TypeId base) {
+    Type type = type_get(types, base);
+    TypeMember pointer;
+    if (type.kind != TYPE_STRUCT || !type_find_field(types, base, STR("__vfptr"), &pointer)) {
+        return NULL;
+    }
+    if (!module->debug) {
+        return arena_copy(&module->arena, &(ClassFamily){.pointer_offset = pointer.offset},
+                          sizeof(ClassFamily));
+    }
+    module->classes = module->classes ? module->classes : read_index(module);
+    Str name = str_from(type_table_name(types, type.name));
+    StrMapEntry *known = str_map_slot(&module->classes->families, name);
+    if (!known->value) {
+        ClassFamily *family = ARENA_NEW(&module->arena, ClassFamily);
+        family->pointer_offset = pointer.offset;
+        find_family(module, name, family);
+        known->value = (uintptr_t)family;
+    }
+    return (const ClassFamily *)(uintptr_t)known->value;
 }
 
 /* Types are compared as text, since each table numbers them in its own way. */

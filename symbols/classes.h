@@ -11,11 +11,19 @@ typedef struct {
     int64_t base_offset; /* where in such an object the base is */
 } DerivedClass;
 
-typedef VECTOR(DerivedClass) DerivedClassList;
+/* In order of vtable, a class itself and those that have it once as a base that is not virtual. A vtable that
+ * the linker folded with another class's tells nothing, and is left out. */
+typedef struct ClassFamily {
+    const DerivedClass *classes;
+    size_t count;
+    int64_t pointer_offset; /* where in the base the pointer to its vtable is */
+    bool has_derived;       /* any of them is another class than the base */
+} ClassFamily;
 
-/* Appends, in order of vtable, the class itself and those that have it once as a base that is not virtual. A
- * vtable that the linker folded with another class's tells nothing, and is left out. */
-void symbol_derived_classes(SymbolModule *module, Str base, DerivedClassList *classes);
+/* NULL if the type has no virtual functions. It lasts as long as the module. */
+const ClassFamily *symbol_class_family(SymbolModule *module, TypeTable *types, TypeId base);
+/* False unless `derived` has the base once, and not as a virtual one. */
+bool symbol_base_offset(TypeTable *types, TypeId derived, TypeId base, int64_t *offset);
 
 typedef struct NamedAddress {
     const char *name;

@@ -75,6 +75,15 @@ void symbol_variables_at(SymbolModule *module, const SymbolPlace *place, SymbolV
     }
 }
 
+const SymbolVariable *symbol_split_variable(const SymbolVariableList *variables, const char *name) {
+    for (size_t i = 0; name && i < variables->count; i++) {
+        if (variables->items[i].piece_count && strcmp(variables->items[i].name, name) == 0) {
+            return &variables->items[i];
+        }
+    }
+    return NULL;
+}
+
 /* A variable's slot is its offset, then one more than its register's number in the bits that are left. */
 enum { OFFSET_BITS = 26, OFFSET_BIAS = 1 << (OFFSET_BITS - 1) };
 

@@ -22,6 +22,8 @@ bool symbol_is_optimised(SymbolModule *module, const SymbolFunction *function);
 
 /* Those in scope, each name once. One that is not surely in its place has none. */
 void symbol_variables_at(SymbolModule *module, const SymbolPlace *place, SymbolVariableList *variables);
+/* The one of that name if it lies in pieces, or NULL. `name` may be NULL. */
+const SymbolVariable *symbol_split_variable(const SymbolVariableList *variables, const char *name);
 /* The variables as if they were a function's parameters: first the declared ones, with no name if it is not
  * known which variable each is, then the rest. Their slots are for symbol_slot_location().
  * Returns how many are declared. */

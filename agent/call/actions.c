@@ -261,18 +261,24 @@ bool actions_leave(Lane *lane, OpenCall *call, RecordKind kind, uint64_t duratio
         return false;
     }
     uint64_t started = start_measuring(call->tally);
-    ActiveCall active;
-    begin_active(&active, lane, call, registers);
-    begin_state(&active.state, lane);
-    if (site->keeps_arguments) {
-        memcpy(&active.state, carried_slots(call, site->action_count), ENTRY_REGISTERS_SIZE);
+    /* The end of a span reads the variables there, whose registers lie around the state in the stub's frame.
+     */
+    bool is_at_span_end = site->span.role && registers;
+    ActiveCall own;
+    ActiveCall *active = is_at_span_end ? (ActiveCall *)&registers->active : &own;
+    begin_active(active, lane, call, registers);
+    begin_state(&active->state, lane);
+    if (is_at_span_end) {
+        active->state.entry_sp = registers_thunk_sp(registers) + site->frame_size;
+    } else if (site->keeps_arguments) {
+        memcpy(&active->state, carried_slots(call, site->action_count), ENTRY_REGISTERS_SIZE);
     }
-    active.state.duration_ns = clock_ns(duration);
-    active.state.unwound = !registers;
-    active.state.result = registers ? registers->rax : 0;
+    active->state.duration_ns = clock_ns(duration);
+    active->state.unwound = !registers;
+    active->state.result = registers ? registers->rax : 0;
     if (registers) {
-        memcpy(active.state.result_vectors, registers->active.state.vectors,
-               sizeof active.state.result_vectors);
+        memcpy(active->state.result_vectors, registers->active.state.vectors,
+               sizeof active->state.result_vectors);
     }
 
     bool is_wanted = site->keeps_all;
@@ -283,21 +289,22 @@ bool actions_leave(Lane *lane, OpenCall *call, RecordKind kind, uint64_t duratio
         const Action *action = &site->actions[i];
         const ProbeProgram *program = action->code;
         if (action->kind <= ACTION_TRIGGER) {
-            bool holds = !program || !program->has_leave || leave_program(&active, i);
+            bool holds = !program || !program->has_leave || leave_program(active, i);
             is_wanted |= holds;
-            is_trigger |= holds && action->kind == ACTION_TRIGGER && kind != RECORD_UNFINISHED;
+            is_trigger |= holds && action->kind == ACTION_TRIGGER && kind != RECORD_UNFINISHED &&
+                          (is_at_span_end || !site->span.role);
         } else if (action->kind == ACTION_SCRIPT) {
             has_script = kind == RECORD_RETURNED || kind == RECORD_UNWOUND;
         } else if (action->kind >= ACTION_LOCK) {
-            locks_leave(lane, &active, duration);
+            locks_leave(lane, active, duration);
         } else if (registers && action->kind != ACTION_RESUME) {
-            shield_call(hooks_at_leave[action->kind], &active.state);
+            shield_call(hooks_at_leave[action->kind], &active->state);
         }
     }
     /* A call that never finished cannot fail a test of its result. */
     call->is_wanted = kind == RECORD_UNFINISHED ? call->is_wanted : is_wanted;
     if (has_script) {
-        shield_call(leave_scripts, &active);
+        shield_call(leave_scripts, active);
     }
     charge(call, AT_LEAVE, started);
     return is_trigger;

@@ -91,6 +91,9 @@ static bool enter_frame(Lane *lane, ProbeTally *tally, const Site *site, Registe
     while (on_own_stack && (lane_top(lane)->sp <= entry_sp || !frame_is_there(lane_top(lane)))) {
         finish_vanished(lane);
     }
+    while (!site->is_hit && is_span(lane_top(lane)) && lane_top(lane)->sp == entry_sp + 8) {
+        finish_untimed(lane); /* its function has returned, or has jumped here */
+    }
     drop_repeated_call(lane, site, entry_sp + 8);
     OpenCall *top = lane_top(lane);
     bool is_tail_call = top->sp == entry_sp + 8;

@@ -97,6 +97,10 @@ COLD void finish_vanished(Lane *lane) {
 
 void finish_all(Lane *lane) {
     while (lane_top(lane)->depth) {
-        finish_top_now(lane, RECORD_UNFINISHED);
+        if (is_span(lane_top(lane))) {
+            finish_untimed(lane);
+        } else {
+            finish_top_now(lane, RECORD_UNFINISHED);
+        }
     }
 }

@@ -38,7 +38,7 @@ bool call_exit(const Site *unused, const Registers *registers) {
     for (const OpenCall *top = lane_top(lane);
          (top->sp < sp || (top->sp == sp && ends_at_exit(top))) && is_recording(top->site);
          top = lane_top(lane)) {
-        if (top->sp < sp || !frame_is_there(top)) {
+        if (top->sp < sp || !frame_is_there(top) || is_span(top)) {
             finish_vanished(lane);
         } else {
             leave_top(lane, RECORD_RETURNED, now ? now : clock_ticks(), registers);
@@ -52,7 +52,7 @@ bool call_exit(const Site *unused, const Registers *registers) {
 bool calls_await_exit(void) {
     for (const Lane *lane = recording.ring->newest_lane; lane; lane = lane->older) {
         for (const OpenCall *call = lane_top(lane); call->depth; call = call->outer) {
-            if (ends_at_exit(call)) {
+            if (ends_at_exit(call) && !is_span(call)) {
                 return true;
             }
         }

@@ -12,8 +12,13 @@
 
 enum { ENDS_AT_EXIT = UINT8_MAX }; /* as a `tail_depth` */
 
+static ALWAYS_INLINE bool is_span(const OpenCall *call) {
+    return call->tail_depth == ENDS_AT_LINE;
+}
+
+/* So does a span (span.c), if it is still open by then. */
 static ALWAYS_INLINE bool ends_at_exit(const OpenCall *call) {
-    return call->tail_depth == ENDS_AT_EXIT;
+    return call->tail_depth == ENDS_AT_EXIT || is_span(call);
 }
 
 static ALWAYS_INLINE bool frame_is_there(const OpenCall *call) {

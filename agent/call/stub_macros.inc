@@ -7,6 +7,14 @@
 #define THUNK_SP (HOME + SAVED_RAX)
 #define STACK_FOR_C 0xC00
 
+/* calibrate.c explains the fences, and the four readings of the clock. */
+.macro read_clock fence=lfence
+    \fence
+    rdtsc
+    shl rdx, 32
+    or rax, rdx
+.endm
+
 .macro each_argument move
     \move rcx, SAVED_RCX
     \move rdx, SAVED_RDX

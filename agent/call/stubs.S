@@ -5,14 +5,6 @@
 
 #define PREFETCH_AHEAD 512 /* the recorder has had the chunk in its own cache */
 
-/* calibrate.c explains the fences, and the four readings of the clock. */
-.macro read_clock fence=lfence
-    \fence
-    rdtsc
-    shl rdx, 32
-    or rax, rdx
-.endm
-
 /* rax: the Site. */
 open_stub stub_enter
     cmp byte ptr [rip + recording + RECORDING_HAS_NESTING], 0

@@ -238,8 +238,10 @@ static void hold_group(Plan *plan, const Patch *patch, const Pause *pause, bool 
     }
 }
 
+uint64_t patcher_hits_removed_at;
+
 static void write_plan(Plan *plan, const Pause *pause, Move move) {
-    bool installing = move == ARRIVING;
+    bool installing = move == ARRIVING, removes_hits = false;
     WritableRun run = {0};
     for (Patch *patch = plan->patches; patch < plan->patches + plan->patch_count; patch++) {
         if (patch->group && !patch->is_held && is_due(patch, move)) {
@@ -251,10 +253,12 @@ static void write_plan(Plan *plan, const Pause *pause, Move move) {
             patch->state = installing ? PATCH_THREAD_INSIDE : PATCH_APPLIED;
         } else if (is_due(patch, move)) {
             patch->state = (uint16_t)write_patch(plan, patch, &run, installing);
+            removes_hits |= patch->group && !installing;
         }
         patch->is_held = false;
     }
     close_run(&run);
+    patcher_hits_removed_at = removes_hits ? clock_ticks() : patcher_hits_removed_at;
 }
 
 static bool takes_part(const InstalledPlan *entry, Move move) {

@@ -6,6 +6,9 @@
 #include "agent/patch/pause.h"
 #include "probes/shared/protocol.h"
 
+/* When a patch inside a function was last taken out, in ticks. Any thread may read it. */
+extern uint64_t patcher_hits_removed_at;
+
 bool patcher_prepare(void);
 /* Notes the wishes, for the next patcher_install(). */
 void patcher_switch(const PatchSwitch *switches, size_t count);

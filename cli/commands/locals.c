@@ -35,7 +35,8 @@ static void count_readable(SymbolModule *symbols, TypeTable *types, const Symbol
             vector_push(all, (Readable){variable->name, 0});
         }
         if (variable->name) {
-            all->items[at].places += variable->presence == VALUE_PRESENT;
+            all->items[at].places +=
+                variable->presence == VALUE_PRESENT || symbol_split_variable(&variables, variable->name);
         }
     }
     vector_free(&variables);
@@ -187,6 +188,9 @@ static bool list_locals(Invocation *invocation, SymbolOptions *options, Table *t
                                   "  sonde locals load_asset --in app.exe");
     }
     const ProbeSpec *spec = probe_parse(&invocation->arena, str_from(invocation->operands.items[0]), error);
+    if (spec && spec->last_line) {
+        return error_usage(error, "`locals` takes one line, or a function to list all of its lines.");
+    }
     SymbolModule *symbols = spec ? symbol_module_open(options->search, options->image, error) : NULL;
     if (!symbols) {
         return false;

@@ -16,7 +16,8 @@ uint64_t hit_place(const TargetModule *module, const ProbeTarget *target) {
 
 PlannedSite *hit_site_for(Planning *planning, TargetModule *module, const ProbeTarget *target) {
     uint64_t place = (uint64_t)target->point->place.copy << 32 | target->rva;
-    uint64_t *slot = int_map_slot(&planning->hits_by_place, hash_mix(probe_key(module, target), place));
+    uint64_t key = hash_mix(probe_key(module, target) + target->point->span.role, place);
+    uint64_t *slot = int_map_slot(&planning->hits_by_place, key);
     if (!*slot) {
         PlannedSite *site = ARENA_NEW(&planning->arena, PlannedSite);
         *site = (PlannedSite){.module = module, .target = *target, .prologue = {.rva = target->rva}};
@@ -36,6 +37,30 @@ static int by_function(const void *left, const void *right) {
                                             : COMPARE(a->target.rva, b->target.rva);
 }
 
+static uint64_t span_copy_key(const PlannedSite *site) {
+    return hash_mix(probe_key(site->module, &site->target), site->target.point->place.copy);
+}
+
+/* With one of its marks missing, a copy of a span could end what an earlier call started. */
+static void refuse_spans_whole(PlannedSite *const *sites, size_t count, const char **refusals) {
+    IntMap refused = {0};
+    for (size_t i = 0; i < count; i++) {
+        const ProbePoint *point = sites[i]->target.point;
+        refusals[i] = point->refusal ? point->refusal : refusals[i];
+        if (refusals[i] && point->span.role) {
+            *int_map_slot(&refused, span_copy_key(sites[i])) = i + 1;
+        }
+    }
+    for (size_t i = 0; refused.count && i < count; i++) {
+        uint64_t culprit = int_map_get(&refused, span_copy_key(sites[i]));
+        if (culprit) { /* it takes that one's line too, so that the advice is about the right one */
+            refusals[i] = refusals[culprit - 1];
+            sites[i]->target.point = sites[culprit - 1]->target.point;
+        }
+    }
+    int_map_free(&refused);
+}
+
 static void place_in_function(ModuleSet *set, PlannedSite *const *sites, size_t count) {
     PrologueSurvey *survey = module_survey(set, sites[0]->module);
     const FunctionGraph *graph =
@@ -47,6 +72,7 @@ static void place_in_function(ModuleSet *set, PlannedSite *const *sites, size_t 
         refusals[i] = "its code cannot be read";
     }
     const HitPlan *plan = graph ? hits_plan(graph, rvas, count, refusals) : NULL;
+    refuse_spans_whole(sites, count, refusals);
     for (size_t i = 0; i < count; i++) {
         sites[i]->hit_plan = refusals[i] ? NULL : plan;
         if (refusals[i]) {
@@ -74,11 +100,12 @@ static const char *explain(Planning *planning, const Fate *fate, bool advises) {
     const PlannedSite *site = fate->first_refused;
     Text reason = {0};
     if (fate->refused < fate->places) {
-        text_printf(&reason, "hits are missing from %zu of its %zu places, since ", fate->refused,
-                    fate->places);
+        text_printf(&reason, "%s are missing from %zu of its %zu places, since ",
+                    site->target.point->span.role ? "spans" : "hits", fate->refused, fate->places);
     }
     text_add(&reason, site->prologue.reason);
-    if (advises && site->module->survey && !site->target.point->is_inlined_copy) {
+    if (advises && site->module->survey && !site->target.point->is_inlined_copy &&
+        !site->target.point->refusal) {
         point_suggest_other(&site->target, site->module->survey, &reason);
     }
     const char *kept = arena_str(&planning->arena, text_str(&reason));

@@ -78,7 +78,8 @@ static void add_moved_instructions(Builder *builder, size_t copy) {
     for (size_t i = 0; i < builder->relocated.origins.count; i++) {
         InstructionOrigin origin = builder->relocated.origins.items[i];
         vector_push(&builder->to_original, (MovedInstruction){(uint32_t)copy + origin.offset, origin.rva});
-        vector_push(&builder->to_copy, (MovedInstruction){origin.rva, (uint32_t)copy + origin.offset});
+        vector_push(&builder->to_copy,
+                    (MovedInstruction){origin.is_in_run ? 0 : origin.rva, (uint32_t)copy + origin.offset});
     }
 }
 

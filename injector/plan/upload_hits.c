@@ -5,10 +5,25 @@
 
 typedef VECTOR(PlannedSite *) Sites;
 
+/* At one instruction, spans end before others start, and those that lie inside others stay inside. Plain hits
+ * come last. */
+static int by_turn(const SpanMark *a, const SpanMark *b) {
+    if (!a->role || !b->role || span_role_starts(a->role) != span_role_starts(b->role)) {
+        return COMPARE((uint8_t)(a->role - 1), (uint8_t)(b->role - 1));
+    }
+    if (span_role_starts(a->role)) {
+        return a->first_line != b->first_line ? COMPARE(a->first_line, b->first_line)
+                                              : COMPARE(b->last_line, a->last_line);
+    }
+    return a->role != b->role ? COMPARE(a->role, b->role) : COMPARE(b->first_line, a->first_line);
+}
+
 static int by_plan(const void *left, const void *right) {
     const PlannedSite *a = *(const PlannedSite *const *)left, *b = *(const PlannedSite *const *)right;
     uint32_t first = a->hit_plan->patches[0].rva, second = b->hit_plan->patches[0].rva;
-    return first != second ? COMPARE(first, second) : COMPARE(a->target.rva, b->target.rva);
+    return first != second                  ? COMPARE(first, second)
+           : a->target.rva != b->target.rva ? COMPARE(a->target.rva, b->target.rva)
+                                            : by_turn(&a->target.point->span, &b->target.point->span);
 }
 
 /* A stack that is caught in the copy of an instruction shows the original. So must a return address. */
@@ -27,6 +42,21 @@ static void add_own_code(Builder *builder, const PlannedSite *site, uint64_t cop
     }
 }
 
+_Static_assert((int)LONGEST_RUN <= (int)PATCH_MOST_BYTES, "a run is overwritten whole");
+
+/* One instruction, made as long as the run by prefixes that the processor ignores. */
+static Patch call_patch(const TargetModule *module, const HitPatch *run, uint64_t to) {
+    enum { OPCODE_CALL = 0xE8 };
+    uint8_t size = (uint8_t)run->relocated_size;
+    int32_t distance = (int32_t)(to - (module->base + run->rva + size));
+    PatchPiece piece = {(uint8_t *)(module->base + run->rva), .size = size};
+    memcpy(piece.original, module->memory.data + run->rva, size);
+    memset(piece.bytes, JUMP_PREFIX, size);
+    piece.bytes[size - PROLOGUE_JUMP_SIZE] = OPCODE_CALL;
+    memcpy(piece.bytes + size - sizeof distance, &distance, sizeof distance);
+    return (Patch){.entry = piece, .relocated_size = size};
+}
+
 static void add_patches(Builder *builder, const PlannedSite *site, uint64_t copy) {
     const HitPlan *plan = site->hit_plan;
     const InstructionOrigin *origin = builder->relocated.origins.items;
@@ -34,9 +64,10 @@ static void add_patches(Builder *builder, const PlannedSite *site, uint64_t copy
         while (origin->rva != hit->rva) {
             origin++;
         }
-        Patch patch = patch_for(
-            (Original){site->module, site->probe, hit->rva, hit->rva, hit->relocated_size, hit->has_prefix},
-            copy + origin->begin);
+        Patch patch = hit->is_run ? call_patch(site->module, hit, copy + origin->begin)
+                                  : patch_for((Original){site->module, site->probe, hit->rva, hit->rva,
+                                                         hit->relocated_size, hit->has_prefix},
+                                              copy + origin->begin);
         patch.group = plan->patches[0].rva;
         vector_push(&builder->patches, patch);
     }
@@ -62,6 +93,8 @@ static void emit_function(Builder *builder, PlannedSite *const *sites, size_t co
         site.frame_size = HIT_FRAME_SIZE;
         site.is_hit = site.is_transparent = site.is_entry_only = true;
         site.is_compiled = false; /* even compiled code may be using the x87 in the middle of a function */
+        site.span = sites[i]->target.point->span;
+        site.acts_at_leave |= site.span.role != SPAN_NONE; /* so that the stubs leave it to C */
         vector_push(&builder->sites, site);
         vector_push(&builder->upload.patched, sites[i]);
     }

@@ -227,13 +227,6 @@ bool describe_function_pointer(Compiler *compiler, Operand operand, const Walk *
     return true;
 }
 
-/* What the pointer to an object's vtable can say about it. */
-typedef struct {
-    DerivedClassList classes;
-    uint64_t module_base;
-    int64_t pointer_offset;
-} Family;
-
 static void write_known_type(Compiler *compiler, Operand record, Walk walk) {
     (void)walk;
     put_name(compiler, STR("$type"));
@@ -243,31 +236,31 @@ static void write_known_type(Compiler *compiler, Operand record, Walk walk) {
 }
 
 static void write_looked_up_type(Compiler *compiler, Operand record, Walk walk) {
-    const Family *family = walk.heading->context;
-    size_t count = MIN(family->classes.count, UINT16_MAX);
+    const ClassFamily *family = walk.heading->context;
+    size_t count = MIN(family->count, UINT16_MAX);
     put_name(compiler, STR("$type"));
     begin_named_addresses(compiler, LAYOUT_NAME,
                           record.value + (uint64_t)family->pointer_offset - walk.origin, count);
     for (size_t i = 0; i < count; i++) {
-        put_named_address(compiler, family->module_base + family->classes.items[i].vtable,
-                          family->classes.items[i].name);
+        put_named_address(compiler, compiler->target->module.base + family->classes[i].vtable,
+                          family->classes[i].name);
     }
 }
 
 /* One case for each class, and a last for a class that is not among them. */
-static void capture_by_class(Compiler *compiler, Operand object, const Family *family, Walk walk) {
+static void capture_by_class(Compiler *compiler, Operand object, const ClassFamily *family, Walk walk) {
     uint8_t slot = walk.free_slot++;
-    size_t count = family->classes.count <= compiler->limits.classes ? family->classes.count : 0;
+    size_t count = family->count <= compiler->limits.classes ? family->count : 0;
     AddressRange vtables[MOST_CASES];
     for (size_t i = 0; i < count; i++) {
-        uint64_t address = family->module_base + family->classes.items[i].vtable;
+        uint64_t address = compiler->target->module.base + family->classes[i].vtable;
         vtables[i] = (AddressRange){address, address + 1};
     }
     EMIT(compiler, OP_LOAD, slot, object.slot, 8, .value = object.value + (uint64_t)family->pointer_offset);
     emit_with_ranges(compiler, (Instruction){OP_FIND_RANGE, slot, .from = slot}, vtables, count);
     Choice choice = begin_choice(compiler, slot, count + 1);
     for (size_t i = 0; i < count; i++) {
-        const DerivedClass *real = &family->classes.items[i];
+        const DerivedClass *real = &family->classes[i];
         TypeId type =
             symbol_find_type(compiler->target->module.symbols, compiler->types, str_from(real->name));
         walk.heading = &(Heading){.write = write_known_type};
@@ -282,17 +275,22 @@ static void capture_by_class(Compiler *compiler, Operand object, const Family *f
     end_case(compiler, &choice);
 }
 
+static const ClassFamily *family_of(Compiler *compiler, TypeId type) {
+    return compiler->target ? symbol_class_family(compiler->target->module.symbols, compiler->types, type)
+                            : NULL;
+}
+
 bool capture_real_class(Compiler *compiler, Operand operand, Walk walk) {
-    TypeMember pointer;
-    Type type = operand_type(compiler, operand);
-    if (walk.heading || operand.kind != OPERAND_MEMORY || type.kind != TYPE_STRUCT || !compiler->target ||
-        !type_find_field(compiler->types, operand.type, STR("__vfptr"), &pointer)) {
-        return false;
+    const ClassFamily *family =
+        walk.heading || operand.kind != OPERAND_MEMORY ? NULL : family_of(compiler, operand.type);
+    if (family) {
+        capture_by_class(compiler, operand, family, walk);
     }
-    Family family = {.module_base = compiler->target->module.base, .pointer_offset = pointer.offset};
-    symbol_derived_classes(compiler->target->module.symbols,
-                           str_from(type_table_name(compiler->types, type.name)), &family.classes);
-    capture_by_class(compiler, operand, &family, walk);
-    vector_free(&family.classes);
-    return true;
+    return family;
+}
+
+bool points_to_base(Compiler *compiler, Operand operand) {
+    Type type = operand_type(compiler, operand);
+    const ClassFamily *family = type.kind == TYPE_POINTER ? family_of(compiler, type.target) : NULL;
+    return family && family->has_derived;
 }

@@ -176,6 +176,40 @@ static Operand number_as_bytes(Compiler *compiler, Operand operand, uint8_t slot
     return operand;
 }
 
+/* What lies in pieces has no block to copy, so each field is a value of its own. */
+static void capture_pieces(Compiler *compiler, Operand whole, Walk walk) {
+    Type type = operand_type(compiler, whole);
+    FieldList fields = {0};
+    if (type.kind == TYPE_ARRAY) {
+        int64_t size = (int64_t)type_get(compiler->types, type.target).size;
+        for (uint32_t i = 0; i < MIN(type.count, compiler->limits.array_items); i++) {
+            vector_push(&fields, (TypeMember){.type = type.target, .offset = i * size});
+        }
+    } else {
+        list_fields(compiler->types, whole.type, &fields);
+    }
+    put_kind(compiler, type.kind == TYPE_ARRAY ? LAYOUT_TUPLE : LAYOUT_OBJECT);
+    put_u16(compiler, fields.count + (walk.heading != NULL));
+    if (type.kind != TYPE_ARRAY) {
+        put_u8(compiler, false);
+    }
+    if (walk.heading) {
+        walk.heading->write(compiler, whole, walk);
+    }
+    whole.slot = walk.free_slot;
+    Walk inner = {.free_slot = walk.free_slot + 2,
+                  .depth = walk.depth + 1,
+                  .sequences = walk.sequences,
+                  .overlaid = walk.overlaid || type.kind == TYPE_UNION};
+    for (size_t i = 0; i < fields.count; i++) {
+        if (type.kind != TYPE_ARRAY) {
+            put_field_name(compiler, &fields, i);
+        }
+        capture_whole(compiler, operand_part(whole, fields.items[i]), inner);
+    }
+    vector_free(&fields);
+}
+
 void capture_whole(Compiler *compiler, Operand operand, Walk walk) {
     if (operand.kind == OPERAND_NULL || !operand.type || walk.depth > DEEPEST_CAPTURE ||
         is_overfull(compiler)) {
@@ -185,6 +219,16 @@ void capture_whole(Compiler *compiler, Operand operand, Walk walk) {
     if (capture_container(compiler, operand, walk) ||
         (walk.free_slot + CONTAINER_SLOTS <= MACHINE_SLOTS && capture_real_class(compiler, operand, walk))) {
         return;
+    }
+    if (operand.kind == OPERAND_PIECES) {
+        operand = unwrap_pointer(compiler, operand);
+        Type type = operand_type(compiler, operand);
+        if ((type_is_record(type) || type.kind == TYPE_ARRAY) &&
+            walk.free_slot + CONTAINER_SLOTS <= MACHINE_SLOTS) {
+            capture_pieces(compiler, operand, walk);
+            return;
+        }
+        operand = load_scalar(compiler, operand, operand.slot);
     }
     if (operand.kind == OPERAND_MEMORY && !operand_type(compiler, operand).size) {
         /* Only declared, or an array of unknown length: its address is all there is to show. */

@@ -7,9 +7,12 @@
 enum { UNTYPED_ARGUMENTS = 4 };
 
 /* Tried in turn, until the captures fit a record. An object's own fields are the last to go. */
-static const CaptureLimits capture_limits[] = {{2048, 32, 16, 128}, {2048, 32, 8, 128}, {2048, 32, 4, 128},
-                                               {2048, 32, 4, 0},    {512, 16, 4, 0},    {128, 4, 2, 0},
-                                               {16, 2, 0, 0}};
+static const CaptureLimits capture_limits[] = {
+    {2048, 32, 16, 128, POINTEES_WHOLE},    {2048, 32, 16, 128, POINTEES_AS_DECLARED},
+    {2048, 32, 16, 128, POINTEES_LEFT_OUT}, {2048, 32, 8, 128, POINTEES_LEFT_OUT},
+    {2048, 32, 4, 128, POINTEES_LEFT_OUT},  {2048, 32, 4, 0, POINTEES_LEFT_OUT},
+    {512, 16, 4, 0, POINTEES_LEFT_OUT},     {128, 4, 2, 0, POINTEES_LEFT_OUT},
+    {16, 2, 0, 0, POINTEES_LEFT_OUT}};
 
 /* The parts of a spec are its captures, then its condition. */
 typedef struct {
@@ -27,6 +30,32 @@ static bool has_key(const ProbeSpec *spec, Str key) {
     return false;
 }
 
+/* A pointer is recorded as an address. If it points to a base, the real object follows it, under `*KEY`. */
+static bool wants_pointee(Compiler *compiler, Str key, Operand pointer, Text *starred) {
+    if (!compiler->limits.pointees || str_equal(key, STR("this")) || !points_to_base(compiler, pointer)) {
+        return false;
+    }
+    text_printf(starred, "*%.*s", STR_ARG(key));
+    return !has_key(compiler->spec, text_str(starred));
+}
+
+static void capture_pointee(Compiler *compiler, Str key, Operand pointer) {
+    uint16_t classes = compiler->limits.classes;
+    compiler->limits.classes = compiler->limits.pointees == POINTEES_WHOLE ? classes : 0;
+    capture_value(compiler, key, operand_target(compiler, pointer, 0));
+    compiler->limits.classes = classes;
+}
+
+static void compile_argument(Compiler *compiler, Str name, size_t index) {
+    Operand value = load_argument(compiler, index, 0, (Hint){0});
+    Text starred = {0};
+    capture_argument(compiler, name, value);
+    if (wants_pointee(compiler, name, value, &starred)) {
+        capture_pointee(compiler, text_str(&starred), load_argument(compiler, index, 0, (Hint){0}));
+    }
+    text_free(&starred);
+}
+
 static void compile_args(Compiler *compiler, CaptureKind kind) {
     size_t count = compiler->has_signature ? compiler->signature.parameter_count : UNTYPED_ARGUMENTS;
     for (size_t i = 0; i < count; i++) {
@@ -40,7 +69,7 @@ static void compile_args(Compiler *compiler, CaptureKind kind) {
         name = name.size ? name : str_from(numbered);
         if (!has_key(compiler->spec, name) &&
             (!compiler->target->point || point_captures(compiler, kind, i))) {
-            capture_argument(compiler, name, load_argument(compiler, i, 0, (Hint){0}));
+            compile_argument(compiler, name, i);
         }
     }
 }
@@ -62,6 +91,12 @@ static bool compile_capture(Compiler *compiler, const Capture *capture) {
                              "quoted text is for comparing; to capture a value, leave out the quotes");
     }
     capture_value(compiler, capture->key, value);
+    Text starred = {0};
+    if (wants_pointee(compiler, capture->key, value, &starred) &&
+        compile_expression(compiler, capture->expression, 0, (Hint){0}, &value)) {
+        capture_pointee(compiler, text_str(&starred), value);
+    }
+    text_free(&starred);
     return true;
 }
 
@@ -125,12 +160,21 @@ static bool compile_parts(Compiler *compiler, Leniency *leniency) {
 
 static Compiler compiler_for(const ProbeSpec *spec, const ProbeTarget *target, const ModuleFinder *finder,
                              Error *error) {
-    Compiler compiler = {
-        .spec = spec, .target = target, .finder = finder, .types = type_table_new(), .error = error};
+    Compiler compiler = {.spec = spec,
+                         .target = target,
+                         .point = target->point,
+                         .finder = finder,
+                         .types = type_table_new(),
+                         .error = error};
     if (target->point) {
         compiler.declared_count =
             symbol_signature_at(target->module.symbols, compiler.types, &target->point->place,
                                 &target->point->variables, &compiler.signature);
+    }
+    if (target->point && target->point->end) {
+        const ProbePoint *end = target->point->end;
+        (void)symbol_signature_at(target->module.symbols, compiler.types, &end->place, &end->variables,
+                                  &compiler.end_signature);
     }
     compiler.has_signature = target->point || abi_signature(target, compiler.types, &compiler.signature);
     return compiler;
@@ -143,7 +187,7 @@ static ByteSpan keep_bytes(Arena *arena, const Text *bytes) {
 bool probe_compile(const ProbeSpec *spec, const ProbeTarget *target, const ModuleFinder *finder, Arena *arena,
                    CompiledProbe *compiled, Error *error) {
     *compiled = (CompiledProbe){0};
-    if (!spec->capture_count && !spec->condition) {
+    if ((!spec->capture_count && !spec->condition) || !point_is_evaluated(target->point)) {
         return true;
     }
     Error problem;
@@ -203,6 +247,9 @@ bool probe_check(const ProbeSpec *spec, const ProbeTarget *targets, size_t count
     }
     for (size_t i = 0; i < count && unproven <= spec->capture_count; i++) {
         bool misfits[PROBE_MOST_CAPTURES + 1] = {0};
+        if (!point_is_evaluated(targets[i].point)) {
+            continue;
+        }
         if (!try_target(spec, &targets[i], finder, (Leniency){misfits, .only_part = SIZE_MAX}, &problem)) {
             return error_usage(error, "%s", problem.message);
         }
@@ -217,7 +264,8 @@ bool probe_check(const ProbeSpec *spec, const ProbeTarget *targets, size_t count
         try_target(spec, targets, finder, (Leniency){.only_part = unproven}, &problem)) {
         return true;
     }
-    return count == 1 ? error_usage(error, "%s", problem.message)
-                      : error_usage(error, "this fits none of the %zu functions; in `%s`, %s", count,
-                                    targets->name, problem.message);
+    return count == 1 || targets->point
+               ? error_usage(error, "%s", problem.message)
+               : error_usage(error, "this fits none of the %zu functions; in `%s`, %s", count, targets->name,
+                             problem.message);
 }

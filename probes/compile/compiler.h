@@ -12,6 +12,7 @@ typedef enum {
     OPERAND_NULL,
     OPERAND_CONSTANT, /* `value`, as a slot would hold it */
     OPERAND_LITERAL,  /* `text` */
+    OPERAND_PIECES,   /* at byte `value` of the variable `split`, whose fields lie apart; `slot` is free */
     OPERAND_NUMBER,   /* in `slot`, widened */
     OPERAND_BYTES,    /* at byte `value` of the slots from `slot` on */
     OPERAND_MEMORY,   /* at the address in `slot`, plus `value` */
@@ -26,6 +27,7 @@ typedef struct {
     uint64_t value;
     Str text;
     bool as_hexadecimal; /* of counted text: it came from bytes() */
+    const SymbolVariable *split;
 } Operand;
 
 /* What the context would like a name to be. */
@@ -48,6 +50,8 @@ typedef struct {
 typedef struct {
     uint16_t block_bytes, array_items, vector_items;
     uint16_t classes; /* with more derived classes than this, an object gets only the name of its own */
+    /* What a pointer to a base points to was not asked for by name, so it is the first to go. */
+    enum { POINTEES_LEFT_OUT, POINTEES_AS_DECLARED, POINTEES_WHOLE } pointees;
 } CaptureLimits;
 
 /* What a capture that turns out not to fit must be able to undo. */
@@ -66,7 +70,9 @@ struct Compiler {
     bool brief_errors; /* they will only be counted: spend no time on suggestions */
     bool has_signature;
     SymbolSignature signature;
-    size_t declared_count; /* at a point: how many of its variables have a position among the parameters */
+    const ProbePoint *point; /* the target's; inside the out() of a span, its end */
+    size_t declared_count;   /* at a point: how many of its variables have a position among the parameters */
+    SymbolSignature end_signature; /* at the start of a span: the variables at its end, for out() */
 
     /* For a stored call: gives an expression the value of a field, or returns false. */
     bool (*find_stored)(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *found);
@@ -176,6 +182,8 @@ Operand load_absent(Compiler *compiler, TypeId id, uint8_t slot);
 bool compile_point_name(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);
 /* Whether `args`, or `locals`, captures this one of the signature's parameters. */
 bool point_captures(const Compiler *compiler, CaptureKind kind, size_t index);
+/* Puts the bytes of a scalar that lies in pieces in `slot`. */
+void load_piece(Compiler *compiler, Operand operand, uint8_t slot);
 void describe_point(const Compiler *compiler, Text *out);
 
 /* expressions.c */
@@ -196,5 +204,9 @@ bool compile_test(Compiler *compiler, const Expression *node, uint8_t slot);
 void capture_value(Compiler *compiler, Str key, Operand operand);
 /* The same for one of `args`, which shows what smart pointers point to. */
 void capture_argument(Compiler *compiler, Str key, Operand operand);
+
+/* capture_objects.c: whether it is a plain pointer to a class that has virtual functions and derived classes.
+ */
+bool points_to_base(Compiler *compiler, Operand operand);
 
 #endif

@@ -27,7 +27,8 @@ void list_fields(TypeTable *types, TypeId record, FieldList *fields) {
 
 /* What is in a register has no address, so only some formulas compile for it. */
 static bool works_in_register(Compiler *compiler, Operand operand, const Container *container) {
-    if (operand.value + operand_type(compiler, operand).size > sizeof(uint64_t)) {
+    if (operand.kind == OPERAND_BYTES &&
+        operand.value + operand_type(compiler, operand).size > sizeof(uint64_t)) {
         return false;
     }
     Formula formula = container->first.root ? container->first : container->item;
@@ -45,7 +46,8 @@ const Container *operand_container(Compiler *compiler, Operand operand) {
     const Container *container = container_of(compiler->types, operand.type);
     bool is_readable = !container->kind || container->kind == CONTAINER_POINTER ||
                        operand.kind == OPERAND_MEMORY ||
-                       (operand.kind == OPERAND_BYTES && works_in_register(compiler, operand, container));
+                       ((operand.kind == OPERAND_BYTES || operand.kind == OPERAND_PIECES) &&
+                        works_in_register(compiler, operand, container));
     compiler->rule_problem = compiler->rule_problem ? compiler->rule_problem : container->problem;
     return is_readable ? container : container_of(compiler->types, TYPE_ID_NONE);
 }

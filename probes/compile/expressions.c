@@ -1,6 +1,7 @@
 /* Fields, indexes and casts, and the carrying of values from a call's entry to its return. */
 #include "probes/compile/formula.h"
 #include "probes/run/arithmetic.h"
+#include "symbols/classes.h"
 
 /* The most slots that one step uses above its own: an aggregate of four vectors, or a string. */
 enum { WORKING_SLOTS = 10, FIELDS_LISTED = 12 };
@@ -194,7 +195,7 @@ static bool compile_index(Compiler *compiler, const Expression *node, Operand le
     if (container == CONTAINER_SEQUENCE || container == CONTAINER_TUPLE || container == CONTAINER_VARIANT) {
         return index_container(compiler, node, left, false, result);
     }
-    if (left.kind == OPERAND_BYTES && type.kind == TYPE_ARRAY) {
+    if ((left.kind == OPERAND_BYTES || left.kind == OPERAND_PIECES) && type.kind == TYPE_ARRAY) {
         uint64_t offset = node->right->integer * type_get(compiler->types, type.target).size;
         *result = operand_part(left, (TypeMember){.type = type.target, .offset = (int64_t)offset});
         return (fixed && node->right->integer < type.count) ||
@@ -247,6 +248,20 @@ static bool find_scoped_type(Compiler *compiler, const Expression *cast, TypeId 
     return *id || COMPILE_ERROR(compiler, cast->name, "no type `%.*s`", STR_ARG(cast->name));
 }
 
+/* As in C++, a cast between pointers to a class and to its base moves the address, unless that is null. */
+static void move_to_class(Compiler *compiler, Operand pointer, TypeId wanted) {
+    TypeId from = operand_type(compiler, pointer).target, to = type_get(compiler->types, wanted).target;
+    int64_t up = 0, down = 0;
+    if (!symbol_base_offset(compiler->types, from, to, &up)) {
+        (void)symbol_base_offset(compiler->types, to, from, &down);
+    }
+    if (up != down) {
+        EMIT(compiler, OP_TEST, pointer.slot + 1, .from = pointer.slot);
+        apply_constant(compiler, pointer.slot + 1, OPERATOR_MULTIPLY, (uint64_t)(up - down));
+        EMIT(compiler, OP_INTEGER, pointer.slot, pointer.slot + 1, 8, .count = OPERATOR_ADD);
+    }
+}
+
 static bool compile_cast(Compiler *compiler, const Expression *node, uint8_t slot, Operand *result) {
     TypeId id = TYPE_ID_NONE;
     if (!(compiler->scope ? find_scoped_type : find_cast_type)(compiler, node, &id) ||
@@ -271,6 +286,11 @@ static bool compile_cast(Compiler *compiler, const Expression *node, uint8_t slo
     }
     if (!load_number(compiler, node->left, result, slot)) {
         return false;
+    }
+    /* A container's formula may mean reinterpret_cast. */
+    if (!compiler->scope && type.kind == TYPE_POINTER &&
+        operand_type(compiler, *result).kind == TYPE_POINTER) {
+        move_to_class(compiler, *result, id);
     }
     *result = convert_number(compiler, *result, id);
     return true;
@@ -392,6 +412,11 @@ static bool carry(Compiler *compiler, const Expression *node, uint8_t slot, Hint
     if (ok && !compiler->inside_out && value.operand.kind == OPERAND_MEMORY && !value.operand.untyped &&
         type_is_scalar(operand_type(compiler, value.operand))) {
         value.operand = load_scalar(compiler, value.operand, slot);
+    }
+    if (ok && value.operand.kind == OPERAND_PIECES) { /* its registers will have changed */
+        value.operand = type_is_scalar(operand_type(compiler, value.operand))
+                            ? load_scalar(compiler, value.operand, slot)
+                            : load_absent(compiler, value.operand.type, slot);
     }
     for (uint16_t i = 0; ok && i < slots_held(compiler, value.operand); i++) {
         EMIT(compiler, OP_CARRY, 0, (uint8_t)(slot + i), .count = (uint16_t)++compiler->carried_slots);

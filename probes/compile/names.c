@@ -50,7 +50,7 @@ static bool find_register(const Expression *node, ValuePlace *place) {
 bool name_is_argument(Compiler *compiler, const Expression *node) {
     uint64_t index = 0;
     ValuePlace place;
-    return node->kind == EXPRESSION_NAME &&
+    return node->kind == EXPRESSION_NAME && !compiler->spec->last_line &&
            (find_parameter(compiler, node, &index) || find_register(node, &place));
 }
 
@@ -104,7 +104,12 @@ Operand load_argument(Compiler *compiler, size_t index, uint8_t slot, Hint hint)
         return load_place(compiler, place, TYPE_ID_NONE, slot);
     }
     if (index < signature->parameter_count && signature->parameters[index].presence == VALUE_ABSENT) {
-        return load_absent(compiler, signature->parameters[index].type, slot);
+        const SymbolParameter *parameter = &signature->parameters[index];
+        const SymbolVariable *split =
+            compiler->point ? symbol_split_variable(&compiler->point->variables, parameter->name) : NULL;
+        return split && type_is_record(type_get(compiler->types, parameter->type))
+                   ? (Operand){OPERAND_PIECES, parameter->type, slot, .split = split}
+                   : load_absent(compiler, parameter->type, slot);
     }
     TypeId type = index < signature->parameter_count ? signature->parameters[index].type : TYPE_ID_NONE;
     return load_place(compiler, abi_parameter(compiler->types, signature, index), type, slot);
@@ -341,6 +346,12 @@ bool compile_name(Compiler *compiler, const Expression *node, uint8_t slot, Hint
     const SymbolSignature *signature = &compiler->signature;
     uint64_t index = 0;
     ValuePlace place;
+    if (compiler->spec->last_line && node->needs_leave) {
+        *result = load_leave_value(compiler, node, slot, hint);
+        EMIT(compiler, OP_NULL_IF_UNWOUND,
+             .to = slot); /* a span that did not reach its end has no duration */
+        return true;
+    }
     if (compiler->target && compiler->target->point && !is_name(node, "tid")) {
         return compile_point_name(compiler, node, slot, hint, result);
     }

@@ -40,7 +40,8 @@ Operand operand_part(Operand whole, TypeMember member) {
                      .slot = whole.slot,
                      .bit_offset = valid_bits ? member.bit_offset : 0,
                      .bit_size = valid_bits ? member.bit_size : 0,
-                     .value = offset};
+                     .value = offset,
+                     .split = whole.split};
 }
 
 Operand operand_field(Compiler *compiler, Operand whole, TypeMember field) {
@@ -63,6 +64,12 @@ Operand operand_move(Compiler *compiler, Operand operand, uint8_t slot) {
 static void load_stored_scalar(Compiler *compiler, Operand operand, uint8_t slot) {
     Type type = operand_type(compiler, operand);
     uint8_t flags = type_is_signed(compiler->types, type) ? FLAG_SIGNED : 0;
+    if (operand.kind == OPERAND_PIECES) {
+        load_piece(compiler, operand, slot);
+        operand.kind = OPERAND_BYTES;
+        operand.slot = slot;
+        operand.value = 0;
+    }
     bool in_place = operand.kind == OPERAND_BYTES && operand.slot == slot && !operand.value && type.size == 8;
     if (!in_place) {
         EMIT(compiler, operand.kind == OPERAND_BYTES ? OP_EXTRACT : OP_LOAD, slot, operand.slot,

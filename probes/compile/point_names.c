@@ -33,14 +33,35 @@ static bool find_register(Str name, uint64_t *number) {
 
 static Operand load_variable(Compiler *compiler, const Expression *node, size_t index, uint8_t slot,
                              Hint hint) {
-    if (compiler->signature.parameters[index].presence == VALUE_ABSENT) {
+    Operand value = load_argument(compiler, index, slot, hint);
+    if (compiler->signature.parameters[index].presence == VALUE_ABSENT && value.kind != OPERAND_PIECES) {
         compiler->absent_name = node->name;
     }
-    return load_argument(compiler, index, slot, hint);
+    return value;
 }
 
-bool compile_point_name(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint,
-                        Operand *result) {
+/* The PDB does not say how large a piece is, so one is taken to hold only the field at which it begins. */
+void load_piece(Compiler *compiler, Operand operand, uint8_t slot) {
+    uint8_t size = (uint8_t)operand_type(compiler, operand).size;
+    SymbolLocation place = {0};
+    for (size_t i = 0; i < operand.split->piece_count; i++) {
+        SymbolPiece piece = operand.split->pieces[i];
+        bool fits = piece.location.kind == LOCATION_MEMORY || size <= piece.location.width;
+        place = piece.offset == operand.value && fits ? piece.location : place;
+    }
+    if (!place.kind) {
+        EMIT(compiler, OP_NULL, .to = slot);
+        return;
+    }
+    EMIT(compiler, OP_REGISTER, slot, .value = abi_point_register(place.base).offsets[0]);
+    EMIT(compiler, OP_NULL_IF_UNWOUND, .to = slot);
+    if (place.kind == LOCATION_MEMORY) {
+        EMIT(compiler, OP_LOAD, slot, slot, size, .value = (uint64_t)place.offset);
+    }
+}
+
+static bool compile_variable(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint,
+                             Operand *result) {
     uint64_t number = 0;
     if (node->module.size) {
         return compile_global(compiler, node, slot, hint, result);
@@ -52,7 +73,8 @@ bool compile_point_name(Compiler *compiler, const Expression *node, uint8_t slot
                                   : TYPE_ID_NONE,
                               slot);
     } else if (find_variable(compiler, node->name, &number) ||
-               (is_numbered(node->name, STR("arg"), &number) && number < compiler->declared_count)) {
+               (is_numbered(node->name, STR("arg"), &number) &&
+                number < MIN(compiler->declared_count, compiler->signature.parameter_count))) {
         *result = load_variable(compiler, node, (size_t)number, slot, hint);
     } else if (find_register(node->name, &number)) {
         /* In a function's probe it means an argument, and an inlined copy has those elsewhere. */
@@ -63,6 +85,21 @@ bool compile_point_name(Compiler *compiler, const Expression *node, uint8_t slot
         return compile_global(compiler, node, slot, hint, result);
     }
     return true;
+}
+
+bool compile_point_name(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint,
+                        Operand *result) {
+    if (!compiler->inside_out || !compiler->spec->last_line) {
+        return compile_variable(compiler, node, slot, hint, result);
+    }
+    SymbolSignature at_start = compiler->signature;
+    compiler->signature = compiler->end_signature;
+    compiler->point = compiler->point->end ? compiler->point->end : compiler->point;
+    bool ok = compile_variable(compiler, node, slot, hint, result);
+    compiler->signature = at_start;
+    compiler->point = compiler->target->point;
+    EMIT(compiler, OP_NULL_IF_UNWOUND, .to = slot); /* before it is taken for an address */
+    return ok;
 }
 
 bool point_captures(const Compiler *compiler, CaptureKind kind, size_t index) {

@@ -8,6 +8,7 @@
 #define PROBES_COMPILE_RESOLVE_H
 
 #include "probes/language/spec.h"
+#include "probes/shared/span.h"
 #include "symbols/locals.h"
 
 typedef struct {
@@ -27,13 +28,22 @@ typedef struct {
 } ModuleFinder;
 
 /* An instruction inside a function, at which a probe has hits rather than calls (probes/points). */
-typedef struct {
+typedef struct ProbePoint {
     SymbolPlace place;
     SymbolVariableList variables; /* in an arena */
     bool is_inlined_copy;         /* it stands for a call of the function that the probe names */
     uint32_t own_code_rva;        /* if so, of that function's one copy that is not inlined; else 0 */
     SymbolLine line;              /* zeroed unless the probe names a line */
+    SpanMark span;                /* zeroed unless it names a span */
+    /* Where a span starts: one of its ends, with the variables that lie in the same place at all of them. */
+    const struct ProbePoint *end;
+    const char *refusal; /* known before its patch is planned */
 } ProbePoint;
+
+/* Whether captures and conditions are evaluated there: a span's are at its start. */
+static inline bool point_is_evaluated(const ProbePoint *point) {
+    return !point || !point->span.role || span_role_starts(point->span.role);
+}
 
 typedef struct {
     ProbeModule module; /* where the code is: after a forwarder, not the module that was searched */

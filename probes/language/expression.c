@@ -171,7 +171,7 @@ static const Expression *parse_sizeof(Parser *parser, const char *begin) {
 
 static const Expression *parse_call(Parser *parser, Str name) {
     Expression node = {.kind = EXPRESSION_OUT, .needs_leave = true};
-    if (parser->spec->is_inside && str_equal(name, STR("out"))) {
+    if (parser->spec->is_inside && !parser->spec->last_line && str_equal(name, STR("out"))) {
         probe_error(parser->spec, name, parser->error,
                     "a line or an instruction does not return; leave out out()");
         return NULL;
@@ -223,7 +223,8 @@ static const Expression *parse_name(Parser *parser) {
         node = (Expression){
             .kind = EXPRESSION_INTEGER, .integer = ascii_lower(*begin) == 't', .size = 4, .is_signed = true};
     } else {
-        node.needs_leave = !parser->spec->is_inside && is_one_of(keyword, "ret duration last_error rax");
+        node.needs_leave = parser->spec->is_inside ? parser->spec->last_line && is_one_of(keyword, "duration")
+                                                   : is_one_of(keyword, "ret duration last_error rax");
         node.needs_entry = !node.needs_leave;
     }
     return finish(parser, begin, node);

@@ -105,15 +105,24 @@ static const char *find_line_colon(Str head) {
                : NULL;
 }
 
+static bool parse_line_number(Str text, uint32_t *line) {
+    uint64_t number = 0;
+    bool is_line = parse_u64(text, &number) && number && number <= INT32_MAX;
+    *line = (uint32_t)number;
+    return is_line;
+}
+
 static bool parse_line(Parser *parser, ProbeSpec *spec, const char *colon) {
-    Str number = str_between(colon + 1, spec->function.data + spec->function.size);
-    uint64_t line = 0;
+    Str numbers = str_between(colon + 1, spec->function.data + spec->function.size), last = numbers;
+    Str first = str_next(&last, '-');
     spec->file = str_trim(str_between(spec->function.data, colon));
-    if (!spec->file.size || !parse_u64(number, &line) || !line || line > INT32_MAX) {
-        return probe_error(spec, spec->function, parser->error,
-                           "expected a file and one line's number, as in app!loader.cpp:120");
+    if (!spec->file.size || !parse_line_number(first, &spec->line) ||
+        (first.size < numbers.size && !parse_line_number(last, &spec->last_line))) {
+        return probe_error(
+            spec, spec->function, parser->error,
+            "expected a file and a line's number, as in app!loader.cpp:120, or two numbers, as in "
+            "app!loader.cpp:120-135");
     }
-    spec->line = (uint32_t)line;
     spec->is_inside = true;
     return true;
 }

@@ -27,11 +27,12 @@ typedef struct {
     Str pattern;  /* `function` without its spaces */
     bool is_address;
     uint32_t rva; /* if is_address */
-    /* A place inside a function: FUNCTION+0xOFFSET, whose `function` is the name alone, or FILE:LINE. */
+    /* A place inside a function: FUNCTION+0xOFFSET, whose `function` is the name alone, FILE:LINE, or the
+     * span FILE:LINE-LINE. */
     bool is_inside;
     uint32_t offset;
-    Str file; /* empty unless it is a line */
-    uint32_t line;
+    Str file;                 /* empty unless it is a line */
+    uint32_t line, last_line; /* the second is 0 unless it is a span */
     const Capture *captures;
     size_t capture_count;
     const Expression *condition; /* NULL if there is none */

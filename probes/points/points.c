@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "probes/language/function_name.h"
+#include "probes/points/span_marks.h"
 
 typedef struct {
     const PointSearch *search;
@@ -39,6 +40,39 @@ static void gather(Gatherer *gatherer, const HostLinesList *hosts, uint32_t line
     vector_free(&places);
 }
 
+static void gather_span(Gatherer *gatherer, const HostLines *host, const SymbolLine *first,
+                        uint32_t last_line, bool *has_end) {
+    PlacedMarks marks = {0};
+    *has_end |= span_marks_find(&gatherer->code, &host->function, first, last_line, &marks);
+    for (const PlacedMark *placed = marks.items; placed < marks.items + marks.count; placed++) {
+        ProbePoint point = {{host->function, first->copy, first->inlinee, placed->rva},
+                            .line = *first,
+                            .span = placed->mark,
+                            .refusal = placed->refusal};
+        point.line.line = placed->mark.role == SPAN_END ? last_line : first->line;
+        vector_push(&gatherer->points, point);
+    }
+    vector_free(&marks);
+}
+
+/* `hosts` has the first line. False if no copy of it has the last too. */
+static bool gather_spans(Gatherer *gatherer, const HostLinesList *hosts, uint32_t last_line) {
+    bool has_end = false;
+    for (const HostLines *host = hosts->items; gatherer->code.survey && host < hosts->items + hosts->count;
+         host++) {
+        IntMap copies = {0};
+        bool is_new = !(*int_map_slot(&gatherer->added, host->function.rva))++;
+        for (const SymbolLine *run = host->lines.items; is_new && run < host->lines.items + host->lines.count;
+             run++) {
+            if (!(*int_map_slot(&copies, run->copy))++) {
+                gather_span(gatherer, host, run, last_line, &has_end);
+            }
+        }
+        int_map_free(&copies);
+    }
+    return has_end;
+}
+
 static void add_missing(SymbolVariableList *to, const SymbolVariableList *from) {
     for (size_t i = 0; i < from->count; i++) {
         bool is_known = false;
@@ -64,7 +98,9 @@ static void read_variables(Gatherer *gatherer, const SymbolFunction *own_code) {
     }
     for (size_t i = 0; i < gatherer->points.count; i++) {
         ProbePoint *point = &gatherer->points.items[i];
-        symbol_variables_at(symbols, &point->place, &point->variables);
+        if (point->span.role != SPAN_FORGET) {
+            symbol_variables_at(symbols, &point->place, &point->variables);
+        }
         add_missing(&all, &point->variables);
     }
     for (size_t i = 0; i < gatherer->points.count; i++) {
@@ -78,6 +114,47 @@ static void read_variables(Gatherer *gatherer, const SymbolFunction *own_code) {
         vector_free(&variables);
     }
     vector_free(&all);
+}
+
+static bool is_same_copy(const ProbePoint *a, const ProbePoint *b) {
+    return a->place.function.rva == b->place.function.rva && a->place.copy == b->place.copy;
+}
+
+static bool lies_alike(const ProbePoint *point, const SymbolVariable *wanted) {
+    const SymbolLocation *place = &wanted->location;
+    bool found = false;
+    for (const SymbolVariable *own = point->variables.items;
+         own < point->variables.items + point->variables.count; own++) {
+        found |= strcmp(own->name, wanted->name) == 0 && own->type == wanted->type &&
+                 own->location.kind == place->kind && own->location.base == place->base &&
+                 own->location.width == place->width && own->location.offset == place->offset;
+    }
+    return found && place->base != LOCATION_RIP;
+}
+
+/* One program serves a span from its start to any of its ends, so it reads only what lies alike at all. */
+static const ProbePoint *common_end(const Gatherer *gatherer, const ProbePoint *start) {
+    Arena *arena = gatherer->search->arena;
+    ProbePoint *common = NULL;
+    for (const ProbePoint *end = gatherer->points.items;
+         end < gatherer->points.items + gatherer->points.count; end++) {
+        if (end->span.role != SPAN_END || !is_same_copy(end, start)) {
+            continue;
+        }
+        for (size_t i = 0; common && i < common->variables.count; i++) {
+            SymbolVariable *variable = &common->variables.items[i];
+            variable->location = lies_alike(end, variable) ? variable->location : (SymbolLocation){0};
+            variable->piece_count = 0;
+        }
+        if (!common) {
+            common = arena_copy(arena, end, sizeof *end);
+            common->variables.items = ARENA_ARRAY(arena, SymbolVariable, end->variables.count);
+            for (size_t i = 0; i < end->variables.count; i++) {
+                common->variables.items[i] = end->variables.items[i];
+            }
+        }
+    }
+    return common;
 }
 
 static void note_folded(const Gatherer *gatherer, ProbeTarget *target) {
@@ -99,7 +176,12 @@ static bool finish(Gatherer *gatherer, ProbeTarget model, const SymbolFunction *
                    ProbeTargetList *targets) {
     enum { MOST_CHECKED_FOR_FOLDS = 64 };
     size_t count = gatherer->points.count;
+    size_t evaluated = 0;
     read_variables(gatherer, own_code);
+    for (ProbePoint *point = gatherer->points.items; point < gatherer->points.items + count; point++) {
+        evaluated += point_is_evaluated(point);
+        point->end = span_role_starts(point->span.role) ? common_end(gatherer, point) : NULL;
+    }
     for (size_t i = 0; i < count; i++) {
         ProbeTarget target = model;
         target.point = arena_copy(gatherer->search->arena, &gatherer->points.items[i], sizeof(ProbePoint));
@@ -109,7 +191,7 @@ static bool finish(Gatherer *gatherer, ProbeTarget model, const SymbolFunction *
         /* Other names are looked for in the scopes around the source, and not around where it was inlined. */
         target.function.name =
             target.point->line.function ? target.point->line.function : target.function.name;
-        target.one_of_many |= count > 1 || own_code;
+        target.one_of_many |= evaluated > 1 || own_code;
         if (i < MOST_CHECKED_FOR_FOLDS) {
             note_folded(gatherer, &target);
         }
@@ -128,7 +210,11 @@ static void explain_no_code(const PointSearch *search, const ProbeSpec *spec, co
     PointModule code = hosts.count ? gatherer_for(search, module).code : (PointModule){0};
     uint32_t nearest = code.survey ? lines_nearest(&code, spec->file, line) : 0;
     if (nearest) {
-        text_printf(&misses->notes, "\n  the nearest line that can be probed is %.*s:%u", STR_ARG(spec->file),
+        text_add(&misses->notes, "\n  ");
+        if (spec->last_line) {
+            text_printf(&misses->notes, "line %u has none; ", line);
+        }
+        text_printf(&misses->notes, "the nearest line that can be probed is %.*s:%u", STR_ARG(spec->file),
                     nearest);
     } else if (!hosts.count && (spec->module.size || !misses->notes.size)) {
         const char *problem = symbol_module_problem(module->symbols);
@@ -139,23 +225,47 @@ static void explain_no_code(const PointSearch *search, const ProbeSpec *spec, co
     host_lines_free(&hosts);
 }
 
+static bool has_code(const ProbeModule *module, Str file, uint32_t line) {
+    HostLinesList hosts = {0};
+    Error ignored;
+    bool found = lines_of_file(module->symbols, file, line, &hosts, &ignored) && hosts.count;
+    host_lines_free(&hosts);
+    return found;
+}
+
+static bool add_line(const PointSearch *search, const ProbeSpec *spec, const ProbeModule *module,
+                     const HostLinesList *hosts, ProbeTargetList *targets) {
+    Gatherer gatherer = gatherer_for(search, module);
+    Str file = path_name(str_from(hosts->items[0].lines.items[0].file));
+    const char *name = arena_printf(search->arena, "%.*s:%u", STR_ARG(file), spec->line);
+    if (!spec->last_line) {
+        gather(&gatherer, hosts, spec->line, (ProbePoint){0});
+    } else if (gather_spans(&gatherer, hosts, spec->last_line)) {
+        name = arena_printf(search->arena, "%s-%u", name, spec->last_line);
+    } else {
+        gatherer.points.count = 0;
+    }
+    return finish(&gatherer, (ProbeTarget){.name = name}, NULL, targets);
+}
+
 static ProbeResolution resolve_line(const PointSearch *search, const ProbeSpec *spec,
                                     const ProbeModule *module, ProbeTargetList *targets, ProbeMisses *misses,
                                     Error *error) {
     HostLinesList hosts = {0};
-    ProbeResolution resolution =
-        lines_of_file(module->symbols, spec->file, spec->line, &hosts, error) ? PROBE_NO_MATCH : PROBE_FAILED;
-    if (resolution == PROBE_NO_MATCH && hosts.count) {
-        Gatherer gatherer = gatherer_for(search, module);
-        gather(&gatherer, &hosts, spec->line, (ProbePoint){0});
-        const char *name =
-            arena_printf(search->arena, "%.*s:%u",
-                         STR_ARG(path_name(str_from(hosts.items[0].lines.items[0].file))), spec->line);
-        resolution =
-            finish(&gatherer, (ProbeTarget){.name = name}, NULL, targets) ? PROBE_RESOLVED : resolution;
-    }
-    if (resolution == PROBE_NO_MATCH) {
+    ProbeResolution resolution = PROBE_NO_MATCH;
+    if (!lines_of_file(module->symbols, spec->file, spec->line, &hosts, error)) {
+        resolution = PROBE_FAILED;
+    } else if (hosts.count && add_line(search, spec, module, &hosts, targets)) {
+        resolution = PROBE_RESOLVED;
+    } else if (!hosts.count || !spec->last_line) {
         explain_no_code(search, spec, module, spec->line, misses);
+    } else if (!has_code(module, spec->file, spec->last_line)) {
+        explain_no_code(search, spec, module, spec->last_line, misses);
+    } else {
+        resolution = PROBE_FAILED;
+        probe_error(spec, spec->function, error,
+                    "line %u is in %s, and line %u is not; a span's lines must be in one function",
+                    spec->line, hosts.items[0].lines.items[0].function, spec->last_line);
     }
     host_lines_free(&hosts);
     return resolution;

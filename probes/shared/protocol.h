@@ -72,7 +72,7 @@ typedef enum {
     WISH_OUT_WHEN_IDLE /* for an exit's patch, which a call that is under way still needs */
 } PatchWish;
 
-enum { PATCH_MOST_BYTES = 6 };
+enum { PATCH_MOST_BYTES = 12 };
 
 typedef struct {
     uint8_t *address;

@@ -4,6 +4,7 @@
 
 #include "probes/shared/call_state.h"
 #include "probes/shared/ring.h"
+#include "probes/shared/span.h"
 
 typedef enum {
     ACTION_CAPTURE, /* a ProbeProgram */
@@ -71,6 +72,7 @@ struct Site {
     bool keeps_arguments; /* some action sees the entry registers again at leave */
     bool is_hit;          /* `function` is an instruction inside one (hit_state.h) */
     bool resumes_thread;  /* it has ACTION_RESUME */
+    SpanMark span;
 };
 
 #endif

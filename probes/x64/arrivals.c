@@ -42,13 +42,8 @@ static void visit(Search *search, int step, bool has_left) {
 }
 
 static void visit_predecessors(Search *search, Visit from) {
-    const FunctionGraph *graph = search->graph;
-    int before = graph_before(graph, from.step);
-    if (before != NO_STEP && !(graph_step(graph, before)->flags & STEP_ENDS)) {
-        visit(search, before, from.has_left);
-    }
-    for (uint32_t i = 0; i < graph->nodes.items[from.step].branch_count; i++) {
-        visit(search, graph_branch_source(graph, from.step, i), from.has_left);
+    for (uint32_t i = 0; i <= search->graph->nodes.items[from.step].branch_count; i++) {
+        visit(search, graph_predecessor(search->graph, from.step, i), from.has_left);
     }
 }
 

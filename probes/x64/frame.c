@@ -92,6 +92,7 @@ void frame_at(const CodeImage *image, uint32_t rva, FrameState *frame) {
             break;
         }
     }
+    frame->primary = function.begin;
 }
 
 static int64_t bytes_pushed(const uint16_t *code) {
@@ -124,6 +125,22 @@ void frame_shrink_to(FrameState *frame, int32_t depth) {
     }
     frame->slot_count -= (uint8_t)dropped;
     memmove(frame->slots, frame->slots + dropped, 2U * frame->slot_count);
+}
+
+bool frame_find_caller(const FrameState *frame, int32_t depth, uint8_t *number, int32_t *offset) {
+    int64_t size = 0;
+    *number = UNWIND_RSP;
+    for (unsigned i = 0; depth == FRAME_DEPTH_UNKNOWN && i < frame->slot_count;
+         i += slots_taken(frame->slots[i])) {
+        size += bytes_pushed(frame->slots + i);
+        if (operation_of(frame->slots[i]) == OP_SET_FRAME) {
+            *number = frame->frame_byte & 15;
+            size = -16 * (frame->frame_byte >> 4);
+        }
+    }
+    size = (depth == FRAME_DEPTH_UNKNOWN ? size : depth) + (int64_t)sizeof(uint64_t);
+    *offset = (int32_t)size;
+    return size == *offset && (depth != FRAME_DEPTH_UNKNOWN || (frame->slot_count && !frame->unreadable));
 }
 
 void frame_of_size(FrameState *frame, uint16_t size) {

@@ -15,6 +15,7 @@ typedef struct {
     bool machine_frame; /* entered by an interrupt or by the kernel */
     bool has_handler, has_frame_register, in_prolog;
     uint32_t handler_at; /* where the handler's RVA lies, with its data after it */
+    uint32_t primary;    /* the start of the entry that names the handler: the last of a chain */
     UnwindFunction range;
 
     /* The unwind codes in force, latest first, with their prolog offsets zeroed. */
@@ -26,6 +27,10 @@ void frame_at(const CodeImage *image, uint32_t rva, FrameState *frame);
 
 /* Drops the codes that an epilog has undone once only `depth` bytes lie below the return address. */
 void frame_shrink_to(FrameState *frame, int32_t depth);
+
+/* The caller's stack pointer is `offset` bytes from the register of this machine number. False if neither the
+ * stack's depth nor the unwind data shows that. */
+bool frame_find_caller(const FrameState *frame, int32_t depth, uint8_t *number, int32_t *offset);
 
 /* A frame that is `size` bytes and nothing else, as a transparent probe makes at an entry or a `ret`. */
 void frame_of_size(FrameState *frame, uint16_t size);

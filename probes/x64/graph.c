@@ -62,3 +62,11 @@ int graph_branch_source(const FunctionGraph *graph, int index, uint32_t branch) 
     return graph_find(graph,
                       graph->walk.branches.items[graph->nodes.items[index].first_branch + branch].source);
 }
+
+int graph_predecessor(const FunctionGraph *graph, int index, uint32_t way) {
+    if (way < graph->nodes.items[index].branch_count) {
+        return graph_branch_source(graph, index, way);
+    }
+    int before = graph_before(graph, index);
+    return before != NO_STEP && !(graph_step(graph, before)->flags & STEP_ENDS) ? before : NO_STEP;
+}

@@ -32,5 +32,8 @@ int graph_holding(const FunctionGraph *graph, uint32_t rva);
 /* The step that ends where this one begins, whether or not it runs on. */
 int graph_before(const FunctionGraph *graph, int index);
 int graph_branch_source(const FunctionGraph *graph, int index, uint32_t branch);
+/* The source of each branch to it, and then, for `way` equal to `branch_count`, the step that runs into it.
+ */
+int graph_predecessor(const FunctionGraph *graph, int index, uint32_t way);
 
 #endif

@@ -7,6 +7,11 @@
  *   to it. It cannot be one that is *pinned*, which is reached from something that cannot move: a return
  *   from a call, a switch's table, a pointer, an exception handler, or code that the walk did not see.
  *
+ * A call cannot move if its function has an exception handler, which goes by the return address. So a call
+ * and the few instructions before it may instead be a *run*, which is overwritten whole by one call to its
+ * copy. The copy ends by jumping to the callee, which returns to where it always did, as a shadow stack
+ * expects.
+ *
  * A small search finds roles that fit, moving as little as it can, and calls only as a last resort. Since the
  * instruction after a call is pinned, no return address on any stack leads into a patch.
  *
@@ -21,10 +26,11 @@
 #include "symbols/compiled.h"
 #include "symbols/locals.h"
 
-typedef enum { ROLE_STAYS, ROLE_START, ROLE_INNER } Role;
+typedef enum { ROLE_STAYS, ROLE_START, ROLE_INNER, ROLE_OPENS_RUN, ROLE_IN_RUN, ROLE_COUNT } Role;
 
 typedef struct {
     bool is_known, can_move, is_pinned;
+    bool fits_run;
     bool must_stay_whole; /* its handler is found by its address, where the unwinder also reads its bytes */
     uint8_t jump_size;    /* 0 if no jump can stand there */
     uint8_t role;
@@ -74,8 +80,7 @@ static bool is_direct_branch(const void *context, uint32_t field) {
     return !(graph_step(graph, index)->flags & STEP_CALLS) && target != graph->walk.entry;
 }
 
-/* Microsoft's C++ handlers keep the addresses at which they resume in a packed form, but each begins a line.
- */
+/* Where a handler's tables cannot be read, it is taken to resume only at the start of a line. */
 static bool may_begin_line(Placer *placer, uint32_t rva) {
     SymbolModule *module = placer->graph->image->module;
     SymbolFunction function;
@@ -106,8 +111,8 @@ static bool is_pinned(Placer *placer, int index, const FrameState *frame, Handle
             return true;
         }
     }
-    if (handler == HANDLER_OTHER &&
-        (handler_resumes_at(graph->image, frame, step->rva) || may_begin_line(placer, step->rva))) {
+    if (handler_resumes_at(graph->image, frame, handler, step->rva) ||
+        (handler == HANDLER_UNKNOWN && may_begin_line(placer, step->rva))) {
         return true;
     }
     return references_reach_unless(&graph->chooser->references, graph->image, bytes, is_direct_branch, graph);
@@ -138,6 +143,21 @@ static uint8_t jump_size_at(const Step *step, FrameState *frame) {
     return frame->slot_count == whole ? PREFIXED_JUMP_SIZE : 0;
 }
 
+/* In the copy of a run the shadow stack is one entry ahead, so nothing there may raise an exception. */
+static bool fits_run(const FunctionGraph *graph, const Step *step, const Instruction *instruction) {
+    uint32_t target;
+    bool is_direct = instruction_branch_target(instruction, &target);
+    if (step->flags & STEP_CALLS) {
+        return is_direct ||
+               (instruction->info.raw.modrm.reg == 2 &&
+                (instruction->info.raw.modrm.mod == 3 || instruction_memory_target(instruction, &target)));
+    }
+    return !step->flags && !is_direct && step->depth == step->depth_after &&
+           (!instruction_may_fault(graph->image, instruction) ||
+            (instruction->info.mnemonic == ZYDIS_MNEMONIC_MOV && instruction->info.opcode == 0x8B &&
+             instruction_memory_target(instruction, &target)));
+}
+
 static Facts *facts_of(Placer *placer, int index) {
     const FunctionGraph *graph = placer->graph;
     const Step *step = graph_step(graph, index);
@@ -155,15 +175,17 @@ static Facts *facts_of(Placer *placer, int index) {
                  instruction.info.mnemonic == ZYDIS_MNEMONIC_UD2;
     bool calls = step->flags & STEP_CALLS;
     facts->is_known = true;
-    facts->must_stay_whole = handler == HANDLER_OTHER && instruction_may_fault(graph->image, &instruction);
+    facts->must_stay_whole = handler_may_catch_faults(graph->image, &frame, handler) &&
+                             instruction_may_fault(graph->image, &instruction);
     /* The agent takes these first bytes for those of a return: see reads_as_epilog() in moved_faults.c. */
     bool looks_like_return = (graph->image->bytes.data[step->rva] & 0xFE) == 0xF2;
-    facts->can_move = !frame.unreadable && !frame.machine_frame && !traps &&
-                      !(calls && (handler != HANDLER_NONE || frame.in_prolog)) &&
-                      !(facts->must_stay_whole && looks_like_return) && !overlaps_neighbour(graph, index) &&
-                      !frame_is_unclear(graph, step, &instruction) &&
-                      !is_taken(graph, (RvaRange){step->rva, step->rva + step->length});
-    facts->is_pinned = !facts->can_move || is_pinned(placer, index, &frame, handler);
+    bool can_be_copied = !frame.unreadable && !frame.machine_frame && !traps && !(calls && frame.in_prolog) &&
+                         !(facts->must_stay_whole && looks_like_return) &&
+                         !overlaps_neighbour(graph, index) && !frame_is_unclear(graph, step, &instruction) &&
+                         !is_taken(graph, (RvaRange){step->rva, step->rva + step->length});
+    facts->can_move = can_be_copied && !(calls && handler != HANDLER_NONE);
+    facts->fits_run = can_be_copied && !frame.in_prolog && fits_run(graph, step, &instruction);
+    facts->is_pinned = !can_be_copied || is_pinned(placer, index, &frame, handler);
     facts->jump_size = jump_size_at(step, &frame);
     return facts;
 }
@@ -171,7 +193,8 @@ static Facts *facts_of(Placer *placer, int index) {
 static bool set_role(Placer *placer, int index, Role role) {
     Facts *facts = facts_of(placer, index);
     bool is_new_call = facts->role == ROLE_STAYS && (graph_step(placer->graph, index)->flags & STEP_CALLS);
-    if (!facts->can_move || (is_new_call && !placer->is_last_resort) || placer->budget-- <= 0) {
+    if (!facts->can_move || facts->role >= ROLE_OPENS_RUN || (is_new_call && !placer->is_last_resort) ||
+        placer->budget-- <= 0) {
         return false;
     }
     vector_push(&placer->changes, (Change){index, facts->role});
@@ -248,6 +271,33 @@ static bool move(Placer *placer, int index) {
     return false;
 }
 
+static bool make_run(Placer *placer, int index) {
+    const FunctionGraph *graph = placer->graph;
+    int first = index, call = index;
+    while (!(graph_step(graph, call)->flags & STEP_CALLS)) {
+        call++;
+        if ((size_t)call == graph->nodes.count || call - index > LONGEST_RUN) {
+            return false;
+        }
+    }
+    uint32_t end = graph_step(graph, call)->rva + graph_step(graph, call)->length;
+    while (first > 0 && end - graph_step(graph, first)->rva < PROLOGUE_JUMP_SIZE) {
+        first--;
+    }
+    uint32_t size = end - graph_step(graph, first)->rva;
+    bool fits = size >= PROLOGUE_JUMP_SIZE && size <= LONGEST_RUN;
+    for (int i = first; fits && i <= call; i++) {
+        const Facts *facts = facts_of(placer, i);
+        fits = facts->fits_run && facts->role == ROLE_STAYS &&
+               (i == first || (!facts->is_pinned && !graph->nodes.items[i].branch_count));
+    }
+    for (int i = first; fits && i <= call; i++) {
+        vector_push(&placer->changes, (Change){i, ROLE_STAYS});
+        placer->facts[i].role = i == first ? ROLE_OPENS_RUN : ROLE_IN_RUN;
+    }
+    return fits;
+}
+
 const char *hit_obstacle(const FunctionGraph *graph, uint32_t rva) {
     const CodeImage *image = graph->image;
     const StackUse *use = &graph->walk.use;
@@ -287,7 +337,8 @@ static const char *place(Placer *placer, uint32_t rva) {
     for (size_t i = 0; i < COUNT_OF(tries); i++) {
         placer->budget = tries[i].budget;
         placer->is_last_resort = tries[i].is_last_resort;
-        if (move(placer, graph_find(placer->graph, rva))) {
+        int index = graph_find(placer->graph, rva);
+        if ((placer->is_last_resort && make_run(placer, index)) || move(placer, index)) {
             return NULL;
         }
     }
@@ -328,9 +379,11 @@ static void placer_free(Placer *placer) {
     vector_free(&placer->changes);
 }
 
+/* A run must be entered by its patch, so to other copies it is code that stays. */
 static Role role_at(const Placer *placer, uint32_t rva) {
     int index = graph_find(placer->graph, rva);
-    return index == NO_STEP ? ROLE_STAYS : placer->facts[index].role;
+    return index == NO_STEP || placer->facts[index].role == ROLE_OPENS_RUN ? ROLE_STAYS
+                                                                           : placer->facts[index].role;
 }
 
 /* Notes where the step's copy goes back to the original. */
@@ -361,8 +414,12 @@ static const HitPlan *write_plan(const Placer *placer) {
         const Facts *facts = &placer->facts[i];
         Step step = *graph_step(graph, i);
         if (facts->role == ROLE_START) {
-            patches[plan->patch_count++] = (HitPatch){step.rva, 0, facts->jump_size == PREFIXED_JUMP_SIZE};
+            patches[plan->patch_count++] =
+                (HitPatch){step.rva, .has_prefix = facts->jump_size == PREFIXED_JUMP_SIZE};
             take(graph, step.rva, facts->jump_size);
+        } else if (facts->role == ROLE_OPENS_RUN) {
+            patches[plan->patch_count++] = (HitPatch){step.rva, .is_run = true};
+            step.flags |= STEP_OPENS_RUN;
         }
         if (facts->role != ROLE_STAYS) {
             HitPatch *patch = &patches[plan->patch_count - 1];
@@ -379,7 +436,8 @@ static const HitPlan *write_plan(const Placer *placer) {
 static const HitPlan *find_or_write_plan(const Placer *placer) {
     uint64_t shape = placer->graph->walk.entry;
     for (size_t i = 0; i < placer->graph->nodes.count; i++) {
-        shape = placer->facts[i].role == ROLE_STAYS ? shape : hash_mix(shape, i * 4 + placer->facts[i].role);
+        shape = placer->facts[i].role == ROLE_STAYS ? shape
+                                                    : hash_mix(shape, i * ROLE_COUNT + placer->facts[i].role);
     }
     uint64_t *known = int_map_slot(&placer->graph->chooser->hit_plans, shape);
     *known = *known ? *known : (uintptr_t)write_plan(placer);

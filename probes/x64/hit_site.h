@@ -9,7 +9,10 @@ typedef struct {
     uint32_t rva;
     uint32_t relocated_size; /* up to the next patch, or to code that stays */
     bool has_prefix;         /* as in an ExitPlan */
+    bool is_run;             /* the patch is a call that takes all of `relocated_size` */
 } HitPatch;
+
+enum { LONGEST_RUN = 12 };
 
 /* One function's. Its patches are safe only all together. It lasts as long as the survey. */
 typedef struct {

@@ -64,6 +64,7 @@ typedef struct {
     uint32_t offset, rva; /* of an instruction in the relocated code, and of its original */
     uint32_t begin;       /* where branches to it go: before the calls to the agent that it has */
     bool calls;
+    bool is_in_run; /* no thread may be moved there (hit_site.c) */
 } InstructionOrigin;
 
 /* The relocated instructions, ending in a jump back, with the unwind data that describes them. */

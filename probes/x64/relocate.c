@@ -24,6 +24,7 @@ typedef struct {
     RelocatedPrologue *relocated;
     FrameState frame; /* of the last part, or empty if leaf code has followed it */
     size_t next_hit;
+    bool is_in_run;
     VECTOR(Fixup) fixups;
     const char *failure;
 } Relocator;
@@ -212,18 +213,48 @@ static void emit_hits(Relocator *relocator, uint32_t rva) {
     }
 }
 
+/* The shadow stack has the return address already, from the patch's call, so it is only pushed. */
+static void emit_call_of_run(Relocator *relocator, const Step *step, const Instruction *call) {
+    Text *code = &relocator->relocated->code;
+    uint64_t return_address = relocator->image->base + step->rva + step->length;
+    text_append(code, STR("\xFF\x35")); /* push [the address after this code] */
+    size_t field = code->size;
+    text_repeat(code, 0, 4);
+    describe_as(relocator, &(FrameState){0});
+    if (call->info.raw.imm[0].is_relative) {
+        emit_jump(relocator, (Target){return_address + call->info.raw.imm[0].value.u, false});
+    } else {
+        size_t modrm = code->size + call->info.raw.modrm.offset;
+        emit_copy(relocator, step, call);
+        code->data[modrm] += 2 << 3; /* its middle bits are 2 in a call, and 4 in a jump */
+    }
+    store_distance(relocator, field, (int64_t)(code->size - field - 4));
+    text_bytes(code, &return_address, sizeof return_address);
+    relocator->is_in_run = false;
+}
+
 static void emit_step(Relocator *relocator, const Step *step, const Step *next) {
     Instruction instruction;
     (void)image_decode(relocator->image, step->rva, &instruction);
-    describe(relocator, step->rva, step->flags & STEP_RETURNS ? 0 : step->depth);
     uint32_t begin = (uint32_t)relocator->relocated->code.size;
+    if (step->flags & STEP_OPENS_RUN) { /* it has been called, and drops the return address for now */
+        describe_as(relocator, &(FrameState){0});
+        emit_move_of_rsp(relocator, sizeof(uint64_t), 0);
+        relocator->is_in_run = true;
+    }
+    describe(relocator, step->rva, step->flags & STEP_RETURNS ? 0 : step->depth);
     emit_hits(relocator, step->rva);
     if ((step->flags & STEP_WATCHED) && relocator->links) {
         emit_watch(relocator, relocator->links->exit_pointer, 0);
     }
     vector_push(&relocator->relocated->origins,
                 (InstructionOrigin){(uint32_t)relocator->relocated->code.size, step->rva, begin,
-                                    step->flags & STEP_CALLS});
+                                    (step->flags & STEP_CALLS) && !relocator->is_in_run,
+                                    relocator->is_in_run});
+    if (relocator->is_in_run && (step->flags & STEP_CALLS)) {
+        emit_call_of_run(relocator, step, &instruction);
+        return;
+    }
     if (instruction.info.raw.imm[0].is_relative) {
         emit_branch(relocator, step, &instruction);
     } else {
@@ -232,7 +263,8 @@ static void emit_step(Relocator *relocator, const Step *step, const Step *next) 
     uint32_t following = step->rva + step->length;
     bool traps =
         instruction.info.meta.category == ZYDIS_CATEGORY_INTERRUPT; /* a handler may resume after it */
-    if ((!(step->flags & STEP_ENDS) || traps) && (!next || next->rva != following)) {
+    if ((!(step->flags & STEP_ENDS) || traps) &&
+        (!next || next->rva != following || (next->flags & STEP_OPENS_RUN))) {
         if (!(step->flags & STEP_CALLS) && !traps) { /* those may be the last thing in their function */
             describe(relocator, following, step->depth_after);
         }

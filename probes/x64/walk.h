@@ -13,6 +13,7 @@ enum {
     STEP_RETURNS = 16,
     STEP_WATCHED = 32,     /* its copy is to tell the agent of the return; the walk never sets this */
     STEP_LEAVES_COPY = 64, /* its copy branches to the original, even of an instruction that is copied too */
+    STEP_OPENS_RUN = 128,  /* from here to the next call, the copy is entered by a call (hit_site.c) */
     /* Only this much of a function can be relocated. */
     WALK_WINDOW = 2048,
 };

@@ -1,18 +1,26 @@
 #include "scripts/c/containers.h"
 
 #include "probes/compile/container_shape.h"
+#include "scripts/c/outline.h"
+#include "symbols/classes.h"
 
 #include <inttypes.h>
+
+static void write_literal(CTypes *types, Str bytes) {
+    text_char(types->out, '"');
+    for (size_t i = 0; i < bytes.size; i++) {
+        text_printf(types->out, "\\%o", (uint8_t)bytes.data[i]);
+    }
+    text_char(types->out, '"');
+}
 
 /* As a string literal, since the linker shares a static variable among all the units that have its name. */
 static void write_program(CTypes *types, const char *name, TypeId id, size_t query) {
     Text program = {0};
     container_write_program(types->table, id, query, &program);
-    text_printf(types->out, " const char *%s = \"", name);
-    for (size_t i = 0; i < program.size; i++) {
-        text_printf(types->out, "\\%o", (uint8_t)program.data[i]);
-    }
-    text_add(types->out, "\";\n");
+    text_printf(types->out, " const char *%s = ", name);
+    write_literal(types, text_str(&program));
+    text_add(types->out, ";\n");
     text_free(&program);
 }
 
@@ -62,6 +70,26 @@ static bool write_item(CTypes *types, TypeId id, const Container *container, con
     return has_items;
 }
 
+static bool write_class(CTypes *types, TypeId id, const Container *container, const char *reader) {
+    (void)container;
+    const ClassFamily *family = lookup_family(types->request, id);
+    if (!family) {
+        return false;
+    }
+    text_printf(types->out,
+                "static const char *sonde_%s_%u(const void *object) {\n uint64_t vtable;\n"
+                " if (!sonde_read(&vtable, (uint64_t)object + %" PRId64 ", 8)) return NULL;\n",
+                reader, id, family->pointer_offset);
+    for (size_t i = 0; i < family->count; i++) {
+        text_printf(types->out, " if (vtable == %" PRIu64 "ull) return ",
+                    types->request->target->module.base + family->classes[i].vtable);
+        write_literal(types, str_from(family->classes[i].name));
+        text_add(types->out, ";\n");
+    }
+    text_add(types->out, " return NULL;\n}\n");
+    return true;
+}
+
 #define PART_PREFIX "part_"
 
 static bool write_part(CTypes *types, TypeId id, const Container *container, const char *reader) {
@@ -77,8 +105,8 @@ static void write_readers(CTypes *types, const char *reader,
                           bool (*write)(CTypes *types, TypeId id, const Container *container,
                                         const char *reader)) {
     Text branches = {0};
-    for (size_t i = 0; i < types->containers.count; i++) {
-        TypeId id = types->containers.items[i];
+    for (size_t i = 0; i < types->structs.count; i++) {
+        TypeId id = types->structs.items[i];
         if (write(types, id, container_of(types->table, id), reader)) {
             text_printf(&branches, ", " C_TYPE_NAME " *: sonde_%s_%u, const " C_TYPE_NAME " *: sonde_%s_%u",
                         id, reader, id, id, reader, id);
@@ -94,8 +122,8 @@ static void write_readers(CTypes *types, const char *reader,
 static void write_part_readers(CTypes *types) {
     StrMap written = {0};
     Text reader = {0};
-    for (size_t i = 0; i < types->containers.count; i++) {
-        const Container *container = container_of(types->table, types->containers.items[i]);
+    for (size_t i = 0; i < types->structs.count; i++) {
+        const Container *container = container_of(types->table, types->structs.items[i]);
         for (size_t k = 0; k < container->part_count; k++) {
             const char *name = container->parts[k].name;
             bool is_safe = !name[strspn(name, "0123456789")] || str_map_find(types->names, str_from(name));
@@ -111,6 +139,11 @@ static void write_part_readers(CTypes *types) {
 }
 
 void c_containers_write(CTypes *types) {
+    if (str_map_find(types->names, STR("class_of")) &&
+        !str_map_find(&types->request->script->outline->declared, STR("class_of"))) {
+        write_readers(types, "class_of", write_class);
+        text_add(types->out, "#define class_of(pointer) sonde_class_of(pointer)(pointer)\n");
+    }
     if (str_map_find(types->names, STR("text_of"))) {
         write_readers(types, "text_of", write_text);
         text_add(types->out, "#define text_of(string) sonde_text_of(string)(string)\n");

@@ -1,5 +1,6 @@
-/* containers.h: text_of(), container_size(), container_item() and container_part() for a C script. Each is a
- * _Generic over the script's containers, whose branches run the programs of container_write_program(). */
+/* containers.h: text_of(), container_size(), container_item(), container_part() and class_of() for a C
+ * script. Each is a _Generic over the script's types. The branches for containers run the programs of
+ * container_write_program(). */
 #ifndef SCRIPTS_C_CONTAINERS_H
 #define SCRIPTS_C_CONTAINERS_H
 

@@ -112,7 +112,8 @@ static bool explain(const BindRequest *request, const CSource *source, const Err
     }
     if (str_contains(message, STR("does not match any association"))) {
         message = STR("text_of() takes a pointer to a std::string, a string_view or a UNICODE_STRING; "
-                      "container_size(), container_item() and container_part() take one to a container");
+                      "container_size(), container_item() and container_part() take one to a container, and "
+                      "class_of() to a class with virtual functions");
     }
     if (str_contains(message, STR("'void'")) &&
         (line_names(request->script, line, "min") || line_names(request->script, line, "max"))) {
@@ -193,6 +194,7 @@ static const CompiledUnit *compile_probed(BindRequest *request, Error *error) {
     text_printf(&key, "%d %d %s %x ", request->enter, request->leave, module->name,
                 symbol_module_identity(module->symbols)->timestamp);
     text_add(&key, request->target->point ? "hit " : "");
+    text_u64(&key, script_mentions(script, "class_of") ? module->base : 0);
     if (request->has_signature) {
         symbol_format_signature(request->types, request->signature.has_this ? "member" : "",
                                 &request->signature, &key);

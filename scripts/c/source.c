@@ -242,7 +242,8 @@ static bool write_call(Writer *writer) {
 bool c_source_write(BindRequest *request, bool *chosen, CSource *source, Error *error) {
     const COutline *outline = request->script->outline;
     Writer writer = {.request = request, .source = source, .error = error};
-    writer.types = (CTypes){.table = request->types, .names = &writer.names, .out = &source->text};
+    writer.types =
+        (CTypes){.request = request, .table = request->types, .names = &writer.names, .out = &source->text};
     c_outline_close_over(outline, chosen, &writer.names);
     settle_prelude(&writer);
     text_add(&source->text, script_prelude->text);

@@ -104,8 +104,8 @@ static void name_contents(CTypes *types, const Container *container, int depth) 
 
 static void write_struct(CTypes *types, TypeId id, uint64_t size, int depth) {
     const Container *container = container_of(types->table, id);
+    vector_push(&types->structs, id);
     if (container->kind != CONTAINER_NONE) {
-        vector_push(&types->containers, id);
         name_contents(types, container, depth + 1);
     }
     FieldList fields = {0};
@@ -185,6 +185,6 @@ void c_types_write_enum_names(CTypes *types, TypeId id) {
 void c_types_free(CTypes *types) {
     int_map_free(&types->progress);
     vector_free(&types->pending);
-    vector_free(&types->containers);
+    vector_free(&types->structs);
     str_map_free(&types->all_fields);
 }

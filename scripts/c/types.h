@@ -6,12 +6,13 @@
 #include "scripts/common/lookup.h"
 
 typedef struct {
+    BindRequest *request;
     TypeTable *table;
     const StrMap *names; /* in the script */
     Text *out;
 
     IntMap progress;
-    VECTOR(TypeId) pending, containers;
+    VECTOR(TypeId) pending, structs;
     StrMap all_fields; /* of the structs that were written, for suggestions */
 } CTypes;
 

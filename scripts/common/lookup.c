@@ -2,6 +2,7 @@
 
 #include "probes/compile/abi.h"
 #include "probes/language/function_name.h"
+#include "symbols/classes.h"
 
 enum { MOST_BASES = 256, MOST_FIELDS = 4096 };
 
@@ -213,4 +214,15 @@ static void add_fields(TypeTable *types, TypeId id, int64_t offset, size_t *visi
 void lookup_fields(TypeTable *types, TypeId id, FieldList *fields) {
     size_t visits = 0;
     add_fields(types, id, 0, &visits, fields);
+}
+
+const ClassFamily *lookup_family(BindRequest *request, TypeId id) {
+    return request->target ? symbol_class_family(request->target->module.symbols, request->types, id) : NULL;
+}
+
+TypeId lookup_family_member(BindRequest *request, const ClassFamily *family, size_t index) {
+    enum { LARGEST_FAMILY = 128 };
+    return family->count > LARGEST_FAMILY ? TYPE_ID_NONE
+                                          : symbol_find_type(request->target->module.symbols, request->types,
+                                                             str_from(family->classes[index].name));
 }

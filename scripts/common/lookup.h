@@ -32,4 +32,11 @@ typedef VECTOR(TypeMember) FieldList;
 /* Appends the fields of a struct and of its bases that are not virtual, each name once. */
 void lookup_fields(TypeTable *types, TypeId id, FieldList *fields);
 
+typedef struct ClassFamily ClassFamily;
+
+/* The classes of the probed module that an object of this type may really have; NULL if it has no vtable. */
+const ClassFamily *lookup_family(BindRequest *request, TypeId id);
+/* TYPE_ID_NONE in a family that is too large for the fields of each class to be loaded. */
+TypeId lookup_family_member(BindRequest *request, const ClassFamily *family, size_t index);
+
 #endif

@@ -125,6 +125,16 @@ typedef struct {
     BlobRange parts;  /* of ScriptQuery */
 } ScriptContainer;
 
+#define SCRIPT_CLASS_KEY "$type"
+
+/* An object that is declared as `base` is of this class if its pointer at `pointer_offset` is `vtable`. */
+typedef struct {
+    TypeId base, real; /* the second is TYPE_ID_NONE if the script names none of the fields that it adds */
+    int64_t pointer_offset, base_offset;
+    uint64_t vtable;
+    BlobRange name;
+} ScriptClass;
+
 /* C scripts are linked by the controller into one region of address space: a page of jumps to the
  * functions of c_api.h, then each unit's code, then data. Offsets count from the region's start. */
 enum {
@@ -177,6 +187,7 @@ typedef struct {
     BlobRange types; /* Lua: a PackedTypes and what follows it */
     BlobRange values;
     BlobRange containers; /* the `count` of a struct among the types is 0, or its place here plus one */
+    BlobRange classes;    /* of ScriptClass */
     uint32_t parameter_count;
 
     BlobRange unit; /* C */

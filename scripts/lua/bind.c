@@ -3,6 +3,7 @@
  * fields that the script names. */
 #include "probes/compile/container_shape.h"
 #include "scripts/common/lookup.h"
+#include "symbols/classes.h"
 
 enum { MOST_TYPES = 20000, DEEPEST_TYPE = 200 };
 
@@ -16,6 +17,7 @@ typedef struct {
     Text names;
     VECTOR(NamedValue) values;
     VECTOR(ScriptContainer) containers;
+    VECTOR(ScriptClass) classes;
     StrMap seen;
 } Copy;
 
@@ -120,6 +122,40 @@ static void want_fields(Copy *copy, TypeId id, bool through_pointers) {
     }
 }
 
+static bool adds_named_field(Copy *copy, TypeId real, TypeId base) {
+    TypeTable *types = copy->request->types;
+    FieldList fields = {0};
+    bool adds = false;
+    lookup_fields(types, real, &fields);
+    for (size_t i = 0; i < fields.count && !adds; i++) {
+        const char *name = type_table_name(types, fields.items[i].name);
+        adds = script_mentions(copy->request->script, name) &&
+               !type_find_field(types, base, str_from(name), &(TypeMember){0});
+    }
+    vector_free(&fields);
+    return adds;
+}
+
+static void copy_family(Copy *copy, TypeId base) {
+    BindRequest *request = copy->request;
+    const ClassFamily *family = lookup_family(request, base);
+    for (size_t i = 0; family && i < family->count; i++) {
+        const DerivedClass *derived = &family->classes[i];
+        TypeId real = lookup_family_member(request, family, i);
+        real = real && adds_named_field(copy, real, base) ? real : TYPE_ID_NONE;
+        if (real || script_mentions(request->script, SCRIPT_CLASS_KEY)) {
+            want_fields(copy, real, false);
+            ScriptClass own = {copy_type(copy, base, 0),
+                               copy_type(copy, real, 0),
+                               family->pointer_offset,
+                               derived->base_offset,
+                               request->target->module.base + derived->vtable,
+                               blob_add_text(copy->blob, str_from(derived->name))};
+            vector_push(&copy->classes, own);
+        }
+    }
+}
+
 static void copy_fields(Copy *copy, TypeId id) {
     TypeId own = copy_type(copy, id, 0);
     if (!(copy->types.items[own].flags & TYPE_UNREAD) || copy->types.count > MOST_TYPES) {
@@ -147,6 +183,7 @@ static void copy_fields(Copy *copy, TypeId id) {
         vector_push(&copy->members, fields.items[i]);
     }
     vector_free(&fields);
+    copy_family(copy, id);
 }
 
 static void add_value(Copy *copy, NamedKind kind, Str name, TypeId type, Place place) {
@@ -246,6 +283,7 @@ bool lua_script_bind(BindRequest *request, ScriptBinding *binding, Text *blob, E
     binding->parameter_count = (uint32_t)lookup_parameter_count(request);
     binding->values = BLOB_ADD_VECTOR(blob, &copy.values);
     binding->containers = BLOB_ADD_VECTOR(blob, &copy.containers);
+    binding->classes = BLOB_ADD_VECTOR(blob, &copy.classes);
     binding->types = pack_types(&copy);
 
     int_map_free(&copy.ids);
@@ -255,6 +293,7 @@ bool lua_script_bind(BindRequest *request, ScriptBinding *binding, Text *blob, E
     vector_free(&copy.wanted);
     vector_free(&copy.values);
     vector_free(&copy.containers);
+    vector_free(&copy.classes);
     text_free(&copy.names);
     return true;
 }

@@ -4,6 +4,7 @@
 #include "probes/compile/container_shape.h"
 #include "scripts/common/lookup.h"
 #include "scripts/guest/call_fields.h"
+#include "symbols/classes.h"
 
 typedef struct {
     BindRequest *request;
@@ -56,6 +57,16 @@ static TypeId item_of(TypeTable *types, TypeId id) {
                                                                 : TYPE_ID_NONE;
 }
 
+static bool may_be_of_real_class(BindRequest *request, TypeId id, Str name) {
+    const ClassFamily *family = lookup_family(request, id);
+    bool found = family && str_equal(name, STR(SCRIPT_CLASS_KEY));
+    for (size_t i = 0; family && i < family->count && !found; i++) {
+        TypeId real = lookup_family_member(request, family, i);
+        found = real && type_find_field(request->types, real, name, &(TypeMember){0});
+    }
+    return found;
+}
+
 static TypeId follow_field(Check *check, TypeId id, Str name, const Word *word) {
     TypeTable *types = check->request->types;
     id = seen_as(types, id);
@@ -81,7 +92,7 @@ static TypeId follow_field(Check *check, TypeId id, Str name, const Word *word) 
         found = str_equal(field, name) ? &fields.items[i] : NULL;
         suggest_offer(&near, field);
     }
-    if (!found) {
+    if (!found && !may_be_of_real_class(check->request, id, name)) {
         FAIL(check, word, "no field `%.*s` in `%s`%s", STR_ARG(name), type_table_name(types, type.name),
              suggest_phrase(&near));
     }

@@ -33,12 +33,20 @@ typedef struct {
     int32_t offset; /* in memory */
 } SymbolLocation;
 
+/* Where one field is, of a struct that the optimiser took apart. */
+typedef struct {
+    uint32_t offset; /* in the struct */
+    SymbolLocation location;
+} SymbolPiece;
+
 typedef struct {
     const char *name;
     uint32_t type; /* the source's own number for it */
     bool is_parameter;
     bool is_in_order; /* a parameter that is listed in its declared order */
     SymbolLocation location;
+    const SymbolPiece *pieces; /* if it has no location as a whole */
+    uint32_t piece_count;
 } SymbolVariable;
 
 typedef VECTOR(SymbolVariable) SymbolVariableList;

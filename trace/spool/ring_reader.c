@@ -203,7 +203,7 @@ static void append_unfinished(Snapshot *snapshot, const OpenCall *call, uint32_t
                          probe % RING_MOST_PROBES,
                          call->is_recursive,
                          0,
-                         RECORD_UNFINISHED,
+                         call->tail_depth == ENDS_AT_LINE ? RECORD_ENTERED : RECORD_UNFINISHED,
                          0,
                          call->tid,
                          overhead_pack(call->nested_overhead),
@@ -235,10 +235,18 @@ static void add_open_calls(Snapshot *snapshot, const Lane *lane, Text *records) 
             open_call_add_child(&call, &inner, inner_duration, snapshot->cost);
         }
         ProbeTally *tally = open_tally(snapshot, shared_tally);
-        inner_duration = snapshot->ticks > call.start ? snapshot->ticks - call.start : 0;
-        probe_tally_add(tally, &call, inner_duration, snapshot->cost);
+        /* Nothing says whether a span is still under way or was left long ago, so it has no time. */
+        bool is_span = call.tail_depth == ENDS_AT_LINE;
+        inner_duration = is_span                        ? call.children
+                         : snapshot->ticks > call.start ? snapshot->ticks - call.start
+                                                        : 0;
+        if (is_span) {
+            tally->untimed++;
+        } else {
+            probe_tally_add(tally, &call, inner_duration, snapshot->cost);
+        }
         if (flag_is_set(&call.is_wanted)) {
-            append_unfinished(snapshot, &call, tally->probe, inner_duration, records);
+            append_unfinished(snapshot, &call, tally->probe, is_span ? 0 : inner_duration, records);
         } else {
             tally->skipped++;
             tally->unmatched++;

@@ -255,12 +255,16 @@ static void write_call(CallWriter *calls, LaneWriter *lane, const PlacedRecord *
     }
     call.thread = lane->thread;
     call.parent = innermost_at(lane, call.start_ns);
-    call.skips_callers = record->depth > (call.parent ? vector_last(&lane->open)->depth : 0) + 1;
+    KeptCall outer = lane->open.count ? *vector_last(&lane->open) : (KeptCall){.end_ns = INT64_MAX};
+    call.skips_callers = record->depth > outer.depth + 1;
     if (placed->record.payload.size) {
         add_captures(calls, lane, placed->record.payload, &call);
     }
-    vector_push(&lane->open, (KeptCall){add_call(calls, lane, probe, record->depth, &call), record->depth,
-                                        end - contents->begin_ns});
+    TraceId id = add_call(calls, lane, probe, record->depth, &call);
+    /* What lies inside a call that has no end is counted to its caller, as the agent counts it. */
+    vector_push(&lane->open, record->kind == RECORD_ENTERED
+                                 ? (KeptCall){outer.id, record->depth, outer.end_ns}
+                                 : (KeptCall){id, record->depth, end - contents->begin_ns});
     probe->kept++;
 }
 

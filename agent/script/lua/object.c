@@ -69,16 +69,23 @@ static const Type *record_of(lua_State *lua, const Typed *value, const TypeView 
     return type;
 }
 
-static const TypeMember *field_named(lua_State *lua, const TypeView *view, const Type *record) {
-    const char *name = luaL_checkstring(lua, 2);
+static const TypeMember *find_field(const TypeView *view, const Type *record, const char *name) {
     for (uint32_t i = 0; i < record->member_count; i++) {
         const TypeMember *field = type_view_member(view, record, i);
         if (names_are_equal(type_view_name(view, field->name), name)) {
             return field;
         }
     }
-    luaL_error(lua, "no field `%s` in `%s`", name, type_view_name(view, record->name));
     return NULL;
+}
+
+static const TypeMember *field_named(lua_State *lua, const TypeView *view, const Type *record) {
+    const char *name = luaL_checkstring(lua, 2);
+    const TypeMember *field = find_field(view, record, name);
+    if (!field) {
+        luaL_error(lua, "no field `%s` in `%s`", name, type_view_name(view, record->name));
+    }
+    return field;
 }
 
 /* What is in the object's own copy must not be pointed at by another object. */
@@ -123,6 +130,35 @@ static const ScriptQuery *part_named(const ScriptBinding *binding, const Type *r
     return NULL;
 }
 
+/* A name that the declared class lacks: "$type", or a field that is nil unless the real class has it. */
+static int push_of_real_class(lua_State *lua, const Typed *value, const TypeView *view, const Type *record) {
+    const char *name = lua_tostring(lua, 2);
+    const ScriptClass *classes = blob_at(value->binding, value->binding->classes);
+    bool asks_class = names_are_equal(name, SCRIPT_CLASS_KEY), is_known = asks_class;
+    for (const ScriptClass *real = classes; real < classes + BLOB_COUNT(value->binding->classes, ScriptClass);
+         real++) {
+        const TypeMember *field = type_view_get(view, real->base) == record && real->real
+                                      ? find_field(view, type_view_get(view, real->real), name)
+                                      : NULL;
+        uint64_t vtable = 0;
+        is_known |= field != NULL;
+        if (type_view_get(view, real->base) != record || !(field || asks_class) ||
+            !target_read(&vtable, value->address + (uint64_t)real->pointer_offset, sizeof vtable) ||
+            vtable != real->vtable) {
+            continue;
+        }
+        if (field) {
+            return push_part(lua, value, field->type, (uint64_t)(field->offset - real->base_offset), field);
+        }
+        lua_pushstring(lua, blob_text(value->binding, real->name));
+        return 1;
+    }
+    if (!is_known) {
+        (void)field_named(lua, view, record); /* for its error */
+    }
+    return 0;
+}
+
 /* Scripts cannot get at the metatable, so only Lua calls this, and with an object. */
 static int typed_get(lua_State *lua) {
     const Typed *value = lua_touserdata(lua, 1);
@@ -134,8 +170,9 @@ static int typed_get(lua_State *lua) {
             typed_push_query(lua, *value, part, 0, is_copy(value));
             return 1;
         }
-        const TypeMember *field = field_named(lua, &view, record);
-        return push_part(lua, value, field->type, (uint64_t)field->offset, field);
+        const TypeMember *field = find_field(&view, record, lua_tostring(lua, 2));
+        return field ? push_part(lua, value, field->type, (uint64_t)field->offset, field)
+                     : push_of_real_class(lua, value, &view, record);
     }
     luaL_argcheck(lua, kind_of(value, &view) != TYPED_STRUCT, 2, "a struct's fields go by name");
     return push_item(lua, value, &view, (uint64_t)luaL_checkinteger(lua, 2));

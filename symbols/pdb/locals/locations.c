@@ -2,7 +2,12 @@
 
 /* The register holds the variable on only some of the paths that lead there. */
 enum { RANGE_MAY_HAVE_NO_NAME = 1 };
-enum { RANGE_IS_OF_A_FIELD = 1, S_DEFRANGE_FIRST = 0x113F };
+enum {
+    RANGE_IS_OF_A_FIELD = 1,
+    FIELD_OFFSET_SHIFT = 4,
+    FIELD_OFFSET_MASK = 0xFFF,
+    S_DEFRANGE_FIRST = 0x113F
+};
 
 SymbolLocation pdb_register_location(uint16_t number) {
     /* Runs of CodeView's numbers, each `stride` apart, that follow the processor's order. */
@@ -63,17 +68,18 @@ static void read_range(const Pdb *pdb, CvRecord range, uint32_t rva, SymbolLocat
                        PdbLocations *found) {
     ByteReader *body = &range.body;
     SymbolLocation location = {0};
-    if (range.kind == S_DEFRANGE_REGISTER) {
+    bool is_piece = range.kind == S_DEFRANGE_SUBFIELD_REGISTER;
+    uint32_t field_offset = 0;
+    if (range.kind == S_DEFRANGE_REGISTER || range.kind == S_DEFRANGE_SUBFIELD_REGISTER) {
         location = pdb_register_location(br_u16(body));
         location = br_u16(body) & RANGE_MAY_HAVE_NO_NAME ? (SymbolLocation){0} : location;
-        found->uses_registers = true;
-    } else if (range.kind == S_DEFRANGE_SUBFIELD_REGISTER) {
-        br_skip(body, 8);
+        field_offset = is_piece ? br_u32(body) & FIELD_OFFSET_MASK : 0;
         found->uses_registers = true;
     } else if (range.kind == S_DEFRANGE_REGISTER_REL) {
         uint16_t base = br_u16(body), flags = br_u16(body);
         location = pdb_memory_location(base, br_i32(body));
-        location = flags & RANGE_IS_OF_A_FIELD ? (SymbolLocation){0} : location;
+        is_piece = flags & RANGE_IS_OF_A_FIELD;
+        field_offset = flags >> FIELD_OFFSET_SHIFT;
     } else if (range.kind == S_DEFRANGE_FRAMEPOINTER_REL ||
                range.kind == S_DEFRANGE_FRAMEPOINTER_REL_FULL_SCOPE) {
         location = frame_base;
@@ -83,7 +89,11 @@ static void read_range(const Pdb *pdb, CvRecord range, uint32_t rva, SymbolLocat
     }
     bool holds = range.kind == S_DEFRANGE_FRAMEPOINTER_REL_FULL_SCOPE ? br_ok(body)
                                                                       : range_holds(pdb, body, rva, found);
-    if (location.kind == LOCATION_MEMORY) {
+    if (is_piece) {
+        if (holds && location.kind && found->piece_count < PDB_MOST_PIECES) {
+            found->pieces[found->piece_count++] = (SymbolPiece){field_offset, location};
+        }
+    } else if (location.kind == LOCATION_MEMORY) {
         found->in_memory = holds ? location : found->in_memory;
         found->slot = found->in_memory.kind ? found->in_memory : location;
     } else if (holds && location.width > found->in_register.width) {

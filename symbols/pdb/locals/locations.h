@@ -4,11 +4,15 @@
 
 #include "symbols/pdb/pdb.h"
 
+enum { PDB_MOST_PIECES = 16 };
+
 typedef struct {
     SymbolLocation in_register, in_memory; /* at the instruction */
     SymbolLocation slot;                   /* its place in memory, wherever that holds */
     bool uses_registers;                   /* anywhere */
     uint32_t begin, end;                   /* around all its ranges; both 0 if it has none */
+    SymbolPiece pieces[PDB_MOST_PIECES];   /* at the instruction */
+    uint32_t piece_count;
 } PdbLocations;
 
 /* Takes the range records at the reader. `frame_base` is the register that the frame's offsets count from. */

@@ -225,6 +225,17 @@ static SymbolLocation sure_location(const Reader *reader, const Candidate *candi
     return reader->has_frame && !is_doubtful ? places->in_memory : (SymbolLocation){0};
 }
 
+static void add_sure_pieces(const Reader *reader, const PdbLocations *places, SymbolVariable *variable) {
+    SymbolPiece *sure = ARENA_ARRAY(&reader->pdb->arena, SymbolPiece, places->piece_count);
+    variable->pieces = sure;
+    for (size_t i = 0; i < places->piece_count; i++) {
+        if (places->pieces[i].location.kind == LOCATION_REGISTER ||
+            (reader->frame->is_llvm && reader->has_frame)) {
+            sure[variable->piece_count++] = places->pieces[i];
+        }
+    }
+}
+
 static bool is_rival(const Candidate *own, const Candidate *other) {
     return other != own && strcmp(other->variable.name, own->variable.name) == 0;
 }
@@ -254,15 +265,19 @@ static bool may_be_meant(const Candidate *own, const Candidate *other) {
 
 static void add_unless_hidden(const Reader *reader, const Candidate *own, SymbolVariableList *variables) {
     SymbolVariable variable = own->variable;
-    variable.location = sure_location(reader, own);
+    bool is_ambiguous = false;
     for (size_t i = 0; i < reader->candidates.count; i++) {
         const Candidate *other = &reader->candidates.items[i];
-        if (is_rival(own, other) && hides(other, own, reader->place->rva)) {
-            return;
+        if (is_rival(own, other)) {
+            if (hides(other, own, reader->place->rva)) {
+                return;
+            }
+            is_ambiguous |= may_be_meant(own, other);
         }
-        if (is_rival(own, other) && may_be_meant(own, other)) {
-            variable.location = (SymbolLocation){0};
-        }
+    }
+    variable.location = is_ambiguous ? (SymbolLocation){0} : sure_location(reader, own);
+    if (!is_ambiguous && !variable.location.kind && own->places.piece_count) {
+        add_sure_pieces(reader, &own->places, &variable);
     }
     vector_push(variables, variable);
 }

@@ -31,6 +31,7 @@ static const char library_probes[] =
     "flags { args }\n"
     "apply { args }\n"
     "measure { args }\n"
+    "point_at { args, width=((Box*)shape)->width }\n"
     "own { args, id=owner->id }\n";
 
 static const char library_lua[] =
@@ -38,6 +39,8 @@ static const char library_lua[] =
     "  print('lua 1', #a.vector, a.list[1].y, #a.deque, a.deque[2999], a.array[2], a.span[1], a.vector[3] == "
     "nil) end)\n"
     "on_enter('flags', function(call) print('own', call.args.bits[8], call.args.tied[0]) end)\n"
+    "on_enter('point_at', function(call) local s = call.args.shape\n"
+    "  if s then print('real lua', s['$type'], s.id, tostring(s.radius), tostring(s.width)) end end)\n"
     "on_enter('maps', function(call) local a = call.args.all\n"
     "  print('lua 2', #a.map, a.map[1].first, a.set[2], a.unordered_map[0].second, a.unordered_set[0]) end)\n"
     "on_enter('values', function(call) local a = call.args.all\n"
@@ -49,6 +52,8 @@ static const char library_c[] =
     "  container_item(&A->list, 1)->y, (int)container_size(&A->deque), *container_item(&A->deque, 2999),\n"
     "  *container_item(&A->array, 2), *container_item(&A->span, 1), container_item(&A->vector, 3) ? \"\" : "
     "\"true\"); }\n"
+    "ON_ENTER(\"point_at\") { const char *name = class_of(call->args.shape);\n"
+    "  if (name) print(\"real c %s\", name); }\n"
     "ON_ENTER(\"maps\") { print(\"c 2 %d %s %d %g %s\", (int)container_size(&A->map),\n"
     "  text_of(&container_item(&A->map, 1)->first), *container_item(&A->set, 2),\n"
     "  container_item(&A->unordered_map, 0)->second, text_of(container_item(&A->unordered_set, 0))); }\n"
@@ -89,8 +94,14 @@ static void check_library(const char *program) {
     assert_string_equal(fields_of("apply"), "{'function':'halve','other':'0x0'}");
     assert_string_equal(fields_of("measure"), "{'shape':{'$type':'Circle','id':1,'radius':2.5}}\n"
                                               "{'shape':{'$type':'Box','name':'box','id':1,'width':7}}");
+    const char *pointed_at = fields_of("point_at");
+    assert_contains(pointed_at, "','*shape':{'$type':'Circle','id':1,'radius':2.5},'width':");
+    assert_contains(pointed_at, "{'shape':'0x0','*shape':null,'width':null}");
+    assert_contains(pointed_at, "','*shape':{'$type':'Box','name':'box','id':1,'width':7},'width':7}");
     assert_string_equal(fields_of("own"), "{'owner':{'$type':'Circle','id':1,'radius':2.5},'id':1}");
-    assert_string_equal(printed(), formatted("%s / %s / own true 5", expected_of("c"), expected_of("lua")));
+    assert_string_equal(printed(), formatted("%s / %s / own true 5 / real c Box / real c Circle / real lua "
+                                             "Box 1 nil 7 / real lua Circle 1 2.5 nil",
+                                             expected_of("c"), expected_of("lua")));
 }
 
 static void gnus_library(void **state) {

@@ -12,3 +12,9 @@ target_compile_options(logged_LTO PRIVATE -O2 -flto)
 target_link_options(logged_LTO PRIVATE -flto)
 sonde_test(points SOURCES ${PROJECT_SOURCE_DIR}/tests/agent/harm.c
            NEEDS logged_O0 logged_O2 logged_LTO harm_exceptions)
+
+foreach(level O0 O2)
+  sonde_test_target(spans_${level} targets/spans.cpp)
+  target_compile_options(spans_${level} PRIVATE -${level})
+endforeach()
+sonde_test(spans SOURCES ${PROJECT_SOURCE_DIR}/tests/agent/harm.c NEEDS spans_O0 spans_O2)

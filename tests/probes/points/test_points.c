@@ -1,27 +1,15 @@
 /* Probes at lines, instructions and inlined copies, against programs that log the truth themselves. */
-#include "base/file.h"
-#include "base/text.h"
 #include "tests/agent/harm.h"
+#include "tests/probes/points/marked_lines.h"
+
+#define SOURCE "tests/probes/points/targets/logged.c"
 
 static const char *logged(const char *level) {
     return built_target(formatted("logged_%s.exe", level));
 }
 
-static const char *source(void) {
-    static Text text;
-    assert_true(text.size ||
-                file_read_text(source_path("tests/probes/points/targets/logged.c"), &text, NULL));
-    return text_cstr(&text);
-}
-
 static int line_of(const char *part) {
-    const char *at = strstr(source(), part);
-    assert_non_null(at);
-    int line = 1;
-    while (at-- > source()) {
-        line += *at == '\n';
-    }
-    return line;
+    return line_in(SOURCE, part);
 }
 
 static const char *probe_file(Text *probes) {
@@ -33,7 +21,7 @@ static const char *probe_file(Text *probes) {
 /* For each NOTE(x, y, z), a probe with { a=x, b=y, c=z }. */
 static const char *probes_at_notes(void) {
     Text probes = {0};
-    Str rest = str_from(source());
+    Str rest = str_from(source_text(SOURCE));
     for (int number = 1; rest.size; number++) {
         Str line = str_trim(str_next(&rest, '\n'));
         if (str_starts_with(line, STR("NOTE("))) {
@@ -71,7 +59,7 @@ static const char *compare_with_log(const char *log) {
 static void each_local_is_right_or_null(void **state) {
     (void)state;
     static const char *const levels[] = {"O0", "O2", "LTO"};
-    static const char exact[] = "33|33|33|0|";
+    static const char exact[] = "36|36|36|0|";
     for (size_t i = 0; i < COUNT_OF(levels); i++) {
         Run result =
             record_unharmed(WORDS("--sample", "off", "-p", probes_at_notes()), WORDS(logged(levels[i])));
@@ -79,6 +67,16 @@ static void each_local_is_right_or_null(void **state) {
         assert_string_equal(formatted("%.*s", (int)strlen(exact), compared), exact);
         assert_in_range(strtol(compared + strlen(exact), NULL, 10), i ? 90 : 100, 100);
     }
+}
+
+static void a_struct_in_pieces_is_put_together(void **state) {
+    (void)state;
+    const char *probe = formatted("logged.c:%d { size } if size.scale > 1", line_of("NOTE(size.width"));
+    record_unharmed(WORDS("--sample", "off", "-p", probe), WORDS(logged("O0")));
+    const char *whole = query_text(TRACE, "SELECT fields FROM calls");
+    assert_contains(whole, "\"scale\":6.75}");
+    record_unharmed(WORDS("--sample", "off", "-p", probe), WORDS(logged("O2")));
+    assert_query("SELECT fields FROM calls", whole);
 }
 
 /* A probe on each line that `sonde locals` lists for these functions. */
@@ -193,6 +191,7 @@ static void locals_lists_the_variables_in_scope(void **state) {
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_local_is_right_or_null),
+        cmocka_unit_test(a_struct_in_pieces_is_put_together),
         cmocka_unit_test(the_stack_unwinds_at_every_instruction),
         cmocka_unit_test(every_line_can_have_a_probe_at_once),
         cmocka_unit_test(conditions_stacks_scripts_and_instructions),

@@ -89,8 +89,12 @@ PROBED int apply(int (*function)(int), int (*other)(int)) {
     return other ? other(4) : function(1);
 }
 
+PROBED int point_at(const Shape *shape) {
+    return shape ? shape->corners() : 0;
+}
+
 PROBED int measure(const Shape &shape) {
-    return shape.corners();
+    return point_at(&shape) + point_at(nullptr);
 }
 
 PROBED void own(const std::unique_ptr<Shape> &owner) {

@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <stdint.h>
 #include <string.h>
+#include <windows.h>
 
 #define SEPARATE __attribute__((noinline))
 #define INLINED static inline __attribute__((always_inline))
@@ -44,6 +45,16 @@ SEPARATE int on_the_stack(int a, int b, int c, int d, int64_t fifth, short sixth
     Size *volatile escaped = &size;
     NOTE(size.height, fifth, sixth);
     return escaped->width + (int)fifth + sixth;
+}
+
+/* Its address is never taken, so the optimiser keeps each field by itself. */
+SEPARATE int in_pieces(int count) {
+    Size size = {next(count), next(seed), seed * 0.25};
+    while (count-- > 0) {
+        NOTE(size.width, size.height, size.scale);
+        size = (Size){next(size.height), next(size.width), size.scale + seed};
+    }
+    return size.width + size.height + (int)size.scale;
 }
 
 SEPARATE int with_a_frame_pointer(int count) {
@@ -92,6 +103,20 @@ SEPARATE int with_a_switch(int kind, int value) {
     return value + kind;
 }
 
+SEPARATE void touch(void) {
+    shadowed++;
+}
+
+/* None of these lines has room for a jump before its call. */
+SEPARATE int with_bare_calls(void (*function)(void), int value) {
+    touch();
+    function();
+    GetLastError();
+    value = next(value);
+    touch();
+    return value;
+}
+
 INLINED int only_inlined(int base, int factor) {
     int product = next(base) * factor;
     NOTE(base, factor, product);
@@ -112,7 +137,7 @@ SEPARATE int with_copies(int value) {
 static void work(void) {
     int result = in_a_loop(seed + 2, seed) + (int)with_reals(seed * 0.25, (float)seed, seed);
     result += on_the_stack(seed, 2, 3, 4, seed * INT64_C(5000000000), (short)-seed);
-    result += with_a_frame_pointer(seed + 1);
+    result += with_a_frame_pointer(seed + 1) + in_pieces(seed) + with_bare_calls(seed ? touch : NULL, seed);
     for (int i = 0; i < seed * 2; i++) {
         result += with_scopes(i) + with_a_switch(i, i * 7) + with_copies(i + 1);
     }
