@@ -5,18 +5,17 @@
 #include "trace/store/interpreted.h"
 #include "trace/store/writer_state.h"
 
-enum { SMALLEST_FRAME_CACHE = 1 << 13, LARGEST_FRAME_CACHE = 1 << 19, STACK_CACHE = 1 << 13 };
+enum { SMALLEST_FRAME_CACHE = 1 << 13, LARGEST_FRAME_CACHE = 1 << 19, STACK_CACHE = 1 << 14 };
 
+/* The cache has these in pairs, the newer first, so that two addresses do not keep evicting each other. */
 struct CachedFrame {
-    uint64_t address;
+    uint64_t hash; /* of the address, and of all else but the time that gives it a meaning */
     TimeSpan holds;
-    TraceId process, frame;
-    uint32_t code_version;
-    bool is_return;
+    TraceId frame;
 };
 
 struct CachedStack {
-    uint64_t hash; /* of the addresses, and of all else but the time that gives them a meaning */
+    uint64_t hash; /* the same, of all its addresses */
     TimeSpan holds;
     TraceId stack;
 };
@@ -94,12 +93,13 @@ void trace_name_interpreted(TraceWriter *writer, uint64_t address, const char *f
     *int_map_slot(&writer->interpreted, address) = intern_frame(writer, &frame);
 }
 
-static void resolve_frame(TraceWriter *writer, CachedFrame *cached, int64_t time_ns) {
+static void resolve_frame(TraceWriter *writer, TraceId process_id, int64_t time_ns, uint64_t tagged_address,
+                          bool is_return, CachedFrame *cached) {
     const ProcessState *states = writer->process_states.items;
-    const ProcessState *process = &states[cached->process];
-    uint64_t address = frame_address(cached->address), inside = address - cached->is_return;
+    const ProcessState *process = &states[process_id];
+    uint64_t address = frame_address(tagged_address), inside = address - is_return;
     cached->holds = (TimeSpan){TRACE_UNKNOWN, TIME_NEVER};
-    Frame frame = {.is_return = cached->is_return, .is_guessed = frame_is_guessed(cached->address)};
+    Frame frame = {.is_return = is_return, .is_guessed = frame_is_guessed(tagged_address)};
     cached->frame = (TraceId)int_map_get(&writer->interpreted, address);
     if (cached->frame) {
         return;
@@ -143,38 +143,34 @@ static bool holds_at(TimeSpan span, int64_t time_ns) {
     return time_ns >= span.from_ns && time_ns < span.until_ns;
 }
 
-static CachedFrame *frame_slot(const TraceWriter *writer, TraceId process, uint64_t address) {
-    return &writer->frame_cache[hash_mix(address, process) & (writer->frame_cache_size - 1)];
+static CachedFrame *frame_pair(const TraceWriter *writer, uint64_t hash) {
+    return &writer->frame_cache[hash & (writer->frame_cache_size - 2)];
 }
 
-static const CachedFrame *frame_at(TraceWriter *writer, TraceId process, int64_t time_ns, uint64_t address,
-                                   bool is_return) {
-    CachedFrame *cached = frame_slot(writer, process, address);
-    if (cached->address != address || cached->process != process || cached->is_return != is_return ||
-        cached->code_version != writer->code_version || !holds_at(cached->holds, time_ns)) {
-        *cached = (CachedFrame){.address = address,
-                                .process = process,
-                                .code_version = writer->code_version,
-                                .is_return = is_return};
-        resolve_frame(writer, cached, time_ns);
-    }
-    return cached;
+static uint64_t hash_in_process(const TraceWriter *writer, uint64_t hash, TraceId process, bool is_return) {
+    return hash_mix(hash_mix(hash, is_return), (uint64_t)writer->code_version << 32 | process);
 }
 
 /* Fills the writer's `frame_ids`, and returns when they hold. */
 static TimeSpan find_frames(TraceWriter *writer, TraceId process, int64_t time_ns, const uint64_t *addresses,
                             size_t count, bool leaf_is_return) {
     fit_frame_cache(writer);
+    vector_reserve(&writer->frame_ids, count);
     /* The frames lie all over a large cache, and memory can fetch many at once. */
     for (size_t i = 0; i < count; i++) {
-        const CachedFrame *cached = frame_slot(writer, process, addresses[i]);
-        __builtin_prefetch(cached);
-        __builtin_prefetch(&cached->is_return);
+        __builtin_prefetch(
+            frame_pair(writer, hash_in_process(writer, addresses[i], process, i > 0 || leaf_is_return)));
     }
-    vector_reserve(&writer->frame_ids, count);
     TimeSpan holds = {TRACE_UNKNOWN, TIME_NEVER};
     for (size_t i = 0; i < count; i++) {
-        const CachedFrame *frame = frame_at(writer, process, time_ns, addresses[i], i > 0 || leaf_is_return);
+        uint64_t hash = hash_in_process(writer, addresses[i], process, i > 0 || leaf_is_return);
+        CachedFrame *pair = frame_pair(writer, hash), *frame = pair + (pair->hash != hash);
+        if (frame->hash != hash || !holds_at(frame->holds, time_ns)) {
+            pair[1] = pair[0];
+            frame = pair;
+            frame->hash = hash;
+            resolve_frame(writer, process, time_ns, addresses[i], i > 0 || leaf_is_return, frame);
+        }
         writer->frame_ids.items[i] = frame->frame;
         holds =
             (TimeSpan){MAX(holds.from_ns, frame->holds.from_ns), MIN(holds.until_ns, frame->holds.until_ns)};
@@ -202,9 +198,8 @@ TraceId trace_stack(TraceWriter *writer, TraceId process, int64_t time_ns, const
         addresses = kept;
     }
     bool truncated = flags & TRACE_STACK_TRUNCATED;
-    uint64_t hash =
-        hash_mix(hash_bytes(addresses, count * sizeof *addresses) + 2u * truncated + leaf_is_return,
-                 (uint64_t)writer->code_version << 32 | process);
+    uint64_t hash = hash_in_process(writer, hash_bytes(addresses, count * sizeof *addresses) + truncated,
+                                    process, leaf_is_return);
     writer->stack_cache = writer->stack_cache ? writer->stack_cache : NEW_ARRAY(CachedStack, STACK_CACHE);
     CachedStack *cached = &writer->stack_cache[hash % STACK_CACHE];
     if (cached->hash != hash || !holds_at(cached->holds, time_ns)) {

@@ -58,13 +58,19 @@ static void open_database(TraceWriter *writer) {
     row_sink_check(&writer->sink, status);
 }
 
-static void create_tables(TraceWriter *writer) {
+/* Every table takes at least a page, and every page takes a system call. */
+static int page_size_for(uint64_t input_size) {
+    return input_size && input_size < 8 << 20 ? 2048 : input_size < 32 << 20 ? 4096 : 16384;
+}
+
+static void create_tables(TraceWriter *writer, uint64_t input_size) {
     /* A half-built file is thrown away, so it needs no journal. */
-    row_sink_execute(&writer->sink, arena_printf(&writer->arena,
-                                                 "PRAGMA locking_mode = EXCLUSIVE;"
-                                                 "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
-                                                 "PRAGMA application_id = %d; PRAGMA user_version = %d;",
-                                                 TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION));
+    row_sink_execute(&writer->sink,
+                     arena_printf(&writer->arena,
+                                  "PRAGMA page_size = %d; PRAGMA locking_mode = EXCLUSIVE;"
+                                  "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
+                                  "PRAGMA application_id = %d; PRAGMA user_version = %d;",
+                                  page_size_for(input_size), TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION));
     row_sink_execute(&writer->sink, trace_schema[0].text);
     for (size_t i = 0; i < TABLE_COUNT; i++) {
         row_stream_open(&writer->tables[i], &writer->sink, tables[i].name, tables[i].columns);
@@ -83,6 +89,10 @@ bool trace_writer_ok(TraceWriter *writer, Error *error) {
 }
 
 TraceWriter *trace_writer_open(const char *path, Error *error) {
+    return trace_writer_open_for(path, 0, error);
+}
+
+TraceWriter *trace_writer_open_for(const char *path, uint64_t input_size, Error *error) {
     static atomic_uint serial;
     TraceWriter *writer = NEW(TraceWriter);
     Arena *arena = &writer->arena;
@@ -99,7 +109,7 @@ TraceWriter *trace_writer_open(const char *path, Error *error) {
     file_close(file);
     writer->temporary_path = temporary;
     open_database(writer);
-    create_tables(writer);
+    create_tables(writer, input_size);
     if (!trace_writer_ok(writer, error)) {
         trace_writer_abandon(writer);
         return NULL;

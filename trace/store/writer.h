@@ -18,6 +18,8 @@ typedef uint32_t TraceId;
 
 /* The file is readable by its owner alone. The caller has decided that `path` may be replaced. */
 TraceWriter *trace_writer_open(const char *path, Error *error);
+/* The same, laid out to suit an input of so many bytes; 0 if that is not known. */
+TraceWriter *trace_writer_open_for(const char *path, uint64_t input_size, Error *error);
 /* Names the frames (unless `search` is NULL), moves the file into place and frees the writer. */
 bool trace_writer_finish(TraceWriter *writer, SymbolSearch *search, Error *error);
 /* False once a write has failed. Whatever else fails after that only follows from it. */

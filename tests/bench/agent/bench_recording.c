@@ -86,7 +86,7 @@ static void ten_million_calls(void) {
     }
     bench_section("Ten million calls in two seconds, default ring");
     bench_row("Calls in the trace", &kept, "calls made", &made, "million", "1: none lost");
-    bench_row("Building the trace", &large, "SQLite's plain prepared insert", &plain, "ms", "at most 1");
+    bench_row("Building the trace", &large, "SQLite's plain prepared insert", &plain, "ms", "at most 0.8");
     bench_row("The same", &large, "one million calls", &small, "ms", "about 10, or less");
     bench_row("The recorder's peak memory", &large_memory, "one million calls", &small_memory, "MB",
               "under 256 MB");

@@ -1,20 +1,11 @@
-/* Reading real .etl files beside snail-server's reader, and importing generated ones of two sizes. */
+/* Walking real .etl files beside snail-server's reader, importing one beside that walk, and importing
+ * generated ones of two sizes. */
 #include "base/file.h"
 #include "base/system.h"
 #include "tests/bench/bench.h"
 #include "tests/trace/etl/etl_builder.h"
 
-enum { ROUNDS = 15, LARGE_ROUNDS = 2, CPUS = 8, THREADS = 64, MB = 1 << 20 };
-
-static const char how[] = "set SONDE_SNAIL_WALK to a program that walks an .etl with snail-server's etl_file";
-
-static void add_row(const char *work, const Rounds *ours, const Rounds *theirs, const char *goal) {
-    if (theirs->count) {
-        bench_row(work, ours, "snail-server's walk", theirs, "ms", goal);
-    } else {
-        bench_row_alone(work, ours, "ms", how);
-    }
-}
+enum { ROUNDS = 15, CPUS = 8, THREADS = 64, MB = 1 << 20 };
 
 static void compare_on(const char *name, const char *peer, bool import_too) {
     const char *path = outside_path(formatted("etl/%s", name));
@@ -29,9 +20,19 @@ static void compare_on(const char *name, const char *peer, bool import_too) {
             rounds_add(&import, bench_run_ms(WORDS(sonde_path(), "import", path, "-o", "real.sonde"), NULL));
         }
     }
-    add_row(formatted("walk %s", name), &walk, &theirs, "at most 0.67");
+    const char *work = formatted("walk %s", name);
+    if (peer) {
+        bench_row(work, &walk, "snail-server's walk", &theirs, "ms", "at most 0.67");
+    } else {
+        bench_row_alone(work, &walk, "ms",
+                        "set SONDE_SNAIL_WALK to a program that walks an .etl with snail-server's etl_file");
+    }
     if (import_too) {
-        add_row(formatted("import %s", name), &import, &theirs, "at most 3");
+        bench_row(formatted("import %s", name), &import, "Sonde's own walk", &walk, "ms", "at most 3");
+        Rounds trace_kb = {0}, input_kb = {0};
+        rounds_add(&trace_kb, (double)file_info(scratch_path("real.sonde")).size / 1024);
+        rounds_add(&input_kb, (double)file_info(path).size / 1024);
+        bench_row("its trace", &trace_kb, "the compressed input", &input_kb, "KB", "at most 0.25");
     }
 }
 
@@ -96,9 +97,9 @@ static const char *generate(const char *name, uint64_t size) {
     return path;
 }
 
-static void measure_import(const char *path, Rounds *times, Rounds *memory) {
+static void measure_import(const char *sonde, const char *path, Rounds *times, Rounds *memory) {
     int64_t start_ns = system_now_ns();
-    Run result = SONDE_OK("import", path, "-o", "large.sonde");
+    Run result = expect_status(run(WORDS(sonde, "import", path, "-o", "large.sonde")), 0);
     rounds_add(times, (double)(system_now_ns() - start_ns) / 1e6);
     rounds_add(memory, (double)result.peak_memory / (double)MB);
     file_remove(scratch_path("large.sonde"));
@@ -108,14 +109,24 @@ static void large_traces(void **state) {
     (void)state;
     const char *small = generate("small.etl", UINT64_C(200) * MB);
     const char *large = generate("large.etl", UINT64_C(2000) * MB);
-    Rounds small_ms = {0}, large_ms = {0}, small_mb = {0}, large_mb = {0};
-    for (int round = 0; round < LARGE_ROUNDS; round++) {
-        measure_import(small, &small_ms, &small_mb);
-        measure_import(large, &large_ms, &large_mb);
+    Arena arena = {0};
+    const char *released = system_variable(&arena, "SONDE_RELEASED");
+    Rounds small_ms = {0}, large_ms = {0}, small_mb = {0}, large_mb = {0}, walk_ms = {0}, released_ms = {0};
+    rounds_add(&walk_ms, bench_run_ms(WORDS(COUNT_RECORDS, large), NULL));
+    measure_import(sonde_path(), small, &small_ms, &small_mb);
+    measure_import(sonde_path(), large, &large_ms, &large_mb);
+    const char *work = "import a generated 2 GB .etl";
+    if (released) {
+        measure_import(released, large, &released_ms, &(Rounds){0});
+        bench_row(work, &large_ms, "release 1.0.0", &released_ms, "ms", "at most 0.5");
+    } else {
+        bench_row_alone(work, &large_ms, "ms", "set SONDE_RELEASED to the Linux build of release 1.0.0");
     }
     file_remove(small);
     file_remove(large);
-    bench_row("import a generated 2 GB .etl", &large_ms, "200 MB", &small_ms, "ms", "at most 12");
+    arena_free(&arena);
+    bench_row("the same", &large_ms, "Sonde's own walk", &walk_ms, "ms", "none; this is the floor");
+    bench_row("the same", &large_ms, "200 MB", &small_ms, "ms", "at most 12");
     bench_row("its peak memory, mapped pages included", &large_mb, "200 MB", &small_mb, "MB", "under 512 MB");
 }
 

@@ -185,7 +185,11 @@ bool etl_recording_import(const EtlRecording *recording, const char *output, Etl
     EtlFile *files = ARENA_ARRAY(&arena, EtlFile, count);
     SymbolSearch *search =
         ok && open_files(&found, files, error) ? start_search(recording, &found.symbol_folders, error) : NULL;
-    TraceWriter *writer = search ? trace_writer_open(output, error) : NULL;
+    uint64_t size = 0;
+    for (size_t i = 0; i < count; i++) {
+        size += files[i].bytes.size;
+    }
+    TraceWriter *writer = search ? trace_writer_open_for(output, size, error) : NULL;
     ok = writer && etl_import_files(writer, files, count, &recording->options, totals, error);
     for (size_t i = 0; i < count; i++) {
         etl_file_close(&files[i]);

@@ -95,8 +95,11 @@ static size_t read_part(StackJoiner *joiner, ByteSpan addresses, unsigned pointe
     vector_reserve(&joiner->part, count);
     uint64_t *frames = joiner->part.items;
     ByteReader reader = br_from(addresses);
-    for (size_t i = 0; i < count; i++) {
-        frames[i] = pointer_size == 8 ? br_u64(&reader) : br_u32(&reader);
+    if (pointer_size == 8 && count) {
+        br_copy(&reader, frames, count * sizeof *frames);
+    }
+    for (size_t i = 0; pointer_size == 4 && i < count; i++) {
+        frames[i] = br_u32(&reader);
     }
     while (count && !frames[count - 1]) {
         count--;
