@@ -1,6 +1,7 @@
 #include "trace/store/object_names.h"
 
 #include "base/map.h"
+#include "trace/store/packed_sql.h"
 
 /* Which stacks waited for each object. Kinds are those of LockFieldKind, and -1 is for a global. */
 static const char list_sites[] =
@@ -28,8 +29,8 @@ static int read_sites(ObjectNames *objects, sqlite3 *database, int64_t module_id
     int status = sqlite3_prepare_v2(
         database,
         "SELECT stack_id, kind, f.rva FROM (SELECT DISTINCT stack_id, kind FROM lock_site) "
-        "CROSS JOIN t_stack s ON s.id = stack_id CROSS JOIN json_each(s.frames) j CROSS JOIN t_frame f ON "
-        "f.id = j.value "
+        "CROSS JOIN t_stack s ON s.id = stack_id CROSS JOIN json_each(" SQL_STACK_FRAMES ") j "
+        "CROSS JOIN t_frame f ON f.id = j.value "
         "WHERE f.module_id = ? AND NOT f.inlined ORDER BY stack_id, kind, j.key",
         -1, &row, NULL);
     sqlite3_bind_int64(row, 1, module_id);

@@ -22,8 +22,11 @@ static size_t find_base(StackRows *stacks, const TraceId *frames, size_t count, 
     for (size_t i = 0; i < count; i++) {
         hashes[i] = hash = hash_mix(hash, frames[count - 1 - i]);
     }
+    bool knows_root = count > FEWEST_SHARED && stacks->roots[hashes[FEWEST_SHARED - 1] % KNOWN_ROOTS].hash ==
+                                                   hashes[FEWEST_SHARED - 1];
     for (size_t shared = count - 1;
-         shared >= FEWEST_SHARED && (count - shared <= FEW_OWN || shared * 2 > count); shared--) {
+         knows_root && shared >= FEWEST_SHARED && (count - shared <= FEW_OWN || shared * 2 > count);
+         shared--) {
         const KnownRoot *root = &stacks->roots[hashes[shared - 1] % KNOWN_ROOTS];
         if (root->hash == hashes[shared - 1] && root->stack) {
             *base = root->stack;

@@ -132,11 +132,11 @@ static ModuleJob *job_of(Symbolizer *pass, sqlite3_stmt *row) {
 
 static void read_modules(Symbolizer *pass) {
     sqlite3_stmt *row = prepare(
-        pass,
-        "SELECT id, coalesce(path, name), size, timestamp, checksum, pdb_path, pdb_guid, pdb_age, "
-        "symbols = 'pdb' FROM t_module m WHERE coalesce(symbols, 'none') IN ('none', 'exports', 'coff') "
-        "OR (symbols = 'pdb' AND symbols_note IS NOT NULL "
-        "AND NOT EXISTS(SELECT 1 FROM t_frame WHERE module_id = m.id AND inlined))");
+        pass, "SELECT id, coalesce(path, name), size, timestamp, checksum, pdb_path, pdb_guid, pdb_age, "
+              "symbols = 'pdb', EXISTS(SELECT 1 FROM t_object) FROM t_module m "
+              "WHERE coalesce(symbols, 'none') IN ('none', 'exports', 'coff') "
+              "OR (symbols = 'pdb' AND symbols_note IS NOT NULL "
+              "AND NOT EXISTS(SELECT 1 FROM t_frame WHERE module_id = m.id AND inlined))");
     while (next_row(pass, row)) {
         ModuleJob job = {.id = sqlite3_column_int64(row, 0),
                          .had_partial_pdb = sqlite3_column_int(row, 8),
@@ -148,7 +148,9 @@ static void read_modules(Symbolizer *pass) {
         if (column_str(row, 5).size && guid_parse(column_str(row, 6), job.identity.pdb_guid)) {
             job.identity.pdb_path = arena_str(&pass->arena, column_str(row, 5));
         }
-        check(pass, object_names_read(&job.objects, pass->database, job.id));
+        if (sqlite3_column_int(row, 9)) {
+            check(pass, object_names_read(&job.objects, pass->database, job.id));
+        }
         vector_push(&pass->jobs, job);
         *int_map_slot(&pass->job_numbers, (uint64_t)job.id) = pass->jobs.count;
     }
