@@ -125,7 +125,8 @@ static Target *enter_target(Recorder *recorder, HANDLE process, const Protection
 /* False if it can have no agent. That is worth a warning only if the user asked for more than to follow
  * children, which goes on without one. */
 static bool accept_agent(Recorder *recorder, Target *target, const char *no_probes) {
-    bool is_asked_for = recorder->options->locks || recorder->requested_probes.scripts;
+    bool is_asked_for =
+        recorder->options->locks || recorder->requested_probes.scripts || recorder->events->steer;
     for (size_t i = 0; i < recorder->requested_probes.list.count; i++) {
         is_asked_for |= !requested_is_hook(&recorder->requested_probes.list.items[i]);
     }
