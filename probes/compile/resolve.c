@@ -305,6 +305,23 @@ static bool is_same_function(Str own, Str other) {
     return str_equal(str_slice(own, from, own.size), str_slice(other, from, other.size));
 }
 
+/* GCC sends some calls of `f` to copies that it has specialised, such as f.constprop.0. A probe on `f` misses
+ * them as it does inlined ones. They may take other parameters, so it cannot cover them. */
+static uint32_t count_specialised_copies(const Search *search, SymbolModule *symbols, Str name) {
+    if (search->by_wildcard || !symbol_module_has_symbol_table(symbols)) {
+        return 0;
+    }
+    const SymbolFunctionList *all = symbol_all_functions(symbols);
+    uint32_t count = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        Str other = str_from(all->items[i].name), suffix = str_slice(other, name.size, other.size);
+        count += all->items[i].kind == SYMBOL_FUNCTION && str_starts_with(other, name) &&
+                 (str_starts_with(suffix, STR(".constprop.")) || str_starts_with(suffix, STR(".isra.")) ||
+                  str_starts_with(suffix, STR(".part.")));
+    }
+    return count;
+}
+
 static void describe_target(Search *search, ProbeTarget *target, StringList *names) {
     SymbolModule *symbols = target->module.symbols;
     Str own = overload_name_split(str_from(target->name)).name;
@@ -322,7 +339,9 @@ static void describe_target(Search *search, ProbeTarget *target, StringList *nam
     }
     target->other_names = others;
     target->inlined_sites =
-        target->function.name ? symbol_inlined_sites(symbols, str_from(target->function.name), NULL) : 0;
+        target->function.name ? symbol_inlined_sites(symbols, str_from(target->function.name), NULL) +
+                                    count_specialised_copies(search, symbols, str_from(target->function.name))
+                              : 0;
     target->one_of_many = search->by_wildcard || search->found.count > 1;
 }
 

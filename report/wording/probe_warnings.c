@@ -48,7 +48,7 @@ void warn_about_probes(Table *table, const ProbeSet *set) {
         set, table, probe_may_hold_counting,
         "Too long by the cost of any --count probes inside, which is not taken out (see their `cost_ns`)");
     warn_about_some(set, table, probe_is_inlined,
-                    "Also inlined, where no probe sees the calls (`inlined_sites` says how often)");
+                    "Also inlined or copied, where no probe sees the calls (`inlined_sites` says how often)");
     warn_about_some(
         set, table, probe_has_inlined_hits,
         "Hits of inlined copies are counted, but are in none of the times (`inlined_hits` says how many)");

@@ -78,6 +78,7 @@ static void a_probe_finds_a_function_in_the_symbol_table(void **state) {
                                    "SELECT count(*), sum(fields ->> 'arg0'), f.function FROM calls "
                                    "JOIN frames f USING (stack_id) WHERE depth = 1 GROUP BY 3"),
                         "10|55|main");
+    assert_int_equal(query_integer("gnu.sonde", "SELECT inlined_sites FROM probes"), 1);
     assert_string_equal(query_text("gnu.sonde", "SELECT symbols FROM modules WHERE module = 'gnu_build.exe'"),
                         "coff");
 #endif

@@ -10,6 +10,12 @@ static __attribute__((noinline)) int add_up(int count) {
     return total;
 }
 
+/* As GCC names a copy that it has specialised. */
+int add_up_to_ten(void) __asm__("add_up.constprop.7");
+int add_up_to_ten(void) {
+    return total + 45;
+}
+
 /* As Rust names <Mesh as fmt::Debug>::fmt. */
 int show(int value) __asm__("_ZN35_$LT$Mesh$u20$as$u20$fmt..Debug$GT$3fmt17h0123456789abcdefE");
 __attribute__((noinline)) int show(int value) {
