@@ -175,8 +175,12 @@ static StepResult step(Walk *walk, const UnwindFrame *frame, UnwindFrame *caller
         return STEP_KNOWN;
     }
     *caller = *frame;
-    return unwind_step_by_frame_pointer(&walk->plain, caller) && is_caller(walk, caller) ? STEP_GUESSED
-                                                                                         : STEP_FAILED;
+    bool has_frame =
+        unwind_has_frame_pointer(&walk->plain, frame->rip) ||
+        (is_generated && frame->at_return && unwind_uses_frame_pointer(&walk->plain, frame->rip));
+    return has_frame && unwind_follow_frame_pointer(&walk->plain, caller) && is_caller(walk, caller)
+               ? STEP_GUESSED
+               : STEP_FAILED;
 }
 
 /* For the frame that switched from a goroutine's stack, where rbp still points. From Go 1.21 that frame is

@@ -73,11 +73,30 @@ bool unwind_has_frame_pointer(const UnwindSource *source, uint64_t rip) {
     return false;
 }
 
-bool unwind_step_by_frame_pointer(const UnwindSource *source, UnwindFrame *frame) {
+bool unwind_uses_frame_pointer(const UnwindSource *source, uint64_t rip) {
+    uint32_t window = 0;
+    for (uint64_t back = 1; back <= FARTHEST_PROLOG; back++) {
+        uint8_t byte;
+        if (!source->read_image(source->user, rip - back, &byte, 1)) {
+            return false;
+        }
+        window = window << 8 | byte;
+        /* `mov r64, [rbp - N]`, or the same the other way. */
+        if ((window & 0x80C7FDFB) == 0x80458948) {
+            return true;
+        }
+        if ((uint16_t)window == 0xCCCC) {
+            break;
+        }
+    }
+    return false;
+}
+
+bool unwind_follow_frame_pointer(const UnwindSource *source, UnwindFrame *frame) {
     uint64_t rbp = frame->registers[UNWIND_RBP], callers_rbp, rip;
     if (rbp < frame->registers[UNWIND_RSP] || rbp % 8 ||
         !source->read_stack(source->user, rbp, &callers_rbp) ||
-        !source->read_stack(source->user, rbp + 8, &rip) || !unwind_has_frame_pointer(source, frame->rip)) {
+        !source->read_stack(source->user, rbp + 8, &rip)) {
         return false;
     }
     frame->rip = rip;
@@ -85,4 +104,8 @@ bool unwind_step_by_frame_pointer(const UnwindSource *source, UnwindFrame *frame
     frame->registers[UNWIND_RBP] = callers_rbp;
     frame->at_return = true;
     return true;
+}
+
+bool unwind_step_by_frame_pointer(const UnwindSource *source, UnwindFrame *frame) {
+    return unwind_has_frame_pointer(source, frame->rip) && unwind_follow_frame_pointer(source, frame);
 }

@@ -42,6 +42,7 @@ static void spin(void) {
 KIND(table)
 KIND(growable)
 KIND(chained)
+KIND(resumed)
 KIND(pushed)
 KIND(aligned)
 KIND(unknown)
@@ -77,6 +78,13 @@ static const uint8_t with_rbp[] = {0x55, 0x48, 0x89, 0xE5,  /* push rbp; mov rbp
                                    0xFF, 0xD1,              /* call rcx */
                                    0xC9, 0x59, 0xFF, 0xE1}; /* leave; pop rcx; jmp rcx */
 
+static const uint8_t far_from_prolog[] = {0x55, 0x48, 0x89, 0xE5,  /* push rbp; mov rbp, rsp */
+                                          0x48, 0x83, 0xEC, 0x30,  /* sub rsp, 48 */
+                                          0xEB, 0x02, 0xCC, 0xCC,  /* jmp over the padding */
+                                          0x48, 0x89, 0x4D, 0xF8,  /* mov [rbp - 8], rcx */
+                                          0xFF, 0xD1,              /* call rcx */
+                                          0xC9, 0x59, 0xFF, 0xE1}; /* leave; pop rcx; jmp rcx */
+
 typedef struct {
     uint8_t code[32], unwind_info[8];
     RUNTIME_FUNCTION entry;
@@ -98,6 +106,7 @@ int main(void) {
     Generated *table = generate(framed, sizeof framed, map, "JS:*with table app.js:1");
     Generated *growable = generate(framed, sizeof framed, map, "with_growable");
     Generated *chained = generate(with_rbp, sizeof with_rbp, map, "with_rbp");
+    Generated *resumed = generate(far_from_prolog, sizeof far_from_prolog, map, "with_rbp");
     fclose(map);
     void *handle;
     RtlAddFunctionTable(&table->entry, 1, (DWORD64)table);
@@ -105,6 +114,7 @@ int main(void) {
     add_growable(&handle, &growable->entry, 1, 1, (ULONG_PTR)growable, (ULONG_PTR)(growable + 1));
     growable_caller((Through *)growable);
     chained_caller((Through *)chained);
+    resumed_caller((Through *)resumed);
     pushed_caller(pushes_registers);
     aligned_caller(aligns_stack);
     unknown_caller(never_returns);

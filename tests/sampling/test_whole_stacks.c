@@ -34,6 +34,7 @@ static void generated_code_is_left_by_its_table_or_its_frame_pointer(void **stat
         assert_string_equal(above(*view, "growable"), "growable_caller|0|1|0");
         assert_string_equal(above(*view, "chained"), "chained_caller|1|1|0");
     }
+    assert_string_equal(above("samples", "resumed"), "resumed_caller|1|1|0");
     assert_contains(SONDE_OK("report", "top", "samples.sonde").out, "pass through code without unwind data");
 }
 
