@@ -37,7 +37,7 @@ jobs:
           cp /sonde/build/sonde-*-win64.zip .
           cd /sonde
           tar -czf "$GITHUB_WORKSPACE/tests.tar.gz" --dereference \
-            --exclude=build/outside/node --exclude=build/outside/npm \
+            --exclude=build/outside/node --exclude=build/outside/npm --exclude=build/outside/wine32 \
             build/windows/{tests,targets,examples} build/outside --files-from=<(git ls-files)
       - uses: actions/upload-artifact@v4
         with:

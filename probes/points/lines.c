@@ -155,7 +155,8 @@ const char *places_refusal(const PointModule *module, const SymbolPlaceList *pla
     const char *refusal = NULL;
     for (size_t i = 0; i < places->count && !refusal; i++) {
         const FunctionGraph *graph = prologue_survey_graph(module->survey, places->items[i].function.rva);
-        refusal = graph ? hits_try(graph, &places->items[i].rva, 1) : "its code cannot be read";
+        refusal =
+            graph ? hits_try(graph, &places->items[i].rva, 1) : "its code cannot be read, or is not x64";
     }
     return refusal;
 }

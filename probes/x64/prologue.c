@@ -150,7 +150,9 @@ static const char *why_no_function(const CodeImage *image, uint32_t rva, const S
 
 static const char *why_not_walkable(const CodeImage *image, uint32_t rva, const SymbolFunction *symbol) {
     if (!image->bytes.size) {
-        return "its module's code is missing, or is not x64";
+        const PeImage *pe = symbol_module_image(image->module);
+        return pe && pe->machine == PE_MACHINE_X86 ? "it is 32-bit code, which can be sampled but not probed"
+                                                   : "its module's code is missing, or is not x64";
     }
     if (!image_is_code(image, rva)) {
         return "it is data, not code";

@@ -20,6 +20,8 @@
 #include <stdatomic.h>
 
 #define KERNEL_CODE UINT64_C(0xFFFFF80000001000)
+#define WOW64 UINT64_C(0x7FFA00000000)
+enum { WOW64_CPU = 0x60000000, LAYER_SIZE = 0x10000 };
 enum { THREAD_EVENTS = 0x3d6fa8d1, COUNTER_SAMPLE_BIT = 0x400, CPUS = 16 };
 
 typedef struct {
@@ -166,6 +168,25 @@ static void log_providers(void) {
     }
 }
 
+/* In 32-bit code Windows follows ebp, whatever it holds. A system call goes through the 64-bit layer, whose
+ * frames come first. */
+static void walk_32_bit_stack(const Snapshot *snapshot, bool is_in_call, SpoolSample *sample,
+                              uint64_t *addresses) {
+    enum { MOST_FRAMES = 192 };
+    static const uint64_t layer[] = {WOW64_CPU + 0x1000, WOW64 + 0x1000, WOW64 + 0x2000};
+    sample->depth = is_in_call ? COUNT_OF(layer) : 0;
+    memcpy(addresses, layer, sizeof layer);
+    uint64_t esp = snapshot->frame.registers[UNWIND_RSP], ebp = snapshot->frame.registers[UNWIND_RBP],
+             least = esp;
+    for (uint64_t eip = snapshot->frame.rip; eip && sample->depth < MOST_FRAMES;) {
+        addresses[sample->depth++] = eip;
+        ByteReader frame = br_at(span_of(snapshot->stack, ebp < least ? 0 : snapshot->stack_size), ebp - esp);
+        least = ebp + 8;
+        ebp = br_u32(&frame);
+        eip = br_u32(&frame);
+    }
+}
+
 static void log_thread(WatchedProcess *process, WatchedThread *thread) {
     static uint64_t addresses[SNAPSHOT_MOST_FRAMES];
     SpoolSample sample = {.pid = process->pid, .tid = thread->held.tid};
@@ -177,6 +198,9 @@ static void log_thread(WatchedProcess *process, WatchedThread *thread) {
     }
     snapshot_stack(&snapshot, &process->code, &sample, addresses);
     WaitingCall call = thread_waiting_call(&process->code, snapshot.frame.rip, snapshot.time_ns);
+    if (snapshot.is_x86) {
+        walk_32_bit_stack(&snapshot, call.reason != NULL, &sample, addresses);
+    }
     bool waits = (call.reason && !call.may_work) || snapshot.suspended_by_others;
     build_at(kernel.etl, counter_at(snapshot.time_ns), kernel.cpu, sample.pid, sample.tid);
     if (is_new(sample.tid)) {
@@ -313,6 +337,13 @@ static void log_bystander(void) {
     arena_free(&arena);
 }
 
+static void log_64_bit_layer(uint32_t pid) {
+    build_image(kernel.etl, BUILD_START, pid, WOW64,
+                &(ModuleIdentity){.path = "C:\\Windows\\System32\\wow64.dll", .size = LAYER_SIZE});
+    build_image(kernel.etl, BUILD_START, pid, WOW64_CPU,
+                &(ModuleIdentity){.path = "C:\\Windows\\System32\\wow64cpu.dll", .size = LAYER_SIZE});
+}
+
 __typeof__(observer_add_process) __wrap_observer_add_process, __real_observer_add_process;
 __typeof__(observer_add_code) __wrap_observer_add_code, __real_observer_add_code;
 
@@ -325,6 +356,9 @@ void __wrap_observer_add_process(Observer *observer, HANDLE process) {
         build_process(kernel.etl, BUILD_START, kernel.process->pid, GetCurrentProcessId(), "SAMPLE~1.EXE",
                       "sampled.exe", 0);
         log_bystander();
+        if (kernel.process->is_wow64) {
+            log_64_bit_layer(kernel.process->pid);
+        }
     }
     lock_release(&kernel.lock);
     __real_observer_add_process(observer, process);

@@ -112,6 +112,22 @@ static void a_deadlock_has_its_stacks_when_the_recording_ends_first(void **state
                      2);
 }
 
+static void the_kernels_stacks_of_a_32_bit_program_are_marked(void **state) {
+    (void)state;
+    static const char *const callers_of_work = "SELECT DISTINCT f.guessed, truncated FROM samples JOIN "
+                                               "stacks USING (stack_id) JOIN frames f USING (stack_id) "
+                                               "WHERE f.function = 'main' AND f.depth > 2";
+    RECORD("--sample", "etw", "--", built_target("narrow_ebp.exe"), "work", "300");
+    assert_string_equal(query_text("t.sonde", callers_of_work), "1|0");
+    assert_true(query_integer("t.sonde", "SELECT count(*) FROM waits JOIN frames f USING (stack_id) "
+                                         "WHERE f.function = 'rests'") > 0);
+    RECORD("--sample", "etw", "--", built_target("narrow.exe"), "work", "300");
+    assert_contains(SONDE_OK("report", "top", "t.sonde").out, "are cut short");
+    assert_contains(RECORD("--", built_target("narrow.exe"), "work", "1").err,
+                    "the kernel's stacks can lack callers");
+    assert_string_equal(query_text("t.sonde", "SELECT value FROM meta WHERE key = 'sampler'"), "user");
+}
+
 static void the_waits_of_the_kernel_gain_their_objects(void **state) {
     (void)state;
     RECORD("--locks", "--", built_target("contended.exe"), "chain");
@@ -194,6 +210,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test_setup(context_switches_give_blocked_time_inside_calls, set_up),
         cmocka_unit_test_setup(the_whole_machine_and_counters_are_recorded_when_asked, set_up),
         cmocka_unit_test_setup(a_deadlock_has_its_stacks_when_the_recording_ends_first, set_up),
+        cmocka_unit_test_setup(the_kernels_stacks_of_a_32_bit_program_are_marked, set_up),
         cmocka_unit_test_setup(the_waits_of_the_kernel_gain_their_objects, set_up),
         cmocka_unit_test_setup(the_guard_of_a_killed_recorder_restores_the_machine, set_up),
         cmocka_unit_test_setup(the_program_gets_ordinary_rights_and_all_else_that_it_had, set_up),

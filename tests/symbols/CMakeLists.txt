@@ -60,7 +60,7 @@ sonde_test(symbol_server SOURCES loopback_server.c LIBRARIES symbols_test_inputs
            NEEDS ${targets})
 
 set(shapes ${WINDOWS_TARGETS}/shapes)
-sonde_fuzzer(pdb RUNS 1500 SEEDS ${shapes}_msvc.pdb ${shapes}_gnu.pdb ${shapes}_public_x86.pdb
+sonde_fuzzer(pdb RUNS 1500 SEEDS ${shapes}_msvc.pdb ${shapes}_gnu.pdb ${shapes}_public_x86.pdb ${shapes}_x86.pdb
              SOURCES ask_everything.c LIBRARIES sonde_symbols)
 sonde_fuzzer(pe RUNS 2000 SEEDS ${shapes}_msvc.dll ${shapes}_gnu.dll ${shapes}_x86.dll
              ${WINDOWS_TARGETS}/gnu_build.exe

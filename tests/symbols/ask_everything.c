@@ -1,6 +1,7 @@
 #include "tests/symbols/ask_everything.h"
 
 #include "base/path.h"
+#include "symbols/frames.h"
 #include "symbols/locals.h"
 #include "symbols/module.h"
 
@@ -30,6 +31,11 @@ static void ask_about_address(Asker *asker, uint32_t rva) {
     if (symbol_function_at(asker->module, rva, &function)) {
         take(asker, function.name);
     }
+    FrameData data;
+    if (symbol_frame_data(asker->module, rva, &data)) {
+        take(asker, data.program);
+    }
+    symbol_entry_of(asker->module, rva);
 }
 
 static void ask_about_lines(Asker *asker, const SymbolFunction *function) {

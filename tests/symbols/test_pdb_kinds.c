@@ -65,7 +65,7 @@ static void x86_has_lines_inlined_frames_and_its_own_sizes(void **state) {
     assert_contains(answers, formatted("shapes.cpp,%d\n", shapes_line("innermost")));
     assert_contains(answers, ",2,geo::outermost,");
     assert_contains(SONDE_OK("type", "geo::Named", "--in", image).out, "struct geo::Named: 4 bytes");
-    assert_contains(SONDE_OK("functions", "geo::log", "--in", image).out, "is not x64");
+    assert_contains(SONDE_OK("functions", "geo::log", "--in", image).out, "it is 32-bit code");
 }
 
 static void a_stripped_pdb_names_publics_and_no_neighbours(void **state) {

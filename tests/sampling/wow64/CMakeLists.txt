@@ -25,3 +25,4 @@ sonde_test(wow64 NEEDS narrow_targets wide)
 # Debian's own loader has no 32-bit twin beside it, and then runs such programs inside a 64-bit layer, as Windows does.
 add_test(NAME wow64_in_layer COMMAND /usr/lib/wine/wine64 $<TARGET_FILE:test_wow64> "a_program_without_*")
 set_tests_properties(wow64 wow64_in_layer PROPERTIES RESOURCE_LOCK narrow)
+add_dependencies(test_etw_recording narrow_targets)

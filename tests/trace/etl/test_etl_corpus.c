@@ -90,6 +90,14 @@ static void a_dotnet_trace_agrees_with_perfview(void **state) {
         "C:\\Windows\\System32\\ntdll.dll|6.2.9200.16384|ntdll.pdb");
     assert_string_equal(query_text(trace, "SELECT value FROM meta WHERE key = 'machine.memory_bytes'"),
                         "4294967296");
+    /* PerfView is a 32-bit program, so the callers of its own code come from frame pointers. */
+    assert_string_equal(
+        query_text(trace,
+                   "SELECT DISTINCT callee, guessed FROM (SELECT guessed, lag(module) OVER (PARTITION BY "
+                   "stack_id ORDER BY depth) AS callee FROM frames WHERE stack_id IN (SELECT stack_id FROM "
+                   "samples)) "
+                   "WHERE callee IN ('ntoskrnl.exe', 'wow64cpu.dll', 'wpfgfx_v0400.dll') ORDER BY 1"),
+        "ntoskrnl.exe|0\nwow64cpu.dll|0\nwpfgfx_v0400.dll|1");
     /* The input is compressed, and the trace has its 19,924 events. */
     assert_true(file_info(scratch_path(trace)).size <
                 file_info(outside_path("etl/net.4.5.2.x64.etl")).size / 3);
