@@ -1,4 +1,5 @@
-/* answers.h: the rows of `sonde report` that the HTML page repeats, as web/answers.js describes them. */
+/* answers.h: the findings, the locks and the totals by captured value of the HTML page, as web/answers.js
+ * describes them. */
 #ifndef REPORT_EXPORT_ANSWERS_H
 #define REPORT_EXPORT_ANSWERS_H
 

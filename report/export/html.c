@@ -1,6 +1,7 @@
 /* One page that needs no network: the files of web/, and the data that web/html_page.js describes. */
 #include "base/json.h"
 #include "base/units.h"
+#include "report/analysis/events/marks.h"
 #include "report/export/activity.h"
 #include "report/export/answers.h"
 #include "report/export/flame.h"
@@ -93,6 +94,7 @@ static void put_summary(HtmlPage *page) {
     arena_free(&arena);
     json_put_integer(out, "waitsAreEstimated",
                      trace_select_integer(trace, "SELECT EXISTS(SELECT 1 FROM t_wait WHERE estimated)"));
+    json_put_integer(out, "hasWaits", trace_has_source(trace, "waits"));
     flame_put_unit(out, page->activity.unit, page->export->counter);
     json_open(out, "facts", '[');
     put_fact(out, "Command", trace_meta(trace, "command_line"));
@@ -110,9 +112,13 @@ static void put_summary(HtmlPage *page) {
         json_put_printable(out, NULL, warnings->items[i]);
     }
     text_add(out, "],\"probes\":[");
-    for (Cursor row = trace_select(trace, "SELECT function, calls, total_ns, max_ns, kept FROM t_probe "
-                                          "WHERE calls > 0 ORDER BY total_ns DESC");
+    for (Cursor row =
+             trace_select(trace, "SELECT function, calls, total_ns, max_ns, kept, module FROM t_probe "
+                                 "WHERE calls > 0 ORDER BY total_ns DESC");
          cursor_next(&row);) {
+        if (!scope_keeps_name(page->export->scope, cursor_text(&row, 5), cursor_text(&row, 0))) {
+            continue;
+        }
         json_open(out, NULL, '[');
         json_put_printable(out, NULL, cursor_text(&row, 0));
         for (int column = 1; column <= 4; column++) {
@@ -125,6 +131,33 @@ static void put_summary(HtmlPage *page) {
         text_char(out, ']');
     }
     text_char(out, ']');
+}
+
+/* Unless calls are chosen, the timeline is widened to hold them. */
+static void put_recording_marks(HtmlPage *page) {
+    enum { MOST_MARKS = 10000 };
+    const Filters *filters = page->export->scope->filters;
+    Text *out = &page->data;
+    int64_t count = 0;
+    json_open(out, "marks", '[');
+    for (Cursor row = marks_select(page->export->scope); cursor_next(&row);) {
+        int64_t time_ns = cursor_amount(&row, 0);
+        if (++count <= MOST_MARKS) {
+            json_open(out, NULL, '[');
+            json_put_integer(out, NULL, time_ns);
+            json_put_printable(out, NULL, cursor_text(&row, 1));
+            text_char(out, ']');
+        }
+        if (!filters->during && !filters->call) {
+            page->activity.from_ns = MIN(page->activity.from_ns, time_ns);
+            page->activity.to_ns = MAX(page->activity.to_ns, time_ns);
+        }
+    }
+    text_char(out, ']');
+    if (count > MOST_MARKS) {
+        table_warn(page->export->remarks, "Only the first %s of %s marks are shown. Use --from and --to.",
+                   format_count(MOST_MARKS).text, format_count((uint64_t)count).text);
+    }
 }
 
 static uint64_t wake_key(int64_t thread_id, int64_t end_ns) {
@@ -248,6 +281,7 @@ void export_as_html(Export *export) {
     page.activity = activity_load(export, true);
     grow_tree(&page);
     load_wakers(&page);
+    put_recording_marks(&page);
     put_summary(&page);
     json_put_integer(&page.data, "from", page.activity.from_ns);
     json_put_integer(&page.data, "to", MAX(page.activity.to_ns, page.activity.from_ns + NS_PER_US));

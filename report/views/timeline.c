@@ -3,11 +3,11 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "report/analysis/calls/kept_calls.h"
+#include "report/analysis/events/marks.h"
 #include "report/analysis/stacks/blame.h"
 #include "report/analysis/waits/idle.h"
 #include "report/views/view.h"
 #include "report/wording/warnings.h"
-#include "trace/store/packed_sql.h"
 
 enum { FINEST_SLICES = 400, THREADS_THAT_MUST_FIT = 4 };
 
@@ -242,16 +242,9 @@ static void suggest_next(Report *report, const Activities *spans) {
     }
 }
 
-/* What `wpr -marker` and `xperf -m` set. They are about every process, so only the time range applies. */
 static void add_marks(Report *report) {
-    const Filters *filters = report->scope->filters;
     Table *marks = NULL;
-    for (Cursor row = trace_select(
-             report->trace,
-             "SELECT time_ns, fields ->> 'Message' FROM " SQL_EVENTS " WHERE name = 'Kernel/PerfInfo/Mark' "
-             "AND time_ns BETWEEN %lld AND %lld ORDER BY 1",
-             (long long)filters->from_ns, (long long)(filters->to_ns ? filters->to_ns : INT64_MAX));
-         cursor_next(&row);) {
+    for (Cursor row = marks_select(report->scope); cursor_next(&row);) {
         if (!marks) {
             marks = table_section(report->table, "marks");
             table_title(marks, "Marks");

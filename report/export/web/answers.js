@@ -1,12 +1,12 @@
-// The rows of `sonde report` that the HTML page repeats. They cover the whole export, whatever is chosen on the page.
+// The HTML page's findings, locks and totals by captured value. They cover the whole export, whatever is chosen on the page.
 "use strict";
 
 /**
- * Each has rows of a view's JSON, with every cell as text or null, since a captured number may be too large
- * for JavaScript.
+ * The findings and the locks are rows of a view's JSON, with every cell as text or null.
  * @typedef {object} Answers
  * @property {Record<string, string | null>[]} findings
- * @property {Record<string, string | null>[]} values
+ * @property {{function: string, capture: string, calls?: number, total?: number}[]} values the longest of them
+ * @property {number} valueCount
  * @property {Record<string, string | null>[]} locks
  */
 
@@ -23,18 +23,22 @@ function showAnswers(answers, filterCalls, search) {
     }));
     byId("findings-panel").hidden = !answers.findings.length;
     const locks = answers.locks.filter(({ object, holder }) => object || holder);
-    fillList("locks", locks, ({ waits, total_ns, object, waiter, holder }) => ({
-        cells: [formatCount(Number(waits)), formatTimeCell(total_ns), `${object ? `${object}: ` : ""}${waiter ?? "?"} waits for ${holder ?? "?"}`],
+    fillList("locks", locks, ({ waits, total_ns, kind, object, waiter, holder, finding }) => ({
+        cells: [
+            formatCount(Number(waits)),
+            formatTimeCell(total_ns),
+            `${object ? `${object}: ` : ""}${waiter ?? "?"} waits for ${holder ?? "?"} (${[kind, finding].filter(Boolean).join(", ")})`,
+        ],
         pick: () => search(holder ? exactQuery(holder) : ""),
     }));
     byId("locks-panel").hidden = !locks.length;
-    const values = answers.values.filter(({ field }) => field !== null);
-    fillList("values", values, (row) => {
-        const capture = `${row.field}=${row.value}`;
-        return {
-            cells: [formatCount(Number(row.calls)), formatTimeCell(row.total_ns), `${row.function} ${capture}`],
-            pick: () => filterCalls(capture.includes(", ") ? capture : exactQuery(capture)),
-        };
-    });
+    const { values, valueCount } = answers;
+    fillList("values", values, ({ function: name, capture, calls, total }) => ({
+        cells: [calls === undefined ? "" : formatCount(calls), total ? formatDuration(total) : "", `${name} ${capture}`],
+        pick: () => filterCalls(capture.includes(", ") ? capture : exactQuery(capture)),
+    }));
+    if (valueCount > values.length) {
+        byId("values-hint").append(`; the longest ${formatCount(values.length)} of ${formatCount(valueCount)}`);
+    }
     byId("values-panel").hidden = !values.length;
 }

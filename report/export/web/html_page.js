@@ -9,7 +9,9 @@
  * @property {string[]} warnings
  * @property {[string, number, number | null, number | null, number][]} probes name, calls, total, max, kept
  * @property {Answers} answers
+ * @property {number} hasWaits 0 or 1: whether they were recorded
  * @property {number} waitsAreEstimated 0 or 1
+ * @property {[number, string][]} marks of the whole recording, as `wpr -marker` sets them
  * @property {number} from
  * @property {number} to
  * @property {FlameTree} tree
@@ -188,6 +190,7 @@ class Page {
     filterCalls(query) {
         inputById("filter").value = query;
         this.listCalls();
+        byId("calls-panel").scrollIntoView({ block: "nearest" });
     }
 
     showSummary() {
@@ -211,7 +214,11 @@ class Page {
         const processes = [...new Set(this.data.threads.map(({ process }) => process))];
         byId("process").append(...processes.map((process) => new Option(process, process)));
         byId("process").hidden = processes.length < 2;
-        byId("timeline-panel").hidden = byId("measures").hidden = Boolean(this.data.counter);
+        byId("measures").hidden = byId("waiting-key").hidden = !this.data.hasWaits || Boolean(this.data.counter);
+        if (this.data.counter) {
+            byId("timeline-panel").hidden = true;
+            byId("search").before(byId("reset"));
+        }
         byId("probes-panel").hidden = !probes.length || Boolean(this.data.counter);
         byId("calls-panel").hidden = !this.slowest.length;
     }

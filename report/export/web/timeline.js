@@ -18,7 +18,7 @@
 /** Spans that do not overlap. @typedef {{starts: number[], ends: number[], indices: number[]}} Lane */
 /** @typedef {{thread: ThreadData, top: number, height: number, lanes: Lane[], waits: Lane, busy: Float64Array}} Track */
 
-const TIMELINE = { gutter: 190, ruler: 22, strip: 16, lane: 18, gap: 8, mostLanes: 24, shortest: 180 };
+const TIMELINE = { widestGutter: 190, ruler: 22, strip: 16, lane: 18, gap: 8, mostLanes: 24, shortest: 180 };
 const CALL_COLOURS = ["#8ecfb4", "#f2c879", "#b7b0ee", "#f0a9a0", "#9fcbee", "#c5d987", "#eab0d8"];
 
 /** Each span takes the first free lane, which for nested calls is their depth.
@@ -87,18 +87,23 @@ class Timeline {
         return this.style.getPropertyValue(`--${name}`);
     }
 
+    /** The width of the threads' names. */
+    get gutter() {
+        return Math.min(TIMELINE.widestGutter, Math.round(0.28 * this.canvas.clientWidth));
+    }
+
     get nsPerPixel() {
-        return (this.to - this.from) / Math.max(this.canvas.clientWidth - TIMELINE.gutter, 1);
+        return (this.to - this.from) / Math.max(this.canvas.clientWidth - this.gutter, 1);
     }
 
     /** @param {number} time */
     xOf(time) {
-        return TIMELINE.gutter + (time - this.from) / this.nsPerPixel;
+        return this.gutter + (time - this.from) / this.nsPerPixel;
     }
 
     /** @param {number} x */
     timeAt(x) {
-        return this.from + (Math.max(x, TIMELINE.gutter) - TIMELINE.gutter) * this.nsPerPixel;
+        return this.from + (Math.max(x, this.gutter) - this.gutter) * this.nsPerPixel;
     }
 
     /** @param {Track} track */
@@ -142,7 +147,7 @@ class Timeline {
     /** What is under the pointer; `call` and `wait` are indices, or -1. @param {number} x @param {number} y */
     hit(x, y) {
         const track = y < TIMELINE.ruler ? undefined : this.tracks.find((each) => y < this.yOf(each) + each.height);
-        if (!track || x < TIMELINE.gutter) {
+        if (!track || x < this.gutter) {
             return { thread: track?.thread, call: -1, wait: -1 };
         }
         const row = Math.floor((y - this.yOf(track) - TIMELINE.strip) / TIMELINE.lane);
@@ -157,11 +162,11 @@ class Timeline {
 
     /** @param {Lane} lane @param {(index: number, x: number, width: number) => void} paint */
     eachVisible(lane, paint) {
-        const step = this.nsPerPixel;
+        const { nsPerPixel: step, gutter } = this;
         for (let i = lowerBound(lane.ends, this.from); lane.starts[i] <= this.to; ) {
             const left = Math.max(lane.starts[i], this.from);
             const width = (Math.min(lane.ends[i], this.to) - left) / step;
-            paint(lane.indices[i], TIMELINE.gutter + (left - this.from) / step, Math.max(width, 1));
+            paint(lane.indices[i], gutter + (left - this.from) / step, Math.max(width, 1));
             i = width < 1 ? Math.max(i + 1, lowerBound(lane.ends, left + step)) : i + 1;
         }
     }
@@ -234,13 +239,35 @@ class Timeline {
         }
     }
 
+    /** Each is a line down the tracks, with as much of its text as fits before the next, over the ruler.
+     * @param {number} width @param {number} height */
+    drawMarks(width, height) {
+        const { pen } = this;
+        const shown = this.data.marks.filter(([time]) => this.from <= time && time <= this.to);
+        shown.forEach(([time, text], i) => {
+            const x = Math.min(Math.round(this.xOf(time)), width - 1);
+            const room = (i + 1 < shown.length ? this.xOf(shown[i + 1][0]) : width) - x;
+            const label = fitName(text, Math.min(40, Math.floor((room - 8) / FLAME_CHARACTER)));
+            pen.fillStyle = this.themed("match");
+            pen.fillRect(x, 2, 1, height);
+            pen.fillRect(x, 2, label ? label.length * FLAME_CHARACTER + 7 : 0, TIMELINE.ruler - 6);
+            pen.fillStyle = this.themed("panel");
+            pen.fillText(label, x + 4, 14);
+        });
+    }
+
+    /** The text of the mark under the pointer, or nothing. @param {number} x */
+    markAt(x) {
+        return this.data.marks.filter(([time]) => Math.abs(this.xOf(time) - x) <= 3).map(([time, text]) => `${text} at ${formatDuration(time)}`).join("\n");
+    }
+
     /** Veils what lies outside the choice. @param {number} width @param {number} height */
     drawChoice(width, height) {
         if (this.choice) {
-            const left = Math.max(this.xOf(this.choice.from), TIMELINE.gutter);
-            const right = Math.min(Math.max(this.xOf(this.choice.to), TIMELINE.gutter), width);
+            const left = Math.max(this.xOf(this.choice.from), this.gutter);
+            const right = Math.min(Math.max(this.xOf(this.choice.to), this.gutter), width);
             this.pen.fillStyle = this.themed("veil");
-            this.pen.fillRect(TIMELINE.gutter, TIMELINE.ruler, Math.min(left, width) - TIMELINE.gutter, height);
+            this.pen.fillRect(this.gutter, TIMELINE.ruler, Math.min(left, width) - this.gutter, height);
             this.pen.fillRect(right, TIMELINE.ruler, width - right, height);
         }
     }
@@ -256,7 +283,7 @@ class Timeline {
 
     drawWake() {
         const arrow = this.wakeArrow();
-        if (arrow && arrow.x >= TIMELINE.gutter) {
+        if (arrow && arrow.x >= this.gutter) {
             const { pen } = this;
             const base = arrow.head + 8 * Math.sign(arrow.tail - arrow.head);
             pen.fillStyle = this.themed("accent");
@@ -281,9 +308,9 @@ class Timeline {
             if (y + track.height > 0 && y < height) {
                 this.drawActivity(track, y);
                 this.drawCalls(track, y + TIMELINE.strip);
-                pen.clearRect(0, y, TIMELINE.gutter, track.height);
+                pen.clearRect(0, y, this.gutter, track.height);
                 pen.fillStyle = this.themed(this.choice?.thread === track.thread ? "accent" : "text");
-                pen.fillText(fitThreadName(track.thread.name, Math.floor(TIMELINE.gutter / FLAME_CHARACTER) - 1), 0, y + 11);
+                pen.fillText(fitThreadName(track.thread.name, Math.floor(this.gutter / FLAME_CHARACTER) - 1), 4, y + 11);
                 pen.fillStyle = this.themed("line");
                 pen.fillRect(0, y + track.height - TIMELINE.gap / 2, width, 1);
             }
@@ -291,5 +318,6 @@ class Timeline {
         this.drawChoice(width, height);
         this.drawWake();
         this.drawRuler(width);
+        this.drawMarks(width, height);
     }
 }

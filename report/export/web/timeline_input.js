@@ -43,7 +43,7 @@ function showTip(timeline, event) {
     } else if (thread && wait >= 0) {
         tip.textContent = describeWait(timeline.data, thread, wait);
     } else {
-        tip.textContent = thread && event.offsetX < TIMELINE.gutter ? thread.name : "";
+        tip.textContent = thread && event.offsetX < timeline.gutter ? thread.name : timeline.markAt(event.offsetX);
     }
     timeline.canvas.style.cursor = tip.textContent ? "pointer" : "crosshair";
     tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 20))}px`;
@@ -59,7 +59,7 @@ function choiceAt(timeline, event) {
     if (thread && wait >= 0) {
         return choiceOfWait(thread, wait);
     }
-    return thread && event.offsetX < TIMELINE.gutter ? choiceOfThread(thread) : null;
+    return thread && event.offsetX < timeline.gutter ? choiceOfThread(thread) : null;
 }
 
 /** A click chooses what is under it, and a drag a range of time.
@@ -110,7 +110,7 @@ function stepAlong(choice, thread, step, amongWaits) {
     return next in start ? (amongWaits ? choiceOfWait : choiceOfCall)(thread, next) : choice;
 }
 
-/** Up and down choose a thread, left and right go along it, and Enter fits the choice.
+/** Up and down choose a thread, left and right go along it, Enter fits the choice, and R chooses the range in view.
  * @param {Timeline} timeline @param {(choice: Choice | null) => void} choose */
 function connectKeys(timeline, choose) {
     timeline.canvas.addEventListener("keydown", (event) => {
@@ -119,6 +119,8 @@ function connectKeys(timeline, choose) {
         const step = event.key === "ArrowDown" || event.key === "ArrowRight" ? 1 : -1;
         if (event.key === "Enter") {
             fitChoice(timeline);
+        } else if (event.code === "KeyR" && !event.ctrlKey && !event.metaKey) {
+            choose({ from: timeline.from, to: timeline.to });
         } else if (!event.key.startsWith("Arrow") || !threads.length) {
             return;
         } else if (choice?.thread && (event.key === "ArrowLeft" || event.key === "ArrowRight")) {
@@ -142,7 +144,7 @@ function connectZoom(timeline) {
     const onWheel = (event) => {
         if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
             timeline.pan((event.deltaX || event.deltaY) * timeline.nsPerPixel);
-        } else if (event.offsetX >= TIMELINE.gutter) {
+        } else if (event.offsetX >= timeline.gutter) {
             timeline.zoom(Math.exp(event.deltaY * (event.deltaMode ? 0.1 : 0.003)), timeline.timeAt(event.offsetX));
         } else {
             return;
@@ -152,7 +154,7 @@ function connectZoom(timeline) {
     timeline.canvas.addEventListener("wheel", onWheel, { passive: false });
     window.addEventListener("keydown", (event) => {
         const span = timeline.to - timeline.from;
-        if (event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey || event.altKey) {
+        if (event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement || event.ctrlKey || event.metaKey || event.altKey) {
             return;
         }
         if (event.code === "KeyW" || event.code === "KeyS") {

@@ -166,6 +166,10 @@ const char *pipeline_trace(void) {
     }
     helper.stack = trace_named_stack(writer, deep, DEPTH);
     trace_add_sample(writer, &helper);
+    trace_add_event(writer, &(TraceEvent){.time_ns = 1500 * NS_PER_MS,
+                                          .name = "Kernel/PerfInfo/Mark",
+                                          .provider = "Kernel/PerfInfo",
+                                          .fields = STR("{\"Message\":\"level <b>loaded\"}")});
     add_probe(writer, LOAD_ASSET, "load_asset", 3, 300);
     assert_true(trace_writer_finish(writer, NULL, NULL));
     return path;

@@ -17,7 +17,7 @@ const char *game_trace(void);
 const char *big_trace(unsigned samples);
 
 /* game.exe waits 1 s for tool.exe, then spends 300 ms in Add and 700 ms in AddTicks. One of tool.exe's
- * samples is in `needle`, 60 frames deep. */
+ * samples is in `needle`, 60 frames deep. There is a mark at 1.5 s. */
 const char *pipeline_trace(void);
 
 #endif

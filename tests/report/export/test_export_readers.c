@@ -130,7 +130,7 @@ static void chromium_zooms_searches_and_chooses_calls(void **state) {
     SONDE_OK("export", big_trace(40000), "-o", "big.html");
     SONDE_OK("diff", trace_of("a.sonde", "main;grown 400\nmain;shrunk 600\nmain;same 500\nmain;gone 90\n"),
              trace_of("b.sonde", "main;grown 800\nmain;shrunk 300\nmain;same 510\n"), "-o", "diff.svg");
-    assert_contains(outside_script("drive_pages.js", WORDS(chromium)).out, "pass 33");
+    assert_contains(outside_script("drive_pages.js", WORDS(chromium)).out, "pass 35");
 }
 
 int main(int count, char **arguments) {

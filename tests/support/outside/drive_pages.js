@@ -149,7 +149,8 @@ const row = (page, id, name) => page.locator(`#${id} tr`, { has: page.getByText(
 async function spot(page, ms, y, to = 1106, from = 0) {
     await page.locator("#tracks").scrollIntoViewIfNeeded();
     const box = await page.locator("#tracks").boundingBox();
-    return [box.x + 190 + ((box.width - 190) * (ms - from)) / (to - from), box.y + y];
+    const gutter = Math.min(190, Math.round(0.28 * box.width));
+    return [box.x + gutter + ((box.width - gutter) * (ms - from)) / (to - from), box.y + y];
 }
 
 async function drag(page, from, to) {
@@ -249,6 +250,7 @@ testPage("html narrows to a process and to a value", "pipeline.html", async (pag
     assert.deepEqual(await rows(page, "functions"), ["compress", "needle"]);
     await page.selectOption("#process", "");
     assert.equal(await page.locator("#values tr").first().textContent(), "2200 msload_asset kind=png");
+    assert.equal(await page.locator("#values tr").last().textContent(), "1100 msload_asset kind=png16");
     await page.locator("#values tr").first().click();
     assert.deepEqual(await rows(page, "calls"), ["load_asset kind=png", "load_asset kind=png"]);
 });
@@ -282,6 +284,8 @@ testPage("html works by keyboard alone", "game.html", async (page) => {
     await tabTo("#tracks");
     await press("ArrowDown", "ArrowRight", "ArrowRight");
     assert.match(await text(page, "chosen"), /^Call 2: frame\(number=1\)/);
+    await press("w", "r");
+    assert.match(await text(page, "chosen"), /^774 ms at 166 ms on every thread/);
     await press("Escape");
     await tabTo("#frames");
     await press("ArrowDown", "ArrowRight", "Enter");
@@ -291,6 +295,20 @@ testPage("html works by keyboard alone", "game.html", async (page) => {
     await tabTo("#calls tr");
     await press("ArrowDown", "Enter", "ArrowUp", "Enter");
     assert.match(await text(page, "chosen"), /^Call 51:/);
+});
+
+testPage("html shows an aggregate without a timeline", "live.html", async (page) => {
+    assert.match(await text(page, "status"), /^all: 4\.00 MB/);
+    assert.deepEqual([await page.isVisible("#tracks"), await page.isVisible("#measures")], [false, false]);
+    await frame(page, "!load_asset:").click();
+    assert.equal(await text(page, "functions"), "3.00 MB100.0%grow");
+    await page.click("#reset");
+    assert.equal(await text(page, "functions"), "4.00 MB100.0%grow");
+});
+
+testPage("html shows the recording's marks", "pipeline.html", async (page) => {
+    await page.mouse.move(...(await spot(page, 1500, 10, 2000)));
+    assert.equal(await text(page, "tip"), "level <b>loaded at 1.50 s");
 });
 
 testPage("html follows a dark theme", "game.html", async (page) => {
