@@ -1,4 +1,5 @@
 /* An image's exports as a source of names. Only those with a name and an address in the image count. */
+#include "symbols/source/by_address.h"
 #include "symbols/source/extent.h"
 #include "symbols/source/source.h"
 
@@ -34,20 +35,6 @@ static const PeExportList *code_exports(SymbolSource *source) {
     return exports;
 }
 
-/* How many are at or below `rva`. */
-static size_t exports_up_to(const PeExportList *exports, uint32_t rva) {
-    size_t low = 0;
-    for (size_t high = exports->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (exports->items[middle].rva <= rva) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
 static SymbolLabel label_of(SymbolSource *source, PeExport entry) {
     return (SymbolLabel){.decorated = entry.name.data, .rva = entry.rva, .source = source};
 }
@@ -73,25 +60,24 @@ static void list_labels(SymbolSource *source, SymbolLabelList *list) {
 
 static void labels_at(SymbolSource *source, uint32_t rva, SymbolLabelList *found) {
     const PeExportList *exports = code_exports(source);
-    for (size_t i = exports_up_to(exports, rva - 1); i < exports->count && exports->items[i].rva == rva;
-         i++) {
+    for (size_t i = COUNT_UP_TO(exports, rva - 1); i < exports->count && exports->items[i].rva == rva; i++) {
         vector_push(found, label_of(source, exports->items[i]));
     }
 }
 
 static SymbolLabel label_before(SymbolSource *source, uint32_t rva) {
     const PeExportList *exports = code_exports(source);
-    size_t count = exports_up_to(exports, rva);
+    size_t count = COUNT_UP_TO(exports, rva);
     if (!count) {
         return (SymbolLabel){0};
     }
     uint32_t nearest = exports->items[count - 1].rva;
-    return label_of(source, exports->items[nearest ? exports_up_to(exports, nearest - 1) : 0]);
+    return label_of(source, exports->items[nearest ? COUNT_UP_TO(exports, nearest - 1) : 0]);
 }
 
 static uint32_t label_after(SymbolSource *source, uint32_t rva) {
     const PeExportList *exports = code_exports(source);
-    size_t next = exports_up_to(exports, rva);
+    size_t next = COUNT_UP_TO(exports, rva);
     return next < exports->count ? exports->items[next].rva : 0;
 }
 

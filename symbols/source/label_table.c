@@ -1,6 +1,7 @@
 #include "symbols/source/label_table.h"
 
 #include "base/map.h"
+#include "symbols/source/by_address.h"
 
 /* A label that is not public is called from its own object file, and so from nearby. */
 enum { CALL_OPCODE = 0xE8, CALL_SIZE = 5, FARTHEST_CALLER = 128 << 10 };
@@ -130,20 +131,6 @@ static LabelTable *table_of(SymbolSource *source) {
     return table;
 }
 
-/* How many are at or below `rva`. */
-static size_t count_up_to(const LabelTable *table, uint32_t rva) {
-    size_t low = 0;
-    for (size_t high = table->code.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (table->code.items[middle].rva <= rva) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
 static SymbolLabel label_of(LabelTable *table, size_t index) {
     const Entry *entry = &table->code.items[index];
     return (SymbolLabel){.decorated = entry->name,
@@ -176,21 +163,21 @@ static void list_labels(SymbolSource *source, SymbolLabelList *list) {
 
 static void labels_at(SymbolSource *source, uint32_t rva, SymbolLabelList *found) {
     LabelTable *table = table_of(source);
-    for (size_t i = count_up_to(table, rva - 1), end = count_up_to(table, rva); i < end; i++) {
+    for (size_t i = COUNT_UP_TO(&table->code, rva - 1), end = COUNT_UP_TO(&table->code, rva); i < end; i++) {
         vector_push(found, label_of(table, i));
     }
 }
 
 static SymbolLabel label_before(SymbolSource *source, uint32_t rva) {
     LabelTable *table = table_of(source);
-    size_t count = count_up_to(table, rva);
-    return count ? label_of(table, count_up_to(table, table->code.items[count - 1].rva - 1))
+    size_t count = COUNT_UP_TO(&table->code, rva);
+    return count ? label_of(table, COUNT_UP_TO(&table->code, table->code.items[count - 1].rva - 1))
                  : (SymbolLabel){0};
 }
 
 static uint32_t label_after(SymbolSource *source, uint32_t rva) {
     const LabelTable *table = table_of(source);
-    size_t next = count_up_to(table, rva);
+    size_t next = COUNT_UP_TO(&table->code, rva);
     return next < table->code.count ? table->code.items[next].rva : 0;
 }
 
