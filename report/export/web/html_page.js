@@ -110,7 +110,8 @@ class Page {
         /** @type {{cpu: ArrayLike<number>, waiting: ArrayLike<number>}} */
         const { cpu, waiting } = choice ? within : this.data;
         const samples = `${formatCount(within.count)} sample${within.count === 1 ? "" : "s"}`;
-        byId("basis").textContent = this.data.counter ? "" : `Estimated from ${samples}${this.data.waitsAreEstimated ? "; waits are estimates too" : ""}`;
+        const basis = `Estimated from ${samples}${this.data.waitsAreEstimated ? "; waits are estimates too" : ""}`;
+        byId("basis").textContent = this.data.counter || choice?.wait !== undefined ? "" : basis;
         const measure = this.measure ?? (choice?.thread || !this.data.cpu.some(Boolean) ? "both" : "cpu");
         const [withCpu, withWaits] = [Number(measure !== "waits"), Number(measure !== "cpu")];
         for (const button of byId("measures").children) {

@@ -222,7 +222,7 @@ class Timeline {
     /** @param {number} width */
     drawRuler(width) {
         const { pen } = this;
-        const wanted = this.nsPerPixel * 110;
+        const wanted = this.nsPerPixel * Math.min(110, width / 7);
         const power = 10 ** Math.floor(Math.log10(wanted));
         const step = Math.max(1, power * (wanted > 5 * power ? 10 : wanted > 2 * power ? 5 : 2));
         const unit = Math.abs(this.to) >= 1e9 ? 1e9 : 1e6;
