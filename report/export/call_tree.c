@@ -38,8 +38,10 @@ CallTree call_tree_new(void) {
 }
 
 void call_tree_leave_trace(CallTree *tree) {
-    vector_free(&tree->frame_by_function);
-    vector_free(&tree->node_by_stack);
+    int_map_free(&tree->frame_by_function);
+    free(tree->recent);
+    tree->recent = NULL;
+    tree->recent_size = 0;
 }
 
 void call_tree_free(CallTree *tree) {
@@ -53,12 +55,9 @@ void call_tree_free(CallTree *tree) {
 
 uint32_t call_tree_frame(CallTree *tree, const CatalogFrame *frame) {
     const CatalogFunction *function = frame->function;
-    while (tree->frame_by_function.count <= function->index) {
-        vector_push(&tree->frame_by_function, 0);
-    }
-    uint32_t *known = &tree->frame_by_function.items[function->index];
-    if (*known) {
-        return *known - 1;
+    uint64_t known = int_map_get(&tree->frame_by_function, function->index);
+    if (known) {
+        return (uint32_t)known - 1;
     }
     const char *module = function->name ? catalog_module_name(function) : NULL;
     if (module && tree->module_alias[0] && strcmp(module, tree->module_alias[0]) == 0) {
@@ -67,7 +66,7 @@ uint32_t call_tree_frame(CallTree *tree, const CatalogFrame *frame) {
     uint32_t number = find_frame(
         tree, (TreeFrame){function->label, module, frame->file,
                           frame->module && frame->module->is_system ? FRAME_SYSTEM : FRAME_PROGRAM});
-    *known = number + 1;
+    *int_map_slot(&tree->frame_by_function, function->index) = number + 1;
     return number;
 }
 
@@ -95,12 +94,15 @@ uint32_t call_tree_named(CallTree *tree, uint32_t parent, FrameKind kind, const 
 }
 
 uint32_t call_tree_stack(CallTree *tree, uint32_t parent, const CatalogStack *stack) {
-    while (tree->node_by_stack.count <= stack->index) {
-        vector_push(&tree->node_by_stack, (StackPlace){0});
+    enum { LARGEST_CACHE = 1 << 18 };
+    if (tree->recent_size < MIN(tree->nodes.count, (size_t)LARGEST_CACHE)) {
+        tree->recent_size = MAX(4 * tree->recent_size, 64);
+        free(tree->recent);
+        tree->recent = NEW_ARRAY(StackPlace, tree->recent_size);
     }
-    StackPlace *known = &tree->node_by_stack.items[stack->index];
-    if (!known->node || known->parent != parent) {
-        *known = (StackPlace){parent, parent};
+    StackPlace *known = &tree->recent[(stack->index + parent) & (tree->recent_size - 1)];
+    if (known->stack != stack || known->parent != parent) {
+        *known = (StackPlace){stack, parent, parent};
         for (uint32_t depth = stack->depth; depth--;) {
             known->node = call_tree_child(tree, known->node, call_tree_frame(tree, stack->frames[depth]));
         }

@@ -30,8 +30,8 @@ typedef struct {
     int64_t weight[TREE_SERIES], count[TREE_SERIES]; /* its own, without its children's */
 } TreeNode;
 
-/* Where a stack was last put. */
 typedef struct {
+    const CatalogStack *stack;
     uint32_t parent, node;
 } StackPlace;
 
@@ -41,9 +41,9 @@ typedef struct {
     StringTable names;
     IntMap frame_by_names;
     Places children;
-    /* By their indexes in the present trace's catalog. */
-    VECTOR(uint32_t) frame_by_function; /* counted from 1 */
-    VECTOR(StackPlace) node_by_stack;
+    IntMap frame_by_function; /* of the present trace */
+    StackPlace *recent;       /* a cache of where its stacks were put, which grows with the tree */
+    size_t recent_size;
     const char *module_alias[2]; /* if set, the first module is filed under the second */
 } CallTree;
 
