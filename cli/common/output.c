@@ -29,10 +29,5 @@ TableStyle output_style(const Output *output, ConsoleStream stream) {
 
 void output_print(const Output *output, const Table *table) {
     TableStyle style = output_style(output, CONSOLE_OUT);
-    Text out = {0}, aside = {0};
-    table_render(table, &style, &out, &aside);
-    console_write(CONSOLE_OUT, text_str(&out));
-    console_write(CONSOLE_ERR, text_str(&aside));
-    text_free(&out);
-    text_free(&aside);
+    table_print(table, &style);
 }

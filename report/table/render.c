@@ -36,9 +36,19 @@ static void append_json_lines(Text *out, const char *key, const StringList *line
     text_char(out, ']');
 }
 
-static void append_json(Text *out, const Table *table, size_t limit) {
+/* Called between rows, so that a long table's text is never held whole. */
+static void print_if_long(Text *out, bool prints) {
+    enum { PIECE = 256 << 10 };
+    if (prints && out->size >= PIECE) {
+        console_write(CONSOLE_OUT, text_str(out));
+        text_truncate(out, 0);
+    }
+}
+
+static void append_json(Text *out, const Table *table, size_t limit, bool prints) {
     text_add(out, "{\"rows\":[");
     for (size_t row = 0; row < table_rows_shown(table, limit); row++) {
+        print_if_long(out, prints);
         text_add(out, row ? ",\n{" : "\n{");
         for (size_t i = 0; i < table->columns.count; i++) {
             const Column *column = &table->columns.items[i];
@@ -53,7 +63,7 @@ static void append_json(Text *out, const Table *table, size_t limit) {
     for (size_t i = 0; i < table->sections.count; i++) {
         if (table->sections.items[i]->name[0]) {
             json_key(out, str_from(table->sections.items[i]->name));
-            append_json(out, table->sections.items[i], 0);
+            append_json(out, table->sections.items[i], 0, prints);
         }
     }
     if (!table->name) {
@@ -125,9 +135,10 @@ static void append_csv_line(Text *out, const Table *table, const Cell *cells) {
     text_char(out, '\n');
 }
 
-static void append_csv(Text *out, const Table *table, size_t limit) {
+static void append_csv(Text *out, const Table *table, size_t limit, bool prints) {
     append_csv_line(out, table, NULL);
     for (size_t row = 0; row < table_rows_shown(table, limit); row++) {
+        print_if_long(out, prints);
         append_csv_line(out, table, table_row(table, row));
     }
 }
@@ -145,18 +156,31 @@ static void append_csv_aside(Text *aside, const Table *table, size_t limit) {
     }
 }
 
-void table_render(const Table *table, const TableStyle *style, Text *out, Text *aside) {
+static void render(const Table *table, const TableStyle *style, bool prints, Text *out, Text *aside) {
     switch (style->format) {
     case TABLE_TEXT:
         table_render_text(table, style, out);
         break;
     case TABLE_JSON:
-        append_json(out, table, style->limit);
+        append_json(out, table, style->limit, prints);
         text_char(out, '\n');
         break;
     case TABLE_CSV:
-        append_csv(out, table, style->limit);
+        append_csv(out, table, style->limit, prints);
         append_csv_aside(aside, table, style->limit);
         break;
     }
+}
+
+void table_render(const Table *table, const TableStyle *style, Text *out, Text *aside) {
+    render(table, style, false, out, aside);
+}
+
+void table_print(const Table *table, const TableStyle *style) {
+    Text out = {0}, aside = {0};
+    render(table, style, true, &out, &aside);
+    console_write(CONSOLE_OUT, text_str(&out));
+    console_write(CONSOLE_ERR, text_str(&aside));
+    text_free(&out);
+    text_free(&aside);
 }

@@ -51,15 +51,16 @@ static int compare_cells(const Cell *a, const Cell *b) {
 }
 
 typedef struct {
-    const Cell *cell;
+    Cell cell;
+    uint32_t row;
     int direction;
 } SortKey;
 
 static int compare_keys(const void *left, const void *right) {
     const SortKey *a = left, *b = right;
-    bool a_null = a->cell->type == CELL_NULL, b_null = b->cell->type == CELL_NULL;
-    int order = a_null || b_null ? a_null - b_null : a->direction * compare_cells(a->cell, b->cell);
-    return order ? order : COMPARE(a->cell, b->cell);
+    bool a_null = a->cell.type == CELL_NULL, b_null = b->cell.type == CELL_NULL;
+    int order = a_null || b_null ? a_null - b_null : a->direction * compare_cells(&a->cell, &b->cell);
+    return order ? order : COMPARE(a->row, b->row);
 }
 
 static bool holds_text(const Table *table, size_t column) {
@@ -71,10 +72,26 @@ static bool holds_text(const Table *table, size_t column) {
     return false;
 }
 
+/* In place, one cycle of the permutation at a time, since a table may be most of the memory in use. */
+static void move_rows(Table *table, SortKey *keys) {
+    size_t size = table->columns.count * sizeof(Cell);
+    Cell *held = NEW_ARRAY(Cell, table->columns.count);
+    for (size_t first = 0; first < table_row_count(table); first++) {
+        memcpy(held, table_row(table, first), size);
+        for (size_t to = first; keys[to].row != to;) {
+            size_t from = keys[to].row;
+            memcpy(table_row(table, to), from == first ? held : table_row(table, from), size);
+            keys[to].row = (uint32_t)to;
+            to = from;
+        }
+    }
+    free(held);
+}
+
 bool table_sort(Table *table, Str order, Error *error) {
     bool ascends = str_ends_with_nocase(order, STR(":asc"));
     bool descends = str_ends_with_nocase(order, STR(":desc"));
-    size_t column, rows = table_row_count(table), width = table->columns.count;
+    size_t column, rows = table_row_count(table);
     Str name = str_slice(order, 0, order.size - (ascends ? 4 : 0) - (descends ? 5 : 0));
     if (!find_column(table, name, &column, error)) {
         return false;
@@ -83,17 +100,13 @@ bool table_sort(Table *table, Str order, Error *error) {
         return true;
     }
     int direction = ascends || (!descends && holds_text(table, column)) ? 1 : -1;
-    Cell *unsorted = memory_copy(table->cells.items, rows * width * sizeof(Cell));
     SortKey *keys = NEW_ARRAY(SortKey, rows);
     for (size_t row = 0; row < rows; row++) {
-        keys[row] = (SortKey){&unsorted[row * width + column], direction};
+        keys[row] = (SortKey){table_row(table, row)[column], (uint32_t)row, direction};
     }
     qsort(keys, rows, sizeof *keys, compare_keys);
-    for (size_t row = 0; row < rows; row++) {
-        memcpy(table_row(table, row), keys[row].cell - column, width * sizeof(Cell));
-    }
+    move_rows(table, keys);
     free(keys);
-    free(unsorted);
     return true;
 }
 

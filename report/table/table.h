@@ -92,5 +92,7 @@ void table_merge(Table *table, const Table *part, const char *trace);
 
 /* `out` gets the data, and `aside` what would spoil it for a program: the warnings, for CSV. */
 void table_render(const Table *table, const TableStyle *style, Text *out, Text *aside);
+/* The same, to standard output and standard error. */
+void table_print(const Table *table, const TableStyle *style);
 
 #endif

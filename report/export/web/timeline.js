@@ -299,6 +299,9 @@ class Timeline {
     draw() {
         const { canvas, pen } = this;
         const [width, height] = [canvas.clientWidth, canvas.clientHeight];
+        if (!width) {
+            return;
+        }
         canvas.width = width * devicePixelRatio;
         canvas.height = height * devicePixelRatio;
         pen.scale(devicePixelRatio, devicePixelRatio);

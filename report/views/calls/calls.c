@@ -1,4 +1,4 @@
-/* `calls`: the slowest single calls. With --group-by, grouped_calls.c takes over. */
+/* `calls`: the slowest single calls or, with --group-by, their sums. */
 #include "base/json.h"
 #include "base/json_reader.h"
 #include "base/suggest.h"
@@ -284,6 +284,10 @@ static int compare_ranked(const void *left, const void *right) {
     return a->duration_ns != b->duration_ns ? COMPARE(b->duration_ns, a->duration_ns) : COMPARE(a->id, b->id);
 }
 
+static int compare_ids(const void *left, const void *right) {
+    return COMPARE(((const Ranked *)left)->id, ((const Ranked *)right)->id);
+}
+
 static void cut_ranking(Ranking *ranking, size_t most) {
     vector_sort(&ranking->slowest, compare_ranked);
     ranking->slowest.count = MIN(ranking->slowest.count, most);
@@ -393,16 +397,18 @@ static bool list_slowest(Report *report, const ProbeSet *probes) {
     }
     add_columns(report->table);
     KeptCall call = kept_call_finder(report->scope, probes);
+    if (ranking.slowest.count && kept_call_find(&call, ranking.slowest.items->id)) {
+        suggest_next(report, &call);
+    }
+    vector_sort(&ranking.slowest,
+                compare_ids); /* reading many calls in any other order takes twice as long */
     for (size_t i = 0; i < ranking.slowest.count && kept_call_find(&call, ranking.slowest.items[i].id); i++) {
         add_row(report, &call);
-        if (i == 0) {
-            suggest_next(report, &call);
-        }
     }
     cursor_close(&call.row);
     table_omit(report->table, ranking.count - ranking.slowest.count);
     vector_free(&ranking.slowest);
-    return true;
+    return table_sort(report->table, STR("duration_ns"), report->error);
 }
 
 bool view_calls(Report *report) {

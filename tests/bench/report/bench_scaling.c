@@ -142,8 +142,9 @@ int main(int count, char **arguments) {
     bench_section("A million distinct stacks, with 500,000 calls");
     for (const char *const *view =
              WORDS("summary", "why", "top", "tree", "callers --function step1", "lines", "probes", "calls",
-                   "calls --group-by item", "tree --calls", "explain", "timeline", "waits", "locks", "path",
-                   "files", "memory", "exceptions", "events", "processes", "modules", "aggregates");
+                   "calls --group-by item", "calls --limit 0 --csv", "tree --calls", "explain", "timeline",
+                   "waits", "locks", "path", "files", "memory", "exceptions", "events", "processes",
+                   "modules", "aggregates");
          *view; view++) {
         compare(formatted("report %s", *view), " @");
     }

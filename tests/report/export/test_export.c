@@ -94,8 +94,34 @@ static void not_recorded_is_not_an_empty_picture(void **state) {
     }
 }
 
+/* Each is many pieces long, and a piece ends at no particular place in the JSON. */
+static void long_output_is_streamed_whole(void **state) {
+    (void)state;
+    const char *trace = big_trace(6000);
+    assert_string_equal(
+        json_at(SONDE_OK("export", trace, "--as", "chrome", "-o", "-").out, "$.otherData.trace"),
+        "big6000.sonde");
+    assert_string_equal(
+        json_at(SONDE_OK("export", trace, "--as", "firefox", "-o", "-").out, "$.threads[39].samples.length"),
+        "150");
+    const char *calls = SONDE_OK("report", "calls", trace, "--limit", "0", "--json").out;
+    assert_string_equal(json_at(calls, "$.rows[0].id"), "3000");
+    assert_string_equal(json_at(calls, "$.rows[2999].id"), "2999");
+    Text file = {0};
+    SONDE_OK("export", trace, "-o", "long.folded");
+    assert_true(file_read_text(scratch_path("long.folded"), &file, NULL));
+    int lines = 0;
+    for (Str rest = text_str(&file); rest.size; lines++) {
+        Str line = str_next(&rest, '\n');
+        assert_true(str_starts_with(line, STR("game.exe!step")) && str_ends_with(line, STR(" 1")));
+    }
+    assert_int_equal(lines, 6000);
+    text_free(&file);
+}
+
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(long_output_is_streamed_whole),
         cmocka_unit_test(folded_weights_are_sample_counts),
         cmocka_unit_test(filters_narrow_an_export),
         cmocka_unit_test(waits_are_microseconds_without_idle_threads),
