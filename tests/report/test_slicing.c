@@ -168,6 +168,13 @@ static void folding_changes_no_total(void **state) {
     assert_lacks(COLUMNS("function", "report", "explain", "game.sonde", "--fold", "parse"), "parse");
 }
 
+static void the_critical_path_leaves_out_excluded_steps(void **state) {
+    (void)state;
+    fixture_write("game.sonde");
+    assert_contains(COLUMNS("function", "report", "path", "game.sonde"), "save");
+    assert_lacks(COLUMNS("function", "report", "path", "game.sonde", "--exclude", "save"), "save");
+}
+
 static void a_flag_that_changes_nothing_says_so(void **state) {
     (void)state;
     fixture_write("game.sonde");
@@ -253,6 +260,7 @@ int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(exclude_drops_stacks_and_fold_gives_their_time_to_callers),
         cmocka_unit_test(folding_changes_no_total),
+        cmocka_unit_test(the_critical_path_leaves_out_excluded_steps),
         cmocka_unit_test(a_flag_that_changes_nothing_says_so),
         cmocka_unit_test(the_tree_of_calls_is_sliced_as_stacks_are),
         cmocka_unit_test(shares_are_of_the_programs_own_time),

@@ -28,7 +28,7 @@ typedef struct {
 
 static void add_step(CriticalPath *path, StepKind kind, const CatalogThread *thread,
                      const CatalogStack *stack, int64_t time_ns) {
-    if (time_ns <= 0) {
+    if (time_ns <= 0 || (stack && path->excluding && scope_excludes_stack(path->excluding, stack->id))) {
         return;
     }
     uint64_t *place = int_map_slot(&path->step_places,

@@ -36,7 +36,8 @@ typedef struct {
 } PathLink;
 
 typedef struct {
-    VECTOR(PathStep) steps; /* the longest first; they add up to `total_ns` */
+    Scope *excluding;       /* if it is set first, steps in the stacks that it excludes are left out */
+    VECTOR(PathStep) steps; /* the longest first; with any left out, they add up to `total_ns` */
     VECTOR(PathLink) links; /* the longest first */
     int64_t total_ns;
     bool is_estimated; /* some of its waits are */

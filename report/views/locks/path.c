@@ -5,7 +5,7 @@
 #include "report/wording/warnings.h"
 
 static void add_path(Report *report, Histories *histories, Span span) {
-    CriticalPath path = {0};
+    CriticalPath path = {.excluding = report->scope};
     critical_path_follow(&path, histories, span);
     critical_path_finish(&path);
     const CatalogThread *thread = catalog_thread(report->scope->catalog, span.thread_id);
