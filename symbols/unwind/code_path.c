@@ -44,6 +44,16 @@ bool path_has_stored(const CodePath *path, FrameValue place) {
     return store_at(path, place) < path->store_count;
 }
 
+FrameValue path_first_place(const CodePath *path, FrameValue place) {
+    size_t index = store_at(path, place);
+    FrameValue value = index < path->store_count ? path->stores[index].value : (FrameValue){0};
+    if (value.loads == 0 || value.offsets[value.loads] != 0) {
+        return place;
+    }
+    value.loads--;
+    return value;
+}
+
 static FrameValue load(CodePath *path, FrameValue place) {
     size_t index = store_at(path, place);
     if (index < path->store_count) {

@@ -47,6 +47,9 @@ void path_drop_unknown_arguments(CodePath *path);
 void path_lose_stack_pointer(CodePath *path);
 
 bool path_has_stored(const CodePath *path, FrameValue place);
+/* If what the path has stored there is a copy from elsewhere on the stack, that place; else `place` itself.
+ */
+FrameValue path_first_place(const CodePath *path, FrameValue place);
 /* Whether both are known, from the same register without a load, and `a` is not above `b`. */
 bool frame_value_is_at_most(FrameValue a, FrameValue b);
 

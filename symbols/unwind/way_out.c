@@ -288,15 +288,21 @@ static uint16_t slack_of(const CodePath *path) {
 
 static WayOut way_at_end(const Search *search, const CodePath *path, PathEnd end, uint16_t popped) {
     FrameValue slot = path->registers[UNWIND_RSP];
+    /* _alloca and its like return by a copy of their return address, from another place than they were
+     * called. */
+    bool is_moved =
+        search->source->is_x86 && end == PATH_AT_RETURN && !path->has_called && path_has_stored(path, slot);
+    slot = is_moved ? path_first_place(path, slot) : slot;
     bool is_jump = end == PATH_AT_UNKNOWN_JUMP && search->source->is_x86;
     WayOut way = {.is_found = (end == PATH_AT_RETURN || is_jump) && slot.origin < UNWIND_REGISTER_COUNT &&
                               !path_has_stored(path, slot),
                   .is_doubtful =
                       is_jump || (path->has_called && frame_value_is_at_most(slot, path->rsp_at_call)),
-                  .popped = is_jump ? WAY_OUT_UNKNOWN_POP : popped,
+                  .popped = is_jump || is_moved ? WAY_OUT_UNKNOWN_POP : popped,
                   .slack = is_loose(search->source, slot) ? slack_of(path) : 0};
     way.likely_slack = (uint16_t)MIN(path->likely_popped, way.slack);
     memcpy(way.registers, path->registers, sizeof way.registers);
+    way.registers[UNWIND_RSP] = slot;
     return way;
 }
 

@@ -106,6 +106,16 @@ static void a_helper_may_take_the_frame_down(void **state) {
     assert_caller(INDIRECT_RETURN, 5, SAVED_EBP);
 }
 
+static void a_helper_may_move_its_return_address(void **state) {
+    (void)state;
+    PUT(FUNCTION,
+        "\x89\xE0\x89\xCC\xFF\x70\x04\xC3"); /* as _alloca: mov eax, esp; mov esp, ecx; push [eax + 4] */
+    STACK_HOLDS(0, RETURN);
+    assert_int_equal(step_from(FUNCTION, SAVED_EBP), X86_STEP_GUESSED);
+    assert_caller(RETURN, 1, SAVED_EBP);
+    assert_int_equal(at.popped, WAY_OUT_UNKNOWN_POP);
+}
+
 static void ebp_is_followed_only_if_it_is_the_functions_own(void **state) {
     (void)state;
     STACK_HOLDS(0, 0, SAVED_EBP, INDIRECT_RETURN);
@@ -159,6 +169,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test_setup(a_search_passes_over_what_an_earlier_call_left, set_up),
         cmocka_unit_test_setup(an_epilog_is_left_by_its_code, set_up),
         cmocka_unit_test_setup(a_helper_may_take_the_frame_down, set_up),
+        cmocka_unit_test_setup(a_helper_may_move_its_return_address, set_up),
         cmocka_unit_test_setup(ebp_is_followed_only_if_it_is_the_functions_own, set_up),
         cmocka_unit_test_setup(a_function_that_never_returns_is_undone_from_its_entry, set_up),
         cmocka_unit_test_setup(both_tables_of_a_pdb_are_read, set_up)};
