@@ -5,7 +5,6 @@
 #include "base/vector.h"
 #include "report/analysis/names/namesakes.h"
 #include "report/analysis/waits/idle.h"
-#include "trace/store/packed_sql.h"
 
 #include <inttypes.h>
 #include <sqlite3.h>
@@ -26,7 +25,7 @@ struct Catalog {
     Trace *trace;
     const Placeholders *placeholders;
     Arena arena;
-    Lookup processes, threads, modules, functions, files, frames, stacks, probe_modules;
+    Lookup processes, threads, modules, functions, files, frames, stacks, bases, probe_modules;
     bool knows_waiting_probes;
     IntMap waiting_probes; /* the ids of those on Windows' functions that only wait */
     Cursor call;
@@ -307,8 +306,8 @@ static const CatalogFrame *no_stack_frame(Catalog *catalog) {
     return catalog->no_stack;
 }
 
-/* The list is a JSON array of ids, so every run of digits in it is one. False if it is too long. */
-static bool read_frames(Catalog *catalog, Str list) {
+/* The list is a JSON array of ids, so every run of digits in it is one. False if it has more than `most`. */
+static bool read_frames(Catalog *catalog, Str list, size_t most) {
     static const char query[] = "SELECT module_id, rva, is_return, inlined, function_id, file_id, line, "
                                 "entry_rva, guessed FROM t_frame "
                                 "LEFT JOIN t_unnamed_frame ON frame_id = id";
@@ -319,7 +318,7 @@ static bool read_frames(Catalog *catalog, Str list) {
             id = id * 10 + (uint64_t)(list.data[at] - '0');
         }
         if (at > start) {
-            if (catalog->stack_being_read.count == DEEPEST_STACK) {
+            if (catalog->stack_being_read.count == most) {
                 return false;
             }
             vector_push(&catalog->stack_being_read,
@@ -360,9 +359,57 @@ const CatalogFrame *catalog_label_frame(Catalog *catalog, const char *label, con
     return frame;
 }
 
+/* A stack whose outer frames others share (schema.sql). Putting them together here, and not by
+ * SQL_STACK_FRAMES, saves a third of the time of `top`. */
+typedef struct {
+    Str list;
+    const CatalogFrame **frames;
+    size_t count;
+} BaseStack;
+
+static const void *make_base(Catalog *catalog, int64_t id, const Cursor *row) {
+    (void)id;
+    Str list = row ? cursor_str(row, 0) : STR("");
+    catalog->stack_being_read.count = 0;
+    read_frames(catalog, list, SIZE_MAX);
+    size_t count = catalog->stack_being_read.count;
+    BaseStack *base = ARENA_NEW(&catalog->arena, BaseStack);
+    *base = (BaseStack){{arena_str(&catalog->arena, list), list.size},
+                        count ? arena_copy(&catalog->arena, (void *)catalog->stack_being_read.items,
+                                           count * sizeof *base->frames)
+                              : NULL,
+                        count};
+    return base;
+}
+
+/* Fills `stack_being_read`. False if the stack is too deep. */
+static bool read_stack(Catalog *catalog, const Cursor *row) {
+    enum { FRAMES, BASE = 2, SHARED };
+    int64_t base_id = cursor_integer(row, BASE);
+    const BaseStack *base =
+        base_id ? look_up(catalog, &catalog->bases, "SELECT frames FROM t_stack", make_base, base_id) : NULL;
+    catalog->stack_being_read.count = 0;
+    bool fits = read_frames(catalog, cursor_str(row, FRAMES), DEEPEST_STACK);
+    if (!base) {
+        return fits;
+    }
+    size_t shared = 0; /* each shared frame has a comma before it */
+    for (size_t at = base->list.size - MIN((size_t)cursor_amount(row, SHARED), base->list.size);
+         at < base->list.size; at++) {
+        shared += base->list.data[at] == ',';
+    }
+    for (size_t i = base->count - MIN(shared, base->count); fits && i < base->count; i++) {
+        fits = catalog->stack_being_read.count < DEEPEST_STACK;
+        if (fits) {
+            vector_push(&catalog->stack_being_read, base->frames[i]);
+        }
+    }
+    return fits;
+}
+
 static const void *make_stack(Catalog *catalog, int64_t id, const Cursor *row) {
     catalog->stack_being_read.count = 0;
-    bool truncated = row && (!read_frames(catalog, cursor_str(row, 0)) || cursor_integer(row, 1));
+    bool truncated = row && (!read_stack(catalog, row) || cursor_integer(row, 1));
     if (catalog->stack_being_read.count == 0) {
         vector_push(&catalog->stack_being_read, no_stack_frame(catalog));
     }
@@ -377,9 +424,7 @@ static const void *make_stack(Catalog *catalog, int64_t id, const Cursor *row) {
 }
 
 const CatalogStack *catalog_stack(Catalog *catalog, int64_t id) {
-    return look_up(catalog, &catalog->stacks,
-                   "SELECT frames, truncated FROM (SELECT id, truncated, " SQL_STACK_FRAMES
-                   " AS frames FROM t_stack s)",
+    return look_up(catalog, &catalog->stacks, "SELECT frames, truncated, base_id, shared FROM t_stack",
                    make_stack, id);
 }
 
@@ -405,8 +450,9 @@ void catalog_free(Catalog *catalog) {
     if (!catalog) {
         return;
     }
-    Lookup *lookups[] = {&catalog->processes, &catalog->threads, &catalog->modules, &catalog->functions,
-                         &catalog->files,     &catalog->frames,  &catalog->stacks,  &catalog->probe_modules};
+    Lookup *lookups[] = {&catalog->processes, &catalog->threads,       &catalog->modules,
+                         &catalog->functions, &catalog->files,         &catalog->frames,
+                         &catalog->stacks,    &catalog->probe_modules, &catalog->bases};
     for (size_t i = 0; i < COUNT_OF(lookups); i++) {
         cursor_close(&lookups[i]->row);
         vector_free(&lookups[i]->small);
