@@ -149,6 +149,22 @@ set_up_node_tools() {
     mv "$tools.new" "$tools"
 }
 
+# Two binaries with PDBs that Microsoft's compiler and C++ library made, from the npm package node-pty.
+set_up_node_pty() {
+    local folder=$build/outside/node-pty node=$build/outside/node
+    [ ! -d "$folder" ] && [ -x "$node/bin/node" ] || return 0
+    rm -rf "$folder.new"
+    mkdir "$folder.new"
+    (
+        cd "$folder.new" || exit
+        PATH=$node/bin:$PATH npm pack --ignore-scripts --loglevel=error node-pty@1.1.0 &&
+            sha256sum --check --quiet <<<"c7517f19083ddcb05f276904680eb2b11a6b5ecab778b8e4e5685a6d645b3f60  node-pty-1.1.0.tgz" &&
+            tar -xzf node-pty-1.1.0.tgz --strip-components=3 package/prebuilds/win32-x64/{winpty.dll,winpty.pdb,pty.node,pty.pdb} &&
+            rm node-pty-1.1.0.tgz
+    ) >&2
+    mv "$folder.new" "$folder"
+}
+
 # The headers of LLVM's C++ library, for a test program. Installing them would replace the machine's libunwind.
 set_up_libcxx() {
     local folder=$build/outside/libcxx
@@ -209,6 +225,7 @@ set_up_tests() {
     set_up_etl_corpus
     set_up_libcxx
     set_up_node_tools
+    set_up_node_pty
     set_up_wine32
 }
 

@@ -95,19 +95,28 @@ SymbolLocation symbol_slot_location(const SymbolParameter *parameter) {
                   : (SymbolLocation){0};
 }
 
+/* Its destructor may run at any call, so its fields are stored as they change. A plain struct's need not be.
+ */
+static bool is_kept_up_to_date(TypeTable *types, Type type) {
+    Str name = str_from(type.kind == TYPE_STRUCT ? type_table_name(types, type.name) : NULL);
+    return str_starts_with(name, STR("std::basic_string<")) || str_starts_with(name, STR("std::vector<"));
+}
+
 static SymbolParameter as_parameter(SymbolModule *module, TypeTable *types,
                                     const SymbolVariableList *variables, size_t index) {
     const SymbolVariable *variable = &variables->items[index];
     TypeId id = debug_info(module)->variable_type(module->debug, types, variable->type);
     Type type = type_get(types, id);
-    uint32_t offset = (uint32_t)variable->location.offset + OFFSET_BIAS;
-    bool is_there = variable->location.kind == LOCATION_REGISTER
-                        ? type.size && type.size <= variable->location.width
-                        : variable->location.kind == LOCATION_MEMORY && !(offset >> OFFSET_BITS);
+    SymbolLocation location =
+        variable->home.kind && is_kept_up_to_date(types, type) ? variable->home : variable->location;
+    uint32_t offset = (uint32_t)location.offset + OFFSET_BIAS;
+    bool is_there = location.kind == LOCATION_REGISTER
+                        ? type.size && type.size <= location.width
+                        : location.kind == LOCATION_MEMORY && !(offset >> OFFSET_BITS);
     return (SymbolParameter){.name = variable->name,
                              .type = id,
-                             .slot = is_there ? (variable->location.base + 1u) << OFFSET_BITS | offset : 0,
-                             .by_pointer = variable->location.kind == LOCATION_MEMORY,
+                             .slot = is_there ? (location.base + 1u) << OFFSET_BITS | offset : 0,
+                             .by_pointer = location.kind == LOCATION_MEMORY,
                              .presence = is_there && id != TYPE_ID_NONE ? VALUE_PRESENT : VALUE_ABSENT};
 }
 
@@ -158,7 +167,7 @@ size_t symbol_signature_at(SymbolModule *module, TypeTable *types, const SymbolP
             at++;
         }
         /* A slot in the frame for what is passed by hidden pointer may hold either the pointer or a copy. */
-        SymbolLocation location = variables->items[i].location;
+        SymbolLocation location = symbol_slot_location(&variable);
         if (at < declared && !place->copy && all[at].by_pointer && variable.type == all[at].type &&
             (location.base == LOCATION_RSP || location.base == LOCATION_RBP)) {
             variable.presence = VALUE_ABSENT;

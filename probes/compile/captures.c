@@ -223,7 +223,9 @@ void capture_whole(Compiler *compiler, Operand operand, Walk walk) {
     if (operand.kind == OPERAND_PIECES) {
         operand = unwrap_pointer(compiler, operand);
         Type type = operand_type(compiler, operand);
-        if ((type_is_record(type) || type.kind == TYPE_ARRAY) &&
+        /* A container that cannot be read from its pieces is null, and does not show its insides. */
+        bool is_plain = walk.heading || !container_of(compiler->types, operand.type)->kind;
+        if (is_plain && (type_is_record(type) || type.kind == TYPE_ARRAY) &&
             walk.free_slot + CONTAINER_SLOTS <= MACHINE_SLOTS) {
             capture_pieces(compiler, operand, walk);
             return;

@@ -144,6 +144,7 @@ static const ProbePoint *common_end(const Gatherer *gatherer, const ProbePoint *
         for (size_t i = 0; common && i < common->variables.count; i++) {
             SymbolVariable *variable = &common->variables.items[i];
             variable->location = lies_alike(end, variable) ? variable->location : (SymbolLocation){0};
+            variable->home = (SymbolLocation){0};
             variable->piece_count = 0;
         }
         if (!common) {

@@ -30,9 +30,10 @@ HandlerKind handler_kind(const CodeImage *image, const FrameState *frame) {
         const char *name;
         HandlerKind kind;
     } known[] = {{"__GSHandlerCheck", HANDLER_NONE},       {"__gxx_personality_seh0", HANDLER_ITANIUM},
-                 {"__C_specific_handler", HANDLER_SCOPES}, {"__GSHandlerCheck_SEH", HANDLER_SCOPES},
-                 {"__CxxFrameHandler3", HANDLER_CXX_3},    {"__GSHandlerCheck_EH", HANDLER_CXX_3},
-                 {"__CxxFrameHandler4", HANDLER_CXX_4},    {"__GSHandlerCheck_EH4", HANDLER_CXX_4}};
+                 {"__C_specific_handler", HANDLER_SCOPES}, {"__C_specific_handler_noexcept", HANDLER_SCOPES},
+                 {"__GSHandlerCheck_SEH", HANDLER_SCOPES}, {"__CxxFrameHandler3", HANDLER_CXX_3},
+                 {"__GSHandlerCheck_EH", HANDLER_CXX_3},   {"__CxxFrameHandler4", HANDLER_CXX_4},
+                 {"__GSHandlerCheck_EH4", HANDLER_CXX_4}};
     if (!frame->has_handler) {
         return HANDLER_NONE;
     }

@@ -45,6 +45,7 @@ typedef struct {
     bool is_parameter;
     bool is_in_order; /* a parameter that is listed in its declared order */
     SymbolLocation location;
+    SymbolLocation home;       /* its own place in the frame, of which registers may have newer fields */
     const SymbolPiece *pieces; /* if it has no location as a whole */
     uint32_t piece_count;
 } SymbolVariable;

@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "tests/agent/harm.h"
 #include "tests/agent/targets/scenario.h"
+#include "tests/support/source_lines.h"
 
 #include <tlhelp32.h>
 
@@ -139,6 +140,32 @@ static void attaching_again_and_again_leaves_no_mark(void **state) {
     assert_contains(end_server(server), "\n0 wrong");
 }
 
+/* Threads are in the loops, and in the calls that those make, each time the patches go in and come out. */
+static void attaching_with_a_probe_on_every_line_leaves_no_mark(void **state) {
+    enum { ROUNDS = 4 };
+    static const char source[] = "tests/agent/targets/server.c";
+    Server *server = *state;
+    const char *span =
+        formatted("server.c:%d-%d", line_in(source, "= malloc("), line_in(source, "free(block)"));
+    Text lines = {0};
+    text_printf(&lines, "%s { value }\n", span);
+    add_line_probes(&lines, lines_of("*", built_target("harm_server.exe")), "server.c", "", "{ locals }");
+    const char *probes = probe_file(&lines);
+    int64_t hits = 0, spans = 0;
+    start_server(server, "busy");
+    for (int round = 0; round < ROUNDS || (!spans && round < 100); round++) {
+        expect_status(run(RECORD_SERVER(server, "--duration", "50ms", "--max-calls", "100", "-p", probes)),
+                      0);
+        assert_true(code_is_original(server));
+        assert_string_equal(
+            query_text(TRACE, formatted("SELECT status FROM probes WHERE function = '%s'", span)), "active");
+        hits += query_integer(TRACE, "SELECT count(*) FROM calls WHERE outcome = 'hit'");
+        spans += query_integer(TRACE, "SELECT count(*) FROM calls WHERE outcome = 'returned'");
+    }
+    assert_true(hits > 0 && spans > 0);
+    assert_contains(end_server(server), "\n0 wrong");
+}
+
 static void a_thousand_probes_go_in_with_one_pause(void **state) {
     Server *server = *state;
     start_server(server, "busy");
@@ -232,6 +259,7 @@ static void reloading_a_dll_leaks_nothing(void **state) {
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         SERVER_TEST(attaching_again_and_again_leaves_no_mark),
+        SERVER_TEST(attaching_with_a_probe_on_every_line_leaves_no_mark),
         SERVER_TEST(a_thousand_probes_go_in_with_one_pause),
         SERVER_TEST(a_call_that_is_blocked_across_a_detach_returns),
         SERVER_TEST(killing_the_recorder_restores_the_code),

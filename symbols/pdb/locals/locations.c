@@ -75,6 +75,7 @@ static void read_range(const Pdb *pdb, CvRecord range, uint32_t rva, SymbolLocat
         location = br_u16(body) & RANGE_MAY_HAVE_NO_NAME ? (SymbolLocation){0} : location;
         field_offset = is_piece ? br_u32(body) & FIELD_OFFSET_MASK : 0;
         found->uses_registers = true;
+        found->is_ever_in_register |= !is_piece;
     } else if (range.kind == S_DEFRANGE_REGISTER_REL) {
         uint16_t base = br_u16(body), flags = br_u16(body);
         location = pdb_memory_location(base, br_i32(body));
@@ -82,6 +83,7 @@ static void read_range(const Pdb *pdb, CvRecord range, uint32_t rva, SymbolLocat
         field_offset = flags >> FIELD_OFFSET_SHIFT;
     } else if (range.kind == S_DEFRANGE_FRAMEPOINTER_REL ||
                range.kind == S_DEFRANGE_FRAMEPOINTER_REL_FULL_SCOPE) {
+        found->has_home |= range.kind == S_DEFRANGE_FRAMEPOINTER_REL_FULL_SCOPE;
         location = frame_base;
         location.offset = br_i32(body);
     } else {

@@ -9,6 +9,7 @@ enum { PDB_MOST_PIECES = 16 };
 typedef struct {
     SymbolLocation in_register, in_memory; /* at the instruction */
     SymbolLocation slot;                   /* its place in memory, wherever that holds */
+    bool has_home, is_ever_in_register;    /* one slot for all of its scope; as a whole */
     bool uses_registers;                   /* anywhere */
     uint32_t begin, end;                   /* around all its ranges; both 0 if it has none */
     SymbolPiece pieces[PDB_MOST_PIECES];   /* at the instruction */

@@ -116,7 +116,8 @@ static bool read_variable(const Reader *reader, CvRecord record, ByteReader *rec
     }
     Str name = br_cstring(body);
     variable->name = name.data;
-    return br_ok(body) && name.size && !str_starts_with(name, STR("__$"));
+    /* MSVC lists its own temporaries too, under names that no source could have. */
+    return br_ok(body) && name.size && !str_starts_with(name, STR("__$")) && name.data[0] != '<';
 }
 
 static bool block_holds(const Reader *reader, ByteReader body) {
@@ -278,6 +279,11 @@ static void add_unless_hidden(const Reader *reader, const Candidate *own, Symbol
     variable.location = is_ambiguous ? (SymbolLocation){0} : sure_location(reader, own);
     if (!is_ambiguous && !variable.location.kind && own->places.piece_count) {
         add_sure_pieces(reader, &own->places, &variable);
+    }
+    if (!is_ambiguous && !variable.location.kind && own->places.has_home &&
+        !own->places.is_ever_in_register && reader->has_frame &&
+        !slot_is_shared(reader->frame, &own->places)) {
+        variable.home = own->places.in_memory;
     }
     vector_push(variables, variable);
 }

@@ -13,6 +13,8 @@ if(WIN32)
     list(APPEND targets objects_llvm)
   endif()
   sonde_test(objects NEEDS ${targets})
+  sonde_test_target(pty_host targets/pty_host.c)
+  sonde_test(microsofts_code SOURCES ${PROJECT_SOURCE_DIR}/tests/agent/harm.c LIBRARIES sonde_probes NEEDS pty_host)
 endif()
 
 sonde_fuzzer(natvis RUNS 3000 SEEDS seeds LIBRARIES sonde_probes)

@@ -1,6 +1,6 @@
 /* Probes at lines, instructions and inlined copies, against programs that log the truth themselves. */
 #include "tests/agent/harm.h"
-#include "tests/probes/points/marked_lines.h"
+#include "tests/support/source_lines.h"
 
 #define SOURCE "tests/probes/points/targets/logged.c"
 
@@ -10,12 +10,6 @@ static const char *logged(const char *level) {
 
 static int line_of(const char *part) {
     return line_in(SOURCE, part);
-}
-
-static const char *probe_file(Text *probes) {
-    const char *argument = formatted("@%s", scratch_write("probes", text_cstr(probes)));
-    text_free(probes);
-    return argument;
 }
 
 /* For each NOTE(x, y, z), a probe with { a=x, b=y, c=z }. */
@@ -83,14 +77,7 @@ static void a_struct_in_pieces_is_put_together(void **state) {
 static const char *probes_at_every_line(const char *functions, const char *program, const char *file,
                                         const char *captures) {
     Text probes = {0};
-    Str rest = str_from(SONDE_OK("locals", functions, "--in", program, "--csv").out);
-    while (rest.size) {
-        Str row = str_next(&rest, '\n');
-        if (str_equal(str_next(&row, ','), str_from(file))) {
-            Str line = str_next(&row, ',');
-            text_printf(&probes, "%s:%.*s %s\n", file, STR_ARG(line), captures);
-        }
-    }
+    add_line_probes(&probes, lines_of(functions, program), file, "", captures);
     return probe_file(&probes);
 }
 

@@ -1,6 +1,6 @@
 /* Spans between two lines. targets/spans.cpp explains how its calls of step() show where each one ran. */
 #include "tests/agent/harm.h"
-#include "tests/probes/points/marked_lines.h"
+#include "tests/support/source_lines.h"
 
 #define SOURCE "tests/probes/points/targets/spans.cpp"
 
