@@ -147,7 +147,16 @@ static void publish_service_thread(DWORD tid) {
     ((Mailbox *)recording.ring->mailbox)->service_tid = recording.service_tid = tid;
 }
 
+static bool is_in_native_program(uint64_t address) {
+    const Plan *plan = patcher_plan_holding(address);
+    return plan && address >= (uint64_t)plan->code + plan->natives_begin &&
+           address < (uint64_t)plan->code + plan->natives_end;
+}
+
 static LONG on_exception(EXCEPTION_POINTERS *exception) {
+    if (is_in_native_program(exception->ContextRecord->Rip) && read_fault_recover(exception)) {
+        return EXCEPTION_CONTINUE_EXECUTION;
+    }
     moved_fault_show_original(exception);
     request_thread_name(exception->ExceptionRecord);
     return script_host_exception(exception);

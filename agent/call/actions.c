@@ -15,8 +15,6 @@
 enum {
     PART_SLOT = ACTION_CARRIED_SLOTS - 1, /* where in the payload the action's entry part is */
     ENTRY_REGISTERS_SIZE = offsetof(CallState, result),
-    ALWAYS_MEASURED_CALLS = 64,
-    MEASURE_EVERY = 64,
 };
 
 _Static_assert((int)PROBE_MOST_CARRIED <= (int)PART_SLOT && (int)SCRIPT_CARRIED_SLOTS <= (int)PART_SLOT,
@@ -51,8 +49,7 @@ static void add_part(OpenCall *call, PartKind kind, uint32_t layout, size_t size
 
 /* Reading the clock costs as much as a capture does, so only some calls are measured. */
 static uint64_t start_measuring(const ProbeTally *tally) {
-    bool is_due =
-        UNLIKELY(tally->calls < ALWAYS_MEASURED_CALLS) || UNLIKELY(tally->calls % MEASURE_EVERY == 0);
+    bool is_due = UNLIKELY(tally->calls < MEASURED_AT_FIRST) || UNLIKELY(tally->calls % MEASURE_EVERY == 0);
     return is_due ? clock_ticks() : 0;
 }
 
@@ -139,14 +136,25 @@ static void note_resumed(void *context) {
     }
 }
 
+/* After NtTerminateThread(thread, ...). */
+static void note_terminated(void *context) {
+    const CallState *state = context;
+    DWORD tid = (int32_t)state->result >= 0 ? GetThreadId((HANDLE)state->registers[0]) : 0;
+    if (tid) {
+        lanes_note_terminated(tid);
+    }
+}
+
 static void (*const hooks_at_leave[])(void *state) = {[ACTION_FOLLOW_CHILD] = follow_child,
                                                       [ACTION_STAY_FIRST_HANDLER] = stay_first_handler,
                                                       [ACTION_NOTE_SUSPENDED] = note_suspended,
-                                                      [ACTION_NOTE_RESUMED] = note_resumed};
+                                                      [ACTION_NOTE_RESUMED] = note_resumed,
+                                                      [ACTION_NOTE_TERMINATED] = note_terminated};
 
 static ALWAYS_INLINE bool enter_program(const CallState *state, OpenCall *call, const Action *action,
                                         uint64_t *carried) {
-    int32_t size = LIKELY(action->native) ? action->native(state, carried, part_room(call)) : NATIVE_GAVE_UP;
+    int32_t size = LIKELY(action->native && !threads_held) ? action->native(state, carried, part_room(call))
+                                                           : NATIVE_GAVE_UP;
     ProbeOutcome outcome = LIKELY(size != NATIVE_GAVE_UP)
                                ? (ProbeOutcome){(uint32_t)size, size != NATIVE_DROPPED}
                                : probe_enter(action->code, state, carried, part_room(call));
@@ -248,7 +256,9 @@ void actions_enter(Lane *lane, OpenCall *call, Registers *registers) {
             call->live_actions ^= 1u << i;
         }
     }
-    if (site->walks_stack || site->keeps_arguments) {
+    if (site->has_script && site->action_count == 1 && !site->keeps_arguments) {
+        shield_call(enter_scripts, &registers->active);
+    } else if (site->walks_stack || site->keeps_arguments) {
         enter_beyond_programs(lane, call, registers);
     }
     charge(call, AT_ENTRY, started);

@@ -9,11 +9,12 @@ COLD Lane *lane_adopt(Lane *lane) {
     if (!lane) {
         return lane_create();
     }
+    uint64_t ended = lane->tid ? 0 : lane->terminated;
     lane->is_fiber = running_on_fiber();
     lane->tid = TEB_FIELD(uint32_t, TEB_THREAD_ID);
     if (!lane->is_fiber && !lane->is_own) {
         lane_set_busy(lane, true);
-        finish_all(lane);
+        finish_all(lane, ended);
         lane_set_busy(lane, false);
     }
     return lane;

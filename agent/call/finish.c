@@ -72,10 +72,6 @@ void leave_top(Lane *lane, RecordKind kind, uint64_t now, const Registers *regis
     charge_caller(lane, now - (call->start - call->arrival));
 }
 
-static COLD void finish_top_now(Lane *lane, RecordKind kind) {
-    finish_top(lane, kind, clock_ticks(), NULL);
-}
-
 void finish_untimed(Lane *lane) {
     OpenCall *call = lane_top(lane);
     call->tally->untimed++;
@@ -92,15 +88,15 @@ COLD void finish_vanished(Lane *lane) {
         return;
     }
     /* A fiber's calls vanish when it is deleted and another gets its stack; a thread's, by a long jump. */
-    finish_top_now(lane, lane->is_fiber ? RECORD_UNFINISHED : RECORD_UNWOUND);
+    finish_top(lane, lane->is_fiber ? RECORD_UNFINISHED : RECORD_UNWOUND, clock_ticks(), NULL);
 }
 
-void finish_all(Lane *lane) {
+void finish_all(Lane *lane, uint64_t ended) {
     while (lane_top(lane)->depth) {
-        if (is_span(lane_top(lane))) {
+        if (!ended || is_span(lane_top(lane))) {
             finish_untimed(lane);
         } else {
-            finish_top_now(lane, RECORD_UNFINISHED);
+            finish_top(lane, RECORD_UNFINISHED, ended, NULL);
         }
     }
 }

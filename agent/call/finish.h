@@ -13,7 +13,7 @@ void leave_top(Lane *lane, RecordKind kind, uint64_t now, const Registers *regis
 void finish_untimed(Lane *lane);
 /* Its frame is gone. */
 void finish_vanished(Lane *lane);
-/* Every call of the lane, none of which will return. */
-void finish_all(Lane *lane);
+/* Every call of the lane, none of which will return. `ended` is 0 if it is not known when they stopped. */
+void finish_all(Lane *lane, uint64_t ended);
 
 #endif

@@ -127,6 +127,16 @@ bool any_lane_is_busy(void) {
     return false;
 }
 
+void lanes_note_terminated(uint32_t tid) {
+    for (Lane *lane = recording.ring->newest_lane; lane; lane = lane->older) {
+        uint32_t owner = tid;
+        if (lane->tid == tid && !lane->is_fiber) {
+            lane->terminated = clock_ticks();
+            atomic_compare_exchange_strong((_Atomic uint32_t *)&lane->tid, &owner, 0);
+        }
+    }
+}
+
 /* The call that ended last counts too, since its thread may not have left the thunk yet. */
 bool lanes_need_code(const uint8_t *code, size_t size) {
     for (const Lane *lane = recording.ring->newest_lane; lane; lane = lane->older) {

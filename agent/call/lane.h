@@ -59,6 +59,8 @@ static inline void lane_set_top(Lane *lane, OpenCall *top) {
 void lane_claim_for_agent(void);
 bool running_on_fiber(void);
 bool any_lane_is_busy(void);
+/* Its open calls end now. They are finished by the next thread on that stack, or by the recorder. */
+void lanes_note_terminated(uint32_t tid);
 /* Whether a call on any stack may yet use a Site or a thunk that lies in this code. */
 bool lanes_need_code(const uint8_t *code, size_t size);
 void lanes_forget(void);

@@ -7,7 +7,9 @@
 #define STACK_BUDGET_SHIFT 5
 #define SMALLEST_FORWARDER 128 /* bytes of arguments; each of the others has room for twice as many */
 #define FORWARDER_COUNT 14
-#define FORWARDER_EXTRA 64 /* its saved registers and its return address */
+#define FORWARDER_EXTRA 64   /* its saved registers and its return address */
+#define MEASURED_AT_FIRST 64 /* calls of a tally that have their actions timed */
+#define MEASURE_EVERY 256    /* and after those, one in so many */
 #define LANE_BUCKET_BITS 12
 #define LANE_HASH 0x61C88647
 
@@ -29,6 +31,10 @@
 #define SITE_WALKS_STACK 15
 #define SITE_THUNK_RETURN 16
 #define SITE_FUNCTION 24
+#define SITE_PAYLOAD_CAPACITY 48
+#define SITE_KEEPS_ALL 74
+#define SITE_SOLE_NATIVE 80
+#define SITE_SOLE_LAYOUT 88
 
 #define FORWARDING_BODY 16
 #define FORWARDING_ARGUMENTS 24
@@ -68,6 +74,8 @@
 #define CALL_TAIL_DEPTH 110
 #define CALL_IS_WANTED 111
 #define CALL_STAGING 112
+#define CALL_STAGING_CAPACITY 120
+#define CALL_LIVE_ACTIONS 124
 #define CALL_ARRIVAL 128
 #define CALL_IS_RECURSIVE 136
 
@@ -84,6 +92,7 @@
 #define TALLY_SKIPPED 72
 #define TALLY_UNTIMED 88
 #define TALLY_ACTION_COST 96
+#define TALLY_TYPICAL_COST 104
 #define TALLY_UNMATCHED 136
 #define TALLY_GAP 144
 #define TALLY_IS_OPEN 164
@@ -102,12 +111,16 @@
 #define RECORD_DURATION 24
 #define RECORD_CALLEES 32
 #define RECORD_SIZE 40
+#define PART_SIZE 8
 
 #define SAVED_RCX 0x00
 #define SAVED_RDX 0x08
 #define SAVED_R8 0x10
 #define SAVED_R9 0x18
 #define SAVED_XMM0 0x20
+#define SAVED_ENTRY_SP 0x80
+#define SAVED_TID 0xDC
+#define SAVED_LAST_ERROR 0xE0
 #define SAVED_R10 0x108
 #define SAVED_R11 0x110
 #define SAVED_RBX 0x118

@@ -94,7 +94,7 @@ static ALWAYS_INLINE void count_value(Search *search, uint64_t value) {
     }
 }
 
-/* Up to 8 bytes. It reads all 8, since a call's staging memory goes on after its payload. */
+/* Up to 8 bytes. It reads all 8, since a call's staging memory is larger than its payload. */
 static ALWAYS_INLINE uint64_t short_value(const uint8_t *bytes, size_t size) {
     uint64_t word;
     __builtin_memcpy(&word, bytes, sizeof word);
@@ -189,7 +189,11 @@ bool count_rare_values(const OpenCall *call, RecordKind kind) {
         call->tally->unsearched++;
         return false;
     }
-    count_value(&search, kind);
+    if (kind == RECORD_RETURNED) { /* which is not worth keeping a call for */
+        search.field++;
+    } else {
+        count_value(&search, kind);
+    }
     for (uint32_t at = 0; at < call->payload_size;) {
         const RingPart *part = (const RingPart *)(call->staging + at);
         count_part(&search, site, part);

@@ -115,22 +115,79 @@ open_stub stub_enter
     jnz .Lenter_in_c
     save r10, SAVED_R10
     save_for_c
-    cmp [rax + SITE_WALKS_STACK], dl
-    je 1f
-    save_for_stack_walk
-1:  save r9, SAVED_SPARE
+    save r9, SAVED_SPARE
     save r8, SAVED_SPARE + 8
     mov dword ptr [r9 + LANE_IS_BUSY], 1
-    mov rcx, r9
+    mov r10, [rax + SITE_SOLE_NATIVE]
+    test r10, r10
+    jz .Lact_in_c
+
+    /* actions_enter() for one program, on a call that is not to be measured and has its staging memory. */
+    mov rdx, [rcx + TALLY_CALLS]
+    cmp rdx, MEASURED_AT_FIRST
+    jb .Lact_in_c
+    test dl, MEASURE_EVERY - 1
+    jz .Lact_in_c
+    cmp dword ptr [rip + threads_held], 0
+    jne .Lact_in_c
+    mov edx, [rax + SITE_PAYLOAD_CAPACITY]
+    cmp edx, [r8 + CALL_STAGING_CAPACITY]
+    jae .Lact_in_c
+    movzx edx, word ptr [rax + SITE_FRAME_SIZE]
+    lea rdx, [rsp + rdx + THUNK_SP]
+    save rdx, SAVED_ENTRY_SP
+    mov edx, [r9 + LANE_TID]
+    save edx, SAVED_TID
+    mov edx, gs:[TEB_LAST_ERROR]
+    save edx, SAVED_LAST_ERROR
+    lea rcx, [rsp + HOME]
+    mov r8, [r8 + CALL_STAGING]
+    add r8, PART_SIZE
+    call r10
+    restore r8, SAVED_SPARE + 8
+    mov r10, [r8 + CALL_SITE]
+    test eax, eax
+    jns .Lcaptured
+    inc eax
+    jnz .Lgiven_up
+    movzx edx, byte ptr [r10 + SITE_KEEPS_ALL]
+    mov [r8 + CALL_IS_WANTED], dl
+.Lran_native:
+    mov dword ptr [r8 + CALL_LIVE_ACTIONS], 0
+    mov rcx, [r8 + CALL_TALLY]
+    mov rdx, [rcx + TALLY_TYPICAL_COST]
+    add [rcx + TALLY_ACTION_COST], rdx
+.Lacted:
+    restore r9, SAVED_SPARE
+    mov dword ptr [r9 + LANE_IS_BUSY], 0
+    restore_after_c
+    jmp .Lstart_call
+
+.Lcaptured:
+    mov edx, [r10 + SITE_SOLE_LAYOUT]
+    test edx, edx
+    jz .Lran_native
+    mov rcx, [r8 + CALL_STAGING]
+    mov [rcx], edx
+    mov [rcx + 4], eax
+    add eax, PART_SIZE + 7
+    and eax, -8
+    mov [r8 + CALL_PAYLOAD_SIZE], eax
+    jmp .Lran_native
+
+.Lgiven_up:
+    mov rax, r10
+.Lact_in_c:
+    cmp byte ptr [rax + SITE_WALKS_STACK], 0
+    je 1f
+    save_for_stack_walk
+1:  restore rcx, SAVED_SPARE
     mov rdx, r8
     lea r8, [rsp + HOME]
     call actions_enter
-    restore r9, SAVED_SPARE
-    mov dword ptr [r9 + LANE_IS_BUSY], 0
     restore r8, SAVED_SPARE + 8
     mov rcx, [r8 + CALL_TALLY]
-    restore_after_c
-    jmp .Lstart_call
+    jmp .Lacted
 
 .Lenter_in_c:
     save r10, SAVED_R10
@@ -272,6 +329,7 @@ open_stub stub_leave
 1:  return
 
 .Lcopy_payload:
+    prefetchw [rcx + PREFETCH_AHEAD + 64]
     mov r10, [r8 + CALL_STAGING]
 1:  mov rax, [r10 + rdx - 8]
     mov [rcx + rdx + RECORD_SIZE - 8], rax

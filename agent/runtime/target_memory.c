@@ -2,7 +2,7 @@
 
 #include "agent/runtime/recording.h"
 
-/* Every read of the target's memory that may fault lies between these two labels of target_read.S. */
+/* The reads of target_read.S lie between these two labels. */
 extern const uint8_t stub_read_begin[], stub_read_end[];
 
 static void *_Atomic registration;
@@ -18,23 +18,28 @@ static void rearm_guard_page(void *address) {
     TEB_FIELD(uint32_t, TEB_LAST_ERROR) = last_error;
 }
 
-static LONG WINAPI on_exception(EXCEPTION_POINTERS *exception) {
+bool read_fault_recover(EXCEPTION_POINTERS *exception) {
     static const uint64_t readable[2];
-    CONTEXT *context = exception->ContextRecord;
     const EXCEPTION_RECORD *record = exception->ExceptionRecord;
     bool is_fault = record->ExceptionCode == EXCEPTION_ACCESS_VIOLATION ||
                     record->ExceptionCode == EXCEPTION_IN_PAGE_ERROR ||
                     record->ExceptionCode == EXCEPTION_GUARD_PAGE;
-    if (!is_fault || context->Rip < (uint64_t)stub_read_begin || context->Rip >= (uint64_t)stub_read_end ||
-        record->ExceptionInformation[0] == EXCEPTION_WRITE_FAULT) {
-        return recording.upcalls.exception(exception);
+    if (!is_fault || record->ExceptionInformation[0] == EXCEPTION_WRITE_FAULT) {
+        return false;
     }
     if (record->ExceptionCode == EXCEPTION_GUARD_PAGE) {
         rearm_guard_page((void *)record->ExceptionInformation[1]);
     }
-    context->Rdx = (uint64_t)readable;
-    context->Rax = 0;
-    return EXCEPTION_CONTINUE_EXECUTION;
+    exception->ContextRecord->Rdx = (uint64_t)readable;
+    exception->ContextRecord->Rax = 0;
+    return true;
+}
+
+static LONG WINAPI on_exception(EXCEPTION_POINTERS *exception) {
+    uint64_t rip = exception->ContextRecord->Rip;
+    bool is_reading = rip >= (uint64_t)stub_read_begin && rip < (uint64_t)stub_read_end;
+    return is_reading && read_fault_recover(exception) ? EXCEPTION_CONTINUE_EXECUTION
+                                                       : recording.upcalls.exception(exception);
 }
 
 static void replace_registration(void *new_registration) {

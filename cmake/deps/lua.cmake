@@ -12,7 +12,8 @@ if(WIN32)
   dependency_library(lua SOURCES ${sources} INCLUDES ${lua_FOLDER})
   # As one unit, so that the small functions on every handler's path are inlined.
   set_target_properties(dep_lua PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_compile_options(dep_lua PRIVATE -O3)
+  # Unless functions are aligned, a handler's cost varies by a tenth with where the linker puts them.
+  target_compile_options(dep_lua PRIVATE -O3 -falign-functions=64)
   target_include_directories(dep_lua PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(dep_lua PRIVATE "LUA_USER_H=\"scripts/guest/lua_config.h\"")
 endif()

@@ -54,14 +54,16 @@ static bool add_scripts(RequestedProbes *requested_probes, const RecordOptions *
 }
 
 /* The agent must see each exception before the program does, and each thread that resumes after one. It
- * must also know when a fault of its own could wait for a suspended thread. */
+ * must also know when a fault of its own could wait for a suspended thread, and when a thread's calls are cut
+ * off. */
 static bool add_exception_hooks(RequestedProbes *requested_probes, Error *error) {
     requested_probes->has_exception_hooks = true;
     return add_probes(requested_probes, "ntdll!RtlAddVectoredExceptionHandler", ACTION_STAY_FIRST_HANDLER,
                       error) &&
            add_probes(requested_probes, "ntdll!NtContinue", ACTION_RESUME, error) &&
            add_probes(requested_probes, "ntdll!NtSuspendThread", ACTION_NOTE_SUSPENDED, error) &&
-           add_probes(requested_probes, "ntdll!NtResumeThread", ACTION_NOTE_RESUMED, error);
+           add_probes(requested_probes, "ntdll!NtResumeThread", ACTION_NOTE_RESUMED, error) &&
+           add_probes(requested_probes, "ntdll!NtTerminateThread", ACTION_NOTE_TERMINATED, error);
 }
 
 static bool add_lock_hooks(RequestedProbes *requested_probes, Error *error) {

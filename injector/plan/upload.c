@@ -70,6 +70,10 @@ Site describe_site(const Builder *builder, const PlannedSite *site) {
         described.acts_at_leave |= action->acts_at_leave;
         described.keeps_arguments |= action->acts_at_leave && action->kind > ACTION_TRIGGER;
     }
+    if (site->actions.count == 1 && !described.acts_at_leave && !described.walks_stack) {
+        described.sole_native = native_of(builder, site->actions.items);
+        described.sole_layout = site->actions.items->layout_id;
+    }
     return described;
 }
 

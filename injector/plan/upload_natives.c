@@ -42,6 +42,8 @@ void emit_natives(Builder *builder, PlannedSite *const *sites, size_t count) {
             }
         }
     }
+    builder->upload.plan.natives_begin = (uint32_t)begin;
+    builder->upload.plan.natives_end = (uint32_t)builder->code.size;
     if (builder->code.size > begin) { /* to a stack it is part of the agent */
         vector_push(&builder->upload.own_code,
                     (SpoolOwnCode){builder->code_address + begin, builder->code_address + builder->code.size,

@@ -107,6 +107,7 @@ typedef struct Plan {
     uint64_t module_base, module_size;
     uint8_t *code;
     uint32_t code_size, function_count;
+    uint32_t natives_begin, natives_end; /* in `code`: the programs' machine code, whose reads may fault */
     RUNTIME_FUNCTION *functions;
     Patch *patches; /* in order of address */
     uint32_t patch_count;

@@ -145,6 +145,7 @@ typedef struct Lane {
     struct Lane *older;
     Chunk *_Atomic first_chunk;
     ProbeTally *_Atomic newest_tally;
+    uint64_t terminated; /* when its thread was; it counts only while `tid` is 0 */
     OpenCall root;
 } Lane;
 

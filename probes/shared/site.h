@@ -14,6 +14,7 @@ typedef enum {
     ACTION_STAY_FIRST_HANDLER,
     ACTION_NOTE_SUSPENDED, /* these two: see agent/runtime/held_threads.h */
     ACTION_NOTE_RESUMED,
+    ACTION_NOTE_TERMINATED,
     ACTION_RESUME, /* at entry to NtContinue(): see agent/call/moved_faults.h */
     ACTION_LOCK    /* plus a LockCall (locks.h), so this one stays last */
 } ActionKind;
@@ -72,6 +73,9 @@ struct Site {
     bool keeps_arguments; /* some action sees the entry registers again at leave */
     bool is_hit;          /* `function` is an instruction inside one (hit_state.h) */
     bool resumes_thread;  /* it has ACTION_RESUME */
+    /* The stub itself runs a lone program that has machine code, and nothing to do at leave. */
+    NativeEnter *sole_native;
+    uint32_t sole_layout;
     SpanMark span;
 };
 

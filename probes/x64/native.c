@@ -75,21 +75,6 @@ static void extend(Text *code, const Instruction *instruction, unsigned bits) {
     }
 }
 
-/* A load that is wider than the store before it would wait for that to reach the cache. */
-static void load_widened(Text *code, const Instruction *instruction, uint32_t offset) {
-    bool is_signed = instruction->flags & FLAG_SIGNED;
-    if (instruction->size == 1) {
-        emit_with_number(code, is_signed ? STR("\x48\x0F\xBE\x84\x24") : STR("\x0F\xB6\x84\x24"), offset);
-    } else if (instruction->size == 2) {
-        emit_with_number(code, is_signed ? STR("\x48\x0F\xBF\x84\x24") : STR("\x0F\xB7\x84\x24"), offset);
-    } else if (instruction->size == 4) {
-        emit_with_number(code, is_signed ? STR("\x48\x63\x84\x24") : STR("\x8B\x84\x24"), offset);
-    } else {
-        emit_with_number(code, LOAD_RAX, offset);
-        extend(code, instruction, instruction->size * 8u);
-    }
-}
-
 /* target_read(rcx, rdx, r8). */
 static void call_read(Translator *translator) {
     emit_relative(translator->code, STR("\xFF\x15"), translator->links->read_pointer);
@@ -97,13 +82,42 @@ static void call_read(Translator *translator) {
     branch(translator, IF_ZERO, TO_GIVE_UP);
 }
 
-/* Reads from `from` + `value` to where rcx points. */
-static void read_memory(Translator *translator, const Instruction *instruction, uint32_t size) {
-    Text *code = translator->code;
+static void load_address(Text *code, const Instruction *instruction) {
     emit_with_word(code, STR("\x48\xBA"), instruction->value);                   /* mov rdx, value */
     emit_with_number(code, STR("\x48\x03\x94\x24"), slot_at(instruction->from)); /* add rdx, [from] */
-    emit_with_number(code, STR("\x41\xB8"), size);                               /* mov r8d, size */
-    call_read(translator);
+}
+
+static bool is_one_load(uint32_t size) {
+    return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
+/* Reads from rdx into rcx, as target_read.S would: the agent's fault handler clears rax, and tries again
+ * elsewhere. */
+static void read_inline(Translator *translator, uint32_t size) {
+    Text *code = translator->code;
+    emit_with_number(code, STR("\x48\x8D\x8A"), (uint32_t)-0x10000); /* lea rcx, [rdx - 64K] */
+    text_append(code, STR("\x48\xC1\xE9\x2F"));                      /* shr rcx, 47 */
+    branch(translator, STR("\x0F\x85"), TO_GIVE_UP);                 /* jnz: nothing can be mapped there */
+    emit_with_number(code, STR("\xB8"), 1);                          /* mov eax, 1; then movzx or mov */
+    text_add(code, size == 1   ? "\x0F\xB6\x0A"
+                   : size == 2 ? "\x0F\xB7\x0A"
+                   : size == 4 ? "\x8B\x0A"
+                               : "\x48\x8B\x0A");
+    text_append(code, STR("\x85\xC0")); /* test eax, eax */
+    branch(translator, IF_ZERO, TO_GIVE_UP);
+}
+
+static void write_memory(Translator *translator, const Instruction *instruction) {
+    Text *code = translator->code;
+    load_address(code, instruction);
+    if (is_one_load(instruction->count)) {
+        read_inline(translator, instruction->count);
+        text_append(code, STR("\x48\x89\x4B\x01")); /* mov [rbx + 1], rcx */
+    } else {
+        text_append(code, STR("\x48\x8D\x4B\x01"));                  /* lea rcx, [rbx + 1] */
+        emit_with_number(code, STR("\x41\xB8"), instruction->count); /* mov r8d, count */
+        call_read(translator);
+    }
 }
 
 static void set_from_flags(Text *code, unsigned condition) {
@@ -160,12 +174,14 @@ static bool translate_value(Translator *translator, const Instruction *instructi
                          (uint32_t)instruction->value); /* mov rax, [rsi + value] */
         return true;
     case OP_LOAD:
-        emit_with_number(code, STR("\x48\x8D\x8C\x24"), to); /* lea rcx, [to] */
-        read_memory(translator, instruction, instruction->size);
-        load_widened(code, instruction, to);
-        return true;
+        load_address(code, instruction);
+        read_inline(translator, instruction->size);
+        text_append(code, STR("\x48\x89\xC8")); /* mov rax, rcx */
+        extend(code, instruction, instruction->flags & FLAG_SIGNED ? instruction->size * 8u : 64);
+        return is_one_load(instruction->size);
     case OP_EXTRACT:
-        load_widened(code, instruction, from + (uint32_t)instruction->value);
+        emit_with_number(code, LOAD_RAX, from + (uint32_t)instruction->value);
+        extend(code, instruction, instruction->size * 8u);
         return true;
     case OP_OFFSET:
         emit_with_word(code, STR("\x48\xB8"), instruction->value); /* mov rax, value */
@@ -272,8 +288,7 @@ static bool translate(Translator *translator, const Instruction *instruction, pt
         write_slots(code, instruction);
         return true;
     case OP_EMIT_MEMORY:
-        text_append(code, STR("\x48\x8D\x4B\x01")); /* lea rcx, [rbx + 1] */
-        read_memory(translator, instruction, instruction->count);
+        write_memory(translator, instruction);
         end_block(code, instruction->count);
         return true;
     case OP_EMIT_TEXT:

@@ -2,7 +2,10 @@
  *
  * The code handles only the usual call, in which no value is null. At anything else, such as memory that
  * cannot be read, it gives up, and the interpreter runs the call from the start. So the interpreter alone
- * defines what a program means. */
+ * defines what a program means.
+ *
+ * It reads small values itself, so a fault in it must be handled as one of target_read()'s is, and it may not
+ * run while that function would check memory first (agent/runtime/held_threads.h). */
 #ifndef PROBES_X64_NATIVE_H
 #define PROBES_X64_NATIVE_H
 

@@ -59,10 +59,10 @@ static void warn_about_calls(Table *table, const Scope *scope) {
     warn_about_refusals(table, scope);
     int64_t lost = trace_select_integer(scope->trace, "SELECT total(lost) FROM t_probe");
     if (lost > 0) {
-        table_warn(table,
-                   "%s calls were counted and timed, but their records were lost. Record with --lossless to "
-                   "keep them.",
-                   format_count((uint64_t)lost).text);
+        table_warn(table, "%s %s lost. Record with --lossless to keep them.",
+                   format_counted((uint64_t)lost, "call").text,
+                   lost == 1 ? "was counted and timed, but its record was"
+                             : "were counted and timed, but their records were");
     }
     if (scope->kept_calls < scope->counted_calls) {
         table_warn(table, "%s of %s calls were kept, so --during %s.",
@@ -129,8 +129,8 @@ bool warn_about_source(Table *table, Scope *scope, const char *source) {
     scope->lacks_source |= !recorded;
     int64_t lost = trace_meta_number(scope->trace, "lost_events", 0);
     if (lost > 0) {
-        table_warn(table, "%s events were lost while recording, so figures that rest on them are too low.",
-                   format_count((uint64_t)lost).text);
+        table_warn(table, "%s %s lost while recording, so figures that rest on them are too low.",
+                   format_counted((uint64_t)lost, "event").text, lost == 1 ? "was" : "were");
     }
     for (Cursor note = trace_select(
              scope->trace, "SELECT text FROM t_note WHERE source IN ('all', coalesce(%Q, source), %Q)",

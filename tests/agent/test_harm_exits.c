@@ -32,6 +32,17 @@ static void structured_exceptions_unwind_through_probes(void **state) {
                                   "passer|unwound|catcher|1000\nthrower|unwound|passer|1000");
 }
 
+static void the_calls_of_a_terminated_thread_end_with_it(void **state) {
+    (void)state;
+    record_unharmed(WORDS("--sample", "off", "-p", "wait_for_ever", "-p", "afterwards"),
+                    EXITS("terminated-threads"));
+    assert_query(
+        "SELECT outcome, count(*), sum(start_ns + duration_ns < (SELECT min(a.start_ns) FROM calls a WHERE "
+        "a.function = 'afterwards' AND a.start_ns > c.start_ns)) FROM calls c WHERE function = "
+        "'wait_for_ever'",
+        "unfinished|4|4");
+}
+
 static void a_call_timed_at_its_exit_has_its_time_and_result_or_neither(void **state) {
     (void)state;
     record_unharmed(WORDS("-p", "watched_* { result=(int)ret }", "-p", "ordinary_call", "-p", "nap"),
@@ -167,6 +178,7 @@ int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cpp_exceptions_unwind_through_probes),
         cmocka_unit_test(structured_exceptions_unwind_through_probes),
+        cmocka_unit_test(the_calls_of_a_terminated_thread_end_with_it),
         cmocka_unit_test(a_call_timed_at_its_exit_has_its_time_and_result_or_neither),
         cmocka_unit_test(longjmp_passes_over_probes),
         cmocka_unit_test(a_long_jump_that_unwinds_nothing_passes_too),

@@ -134,6 +134,20 @@ static void every_one_of_many_values_is_kept_or_the_field_is_named(void **state)
     assert_lacks(REPORT("probes", "--limit=1"), "rare ones");
 }
 
+/* After a probe's first calls the stub runs its machine code, and hands back a call with a null or a bad
+ * pointer. */
+static void captures_stay_right_after_the_first_calls(void **state) {
+    (void)state;
+    RECORD_PROBES(
+        "-p", "lookup { id, size=thing->size, name=thing->name, fifth, tid, last_error } if id % 1000 == 7",
+        "--", built_target("chatty.exe"), "keys");
+    assert_rows("SELECT count(*), count(fields ->> 'name'), sum(fields ->> 'size'), sum(fields ->> 'fifth' = "
+                "-(fields ->> 'id') AND "
+                "fields ->> 'tid' = tid AND fields ->> 'last_error' = (fields ->> 'id') + 1) FROM calls",
+                "400|267|1335|400");
+    assert_rows("SELECT calls, unmatched FROM probes", "400000|399600");
+}
+
 /* The probes inside it take about a hundred times as long as it does. */
 static void a_caller_of_tiny_calls_is_timed_by_its_samples(void **state) {
     (void)state;
@@ -154,6 +168,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(diff_sees_a_change_in_calls_past_the_limit),
         cmocka_unit_test(during_covers_the_calls_that_were_not_kept),
         cmocka_unit_test(every_one_of_many_values_is_kept_or_the_field_is_named),
+        cmocka_unit_test(captures_stay_right_after_the_first_calls),
         cmocka_unit_test(a_caller_of_tiny_calls_is_timed_by_its_samples),
     };
     return RUN_TESTS(tests, count, arguments);

@@ -220,6 +220,7 @@ static void add_open_calls(Snapshot *snapshot, const Lane *lane, Text *records) 
                     (uint64_t)((const uint8_t *)&lane->root - (const uint8_t *)snapshot->reader->ring);
     OpenCall inner = {0};
     uint64_t inner_duration = 0;
+    uint64_t end = lane->tid || !lane->terminated ? snapshot->ticks : MIN(lane->terminated, snapshot->ticks);
     for (const OpenCall *pointer = lane->top; (uint64_t)pointer != root; pointer = inner.outer) {
         const OpenCall *shared = visit(snapshot, pointer, sizeof *shared);
         OpenCall call;
@@ -237,9 +238,7 @@ static void add_open_calls(Snapshot *snapshot, const Lane *lane, Text *records) 
         ProbeTally *tally = open_tally(snapshot, shared_tally);
         /* Nothing says whether a span is still under way or was left long ago, so it has no time. */
         bool is_span = call.tail_depth == ENDS_AT_LINE;
-        inner_duration = is_span                        ? call.children
-                         : snapshot->ticks > call.start ? snapshot->ticks - call.start
-                                                        : 0;
+        inner_duration = is_span ? call.children : end > call.start ? end - call.start : 0;
         if (is_span) {
             tally->untimed++;
         } else {

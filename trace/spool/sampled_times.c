@@ -89,10 +89,16 @@ static int64_t scaled(int64_t ns, double scale, int64_t most) {
 }
 
 void sampled_times_correct_call(const ProbeState *probe, TraceCall *call) {
-    if (probe->sampled.overhead_scale > 0 && call->duration_ns > 0) {
-        call->overhead_ns = scaled(call->overhead_ns, probe->sampled.overhead_scale, call->duration_ns);
+    const SampledTime *sampled = &probe->sampled;
+    if (sampled->overhead_scale <= 0 || call->duration_ns <= 0) {
+        return;
+    }
+    int64_t overhead_ns = scaled(call->overhead_ns, sampled->overhead_scale, call->duration_ns);
+    /* Time that the thread lost to others is in a few calls, and a brief one that has none of it stays. */
+    if (overhead_ns < call->duration_ns || call->duration_ns > sampled->error_ns) {
+        call->overhead_ns = MAX(overhead_ns, call->duration_ns - sampled->own.total_ns);
         call->callees_ns =
-            scaled(call->callees_ns, probe->sampled.callees_scale, call->duration_ns - call->overhead_ns);
+            scaled(call->callees_ns, sampled->callees_scale, call->duration_ns - call->overhead_ns);
     }
 }
 

@@ -259,10 +259,12 @@ void write_probes(Contents *contents, TraceWriter *writer) {
     note_missing_values(contents, writer);
     if (untimed) {
         trace_add_note(writer, "calls",
-                       "%s calls were counted but not timed: they were deep in a recursion, their stack was "
-                       "nearly full or not the thread's own, there were more threads and fibers than the "
-                       "ring has room for, or another of the causes in `sonde help safety` applied.",
-                       format_count(untimed).text);
+                       "%s counted but not timed: deep in a recursion, on a stack that was "
+                       "nearly full or not the thread's own, with more threads and fibers than the "
+                       "ring has room for, or for another of the causes in `sonde help safety`.",
+                       untimed == 1
+                           ? "1 call was"
+                           : arena_printf(&contents->arena, "%s calls were", format_count(untimed).text));
     }
     text_free(&histogram);
     text_free(&active);

@@ -219,11 +219,33 @@ static void thread_exits(void) {
     printf("%lu\n", sum);
 }
 
+PROBED void wait_for_ever(HANDLE started) {
+    SetEvent(started);
+    Sleep(INFINITE);
+}
+
+static DWORD WINAPI wait_to_be_terminated(void *started) {
+    wait_for_ever(started);
+    return 0;
+}
+
+/* Each but the last may leave its stack to the next. */
+static void terminated_threads(void) {
+    HANDLE started = CreateEventW(NULL, FALSE, FALSE, NULL);
+    for (int i = 0; i < 4; i++) {
+        HANDLE thread = start_thread(wait_to_be_terminated, started);
+        WaitForSingleObject(started, INFINITE);
+        TerminateThread(thread, 1);
+        printf("%lu\n", join_thread(thread));
+        afterwards();
+    }
+}
+
 int main(int count, char **arguments) {
-    const Scenario scenarios[] = {{"structured", structured},    {"watched", watched},
-                                  {"long-jumps", long_jumps},    {"bare-long-jumps", bare_long_jumps},
-                                  {"tail-call", tail_call},      {"mutual-tail-calls", mutual_tail_calls},
-                                  {"recursion", recursion},      {"crash-when-deep", crash_when_deep},
-                                  {"thread-exits", thread_exits}};
+    const Scenario scenarios[] = {{"structured", structured},     {"watched", watched},
+                                  {"long-jumps", long_jumps},     {"bare-long-jumps", bare_long_jumps},
+                                  {"tail-call", tail_call},       {"mutual-tail-calls", mutual_tail_calls},
+                                  {"recursion", recursion},       {"crash-when-deep", crash_when_deep},
+                                  {"thread-exits", thread_exits}, {"terminated-threads", terminated_threads}};
     return RUN_SCENARIO(scenarios, count, arguments);
 }

@@ -67,7 +67,7 @@ static void captures_and_conditions(void) {
     bench_row("Three fields and a short string", &fields, "a timed call", &plain, "ns", "at most +15 ns");
     bench_row("A condition that fails", &failing, "a timed call", &plain, "ns", "at most +5 ns");
     bench_row("The four fields past --max-calls, searched for rare values", &fields_thinned,
-              "a timed call past it", &plain_thinned, "ns", "at most +50 ns");
+              "a timed call past it", &plain_thinned, "ns", "none");
     bench_row("A stack 20 deep, on top of a timed call", &stack, "RtlCaptureStackBackTrace", &backtrace, "ns",
               "at most 0.2");
 }

@@ -5,7 +5,7 @@ endif()
 if(WIN32)
   sonde_test_target(known_length known_length.c)
   sonde_benchmark(accuracy SOURCES bench_accuracy.c ../sampling/sampler_accuracy.c)
-  add_dependencies(bench_accuracy known_length known_time phased)
+  add_dependencies(bench_accuracy known_length known_time phased chatty)
 endif()
 
 if(WIN32)

@@ -52,6 +52,22 @@ static void with_captures_and_few_calls_kept(void **state) {
     functions_of_known_length(" { value, ret, stack }", "1000", " (captures)");
 }
 
+static void a_caller_of_tiny_calls(void **state) {
+    (void)state;
+    const char *chatty = built_target("chatty.exe");
+    Rounds reported = {0}, error = {0}, unprobed = {0};
+    for (int round = 0; round < ROUNDS; round++) {
+        rounds_add(&unprobed, strtod(expect_status(run(WORDS(chatty)), 0).out, NULL));
+        SONDE_OK("record", "-o", "known.sonde", "--force", "--sample", "user", "-p", "chatter", "-p", "tiny",
+                 "--", chatty);
+        const char *json = SONDE_OK("report", "probes", "known.sonde", "--function=chatter", "--json").out;
+        rounds_add(&reported, strtod(json_at(json, "$.rows[0].total_ns"), NULL) / 1e6);
+        rounds_add(&error, strtod(json_at(json, "$.rows[0].sampled_error_ns"), NULL) / 1e6);
+    }
+    bench_row("Total of a function made of two million tiny probed calls", &reported, "a run without probes",
+              &unprobed, "ms", formatted("within its sampled_error_ns, %.1f ms", rounds_median(&error)));
+}
+
 static double figure_of(const char *column, const char *view, const char *filter) {
     const char *json = SONDE_OK("report", view, "phased.sonde", "--json", filter).out;
     return strtod(json_at(json, formatted("$.rows[0].%s", column)), NULL);
@@ -93,6 +109,7 @@ static void a_weighted_sample_of_calls(void **state) {
 int main(int count, char **arguments) {
     const struct CMUnitTest rows[] = {cmocka_unit_test(a_function_of_known_length),
                                       cmocka_unit_test(with_captures_and_few_calls_kept),
+                                      cmocka_unit_test(a_caller_of_tiny_calls),
                                       cmocka_unit_test(a_weighted_sample_of_calls),
                                       cmocka_unit_test(sampled_shares),
                                       cmocka_unit_test(sampled_totals),

@@ -44,8 +44,11 @@ static uint64_t any_value(void) {
     }
 }
 
+/* Nothing here handles a fault, so one that is bad is bad at a glance. Texts may run past the end of memory.
+ */
 static uint64_t any_address(void) {
-    return below(30) ? (uintptr_t)memory + below(sizeof memory) : any_value();
+    static const uint64_t bad[] = {0, 0x1000, UINT64_C(1) << 48, UINT64_MAX};
+    return below(30) ? (uintptr_t)memory + 8 + below(sizeof memory - 48) : bad[below(COUNT_OF(bad))];
 }
 
 /* Slot 0 keeps an address, so that most reads succeed. */
@@ -64,6 +67,7 @@ static Instruction any_instruction(size_t left, uint16_t *carried) {
     case OP_LOAD:
     case OP_EMIT_MEMORY:
         made.from = 0;
+        made.size = (uint8_t)(1 << below(4));
         made.value = below(24) - 8;
         made.count = (uint16_t)(1 + below(20));
         break;

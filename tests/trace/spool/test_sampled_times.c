@@ -59,6 +59,13 @@ static void samples_replace_a_remainder_that_they_contradict(void **state) {
     assert_int_equal(chatty.duration_ns - chatty.overhead_ns, 3 * MS);
     assert_in_range(chatty.callees_ns, MS - 1, MS);
     assert_int_equal(asleep.overhead_ns, 40);
+
+    TraceCall brief = {.duration_ns = 25, .overhead_ns = 20},
+              preempted = {.duration_ns = 60 * MS, .overhead_ns = MS};
+    sampled_times_correct_call(&probes[CALLER], &brief);
+    sampled_times_correct_call(&probes[CALLER], &preempted);
+    assert_int_equal(brief.overhead_ns, 20);
+    assert_int_equal(preempted.duration_ns - preempted.overhead_ns, 8 * MS);
 }
 
 static void a_remainder_that_samples_confirm_stays(void **state) {
