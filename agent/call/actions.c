@@ -218,6 +218,11 @@ static NOINLINE void enter_beyond_programs(Lane *lane, OpenCall *call, Registers
     }
     for (size_t i = 0; i < site->action_count; i++) {
         uint32_t kind = site->actions[i].kind;
+        /* A thread that ends itself, by the handle 0 or -2, never gets to note_terminated(). */
+        if (kind == ACTION_NOTE_TERMINATED &&
+            (active->state.registers[0] == 0 || (int64_t)active->state.registers[0] == -2)) {
+            lanes_note_terminated(lane->tid);
+        }
         size_t size = kind >= ACTION_LOCK ? locks_enter(lane, active, (LockCall)(kind - ACTION_LOCK),
                                                         (LockEvent *)part_room(call))
                                           : 0;

@@ -72,7 +72,7 @@ EXCEPTION_DISPOSITION call_unwind(EXCEPTION_RECORD *exception, void *frame, CONT
 }
 
 void calls_abandon(void) {
-    Lane *lane = anything_is_recorded() ? claim(lane_find()) : NULL;
+    Lane *lane = anything_is_recorded() && lane_find() ? claim(own_lane()) : NULL;
     if (lane) {
         finish_all(lane, clock_ticks());
         lane_set_busy(lane, false);

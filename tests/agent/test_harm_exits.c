@@ -41,6 +41,8 @@ static void the_calls_of_a_terminated_thread_end_with_it(void **state) {
         "a.function = 'afterwards' AND a.start_ns > c.start_ns)) FROM calls c WHERE function = "
         "'wait_for_ever'",
         "unfinished|4|4");
+    record_unharmed(WORDS("--sample", "off", "-p", "ntdll!NtTerminateThread"), EXITS("thread-exits"));
+    assert_query("SELECT count(*), max(duration_ns) FROM calls", "300|0");
 }
 
 static void a_call_timed_at_its_exit_has_its_time_and_result_or_neither(void **state) {

@@ -35,6 +35,17 @@ static void so_it_does_with_captures_on_half_of_them(void **state) {
                      query_integer(TRACE, "SELECT sum(calls) FROM probes WHERE status = 'active'"));
 }
 
+/* A function that is timed at its exits may jump to one that is only counted. */
+static void so_it_does_when_most_are_only_counted(void **state) {
+    (void)state;
+    record_unharmed(
+        WORDS("--sample", "off", "--count", "conventions!private_*", "-p", "conventions!private_*3"),
+        PROGRAM);
+    assert_true(probes_where("only_counted") >= FUNCTIONS * 8 / 10);
+    assert_int_equal(probes_where(formatted("status <> 'refused' AND calls < %d", ROUNDS)), 0);
+    assert_int_equal(probes_where("status = 'active' AND untimed"), 0);
+}
+
 static void so_it_does_under_a_script(void **state) {
     (void)state;
     const char *script = scratch_write(
@@ -53,6 +64,7 @@ int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_function_gives_what_it_gave_unprobed),
         cmocka_unit_test(so_it_does_with_captures_on_half_of_them),
+        cmocka_unit_test(so_it_does_when_most_are_only_counted),
         cmocka_unit_test(so_it_does_under_a_script),
     };
     return RUN_TESTS(tests, count, arguments);
