@@ -37,16 +37,19 @@ static void the_program_keeps_its_arguments_streams_and_folder(void **state) {
 static void samples_carry_their_call(void **state) {
     (void)state;
     RECORD("--sample", "user", "-p", "dispatch { kind }", "--", SUBJECT, "spin");
-    int64_t samples = query_integer(TRACE, "SELECT count(*) FROM samples WHERE function LIKE 'spin__'");
+    int64_t samples =
+        query_integer(TRACE, "SELECT count(unclipped_ns) FROM samples WHERE function LIKE 'spin__'");
     assert_true(samples >= 30);
-    assert_true(query_integer(TRACE, "SELECT count(*) FROM samples s JOIN calls c ON c.id = s.call_id WHERE "
-                                     "s.function = 'spin_' || (fields ->> 'kind')") *
+    assert_true(query_integer(
+                    TRACE, "SELECT count(unclipped_ns) FROM samples s JOIN calls c ON c.id = s.call_id WHERE "
+                           "s.function = 'spin_' || (fields ->> 'kind')") *
                     100 >=
                 samples * 99);
-    assert_true(query_integer(TRACE, "SELECT count(*) FROM samples s WHERE function LIKE 'spin__' AND "
-                                     "(SELECT group_concat(function) FROM frames f "
-                                     "WHERE f.stack_id = s.stack_id AND NOT inlined AND depth BETWEEN 1 AND "
-                                     "3) LIKE 'dispatch,main%'") *
+    assert_true(query_integer(TRACE,
+                              "SELECT count(unclipped_ns) FROM samples s WHERE function LIKE 'spin__' AND "
+                              "(SELECT group_concat(function) FROM frames f "
+                              "WHERE f.stack_id = s.stack_id AND NOT inlined AND depth BETWEEN 1 AND "
+                              "3) LIKE 'dispatch,main%'") *
                     100 >=
                 samples * 99);
     /* Now and then a thread is caught in Wine's own system call code, a Linux library at a high address. */

@@ -2,7 +2,7 @@
 
 #define SPIN_SAMPLES                                                                                         \
     "FROM samples s JOIN frames f ON f.stack_id = s.stack_id AND f.function GLOB 'spin_*' "                  \
-    "LEFT JOIN calls c ON c.id = s.call_id"
+    "AND s.unclipped_ns NOT NULL LEFT JOIN calls c ON c.id = s.call_id"
 
 void assert_colours_are_attributed(const char *trace) {
     int64_t samples = query_integer(trace, "SELECT count(*) " SPIN_SAMPLES);

@@ -31,8 +31,9 @@ static void samples_land_in_the_right_call_and_reach_main(void **state) {
                       "(total_ns - overhead_ns) FROM probes"),
         85, 125);
     /* Each sample paused a call for some microseconds at least, and the totals agree with the calls. */
-    assert_int_equal(query_integer("t.sonde", "SELECT count(*) FROM calls c WHERE overhead_ns < 1000 * "
-                                              "(SELECT count(*) FROM samples WHERE call_id = c.id)"),
+    assert_int_equal(query_integer("t.sonde",
+                                   "SELECT count(*) FROM calls c WHERE overhead_ns < 1000 * "
+                                   "(SELECT count(unclipped_ns) FROM samples WHERE call_id = c.id)"),
                      0);
     assert_in_range(
         query_integer("t.sonde",
@@ -123,6 +124,20 @@ static void more_threads_than_cores_add_up_to_what_the_system_charged(void **sta
                     75, 115);
     assert_true(query_integer("t.sonde",
                               "SELECT (SELECT sum(ready_ns) FROM waits) > sum(weight_ns) / 2 FROM samples"));
+}
+
+/* Each call is shorter than the time that a sample stands for. */
+static void sums_in_sql_fit_their_calls_and_lose_nothing(void **state) {
+    (void)state;
+    RECORD("--sample", "user", "-p", "timed_work", KNOWN, "steady", "200", "1500");
+    assert_true(query_integer("t.sonde", "SELECT count(*) FROM samples WHERE weight_ns < unclipped_ns") > 0);
+    assert_int_equal(query_integer("t.sonde", "SELECT sum(weight_ns) - sum(unclipped_ns) FROM samples"), 0);
+    assert_int_equal(
+        query_integer("t.sonde",
+                      "SELECT count(*) FROM calls c WHERE duration_ns < max((SELECT total(weight_ns) FROM "
+                      "samples WHERE call_id = c.id), (SELECT total(duration_ns) + total(ready_ns) FROM "
+                      "waits WHERE call_id = c.id))"),
+        0);
 }
 
 static void a_brief_thread_that_is_seen_at_work_has_its_name(void **state) {
@@ -252,6 +267,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(wines_session_is_not_believed),
         cmocka_unit_test(only_running_threads_are_sampled_and_all_are_listed),
         cmocka_unit_test(more_threads_than_cores_add_up_to_what_the_system_charged),
+        cmocka_unit_test(sums_in_sql_fit_their_calls_and_lose_nothing),
         cmocka_unit_test(a_brief_thread_that_is_seen_at_work_has_its_name),
         cmocka_unit_test(names_raised_as_exceptions_are_taken),
         cmocka_unit_test(a_brief_program_has_its_threads_and_modules_without_sampling),

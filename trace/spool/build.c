@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/units.h"
 #include "trace/etl/import/import.h"
+#include "trace/spool/clip.h"
 #include "trace/spool/passes.h"
 #include "trace/spool/writer.h"
 #include "trace/store/reader.h"
@@ -137,7 +138,7 @@ static TraceWriter *write_rows(Contents *contents, const char *trace_path, const
     vector_free(&kernel.pids);
     vector_free(&kernel.own_threads);
     vector_free(&kernel.holds);
-    if (!write_calls(contents, writer, error)) {
+    if (!write_calls(contents, writer, error) || !clip_to_calls(writer, error)) {
         trace_writer_ok(writer, error); /* an earlier failure, if there was one, is the cause */
         trace_writer_abandon(writer);
         return NULL;

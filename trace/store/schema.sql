@@ -53,6 +53,9 @@ CREATE TABLE t_call(id INTEGER PRIMARY KEY, probe_id, thread_id, start_ns, durat
 
 -- stack_base tells one fiber of a thread from another; null where the source does not know it.
 CREATE TABLE t_sample(time_ns, thread_id, weight_ns, stack_id INTEGER, stack_base, call_id INTEGER, cpu);
+-- Where a call has no room for the weights of its samples, the view `samples` shows these rows in their place:
+-- each sample with what is left of its weight, and what was cut off, whose unclipped_ns is null.
+CREATE TABLE t_sample_part(time_ns, thread_id, weight_ns, stack_id INTEGER, call_id INTEGER, cpu, unclipped_ns);
 -- All of t_sample again, summed by stack, or else empty. Several rows may have one stack. Bit N of thread_bits
 -- is the thread whose id is 64 * thread_word + N. squares is the sum of each weight squared.
 CREATE TABLE t_sample_total(stack_id INTEGER, thread_word, thread_bits, samples, weight_ns, squares, first_ns,
@@ -144,8 +147,11 @@ LEFT JOIN t_process p ON p.id = t.process_id;
 
 CREATE VIEW samples AS
 SELECT x.time_ns, p.pid, t.tid, p.name AS process, m.name AS module, n.name AS function, x.weight_ns,
-       x.stack_id, x.call_id, x.cpu
-FROM t_sample x LEFT JOIN t_thread t ON t.id = x.thread_id LEFT JOIN t_process p ON p.id = t.process_id
+       x.stack_id, x.call_id, x.cpu, x.unclipped_ns
+FROM (SELECT time_ns, thread_id, weight_ns, stack_id, call_id, cpu, weight_ns AS unclipped_ns FROM t_sample
+      WHERE call_id IS NULL OR call_id NOT IN (SELECT call_id FROM t_sample_part WHERE unclipped_ns NOT NULL)
+      UNION ALL SELECT * FROM t_sample_part) x
+LEFT JOIN t_thread t ON t.id = x.thread_id LEFT JOIN t_process p ON p.id = t.process_id
 LEFT JOIN t_stack s ON s.id = x.stack_id LEFT JOIN t_frame f ON f.id = s.leaf_id
 LEFT JOIN t_module m ON m.id = f.module_id LEFT JOIN t_function n ON n.id = f.function_id;
 

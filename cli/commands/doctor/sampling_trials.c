@@ -11,7 +11,8 @@
         "count(*) || ' samples, ' || count(c.id) || ' in the call') || '; ' || "                             \
         "(SELECT count(DISTINCT c.id) FROM waits w JOIN calls c ON c.id = w.call_id "                        \
         "WHERE c.function = 'self_test_nap') || ' naps blocked' "                                            \
-        "FROM samples s LEFT JOIN calls c ON c.id = s.call_id WHERE s.function = 'self_test_spin'",          \
+        "FROM samples s LEFT JOIN calls c ON c.id = s.call_id WHERE s.function = 'self_test_spin' "          \
+        "AND s.unclipped_ns NOT NULL",                                                                       \
     .answer = "samples in the right call; 3 naps blocked"
 
 #define CROWD(sampler)                                                                                       \
