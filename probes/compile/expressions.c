@@ -71,10 +71,28 @@ static bool find_container_part(Compiler *compiler, const Expression *node, Oper
     return true;
 }
 
+/* The `size` of a pointer to characters, or of an array of them, is the length up to the NUL. */
+static bool measure_c_string(Compiler *compiler, const Expression *node, Operand text, Operand *result) {
+    Type type = operand_type(compiler, text);
+    if (!str_equal(node->name, STR("size")) || (type.kind != TYPE_POINTER && type.kind != TYPE_ARRAY) ||
+        type_get(compiler->types, type.target).kind != TYPE_CHAR || !text_width(compiler, text)) {
+        return false;
+    }
+    Instruction measure = load_text(compiler, text, result->slot);
+    measure.opcode = OP_TEXT_LENGTH;
+    measure.to = result->slot;
+    emit(compiler, measure);
+    *result = number_in(result->slot, TYPE_ID_U64);
+    return true;
+}
+
 /* `.` and `->` are one: each follows a pointer if there is one. */
 static bool compile_field(Compiler *compiler, const Expression *node, Operand left, Operand *result) {
     enum { MOST_WRAPPERS = 4 };
     uint8_t slot = result->slot;
+    if (measure_c_string(compiler, node, left, result)) {
+        return true;
+    }
     Operand record = left;
     TypeMember field;
     for (int i = 0; i < MOST_WRAPPERS; i++) {

@@ -15,6 +15,7 @@
 #include "probes/shared/operator.h"
 
 enum { MACHINE_SLOTS = 64, ITEM_CUT_TEXT = 0x8000, ITEM_NULL_TEXT = 0xFFFF, LONGEST_COMPARED_TEXT = 32768 };
+enum { LONGEST_MEASURED_TEXT = 1 << 20 };
 
 /* Below, `to` and `from` stand for the slots that they number, and `value` for the instruction's own. */
 typedef enum {
@@ -59,6 +60,7 @@ typedef enum {
     OP_EQUAL_LITERAL, /* to = it equals the `count` characters at offset `literal` of the program */
     OP_MATCH_LITERAL, /* the same for a wildcard */
     OP_EQUAL_TEXT,    /* to = it equals the counted text at `to` */
+    OP_TEXT_LENGTH,   /* to = its length; null past LONGEST_MEASURED_TEXT */
     OP_EMIT_TEXT,     /* an item of at most `count` characters */
 
     OP_EMIT_SLOTS, /* an item of the `count` bytes at byte `value` of the slots from `from` on */

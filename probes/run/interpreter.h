@@ -49,6 +49,20 @@ static inline uint64_t text_limit(const Machine *machine, const Instruction *ins
     return instruction->flags & FLAG_COUNTED ? machine->slots[instruction->from + 1] : instruction->limit;
 }
 
+/* Out of line for the same reason as compare_text(). */
+__attribute__((noinline)) static void measure_text(Machine *machine, const Instruction *instruction) {
+    uint8_t window[256];
+    uint64_t address = machine->slots[instruction->from], length = 0;
+    size_t most = sizeof window / instruction->size;
+    ptrdiff_t got = machine->null[instruction->from] ? -1 : (ptrdiff_t)most;
+    while (got == (ptrdiff_t)most && length < instruction->limit && length <= LONGEST_MEASURED_TEXT) {
+        got = memory_read_text(window, address + length * instruction->size, most, instruction->size);
+        length += got > 0 ? (uint64_t)got : 0;
+    }
+    machine_set(machine, instruction, length < instruction->limit ? length : instruction->limit,
+                got < 0 || length > LONGEST_MEASURED_TEXT);
+}
+
 /* Out of line, to keep its windows off the stack of programs that compare no text. */
 __attribute__((noinline)) static void compare_text(Machine *machine, const Instruction *instruction,
                                                    const ProbeProgram *program) {
@@ -289,6 +303,9 @@ static ProbeOutcome interpret(const ProbeProgram *program, size_t start, const C
         case OP_MATCH_LITERAL:
         case OP_EQUAL_TEXT:
             compare_text(&machine, next, program);
+            break;
+        case OP_TEXT_LENGTH:
+            measure_text(&machine, next);
             break;
         case OP_EMIT_TEXT:
             at = emit_text(&machine, next, at);
