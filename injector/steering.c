@@ -80,3 +80,19 @@ bool steering_snapshot(Steering *steering, const char *path, SymbolSearch *searc
     return steering_catch_up(steering, error) &&
            spool_build_so_far(steering->recorder->options->observer.trace_path, path, search, error);
 }
+
+typedef struct {
+    const char *key;
+    int64_t value;
+} Figure;
+
+static bool note_figure(Recorder *recorder, void *job) {
+    const Figure *figure = job;
+    spool_meta(recorder->spool, figure->key, "%lld", (long long)figure->value);
+    return true;
+}
+
+void steering_note_figure(Steering *steering, const char *key, int64_t value) {
+    Error error;
+    steering_run(steering, note_figure, &(Figure){key, value}, &error);
+}

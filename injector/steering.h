@@ -56,5 +56,7 @@ bool steering_catch_up(Steering *steering, Error *error);
 /* Writes a trace of all that has been recorded so far, on the caller's thread. The caller deletes it.
  * `search` must not be the recorder's own, which is not for two threads. */
 bool steering_snapshot(Steering *steering, const char *path, SymbolSearch *search, Error *error);
+/* Sets a key of the trace's `meta`, unless the recording has ended. */
+void steering_note_figure(Steering *steering, const char *key, int64_t value);
 
 #endif

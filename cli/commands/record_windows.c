@@ -27,7 +27,7 @@ typedef struct {
     bool dry_run, background, pass_exit_code;
     bool investigates; /* the command is `why` */
     const char *budget;
-    InvestigationOptions investigation;
+    Investigation *investigation;
 } RecordCommand;
 
 static bool parse(Invocation *invocation, RecordCommand *command) {
@@ -165,7 +165,6 @@ static bool check_values(Invocation *invocation, RecordOptions *options) {
 }
 
 static bool prepare_investigation(RecordCommand *command, Error *error) {
-    RecordOptions *options = &command->options;
     const char *budget = command->budget ? command->budget : DEFAULT_BUDGET;
     char *end;
     double percent = strtod(budget, &end);
@@ -176,12 +175,8 @@ static bool prepare_investigation(RecordCommand *command, Error *error) {
     if (command->dry_run) {
         return error_usage(error, "`why` chooses its probes as the program runs, so it has no --dry-run.");
     }
-    options->max_calls =
-        options->max_calls == MAX_CALLS_NOT_GIVEN ? INVESTIGATION_MAX_CALLS : options->max_calls;
-    options->observer.rate_hz =
-        options->observer.rate_hz ? options->observer.rate_hz : investigation_rate_hz(percent / 100);
-    command->investigation = (InvestigationOptions){options, &command->symbols, percent / 100};
-    return true;
+    command->investigation = investigation_open(&command->options, &command->symbols, percent / 100, error);
+    return command->investigation != NULL;
 }
 
 /* On standard error, since standard output is the program's. */
@@ -264,7 +259,7 @@ static int record(Invocation *invocation, const RecordCommand *command, Spool *s
                                                    .on_waiting = report_started,
                                                    .on_started = report_started,
                                                    .steer = command->investigates ? investigate : NULL,
-                                                   .context = (void *)&command->investigation},
+                                                   .context = command->investigation},
                                  &result, &invocation->error);
     /* `stop` prints a background recording's, and a stream of JSON lines is to stay one. */
     bool wants_summary = !is_background && !(command->options.live && command->options.json);
@@ -338,14 +333,13 @@ static int run(Invocation *invocation, RecordCommand *command, SymbolSearch *sea
 int command_record(Invocation *invocation) {
     RecordCommand command;
     if (!parse(invocation, &command) || !check_target(&command, &invocation->error) ||
-        !check_values(invocation, &command.options) ||
+        !check_values(invocation, &command.options) || !read_natvis(invocation, &command.natvis) ||
         (command.investigates && !prepare_investigation(&command, &invocation->error))) {
         return command_failed(invocation);
     }
-    SymbolSearch *search = read_natvis(invocation, &command.natvis)
-                               ? symbol_search_new(&command.symbols, &invocation->error)
-                               : NULL;
+    SymbolSearch *search = symbol_search_new(&command.symbols, &invocation->error);
     int status = search ? run(invocation, &command, search) : command_failed(invocation);
     symbol_search_free(search);
+    investigation_close(command.investigation);
     return status;
 }

@@ -15,6 +15,7 @@ typedef struct {
     bool wait, children, elevated;
 
     StringList probes, counted; /* each the text of one or more probes */
+    StringList tentative;       /* probes of Sonde's own choice, each left out without a word if it fails */
     StringList scripts, settings;
     const char *stop_on;
     uint64_t max_calls, ring_size;

@@ -236,7 +236,8 @@ static bool plan_requested(Planner *planner, RequestedProbe *requested, size_t m
                                 : !must_match || requested->is_optional;
     vector_free(&targets);
     requested->has_matched |= has_targets && is_sound && !(planner->flags & PLAN_CHECK);
-    if (is_sound) {
+    if (is_sound || requested->is_tentative) {
+        requested->is_removed |= !is_sound;
         return true;
     }
     if (requested->script && !has_targets) {

@@ -36,6 +36,17 @@ static bool add_counted(RequestedProbes *requested_probes, const StringList *tex
     return added;
 }
 
+static void add_tentative(RequestedProbes *requested_probes, const StringList *texts) {
+    size_t first = requested_probes->list.count;
+    for (size_t i = 0; i < texts->count; i++) {
+        Error error;
+        add_probes(requested_probes, texts->items[i], ACTION_CAPTURE, &error);
+    }
+    for (size_t i = first; i < requested_probes->list.count; i++) {
+        requested_probes->list.items[i].is_optional = requested_probes->list.items[i].is_tentative = true;
+    }
+}
+
 static bool add_scripts(RequestedProbes *requested_probes, const RecordOptions *options, Error *error) {
     if (!options->scripts.count) {
         return !options->settings.count ||
@@ -88,6 +99,7 @@ bool requested_probes_read(RequestedProbes *requested_probes, const RecordOption
         !add_scripts(requested_probes, options, error)) {
         return false;
     }
+    add_tentative(requested_probes, &options->tentative);
     requested_probes->has_probes = requested_probes->list.count || requested_probes->scripts;
     for (size_t i = 0; i < requested_probes->list.count; i++) {
         requested_probes->has_wildcard |= wildcard_present(requested_probes->list.items[i].spec->function);

@@ -12,6 +12,7 @@ typedef struct {
     ActionKind kind;
     const ScriptProbe *script;
     bool is_optional, only_counts;
+    bool is_tentative; /* as in RecordOptions */
     bool has_matched;
     const char *failure; /* the latest reason why it did not, if one is known */
     const char *miss;    /* the whole error from the first module that it names and that lacks its function */

@@ -17,6 +17,7 @@ typedef struct {
     VECTOR(uint64_t) addresses;
     ProbeIds probes; /* of the calls that are open in that stack */
     uint64_t pauses;
+    int64_t paused_ns; /* of running threads; the sampler's own figure includes those that waited */
     ScriptEvent event;
     LockWaits *locks; /* NULL without --locks */
     bool has_locks, has_estimates;
@@ -160,6 +161,7 @@ static void write_sample(Timeline *timeline, Block *block) {
         return;
     }
     trace_add_sample(writer, &(TraceSample){time_ns, length, thread, stack, .stack_base = sample.stack_base});
+    timeline->paused_ns = clamp_time(timeline->paused_ns + clamp_time(sample.paused_ns));
     note_pause(timeline, process, sample.stack_base,
                (Pause){time_ns, clamp_time(sample.paused_ns), .leaf = leaf});
     if (sample.ready_ns >= SHORTEST_READY_NS) { /* as the kernel's sampler has it: a wait with no length */
@@ -297,6 +299,9 @@ LockWaits *write_timeline(Contents *contents, TraceWriter *writer, KernelTrace *
         } else if (block.kind == SPOOL_RECORDS && contents->has_events) {
             write_events(&timeline, &block);
         }
+    }
+    if (timeline.paused_ns) {
+        trace_set_meta_number(writer, "sampler.paused_ns", timeline.paused_ns);
     }
     vector_free(&timeline.addresses);
     vector_free(&timeline.probes);

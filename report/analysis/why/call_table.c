@@ -39,7 +39,7 @@ static int by_thread_and_start(const void *left, const void *right) {
 static const CallRow *call_around(const CallRow *const *sorted, size_t count, const Moment *moment) {
     const CallRow *key =
         &(CallRow){.thread_id = moment->thread_id,
-                   .start_ns = moment->start_ns + (moment->is_wait ? moment->duration_ns / 2 : 0)};
+                   .start_ns = moment->start_ns + (moment->wait ? moment->duration_ns / 2 : 0)};
     size_t low = 0;
     for (size_t high = count; low < high;) {
         size_t middle = low + (high - low) / 2;
@@ -116,8 +116,9 @@ static CallField *field_named(FieldReader *reader, bool is_inner) {
                            .is_inner = is_inner,
                            .cells = ARENA_ARRAY(&table->arena, uint32_t, table->calls.count)};
         Str root = {name, field.root_size};
+        field.is_output = str_starts_with(root, STR("out("));
         field.is_result = str_equal(root, STR("ret")) || str_equal(root, STR("*ret")) ||
-                          str_ends_with(root, STR(")ret")) || str_starts_with(root, STR("out("));
+                          str_ends_with(root, STR(")ret")) || field.is_output;
         vector_push(&field.values, "null");
         vector_push(&table->fields, field);
         entry->value = table->fields.count;

@@ -15,8 +15,9 @@ typedef struct {
 /* A captured number or text; a struct gives one for each member, and an array one for all its items. */
 typedef struct {
     const char *name;
-    size_t root_size;         /* how much of the name is the parameter's */
-    bool is_result, is_inner; /* of `ret`; a part of a captured value, so no key of `fields` itself */
+    size_t root_size;          /* how much of the name is the parameter's */
+    bool is_result, is_output; /* it was read at the return; and through a parameter */
+    bool is_inner;             /* a part of a captured value, so no key of `fields` itself */
     bool has_text, has_address;
     uint32_t *cells;             /* for each call, its place in `values` */
     VECTOR(const char *) values; /* JSON, each once; the first is null */

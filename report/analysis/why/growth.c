@@ -9,8 +9,10 @@
 #define LEAST_ACCUMULATING_EXPONENT 0.7
 #define LEAST_FIT 0.9 /* the share of the medians' variance that the line explains */
 #define LEAST_RANGE 2.0
+#define USUAL_RANGE 64.0
+#define LEAST_COVERAGE 0.7
 #define RISING_SHARE 0.9
-enum { BINS = 12, FEWEST_BINS = 4, FEWEST_CALLS = 6, FEWEST_ACCUMULATING_CALLS = 100 };
+enum { BINS = 12, FEWEST_BINS = 3, FEWEST_CALLS = 5, LEAST_LARGEST = 16, FEWEST_ACCUMULATING_CALLS = 100 };
 
 typedef struct {
     double size, ns;
@@ -34,6 +36,29 @@ static double size_of(const CallField *field, size_t row) {
     }
     double size = strtod(json, NULL);
     return size >= 1 && size < 1e15 ? size : 0;
+}
+
+/* Each call from outside the function, in order. Without a field, its size is the number of calls so far. */
+static Points points_of(CallTable *table, const CallField *field) {
+    Points points = {0};
+    double calls = 0;
+    for (size_t i = 0; i < table->calls.count; i++) {
+        CallRow *call = &table->calls.items[i];
+        calls += call->is_recursive ? 0 : call->weight;
+        Point point = {field ? size_of(field, i) : calls, (double)MAX(call->duration_ns, 1), call};
+        if (point.size > 0 && !call->is_recursive) {
+            vector_push(&points, point);
+        }
+    }
+    return points;
+}
+
+static double time_from_outside(const CallTable *table) {
+    double ns = 0;
+    for (size_t i = 0; i < table->calls.count; i++) {
+        ns += table->calls.items[i].is_recursive ? 0 : call_row_ns(&table->calls.items[i]);
+    }
+    return ns;
 }
 
 static int by_size(const void *left, const void *right) {
@@ -65,9 +90,8 @@ static double chance_of_order(const Points *sorted) {
     return MAX(exp(-2 * (double)pairs * lead * lead), 1e-300);
 }
 
-/* Small calls are mostly fixed cost, so the bins cover only the top of the range. Reorders the points. */
-static size_t bin_medians(Points *sorted, Point medians[BINS + 1]) {
-    const double widest_range = 64;
+/* The bins cover the top of the range. Reorders the points. */
+static size_t bin_medians(Points *sorted, double widest_range, Point medians[BINS + 1]) {
     double largest = vector_last(sorted)->size, least = MAX(sorted->items[0].size, largest / widest_range);
     double step = log(largest / least) / (double)BINS;
     size_t count = 0, begin = 0;
@@ -105,69 +129,84 @@ static void fit_line(Curve *curve, const Point *medians, size_t count) {
 }
 
 static Curve fit_curve(CallTable *table, const CallField *field, double tries) {
-    static const char *const size_names[] = {"*size*", "*count*", "*len*", "*num*", "n"};
+    static const char *const size_names[] = {"*size*", "*count*", "*len*", "*num*", "n", "* - *"};
     Curve curve = {.field = field};
-    Points points = {0};
-    double all_ns = 0, sized_ns = 0;
-    for (size_t i = 0; i < table->calls.count; i++) {
-        CallRow *call = &table->calls.items[i];
-        Point point = {size_of(field, i), (double)MAX(call->duration_ns, 1), call};
-        all_ns += call->is_recursive ? 0 : call_row_ns(call);
-        if (point.size > 0 && !call->is_recursive) {
-            vector_push(&points, point);
-            sized_ns += call_row_ns(call);
-        }
+    Points points = points_of(table, field);
+    double all_ns = time_from_outside(table), sized_ns = 0;
+    for (size_t i = 0; i < points.count; i++) {
+        sized_ns += call_row_ns(points.items[i].call);
     }
     bool rises = keeps_rising(&points);
     vector_sort(&points, by_size);
     if (points.count >= FEWEST_CALLS && sized_ns > all_ns / 2 &&
-        vector_last(&points)->size >= LEAST_RANGE * points.items[0].size) {
+        vector_last(&points)->size >= MAX(LEAST_RANGE * points.items[0].size, (double)LEAST_LARGEST)) {
         curve.largest = *vector_last(&points);
         curve.chance = chance_of_order(&points);
         Point medians[BINS + 1];
-        size_t count = bin_medians(&points, medians);
+        /* Small calls are mostly fixed cost, so they are left out unless the sizes are few. */
+        size_t count = bin_medians(&points, USUAL_RANGE, medians);
+        if (count < FEWEST_BINS) {
+            vector_sort(&points, by_size);
+            count = bin_medians(&points, INFINITY, medians);
+        }
         fit_line(&curve, medians, count);
         curve.smallest = medians[0];
         curve.chance *= tries;
         curve.accumulates = rises && curve.exponent >= LEAST_ACCUMULATING_EXPONENT;
         if (count >= FEWEST_BINS && curve.fit >= LEAST_FIT && curve.chance < MOST_CHANCE &&
-            curve.exponent < MOST_EXPONENT && (curve.accumulates || curve.exponent >= LEAST_EXPONENT)) {
+            curve.exponent < MOST_EXPONENT &&
+            (curve.accumulates || (field && curve.exponent >= LEAST_EXPONENT))) {
             /* An id often rises along with a size. */
             curve.score =
-                curve.fit + (wildcard_match_any(field->name, size_names, COUNT_OF(size_names)) ? 0.05 : 0);
+                curve.fit +
+                (field && wildcard_match_any(field->name, size_names, COUNT_OF(size_names)) ? 0.05 : 0);
         }
     }
     vector_free(&points);
     return curve;
 }
 
+static bool may_be_size(const CallField *field) {
+    return !field->is_result && !field->has_address && field->values.count > FEWEST_BINS;
+}
+
 void suspect_growth(Inquiry *inquiry, CallTable *table) {
     Curve best = {0};
+    double tries = 0;
+    for (size_t i = 0; i < table->fields.count; i++) {
+        tries += may_be_size(&table->fields.items[i]);
+    }
     for (size_t i = 0; i < table->fields.count; i++) {
         const CallField *field = &table->fields.items[i];
-        if (!field->is_result && !field->has_address && field->values.count > FEWEST_BINS) {
-            Curve curve = fit_curve(table, field, (double)table->fields.count);
+        if (may_be_size(field)) {
+            Curve curve = fit_curve(table, field, tries);
             best = curve.score > best.score ? curve : best;
         }
     }
-    if (!best.field) {
+    /* The size may be out of every capture's reach, as a global list's is. A probe that was off miscounts. */
+    if (!(best.score > 0) && (double)table->probe->total_ns > LEAST_COVERAGE * (double)table->whole_ns) {
+        best = fit_curve(table, NULL, 1);
+    }
+    if (!(best.score > 0)) {
         return;
     }
     /* After a fix, a call would cost what a small one does: for each item, or in all if the items add up. */
-    double all_ns = 0, saved_ns = 0, weight = 0;
+    double all_ns = time_from_outside(table), saved_ns = 0, weight = 0;
     for (size_t i = 0; i < table->calls.count; i++) {
-        CallRow *call = &table->calls.items[i];
-        double scale = size_of(best.field, i) / best.smallest.size;
-        double fixed_ns = best.smallest.ns * (best.accumulates ? 1 / best.smallest.size : scale);
-        call->is_guilty = !call->is_recursive && scale > 0 && (double)call->duration_ns > fixed_ns;
-        saved_ns += call->is_guilty ? call_row_ns(call) - call->weight * fixed_ns : 0;
-        all_ns += call->is_recursive ? 0 : call_row_ns(call);
-        weight += call->is_recursive ? 0 : call->weight;
+        table->calls.items[i].is_guilty = false;
+        weight += table->calls.items[i].is_recursive ? 0 : table->calls.items[i].weight;
     }
+    Points points = points_of(table, best.field);
+    for (const Point *point = points.items; point < points.items + points.count; point++) {
+        double fixed_ns = best.smallest.ns / best.smallest.size * (best.accumulates ? 1 : point->size);
+        point->call->is_guilty = point->ns > fixed_ns;
+        saved_ns += point->call->weight * MAX(point->ns - fixed_ns, 0);
+    }
+    vector_free(&points);
     Finding finding = {.kind = FINDING_GROWTH,
                        .of_calls = (int64_t)MIN(weight, (double)TRACE_LARGEST_AMOUNT),
                        .share = saved_ns / MAX(all_ns, 1),
-                       .field = arena_cstr(inquiry->arena, best.field->name),
+                       .field = best.field ? arena_cstr(inquiry->arena, best.field->name) : NULL,
                        .slow_ns = best.largest.call->duration_ns,
                        .usual_ns = (int64_t)best.smallest.ns,
                        .call_id = best.largest.call->id,
@@ -175,7 +214,7 @@ void suspect_growth(Inquiry *inquiry, CallTable *table) {
                        .exponent = best.exponent,
                        .smallest = best.smallest.size,
                        .largest = best.largest.size,
-                       .is_text = best.field->has_text,
+                       .is_text = best.field && best.field->has_text,
                        .accumulates = best.accumulates};
     inquiry_add_calls(inquiry, table, finding, finding.share);
 }

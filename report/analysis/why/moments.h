@@ -3,60 +3,59 @@
 #ifndef REPORT_ANALYSIS_WHY_MOMENTS_H
 #define REPORT_ANALYSIS_WHY_MOMENTS_H
 
-#include "report/analysis/why/why.h"
-
-/* What Windows or a runtime is doing for the program. Where a stack shows several, the last counts. */
-typedef enum {
-    DOING_OTHER,
-    DOING_SIGNAL_WAIT,
-    DOING_SLEEP,
-    DOING_LOCK,
-    DOING_ALLOCATION,
-    DOING_FILE,
-    DOING_EXCEPTION
-} Doing;
-
-typedef struct {
-    const CatalogStack *stack;
-    Place place;
-    const CatalogFunction *host;   /* the function whose code holds `place`, which may be inlined */
-    const CatalogFunction *inside; /* the function that is not the program's own which it called, or NULL */
-    Doing doing;
-} Whereabouts;
+#include "report/analysis/waits/histories.h"
+#include "report/analysis/why/whereabouts.h"
 
 typedef struct {
     int64_t thread_id, start_ns, duration_ns;
     int64_t weight_ns; /* 0 for a wait that held nothing up */
     const Whereabouts *at;
-    int64_t waker_stack_id;
-    bool is_wait;
-    float claimed; /* the share of it that findings explain so far */
+    const ThreadWait *wait; /* NULL for a sample */
+    Doing doing;            /* as its stack says, or the object of its wait */
+    float ready;            /* the share of a sample in which its thread had no CPU */
+    float critical;         /* the share of its function's time that is on the critical path */
+    float claimed;          /* the share of it that findings explain so far */
 } Moment;
 
 typedef struct {
     Scope *scope;
+    Locator locator;
+    Histories *histories;
     VECTOR(Moment) list;
     int64_t total_ns, end_ns;
+    int64_t
+        path_ns;   /* the critical path's length; 0 if it cannot be followed through the threads that work */
+    bool may_poll; /* on that path a thread sleeps in its outermost loop, perhaps until others are done, which
+                      no wait shows */
     bool is_sampled;
-    IntMap stacks, functions; /* what was worked out for each */
-    Arena arena;
 } Moments;
 
-Moments moments_load(Scope *scope);
+/* `probes`, which may be NULL, make the samples' weights more exact. */
+Moments moments_load(Scope *scope, const ProbeSet *probes);
 void moments_free(Moments *moments);
-const Whereabouts *moments_locate(Moments *moments, int64_t stack_id);
+
+static inline const Whereabouts *moments_locate(Moments *moments, int64_t stack_id) {
+    return locate(&moments->locator, catalog_stack(moments->scope->catalog, stack_id));
+}
+
+/* Steps of moments_load(). held_up.c: which waits count, and what is on the critical path. */
+void moments_judge_waits(Moments *moments);
+/* calibrate.c */
+void moments_calibrate(Moments *moments, const ProbeSet *probes);
 
 /* How many threads were in some state, on average, in each of the equal slices of a recording. */
 enum { TIME_SLICES = 16384 };
 typedef struct {
     double slice_ns;
-    float threads[TIME_SLICES];
+    double thread_ns[TIME_SLICES + 1]; /* while adding, each slice's own; then the sum of those before it */
+    int64_t changes[TIME_SLICES + 1];  /* in the number of threads that fill whole slices */
 } Occupancy;
 
-/* Release with free(). */
+/* Add all, then finish, then ask. Release with free(). */
 Occupancy *occupancy_new(const Moments *moments);
-void occupancy_add(Occupancy *occupancy, const Moment *moment);
-/* The mean during a moment, counting at most `most` threads at a time. */
-double occupancy_during(const Occupancy *occupancy, const Moment *moment, double most);
+void occupancy_add(Occupancy *occupancy, int64_t start_ns, int64_t duration_ns);
+/* Counts at most `most` threads at a time. */
+void occupancy_finish(Occupancy *occupancy, double most);
+double occupancy_during(const Occupancy *occupancy, int64_t start_ns, int64_t duration_ns);
 
 #endif

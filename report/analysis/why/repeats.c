@@ -1,10 +1,16 @@
 /* Finds a function that does the same work again. Equal arguments alone do not show that, since a function
- * may read and change what no capture sees. So the results must agree too; or, where they say nothing, the
- * function must be given the same text itself, as one that loads, parses or compiles something is. */
+ * may read and change what no capture sees. So the results must agree too. Where they say nothing, the
+ * function must be named as one that loads, parses or builds something; of any other, a repeat is only a
+ * hint. */
 #include "base/json.h"
 #include "report/analysis/why/suspects.h"
 
+#include <math.h>
+
 #define LEAST_SAVING 0.4
+#define LEAST_CALLS_SAVED 0.25
+/* In a recursion the times of calls hold each other, so they are counted, and nearly all must be repeats. */
+#define LEAST_RECURSIVE_SAVING 0.9
 #define MOST_DISAGREEING 0.01
 enum { FEWEST_REPEATS = 8, LOOKUP_NS = 200, FEWEST_RESULTS = 4 };
 
@@ -17,13 +23,14 @@ typedef struct {
 typedef struct {
     size_t first, rows;
     uint64_t result;
-    double weight, ns;
+    double weight, ns; /* the time is that of calls from outside the function */
 } Group;
 
 typedef struct {
     IntMap places; /* of the groups, from 1 */
     VECTOR(Group) groups;
-    size_t repeats, disagreeing, telling_results;
+    size_t repeats, disagreeing, telling_results, results;
+    bool has_subproblems; /* a recursion comes to the same ones again and again */
     double weight, ns, saved_calls, saved_ns;
 } Cache;
 
@@ -50,7 +57,7 @@ static uint64_t hash_row(const FieldSet *fields, size_t row) {
 
 /* A status, or an argument handed back, would be the same whatever the function did. */
 static bool result_tells(const CallTable *table, const FieldSet *results, size_t row) {
-    static const char *const statuses[] = {"null", "0", "1", "-1", "true", "false", "0.0", "\"\""};
+    static const char *const statuses[] = {"null", "?", "-?", "true", "false", "0.0", "\"\""};
     for (size_t i = 0; i < results->count; i++) {
         const char *result = results->items[i]->values.items[results->items[i]->cells[row]];
         bool tells = !wildcard_match_any(result, statuses, COUNT_OF(statuses));
@@ -65,9 +72,21 @@ static bool result_tells(const CallTable *table, const FieldSet *results, size_t
     return false;
 }
 
+/* A small number says something after all if it is a yes or no, or one of many, and goes with the arguments.
+ */
+static bool is_an_answer(const Cache *cache, const FieldSet *results) {
+    const CallField *result = results->count == 1 && !results->items[0]->is_output ? results->items[0] : NULL;
+    bool is_yes_or_no = result && cache->results == 2;
+    for (size_t i = 1; is_yes_or_no && i < result->values.count; i++) {
+        is_yes_or_no = name_is_among(result->values.items[i], "0 1 true false");
+    }
+    return result && cache->groups.count >= FEWEST_RESULTS &&
+           (is_yes_or_no || cache->results >= FEWEST_RESULTS);
+}
+
 static Cache try_cache(CallTable *table, const FieldSet *arguments, const FieldSet *results) {
     Cache cache = {0};
-    IntMap telling = {0};
+    IntMap telling = {0}, seen = {0};
     for (size_t row = 0; row < table->calls.count; row++) {
         CallRow *call = &table->calls.items[row];
         uint64_t *place = int_map_slot(&cache.places, hash_row(arguments, row));
@@ -79,12 +98,16 @@ static Cache try_cache(CallTable *table, const FieldSet *arguments, const FieldS
             if (telling.count < FEWEST_RESULTS && result_tells(table, results, row)) {
                 int_map_slot(&telling, result);
             }
+            if (seen.count < FEWEST_RESULTS) {
+                int_map_slot(&seen, result);
+            }
         }
         Group *group = &cache.groups.items[*place - 1];
         cache.repeats += group->rows++ > 0;
         cache.disagreeing += group->result != result;
         group->weight += call->weight;
-        group->ns += call_row_ns(call);
+        group->ns += call->is_recursive ? 0 : call_row_ns(call);
+        cache.has_subproblems |= call->is_recursive;
     }
     for (size_t i = 0; i < cache.groups.count; i++) {
         const Group *group = &cache.groups.items[i];
@@ -95,20 +118,90 @@ static Cache try_cache(CallTable *table, const FieldSet *arguments, const FieldS
         cache.saved_ns += group->rows > 1 ? group->ns * (1 - 1 / group->weight) : 0;
     }
     cache.telling_results = telling.count;
+    cache.results = seen.count;
+    cache.has_subproblems &= cache.saved_calls > LEAST_RECURSIVE_SAVING * cache.weight;
+    for (size_t row = 0; cache.has_subproblems && row < table->calls.count; row++) {
+        table->calls.items[row].is_guilty = true;
+    }
     int_map_free(&telling);
+    int_map_free(&seen);
     return cache;
 }
 
-static bool is_convincing(const Cache *cache, Key key, const FieldSet *arguments) {
-    bool has_own_text = false;
+static double saved_share(const Cache *cache) {
+    return cache->has_subproblems ? cache->saved_calls / cache->weight : cache->saved_ns / MAX(cache->ns, 1);
+}
+
+static bool is_size_of_text(const FieldSet *arguments, size_t i) {
+    const CallField *text = i ? arguments->items[i - 1] : NULL;
+    Str name = str_from(arguments->items[i]->name);
+    return text && text->has_text && str_starts_with(name, str_from(text->name)) &&
+           str_ends_with(name, STR("size"));
+}
+
+static bool has_several_callers(const Moments *moments, const CallTable *table) {
+    Ballot callers = {0};
+    for (size_t i = 0; i < table->moments.count; i++) {
+        const Moment *moment = &moments->list.items[table->moments.items[i].moment];
+        const CatalogFrame *site = stack_call_site(moment->at->stack, table->probe->function);
+        ballot_add(&callers, site ? site->function : NULL, (double)moment->weight_ns);
+    }
+    int_map_free(&callers.weights);
+    return (double)callers.most < 0.9 * (double)table->whole_ns;
+}
+
+/* A helper that its callers tell how much time to take is not repeating itself. */
+static bool only_takes_time(const Moments *moments, const CallTable *table, const Cache *cache,
+                            const FieldSet *arguments) {
+    static const char *const names[] = {"spin*",   "*_spin*", "*burn*", "*busy*",
+                                        "*delay*", "*sleep*", "*wait*"};
+    if (wildcard_match_any(table->probe->function, names, COUNT_OF(names))) {
+        return true;
+    }
+    const CallField *amount =
+        arguments->count == 1 && !arguments->items[0]->has_text ? arguments->items[0] : NULL;
+    double least = INFINITY, most = 0, least_ns = 0, most_ns = 0;
+    for (const Group *group = cache->groups.items;
+         amount && group < cache->groups.items + cache->groups.count; group++) {
+        double number = strtod(amount->values.items[amount->cells[group->first]], NULL);
+        least_ns = number < least ? group->ns / group->weight : least_ns;
+        most_ns = number > most ? group->ns / group->weight : most_ns;
+        least = MIN(least, number);
+        most = MAX(most, number);
+    }
+    double growth = most_ns * least / MAX(least_ns * most, 1); /* 1 if the time is in proportion */
+    return most >= 2 * least && growth > 0.5 && growth < 2 && has_several_callers(moments, table);
+}
+
+typedef enum { NO_REPEAT, HINT, BY_NAME, BY_RESULTS } Evidence;
+
+static Evidence weigh(const CallTable *table, const Cache *cache, Key key, const FieldSet *arguments,
+                      const FieldSet *results) {
+    static const char *const makers[] = {"*parse*",    "*compil*",  "*load*", "*build*",
+                                         "*resolve*",  "*look*up*", "*init*", "*prepar*",
+                                         "*generate*", "*create*",  "*make*", "*read*config*"};
+    if (cache->repeats < FEWEST_REPEATS || saved_share(cache) <= LEAST_SAVING ||
+        cache->saved_calls < LEAST_CALLS_SAVED * cache->weight ||
+        (double)cache->disagreeing > MOST_DISAGREEING * (double)cache->repeats) {
+        return NO_REPEAT;
+    }
+    bool has_own_text = false, has_objects = false;
     for (size_t i = 0; i < arguments->count; i++) {
         const CallField *field = arguments->items[i];
         has_own_text |= field->has_text && !field->name[field->root_size];
+        has_objects |=
+            field->has_address || (field->name[field->root_size] && !is_size_of_text(arguments, i));
     }
-    return cache->repeats >= FEWEST_REPEATS && cache->saved_ns > LEAST_SAVING * cache->ns &&
-           (double)cache->disagreeing <= MOST_DISAGREEING * (double)cache->repeats &&
-           (key.kind == KEY_ALL ? cache->telling_results || has_own_text
-                                : cache->telling_results >= FEWEST_RESULTS);
+    if (key.kind != KEY_ALL) {
+        return cache->telling_results >= (has_own_text ? 1 : FEWEST_RESULTS) ? BY_RESULTS : NO_REPEAT;
+    }
+    if (cache->telling_results || is_an_answer(cache, results)) {
+        return BY_RESULTS;
+    }
+    bool makes = wildcard_match_any(table->probe->function, makers, COUNT_OF(makers));
+    return makes && (has_own_text || !has_objects) ? BY_NAME
+           : has_objects || !arguments->count      ? NO_REPEAT
+                                                   : HINT;
 }
 
 /* Texts first, since the sentence has room for only a few. */
@@ -118,7 +211,7 @@ static const char *describe_arguments(Arena *arena, const FieldSet *arguments, s
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < arguments->count; i++) {
             const CallField *field = arguments->items[i];
-            if (field->cells[row] && field->has_text == (pass == 0)) {
+            if (field->cells[row] && field->has_text == (pass == 0) && !is_size_of_text(arguments, i)) {
                 json_put_raw(&json, field->name, field->values.items[field->cells[row]]);
             }
         }
@@ -130,10 +223,13 @@ static const char *describe_arguments(Arena *arena, const FieldSet *arguments, s
 }
 
 static void add_repeat(Inquiry *inquiry, const CallTable *table, const Cache *cache,
-                       const FieldSet *arguments) {
+                       const FieldSet *arguments, Evidence evidence) {
     const Group *heaviest = cache->groups.items;
     for (size_t i = 0; i < cache->groups.count; i++) {
-        heaviest = cache->groups.items[i].ns > heaviest->ns ? &cache->groups.items[i] : heaviest;
+        const Group *group = &cache->groups.items[i];
+        heaviest = (cache->has_subproblems ? group->weight > heaviest->weight : group->ns > heaviest->ns)
+                       ? group
+                       : heaviest;
     }
     const CallField *widest = NULL;
     for (size_t i = 0; i < arguments->count; i++) {
@@ -143,12 +239,13 @@ static void add_repeat(Inquiry *inquiry, const CallTable *table, const Cache *ca
     Finding finding = {.kind = FINDING_REPEAT,
                        .calls = (int64_t)MIN(cache->saved_calls, (double)TRACE_LARGEST_AMOUNT),
                        .of_calls = (int64_t)MIN(cache->weight, (double)TRACE_LARGEST_AMOUNT),
-                       .share = cache->saved_ns / cache->ns,
+                       .share = saved_share(cache),
                        .field = widest ? arena_cstr(inquiry->arena, widest->name) : NULL,
                        .values = {describe_arguments(inquiry->arena, arguments, heaviest->first)},
                        .value_count = 1,
                        .distinct = (int64_t)cache->groups.count,
-                       .has_same_result = cache->telling_results > 0};
+                       .results = evidence == BY_RESULTS ? cache->results : 0,
+                       .is_hint = evidence == HINT};
     inquiry_add_calls(inquiry, table, finding, finding.share);
 }
 
@@ -160,13 +257,26 @@ static bool try_key(Inquiry *inquiry, CallTable *table, Key key, const FieldSet 
         }
     }
     Cache cache = try_cache(table, &arguments, results);
-    bool is_found = is_convincing(&cache, key, &arguments);
-    if (is_found) {
-        add_repeat(inquiry, table, &cache, &arguments);
+    Evidence evidence = weigh(table, &cache, key, &arguments, results);
+    if (evidence != NO_REPEAT && !only_takes_time(&inquiry->moments, table, &cache, &arguments)) {
+        add_repeat(inquiry, table, &cache, &arguments, evidence);
     }
     int_map_free(&cache.places);
     vector_free(&cache.groups);
     vector_free(&arguments);
+    return evidence > HINT;
+}
+
+static bool try_keys(Inquiry *inquiry, CallTable *table, const FieldSet *results, bool has_outputs) {
+    /* What an output held before the call is no argument. */
+    bool is_found = !has_outputs && try_key(inquiry, table, (Key){KEY_ALL, NULL}, results);
+    for (Key key = {KEY_WITHOUT_PARAMETER, NULL}; key.kind <= KEY_FIELD && results->count; key.kind++) {
+        for (size_t i = 0; i < table->fields.count && !is_found; i++) {
+            key.field = &table->fields.items[i];
+            bool is_new = key.kind == KEY_FIELD || i == 0 || !same_parameter(key.field, key.field - 1);
+            is_found = is_new && !key.field->is_result && try_key(inquiry, table, key, results);
+        }
+    }
     return is_found;
 }
 
@@ -178,21 +288,20 @@ void suspect_repeats(Inquiry *inquiry, CallTable *table) {
     if (!recurses && table->probe->mean_ns < LOOKUP_NS) {
         return;
     }
-    /* A fresh copy of the same result has another address. */
-    FieldSet results = {0};
-    for (size_t i = 0; i < table->fields.count; i++) {
-        const CallField *field = &table->fields.items[i];
-        if (field->is_result && !field->has_address) {
-            vector_push(&results, field);
+    /* What it wrote through a parameter may be its result, or only a count of its calls. */
+    bool is_found = false;
+    for (int with_outputs = 0; with_outputs < 2 && !is_found; with_outputs++) {
+        FieldSet results = {0};
+        bool has_outputs = false;
+        for (size_t i = 0; i < table->fields.count; i++) {
+            const CallField *field = &table->fields.items[i];
+            /* A fresh copy of the same result has another address. */
+            if (field->is_result && !field->has_address && (with_outputs || !field->is_output)) {
+                vector_push(&results, field);
+                has_outputs |= field->is_output;
+            }
         }
+        is_found = has_outputs == with_outputs && try_keys(inquiry, table, &results, has_outputs);
+        vector_free(&results);
     }
-    bool is_found = try_key(inquiry, table, (Key){KEY_ALL, NULL}, &results);
-    for (Key key = {KEY_WITHOUT_PARAMETER, NULL}; key.kind <= KEY_FIELD && results.count; key.kind++) {
-        for (size_t i = 0; i < table->fields.count && !is_found; i++) {
-            key.field = &table->fields.items[i];
-            bool is_new = key.kind == KEY_FIELD || i == 0 || !same_parameter(key.field, key.field - 1);
-            is_found = is_new && !key.field->is_result && try_key(inquiry, table, key, &results);
-        }
-    }
-    vector_free(&results);
 }

@@ -2,11 +2,16 @@
 
 #include "report/analysis/stacks/blame.h"
 
+#include <math.h>
+
 /* Far above the time, a value only tells which way a dispatcher went. A name still says something then. */
 #define FARTHEST_NUMBER 3.5
 #define FARTHEST_TEXT 8.5
 /* A few samples say little, however short the recording is. */
 #define LEAST_COST_NS 5e6
+/* A finding is off the critical path if its share of that is this much smaller than its share of all the
+ * time. */
+#define OFF_PATH 0.1
 
 void ballot_add(Ballot *ballot, const void *key, double weight) {
     uint64_t *sum = int_map_slot(&ballot->weights, (uintptr_t)key);
@@ -17,12 +22,59 @@ void ballot_add(Ballot *ballot, const void *key, double weight) {
     }
 }
 
+/* Among many threads, a small share of all the time can be much of the critical path. */
 bool inquiry_is_worth(const Inquiry *inquiry, double cost_ns) {
-    return cost_ns >= MAX(LEAST_SHARE * (double)inquiry->moments.total_ns, LEAST_COST_NS);
+    const Moments *moments = &inquiry->moments;
+    int64_t whole_ns = moments->path_ns ? MIN(moments->path_ns, moments->total_ns) : moments->total_ns;
+    return cost_ns >= MAX(LEAST_SHARE * (double)whole_ns, LEAST_COST_NS);
 }
 
 static double claimed_ns(const Moments *moments, const Claim *claim) {
     return (double)moments->list.items[claim->moment].weight_ns * claim->share;
+}
+
+double claims_ns(const Moments *moments, const Claims *claims) {
+    double ns = 0;
+    for (size_t i = 0; i < claims->count; i++) {
+        ns += claimed_ns(moments, &claims->items[i]);
+    }
+    return ns;
+}
+
+static double critical_ns(const Moments *moments, const Claims *claims) {
+    double ns = 0;
+    for (size_t i = 0; i < claims->count; i++) {
+        ns += claimed_ns(moments, &claims->items[i]) * moments->list.items[claims->items[i].moment].critical;
+    }
+    return ns;
+}
+
+Finding *inquiry_add_if_over(Inquiry *inquiry, Finding finding, Claims claims, double share) {
+    const Moments *moments = &inquiry->moments;
+    if (claims_ns(moments, &claims) >= share * (double)moments->total_ns ||
+        (moments->path_ns && critical_ns(moments, &claims) >= share * (double)moments->path_ns)) {
+        return inquiry_add(inquiry, finding, claims);
+    }
+    vector_free(&claims);
+    return NULL;
+}
+
+ClaimsList claims_by_function(const Moments *moments, bool (*passes)(const Moment *)) {
+    ClaimsList list = {0};
+    IntMap places = {0};
+    for (size_t i = 0; i < moments->list.count; i++) {
+        const Moment *moment = &moments->list.items[i];
+        if (moment->weight_ns && moment->at->place.frame && passes(moment)) {
+            uint64_t *place = int_map_slot(&places, moment->at->place.frame->function->index);
+            if (!*place) {
+                vector_push(&list, (Claims){0});
+                *place = list.count;
+            }
+            vector_push(&list.items[*place - 1], (Claim){i, 1 - moment->claimed});
+        }
+    }
+    int_map_free(&places);
+    return list;
 }
 
 Place heaviest_place(const Moments *moments, const Claims *claims, const CatalogFunction *except) {
@@ -58,15 +110,22 @@ Finding *inquiry_add(Inquiry *inquiry, Finding finding, Claims claims) {
         const Moment *moment = &moments->list.items[claims.items[i].moment];
         double ns = claimed_ns(moments, &claims.items[i]);
         all_ns += ns;
-        waiting_ns += moment->is_wait ? ns : 0;
+        waiting_ns += moment->wait ? ns : 0;
         ballot_add(&inside, moment->at->inside, ns);
     }
     int_map_free(&inside.weights);
     finding.cost_ns = finding.cost_ns ? finding.cost_ns : (int64_t)MIN(all_ns, (double)moments->total_ns);
-    if (!inquiry_is_worth(inquiry, (double)finding.cost_ns)) {
+    /* The path goes round a lock's waits, through the holder. */
+    bool has_path = moments->path_ns && all_ns > 0 && finding.kind != FINDING_LOCK;
+    double on_path_ns = has_path ? critical_ns(moments, &claims) * (double)finding.cost_ns / all_ns : 0;
+    double share = (double)finding.cost_ns / (double)MAX(moments->total_ns, 1);
+    double path_share = on_path_ns / (double)MAX(moments->path_ns, 1);
+    if ((double)finding.cost_ns < LEAST_COST_NS || MAX(share, path_share) < LEAST_SHARE) {
         vector_free(&claims);
         return NULL;
     }
+    finding.critical_ns = has_path ? (int64_t)on_path_ns : -1;
+    finding.is_off_path = has_path && !moments->may_poll && path_share < OFF_PATH * share;
     const CatalogFunction *callee = inside.leader;
     finding.inside = callee && (double)inside.most > all_ns / 2 ? callee->name : NULL;
     finding.is_waiting = waiting_ns > all_ns / 2;
@@ -128,10 +187,11 @@ static unsigned own_frames_below(const CatalogStack *stack, const char *probed) 
 void inquiry_add_calls(Inquiry *inquiry, const CallTable *table, Finding finding, double saving) {
     const Moments *moments = &inquiry->moments;
     Claims claims = claims_of_calls(moments, table, saving);
-    double all_ns = 0, distance = 0;
+    double all_ns = 0, squares = 0, distance = 0;
     for (size_t i = 0; i < claims.count; i++) {
         double ns = claimed_ns(moments, &claims.items[i]);
         all_ns += ns;
+        squares += ns * ns;
         distance += ns * own_frames_below(moments->list.items[claims.items[i].moment].at->stack,
                                           table->probe->function);
     }
@@ -141,9 +201,10 @@ void inquiry_add_calls(Inquiry *inquiry, const CallTable *table, Finding finding
         return;
     }
     /* Samples cover the whole recording, so this also scales up from the time that the probe was on. A call
-     * that was long only because its thread had no CPU has no samples, which then bound the cost. */
+     * that was long only because its thread was idle has no moments, which then bound the cost. */
     double cost_ns = saving * (double)table->whole_ns;
-    finding.cost_ns = MAX((int64_t)(moments->is_sampled ? MIN(cost_ns, all_ns) : cost_ns), 1);
+    finding.cost_ns =
+        MAX((int64_t)(moments->is_sampled ? MIN(cost_ns, all_ns + 3 * sqrt(squares)) : cost_ns), 1);
     finding.function = table->probe->function;
     finding.coverage = MIN((double)table->probe->total_ns / (double)MAX(table->whole_ns, 1), 1);
     if (inquiry_add(inquiry, finding, claims)) {

@@ -17,6 +17,7 @@ typedef struct {
 } Claim;
 
 typedef VECTOR(Claim) Claims;
+typedef VECTOR(Claims) ClaimsList;
 
 typedef struct {
     Finding *finding;
@@ -33,10 +34,16 @@ typedef struct {
     Arena *arena; /* for the findings */
 } Inquiry;
 
+double claims_ns(const Moments *moments, const Claims *claims);
+/* The unclaimed time of the moments that pass, for each function. */
+ClaimsList claims_by_function(const Moments *moments, bool (*passes)(const Moment *));
+
 bool inquiry_is_worth(const Inquiry *inquiry, double cost_ns);
 /* Takes over the claims. Fills in the finding's place and what follows from it, and its cost if that is 0.
  * Gives NULL if it costs too little. */
 Finding *inquiry_add(Inquiry *inquiry, Finding finding, Claims claims);
+/* The same, if the claims are that share of all the time, or of the critical path. */
+Finding *inquiry_add_if_over(Inquiry *inquiry, Finding finding, Claims claims, double share);
 /* Adds a finding that would save `saving` of its function's time, in the calls that are marked guilty. */
 void inquiry_add_calls(Inquiry *inquiry, const CallTable *table, Finding finding, double saving);
 /* The function that has most of the claimed time, at its heaviest line. `except` may be NULL. */
@@ -53,12 +60,13 @@ void ballot_add(Ballot *ballot, const void *key, double weight);
 void suspect_values(Inquiry *inquiry, CallTable *table);
 void suspect_repeats(Inquiry *inquiry, CallTable *table);
 void suspect_growth(Inquiry *inquiry, CallTable *table);
-/* Exceptions, allocation, locks and waits. */
+void suspect_locks(Inquiry *inquiry);
+/* Exceptions, allocation and waits. */
 void suspect_runtime(Inquiry *inquiry);
-void suspect_files(Inquiry *inquiry);
-/* Whether suspect_files() reads this probe's calls. */
-bool probe_is_file_operation(const ProbeTimes *probe);
-/* For the time that no finding has claimed. */
-void suspect_hot_code(Inquiry *inquiry);
+void suspect_operations(Inquiry *inquiry);
+/* Whether suspect_operations() reads this probe's calls. */
+bool probe_is_operation(const ProbeTimes *probe);
+/* For the time that the `causes` found so far have not claimed. */
+void suspect_hot_code(Inquiry *inquiry, size_t causes);
 
 #endif

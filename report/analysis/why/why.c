@@ -2,19 +2,28 @@
  * in its callees; suspects are the same cause if they claim the same moments. */
 #include "report/analysis/why/suspects.h"
 
+#include <math.h>
+
 #define SAME_CAUSE 0.5 /* of a suspect's time is claimed already */
+#define CONTAINED 0.7
+#define LEAST_SYMPTOM 0.15
 #define CLEARLY_MORE 1.25
+#define MUCH_MORE 3.0
 enum { MOST_PROBES = 64 };
+
+typedef VECTOR(Suspect *) SuspectList;
 
 /* Which of two accounts of the same time says more: the lower. */
 static int rank_of(const Finding *finding) {
     switch (finding->kind) {
     case FINDING_REPEAT:
-        return 5;
+        return 6;
     case FINDING_VALUE:
-        return finding->is_text ? 3 : 4;
+        return finding->is_text ? 3 : finding->is_amount ? 5 : 4;
     case FINDING_GROWTH:
         return 2;
+    case FINDING_LOCK:
+        return -1;
     case FINDING_SMALL_IO:
         return 1;
     default:
@@ -22,10 +31,15 @@ static int rank_of(const Finding *finding) {
     }
 }
 
-/* A value or a size is best told where it is used, but repeated work where all of it could be spared. */
+/* A value or a size is best told where it is used, but repeated work where the smallest cache would
+ * do, and then where most of it could be spared. */
 static int by_rank(const void *left, const void *right) {
     const Suspect *a = left, *b = right;
     int ranks = COMPARE(rank_of(a->finding), rank_of(b->finding));
+    if (!ranks && a->finding->kind == FINDING_REPEAT) {
+        /* Probes that were on at different times do not see quite the same number. */
+        ranks = COMPARE(ilogb((double)a->finding->distinct) / 2, ilogb((double)b->finding->distinct) / 2);
+    }
     int depths = COMPARE(a->distance, b->distance) * (a->finding->kind == FINDING_REPEAT ? -1 : 1);
     return ranks ? ranks : depths ? depths : COMPARE(a->order, b->order);
 }
@@ -43,14 +57,13 @@ static double shared_ns(const Moments *moments, const Claims *a, const Claims *b
     return ns;
 }
 
-static bool is_explained(const Moments *moments, const Claims *claims) {
-    double all_ns = 0, claimed_ns = 0;
+static double explained_ns(const Moments *moments, const Claims *claims) {
+    double ns = 0;
     for (size_t i = 0; i < claims->count; i++) {
         const Moment *moment = &moments->list.items[claims->items[i].moment];
-        all_ns += (double)moment->weight_ns * claims->items[i].share;
-        claimed_ns += (double)moment->weight_ns * MIN(claims->items[i].share, moment->claimed);
+        ns += (double)moment->weight_ns * MIN(claims->items[i].share, moment->claimed);
     }
-    return claimed_ns > SAME_CAUSE * all_ns;
+    return ns;
 }
 
 static void claim(Moments *moments, const Claims *claims) {
@@ -60,68 +73,125 @@ static void claim(Moments *moments, const Claims *claims) {
     }
 }
 
-/* A second value is worth telling only if it is another name. */
 static bool adds_to(const Finding *told, const Finding *finding) {
-    return told->kind != finding->kind || (finding->kind == FINDING_VALUE && finding->is_text &&
-                                           strcmp(told->function, finding->function) != 0 &&
-                                           strcmp(told->values[0], finding->values[0]) != 0);
+    switch (finding->kind) {
+    case FINDING_REPEAT: /* only to work that a cache would spare */
+        return finding->results && told->kind >= FINDING_WAIT;
+    case FINDING_SMALL_IO:
+        return told->kind != FINDING_REOPENING && told->kind != FINDING_SMALL_IO;
+    case FINDING_VALUE: /* to another value or to growth, only a name that is new */
+        return told->kind == FINDING_VALUE
+                   ? finding->is_text && strcmp(told->function, finding->function) != 0 &&
+                         strcmp(told->values[0], finding->values[0]) != 0
+                   : told->kind != FINDING_GROWTH || finding->is_text;
+    default:
+        return told->kind != finding->kind;
+    }
 }
 
-/* Makes the suspect a further angle on the finding that it mostly repeats, or its lead if it saves more. */
+static bool is_of_calls(const Finding *finding) {
+    return finding->kind <= FINDING_GROWTH;
+}
+
+/* Whether a later account of the same time should be told first. */
+static bool takes_the_lead(const Finding *finding, const Finding *lead) {
+    if (lead->kind == FINDING_REOPENING || lead->kind == FINDING_RECOMPILING) {
+        return (double)finding->cost_ns > MUCH_MORE * (double)lead->cost_ns;
+    }
+    /* These say why there is so much waiting or allocating. */
+    bool explains = finding->kind == FINDING_GROWTH
+                        ? lead->kind == FINDING_WAIT || lead->kind == FINDING_ALLOCATION
+                    : finding->kind == FINDING_VALUE ? lead->kind == FINDING_WAIT && !finding->is_amount
+                                                     : lead->kind == FINDING_WAIT && finding->results > 1;
+    return (double)finding->cost_ns * (explains ? CLEARLY_MORE : 1 / CLEARLY_MORE) > (double)lead->cost_ns;
+}
+
+/* Makes the suspect a further angle on a finding about the same time, or its lead. */
 static void merge(Moments *moments, Suspect *kept, Suspect *suspect) {
     Finding *lead = kept->finding, *finding = suspect->finding;
     bool is_new = adds_to(lead, finding);
     for (size_t i = 0; i < lead->angle_count; i++) {
         is_new &= lead->angles[i]->kind != finding->kind;
     }
-    double common_ns = shared_ns(moments, &kept->claims, &suspect->claims);
-    if (!is_new || lead->angle_count == MOST_ANGLES ||
-        common_ns < SAME_CAUSE * (double)MAX(lead->cost_ns, finding->cost_ns)) {
+    bool leads = finding->kind != lead->kind && takes_the_lead(finding, lead);
+    if (!is_new && !leads) {
         return;
     }
-    if ((double)finding->cost_ns > CLEARLY_MORE * (double)lead->cost_ns) {
+    claim(moments, &suspect->claims);
+    if (leads) {
         memcpy((void *)finding->angles, (const void *)lead->angles, sizeof lead->angles);
-        finding->angle_count = lead->angle_count;
+        finding->angle_count = MIN(lead->angle_count, MOST_ANGLES - 1);
         Suspect former = *kept;
         *kept = *suspect;
         *suspect = former;
-        claim(moments, &kept->claims);
+    } else if (lead->kind == FINDING_REOPENING && finding->kind == FINDING_REPEAT) {
+        /* With the opening, a fix would spare the reading and parsing too. */
+        lead->cost_ns = MAX(lead->cost_ns, finding->cost_ns);
     }
-    kept->finding->angles[kept->finding->angle_count++] = suspect->finding;
+    if (kept->finding->angle_count < MOST_ANGLES) {
+        kept->finding->angles[kept->finding->angle_count++] = suspect->finding;
+    }
+}
+
+/* Takes in the suspect if it is about the same time as a finding so far. False if it is a cause of its own.
+ */
+static bool absorb(Moments *moments, const SuspectList *chosen, Suspect *suspect) {
+    Suspect *nearest = NULL;
+    double nearest_ns = 0, own_ns = claims_ns(moments, &suspect->claims);
+    for (size_t i = 0; i < chosen->count; i++) {
+        double ns = shared_ns(moments, &chosen->items[i]->claims, &suspect->claims);
+        nearest = ns > nearest_ns ? chosen->items[i] : nearest;
+        nearest_ns = MAX(nearest_ns, ns);
+    }
+    if (!nearest) {
+        return own_ns > 0 && explained_ns(moments, &suspect->claims) > SAME_CAUSE * own_ns;
+    }
+    double its_ns = claims_ns(moments, &nearest->claims), known_ns = explained_ns(moments, &suspect->claims);
+    /* Allocating, throwing or opening is how a slow value or repeated work shows, if nothing else does. */
+    bool has_symptom = is_of_calls(suspect->finding) && !is_of_calls(nearest->finding) &&
+                       nearest->finding->kind != FINDING_LOCK && nearest_ns > CONTAINED * its_ns &&
+                       nearest_ns > CONTAINED * known_ns && nearest_ns > LEAST_SYMPTOM * own_ns;
+    bool is_holders = nearest->finding->kind == FINDING_LOCK && !is_of_calls(suspect->finding) &&
+                      nearest_ns > CONTAINED * own_ns;
+    if (has_symptom || is_holders || nearest_ns > SAME_CAUSE * MAX(own_ns, its_ns)) {
+        merge(moments, nearest, suspect);
+        return true;
+    }
+    return known_ns > SAME_CAUSE * own_ns;
 }
 
 static void choose(Inquiry *inquiry, Why *why) {
     Moments *moments = &inquiry->moments;
-    VECTOR(Suspect *) chosen = {0};
+    SuspectList chosen = {0};
     vector_sort(&inquiry->suspects, by_rank);
     for (size_t i = 0; i < inquiry->suspects.count; i++) {
         Suspect *suspect = &inquiry->suspects.items[i];
-        if (!is_explained(moments, &suspect->claims)) {
+        if (!suspect->finding->is_hint && !absorb(moments, &chosen, suspect)) {
             claim(moments, &suspect->claims);
             vector_push(&chosen, suspect);
-            continue;
         }
-        Suspect *nearest = NULL;
-        double most_ns = 0;
-        for (size_t k = 0; k < chosen.count; k++) {
-            double ns = shared_ns(moments, &chosen.items[k]->claims, &suspect->claims);
-            nearest = ns > most_ns ? chosen.items[k] : nearest;
-            most_ns = MAX(most_ns, ns);
-        }
-        if (nearest) {
-            merge(moments, nearest, suspect);
-        }
+    }
+    /* Time that two findings share counts once. A cost from calls is more exact than the samples in them. */
+    double explained = 0, costs = 0;
+    for (size_t i = 0; i < moments->list.count; i++) {
+        explained += (double)moments->list.items[i].weight_ns * moments->list.items[i].claimed;
     }
     for (size_t i = 0; i < chosen.count; i++) {
-        vector_push(&why->findings, chosen.items[i]->finding);
+        const Finding *finding = chosen.items[i]->finding;
+        vector_push(&why->findings, finding);
+        costs += (double)finding->cost_ns;
+        explained += is_of_calls(finding) || !chosen.items[i]->claims.count
+                         ? (double)finding->cost_ns - claims_ns(moments, &chosen.items[i]->claims)
+                         : 0;
     }
+    why->explained_ns = (int64_t)MIN(MIN(MAX(explained, 0), costs), (double)moments->total_ns);
     vector_free(&chosen);
 }
 
 static void examine_calls(Inquiry *inquiry, Why *why) {
     for (size_t i = 0; i < MIN(why->probes.probes.count, (size_t)MOST_PROBES); i++) {
         const ProbeTimes *probe = &why->probes.probes.items[i];
-        if (!probe->kept || probe->keeping == KEPT_BIASED || probe_is_file_operation(probe)) {
+        if (!probe->kept || probe->keeping == KEPT_BIASED || probe_is_operation(probe)) {
             continue;
         }
         CallTable table = call_table_load(&inquiry->moments, probe);
@@ -146,27 +216,48 @@ static int by_cost(const void *left, const void *right) {
                                     : str_compare(str_from(a->function), str_from(b->function));
 }
 
+static void add_hint(const Inquiry *inquiry, size_t causes, Finding *hot) {
+    for (size_t i = 0; i < causes && !hot->angle_count; i++) {
+        const Finding *hint = inquiry->suspects.items[i].finding;
+        if (hint->is_hint && hint->place.frame && hint->place.frame->function == hot->place.frame->function) {
+            hot->angles[hot->angle_count++] = hint;
+        }
+    }
+}
+
+static void add_own_costs(Trace *trace, Why *why) {
+    why->budget = (double)trace_meta_number(trace, META_BUDGET, 0) / 1e6;
+    why->sampling_ns = amount_within_bounds(
+        trace_meta_number(trace, "sampler.paused_ns", trace_meta_number(trace, "sampler.held_ns", 0)));
+    why->probing_ns = amount_within_bounds(trace_meta_number(trace, META_OTHER_COSTS, 0));
+    for (size_t i = 0; i < why->probes.probes.count; i++) {
+        const ProbeTimes *probe = &why->probes.probes.items[i];
+        amount_add(&why->probing_ns, weighted(MAX(probe->cost_ns, 0), probe->calls));
+    }
+}
+
 Why why_find(Scope *scope) {
     Why why = {.probes = probe_set_load(scope)};
-    Inquiry inquiry = {.moments = moments_load(scope), .probes = &why.probes, .arena = &why.arena};
+    Inquiry inquiry = {
+        .moments = moments_load(scope, &why.probes), .probes = &why.probes, .arena = &why.arena};
+    add_own_costs(scope->trace, &why);
     why.total_ns = inquiry.moments.total_ns;
+    suspect_locks(&inquiry);
     suspect_runtime(&inquiry);
-    suspect_files(&inquiry);
+    suspect_operations(&inquiry);
     examine_calls(&inquiry, &why);
     choose(&inquiry, &why);
-    for (size_t i = 0; i < inquiry.moments.list.count; i++) {
-        const Moment *moment = &inquiry.moments.list.items[i];
-        amount_add(&why.explained_ns, (int64_t)((double)moment->weight_ns * moment->claimed));
-    }
     size_t causes = inquiry.suspects.count;
-    suspect_hot_code(&inquiry);
+    suspect_hot_code(&inquiry, why.findings.count);
     for (size_t i = 0; i < inquiry.suspects.count; i++) {
         if (i >= causes) {
+            add_hint(&inquiry, causes, inquiry.suspects.items[i].finding);
             vector_push(&why.findings, inquiry.suspects.items[i].finding);
             amount_add(&why.hot_ns, inquiry.suspects.items[i].finding->cost_ns);
         }
         vector_free(&inquiry.suspects.items[i].claims);
     }
+    why.hot_ns = MIN(why.hot_ns, why.total_ns - why.explained_ns);
     vector_sort(&why.findings, by_cost);
     vector_free(&inquiry.suspects);
     moments_free(&inquiry.moments);

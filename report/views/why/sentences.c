@@ -5,8 +5,9 @@
 #include "base/units.h"
 #include "report/table/shorten.h"
 
-enum { LONGEST_VALUE = 70, MOST_ARGUMENTS = 3 };
+enum { LONGEST_VALUE = 70, MOST_ARGUMENTS = 3, MOST_VALUES_TOLD = 3 };
 #define PARTLY_PROBED 0.5
+#define ONE_LINE 0.9 /* of a function's time */
 
 typedef struct {
     Text text;
@@ -14,11 +15,19 @@ typedef struct {
 } Sentence;
 
 const char *finding_kind_name(FindingKind kind) {
-    static const char *const names[] = {[FINDING_VALUE] = "value",   [FINDING_REPEAT] = "repeated",
-                                        [FINDING_GROWTH] = "growth", [FINDING_LOCK] = "lock",
-                                        [FINDING_WAIT] = "wait",     [FINDING_EXCEPTIONS] = "exceptions",
-                                        [FINDING_REOPENING] = "io",  [FINDING_SMALL_IO] = "io",
-                                        [FINDING_HOT] = "hot",       [FINDING_ALLOCATION] = "allocation"};
+    static const char *const names[] = {[FINDING_VALUE] = "value",
+                                        [FINDING_REPEAT] = "repeated",
+                                        [FINDING_GROWTH] = "growth",
+                                        [FINDING_LOCK] = "lock",
+                                        [FINDING_WAIT] = "wait",
+                                        [FINDING_EXCEPTIONS] = "exceptions",
+                                        [FINDING_REOPENING] = "io",
+                                        [FINDING_SMALL_IO] = "io",
+                                        [FINDING_RECOMPILING] = "repeated",
+                                        [FINDING_FILES] = "io",
+                                        [FINDING_COLLECTIONS] = "allocation",
+                                        [FINDING_HOT] = "hot",
+                                        [FINDING_ALLOCATION] = "allocation"};
     return names[kind];
 }
 
@@ -59,10 +68,17 @@ static void tell_value(Sentence *out, const Finding *finding) {
     text_printf(&out->text, "%s spends %.0f%% of its time on the %s of %s calls where %s is ",
                 name_of(out, finding->function), 100 * finding->share, count_of(finding->calls).text,
                 count_of(finding->of_calls).text, finding->field);
-    for (size_t i = 0; i < finding->value_count; i++) {
+    for (size_t i = 0; i < MIN(finding->value_count, (size_t)MOST_VALUES_TOLD); i++) {
         text_add(&out->text, i ? " or " : "");
         append_value(out, str_from(finding->values[i]));
     }
+    if (finding->value_count > MOST_VALUES_TOLD) {
+        text_printf(&out->text, " or %s",
+                    format_counted(finding->value_count - MOST_VALUES_TOLD, "other").text);
+    }
+    text_add(&out->text, finding->comparison == VALUES_AT_LEAST  ? " or more"
+                         : finding->comparison == VALUES_AT_MOST ? " or less"
+                                                                 : "");
     text_printf(&out->text, ": %s each, against %s%s", format_duration(finding->slow_ns).text,
                 format_duration(finding->usual_ns).text,
                 finding->chance < 1 ? "" : " (too few calls to rule out chance)");
@@ -71,7 +87,7 @@ static void tell_value(Sentence *out, const Finding *finding) {
 static void tell_repeat(Sentence *out, const Finding *finding) {
     text_printf(&out->text, "%s repeats itself: %s of %s calls have the arguments%s of an earlier one",
                 name_of(out, finding->function), count_of(finding->calls).text,
-                count_of(finding->of_calls).text, finding->has_same_result ? " and result" : "");
+                count_of(finding->of_calls).text, finding->results ? " and result" : "");
     Str arguments = str_from(finding->values[0]), key, value;
     for (int i = 0; i < MOST_ARGUMENTS && json_next_member(&arguments, &key, &value); i++) {
         text_printf(&out->text, "%s%s=",
@@ -83,35 +99,70 @@ static void tell_repeat(Sentence *out, const Finding *finding) {
     }
     text_printf(&out->text, "; a cache of %s would spare them%s",
                 format_counted((uint64_t)finding->distinct, "result").text,
-                finding->has_same_result ? "" : ", unless they have other effects");
+                finding->results > 1 ? "" : ", unless they have other effects");
 }
 
 static void tell_growth(Sentence *out, const Finding *finding) {
     text_printf(&out->text, "%s's time grows as %s%s to the power %.1f: %s at %s, and %s at the worst, %s",
-                name_of(out, finding->function), finding->is_text ? "the length of " : "", finding->field,
-                finding->exponent, format_duration(finding->usual_ns).text,
-                count_of((int64_t)finding->smallest).text, format_duration(finding->slow_ns).text,
-                count_of((int64_t)finding->largest).text);
+                name_of(out, finding->function), finding->is_text ? "the length of " : "",
+                finding->field ? finding->field : "the number of its calls so far", finding->exponent,
+                format_duration(finding->usual_ns).text, count_of((int64_t)finding->smallest).text,
+                format_duration(finding->slow_ns).text, count_of((int64_t)finding->largest).text);
     if (finding->accumulates) {
-        text_printf(&out->text, "; that size rises from call to call, so the total is %s",
+        text_printf(&out->text, "; %sso the total is %s",
+                    finding->field ? "that size rises from call to call, " : "",
                     finding->exponent < 1.5 ? "quadratic" : "worse than quadratic");
     }
 }
 
-static void tell_lock(Sentence *out, const Finding *finding) {
-    append_place(out, finding->place);
-    text_add(&out->text, finding->is_waiting ? " waits for a lock" : " spends its time taking a lock");
-    if (finding->other.frame && finding->is_waiting) {
-        text_add(&out->text,
-                 finding->holder_is_known ? " held by " : "; its likely holder, which ran meanwhile, is ");
-        append_place(out, finding->other);
+static void append_waits(Sentence *out, const Finding *finding) {
+    if (finding->of_calls > 1) {
+        text_printf(&out->text, " %s times", count_of(finding->of_calls).text);
     }
 }
 
-static void tell_files(Sentence *out, const Finding *finding) {
+static void tell_lock(Sentence *out, const Finding *finding) {
+    static const char *const doings[] = {[HOLDER_RUNS] = "runs",
+                                         [HOLDER_SLEEPS] = "sleeps in",
+                                         [HOLDER_DOES_IO] = "does I/O in",
+                                         [HOLDER_WAITS] = "waits in"};
+    const LockFacts *lock = &finding->lock;
     append_place(out, finding->place);
-    if (finding->kind == FINDING_REOPENING) {
-        text_add(&out->text, " opens the same file again and again: ");
+    if (finding->is_waiting) {
+        text_add(&out->text, " waits");
+        append_waits(out, finding);
+    }
+    text_add(&out->text, finding->is_waiting ? " for " : " spends its time taking ");
+    if (lock->object) {
+        text_printf(&out->text, "the %s %s", lock->kind, lock->object);
+    } else {
+        text_add(&out->text, "a lock");
+    }
+    if (!finding->other.frame || !(finding->is_waiting || lock->holder_is_known)) {
+        return;
+    }
+    text_add(&out->text, !lock->holder_is_known ? "; its likely holder, which ran meanwhile, is "
+                         : lock->object         ? ", held by "
+                                                : " held by ");
+    append_place(out, (Place){finding->other.frame, NULL});
+    if (lock->meanwhile.frame) {
+        text_printf(&out->text, ", which meanwhile %s ", doings[lock->holder_does]);
+        if (lock->meanwhile.frame->function == finding->other.frame->function &&
+            lock->meanwhile.frame->line) {
+            append_line(out, "", lock->meanwhile.frame, "");
+        } else {
+            bool is_direct = lock->meanwhile.caller == finding->other.frame->function;
+            append_place(out, (Place){lock->meanwhile.frame, is_direct ? NULL : lock->meanwhile.caller});
+        }
+    }
+}
+
+static void tell_operations(Sentence *out, const Finding *finding) {
+    append_place(out, finding->place);
+    if (finding->kind != FINDING_SMALL_IO) {
+        text_printf(&out->text, " %s again and again: ",
+                    finding->kind == FINDING_REOPENING ? "opens the same file"
+                                                       : "compiles the same regular expression");
         append_value(out, str_from(finding->values[0]));
         text_printf(&out->text, ", seen %s times", count_of(finding->calls).text);
         if (finding->distinct > 1) {
@@ -145,7 +196,8 @@ static void tell(Sentence *out, const Finding *finding) {
         break;
     case FINDING_REOPENING:
     case FINDING_SMALL_IO:
-        tell_files(out, finding);
+    case FINDING_RECOMPILING:
+        tell_operations(out, finding);
         break;
     case FINDING_EXCEPTIONS:
     case FINDING_ALLOCATION:
@@ -153,15 +205,34 @@ static void tell(Sentence *out, const Finding *finding) {
                                  ? "Exceptions are thrown and unwound, mostly in "
                                  : "Memory is allocated and freed, mostly in ");
         append_place(out, finding->place);
+        if (finding->inside && finding->kind == FINDING_ALLOCATION) {
+            text_printf(&out->text, ", by way of %s", name_of(out, finding->inside));
+        }
         if (finding->other.frame) {
             text_add(&out->text, ", then in ");
             append_place(out, finding->other);
         }
         break;
+    case FINDING_COLLECTIONS:
+        text_printf(&out->text, ".NET's garbage collector stops the program for %s",
+                    format_counted((uint64_t)finding->of_calls, "collection").text);
+        break;
+    case FINDING_FILES:
     case FINDING_WAIT:
     case FINDING_HOT:
         append_place(out, finding->place);
-        text_add(&out->text, finding->is_waiting ? " waits" : " is plain hot code");
+        text_add(&out->text, finding->kind == FINDING_FILES ? " spends its time on files"
+                             : finding->is_waiting          ? " waits"
+                                                            : " is plain hot code");
+        append_waits(out, finding);
+        text_add(&out->text, finding->place.frame ? "" : ", with stacks that show none of its own code");
+        for (size_t i = 0; i < finding->line_count && finding->lines[0].share < ONE_LINE; i++) {
+            text_printf(&out->text, "%s %u (%.0f%%)",
+                        i                         ? ","
+                        : finding->line_count > 1 ? ", at lines"
+                                                  : ", at line",
+                        finding->lines[i].line, 100 * finding->lines[i].share);
+        }
         if (finding->inside) {
             text_printf(&out->text, ", mostly in %s", name_of(out, finding->inside));
         }
@@ -179,6 +250,9 @@ const char *finding_sentence(Arena *arena, const Finding *finding) {
             text_printf(&out.text, "; the probe saw %.0f%% of it", MAX(100 * finding->coverage, 1));
         }
         text_char(&out.text, '.');
+    }
+    if (finding->is_off_path) {
+        text_add(&out.text, " It is off the critical path, so a fix may not end the run sooner.");
     }
     for (size_t i = 0; i < finding->angle_count; i++) {
         text_add(&out.text, " Also: ");

@@ -19,7 +19,7 @@ static void put_call_evidence(Text *json, const Finding *finding) {
     }
     if (finding->kind == FINDING_REPEAT) {
         json_put_integer(json, "distinct", finding->distinct);
-        json_put_raw(json, "same_result", finding->has_same_result ? "true" : "null");
+        json_put_raw(json, "same_result", finding->results ? "true" : "null");
         return;
     }
     json_put_integer(json, "slow_ns", finding->slow_ns);
@@ -27,6 +27,9 @@ static void put_call_evidence(Text *json, const Finding *finding) {
     json_put_integer(json, "call_id", finding->call_id);
     if (finding->chance < 1) {
         put_real(json, "chance", MAX(finding->chance, 1e-30));
+    }
+    if (finding->comparison != VALUES_EQUAL) {
+        json_put_text(json, "range", finding->comparison == VALUES_AT_LEAST ? "at least" : "at most");
     }
     if (finding->kind == FINDING_GROWTH) {
         put_real(json, "exponent", finding->exponent);
@@ -37,7 +40,12 @@ static void put_call_evidence(Text *json, const Finding *finding) {
 
 /* The members of an open object. */
 static void put_evidence(Text *json, const Finding *finding) {
-    if (finding->of_calls) {
+    if (finding->critical_ns >= 0) {
+        json_put_integer(json, "critical_ns", finding->critical_ns);
+    }
+    if (finding->of_calls && (finding->kind == FINDING_LOCK || finding->kind == FINDING_WAIT)) {
+        json_put_integer(json, "waits", finding->of_calls);
+    } else if (finding->of_calls) {
         json_put_integer(json, "calls", finding->calls ? finding->calls : finding->of_calls);
         json_put_integer(json, "of_calls", finding->of_calls);
     }
@@ -64,10 +72,26 @@ static void put_evidence(Text *json, const Finding *finding) {
     }
     if (finding->other.frame) {
         json_put_text(json,
-                      finding->kind != FINDING_LOCK ? "then_in"
-                      : finding->holder_is_known    ? "holder"
-                                                    : "likely_holder",
+                      finding->kind != FINDING_LOCK   ? "then_in"
+                      : finding->lock.holder_is_known ? "holder"
+                                                      : "likely_holder",
                       finding->other.frame->function->label);
+    }
+    if (finding->lock.object) {
+        json_put_text(json, "object", finding->lock.object);
+    }
+    if (finding->lock.meanwhile.frame) {
+        json_put_text(json, "meanwhile", finding->lock.meanwhile.frame->function->label);
+    }
+    if (finding->line_count) {
+        json_open(json, "lines", '[');
+        for (size_t i = 0; i < finding->line_count; i++) {
+            json_open(json, NULL, '{');
+            json_put_integer(json, "line", finding->lines[i].line);
+            put_real(json, "share", finding->lines[i].share);
+            text_char(json, '}');
+        }
+        text_char(json, ']');
     }
 }
 
@@ -89,26 +113,55 @@ static void add_evidence(Table *table, const Finding *finding) {
     text_free(&json);
 }
 
-static const char *checking_command(Report *report, const Finding *finding) {
-    bool is_of_calls = finding->kind <= FINDING_GROWTH;
-    bool has_lines = finding->place.frame && finding->place.frame->file;
-    const char *view = is_of_calls                    ? "calls"
-                       : !finding->function           ? "summary"
-                       : finding->kind == FINDING_HOT ? (has_lines ? "lines" : "callers")
-                                                      : "callees";
+/* Of one view, and its flags. */
+static const char *command_for(Report *report, const char *view, const char *function, const char *group,
+                               const char *flags) {
     Text command = {0};
     text_printf(&command, "sonde report %s %s", view, report_quote(report, trace_path(report->trace)));
-    if (finding->function) {
-        text_printf(&command, " --function %s", report_quote(report, finding->function));
+    if (function) {
+        text_printf(&command, " --function %s", report_quote(report, function));
     }
-    if (finding->field && finding->kind != FINDING_GROWTH) {
-        text_printf(&command, " --group-by %s", report_quote(report, finding->field));
+    if (group) {
+        text_printf(&command, " --group-by %s", report_quote(report, group));
     }
-    text_add(&command, !is_of_calls && finding->function && finding->is_waiting ? " --waits --idle" : "");
+    text_add(&command, flags);
     scope_append_flags(report->scope, &command);
     const char *kept = arena_str(&report->arena, text_str(&command));
     text_free(&command);
     return kept;
+}
+
+static const char *checking_command(Report *report, const Finding *finding) {
+    const char *function = finding->function;
+    switch (finding->kind) {
+    case FINDING_VALUE:
+    case FINDING_REPEAT:
+    case FINDING_GROWTH: {
+        bool groups = finding->field && !finding->is_inner_field && finding->kind != FINDING_GROWTH &&
+                      finding->comparison == VALUES_EQUAL;
+        return command_for(report, "calls", function, groups ? finding->field : NULL,
+                           groups ? " --sort total" : "");
+    }
+    case FINDING_LOCK:
+        return command_for(report, finding->is_waiting ? "locks" : "callees",
+                           finding->is_waiting ? NULL : function, NULL, "");
+    case FINDING_REOPENING:
+    case FINDING_SMALL_IO:
+    case FINDING_RECOMPILING:
+        return finding->operation ? command_for(report, "calls", finding->operation, finding->field, "")
+                                  : command_for(report, "files", NULL, NULL, " --sort count");
+    case FINDING_COLLECTIONS:
+        return command_for(report, "gc", NULL, NULL, "");
+    default:
+        if (!function) {
+            return command_for(report, finding->is_waiting ? "path" : "summary", NULL, NULL, "");
+        }
+        return command_for(report,
+                           finding->kind != FINDING_HOT ? "callees"
+                           : finding->line_count        ? "lines"
+                                                        : "callers",
+                           function, NULL, finding->is_waiting ? " --waits --idle" : "");
+    }
 }
 
 static void add_row(Report *report, Table *prose, const Why *why, const Finding *finding) {
@@ -130,10 +183,6 @@ static void add_row(Report *report, Table *prose, const Why *why, const Finding 
         table_title(prose, "%zu. %s (%.0f%%), %s: %s", table_row_count(table),
                     format_duration(finding->cost_ns).text, percent_of(finding->cost_ns, why->total_ns),
                     finding_kind_name(finding->kind), sentence);
-    }
-    if (frame && !frame->function->name && frame->module) {
-        table_warn(table, "%s has no symbols, so its arguments and lines are unknown: add --symbols FOLDER.",
-                   frame->module->label);
     }
 }
 
@@ -158,10 +207,66 @@ static void add_title(Report *report, const Why *why) {
     }
 }
 
+static void add_own_cost(Report *report, const Why *why) {
+    int64_t own_ns = why->sampling_ns + why->probing_ns;
+    int64_t whole_ns = MAX(why->total_ns, trace_duration_ns(report->trace) - own_ns);
+    if (why->budget > 0 && scope_is_whole(report->scope)) {
+        table_title(report->table,
+                    "Sonde added %.1f%% (sampling %.1f%%, probes %.1f%%), on a budget of %g%%.",
+                    percent_of(own_ns, whole_ns), percent_of(why->sampling_ns, whole_ns),
+                    percent_of(why->probing_ns, whole_ns), 100 * why->budget);
+    }
+}
+
+/* What the trace lacks for a fuller answer, and how to get it. */
+static void warn_of_gaps(Report *report, const Why *why) {
+    static const char *const without_pdb[] = {"none", "exports", "coff"};
+    const CatalogModule *unnamed = NULL;
+    bool lacks_values = !why->has_values && why->explained_ns <= why->total_ns / 2;
+    for (size_t i = 0; i < why->findings.count; i++) {
+        const Finding *finding = why->findings.items[i];
+        const CatalogFrame *frame = finding->place.frame;
+        if (!unnamed && frame && frame->module && !frame->file &&
+            !(frame->module->is_system && frame->function->name) &&
+            wildcard_match_any(frame->module->symbols, without_pdb, COUNT_OF(without_pdb))) {
+            unnamed = frame->module;
+        }
+        if (!(why->budget > 0) && finding->kind == FINDING_LOCK && !finding->lock.holder_is_known) {
+            table_warn(report->table, "A lock's true holder needs `sonde why`, or `sonde record --locks`.");
+        }
+        if (!(why->budget > 0) && finding->kind == FINDING_FILES) {
+            table_warn(report->table,
+                       "The files' names and sizes need `sonde why`, or `sonde record -s files`.");
+        }
+    }
+    if (unnamed) {
+        table_warn(report->table, "%s has no PDB here, so its arguments and lines are unknown. %s",
+                   unnamed->label, unnamed->lacks_pdb ? "Link it with one." : "Try --symbols PATH.");
+    }
+    for (Cursor note = trace_select(report->trace,
+                                    "SELECT text FROM t_note WHERE source = 'waits' OR "
+                                    "source = 'calls' AND %d",
+                                    lacks_values);
+         cursor_next(&note);) {
+        table_warn(report->table, "%.*s", STR_ARG(cursor_str(&note, 0)));
+    }
+    if (lacks_values && !(why->budget > 0)) {
+        table_warn(report->table, "Values, repeated work and growth need captured arguments: run "
+                                  "`sonde why -- PROGRAM` on a 64-bit program with its PDB.");
+    } else if (lacks_values && !unnamed) {
+        table_warn(report->table,
+                   "No costly function was probed with its arguments, so values, repeated work and "
+                   "growth cannot show.%s",
+                   trace_duration_ns(report->trace) < NS_PER_SECOND / 2 ? " Give the program a second's work."
+                                                                        : "");
+    }
+}
+
 bool view_why(Report *report) {
     Table *table = report->table;
     Why why = why_find(report->scope);
     add_title(report, &why);
+    add_own_cost(report, &why);
     /* Sentences do not fit columns, so people get them as prose, unless they ask for a table's services. */
     const ReportRequest *request = report->request;
     bool as_table = report->many || request->sort || request->where.count || request->show.count;
@@ -185,11 +290,7 @@ bool view_why(Report *report) {
     }
     warn_about_source(table, report->scope, "samples");
     report->scope->lacks_source = !why.total_ns && report->scope->lacks_source;
-    if (!why.has_values && why.explained_ns < why.total_ns / 2) {
-        table_warn(table,
-                   "No costly function has captured arguments here, so values, repeated work and growth "
-                   "cannot show. `sonde why -- PROGRAM` captures them, given a PDB and a second or so.");
-    }
+    warn_of_gaps(report, &why);
     why_free(&why);
     return true;
 }

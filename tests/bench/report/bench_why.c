@@ -8,12 +8,13 @@ static void planted_causes(void **state) {
     (void)state;
     Score sum = {0};
     int programs = 0, changed = 0;
-    Rounds slowdowns = {0};
+    Rounds slowdowns = {0}, stated = {0};
     for (Str names = str_from(PLANTED_PROGRAMS); names.size; programs++) {
         Str name = str_next(&names, ' ');
         Score score = score_program(formatted("%.*s", STR_ARG(name)));
-        printf("%-20.*s found %d of %d, costed %d, invented %d, ran %.2f times as long\n", STR_ARG(name),
-               score.found, score.planted, score.costed, score.invented, score.slowdown);
+        printf("%-20.*s found %d of %d, costed %d, invented %d, ran %.2f times as long (said %.2f)\n",
+               STR_ARG(name), score.found, score.planted, score.costed, score.invented, score.slowdown,
+               score.stated_slowdown);
         if (score.costed < score.planted || score.invented) {
             printf("%s", score.answer);
         }
@@ -24,11 +25,13 @@ static void planted_causes(void **state) {
         sum.invented += score.invented;
         changed += !score.has_same_output;
         rounds_add(&slowdowns, score.slowdown);
+        rounds_add(&stated, score.stated_slowdown);
     }
     printf("%d programs: %d of %d causes in the first five findings (goal: 90%%), %d with a cost within "
            "25%%; %d invented; "
-           "%d outputs changed; the median ran %.2f times as long\n",
-           programs, sum.found, sum.planted, sum.costed, sum.invented, changed, rounds_median(&slowdowns));
+           "%d outputs changed; the median ran %.2f times as long (said %.2f; budget 1.10)\n",
+           programs, sum.found, sum.planted, sum.costed, sum.invented, changed, rounds_median(&slowdowns),
+           rounds_median(&stated));
 }
 
 int main(int count, char **arguments) {

@@ -1,4 +1,4 @@
-sonde_test(why_findings LIBRARIES report_fixture)
+sonde_test(why_findings SOURCES ../../docs/shell_line.c LIBRARIES report_fixture)
 if(NOT WIN32)
   return()
 endif()
@@ -8,4 +8,5 @@ foreach(source IN LISTS programs)
   get_filename_component(name ${source} NAME_WE)
   sonde_test_target(planted_${name} ${source})
 endforeach()
-sonde_test(why SOURCES score.c NEEDS planted_tenants example_level_loader SERIAL)
+sonde_test(why SOURCES score.c ../../docs/shell_line.c
+  NEEDS planted_tenants planted_connections planted_lattice example_level_loader SERIAL)

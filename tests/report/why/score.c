@@ -1,7 +1,6 @@
 #include "tests/report/why/score.h"
 
 #include "base/json_reader.h"
-#include "base/system.h"
 
 #include <stdlib.h>
 
@@ -36,19 +35,21 @@ static Cause *cause_of(Cause *causes, int count, Str kind, Str sentence) {
     return NULL;
 }
 
+static double number_after(const char *text, const char *words) {
+    assert_contains(text, words);
+    return strtod(strstr(text, words) + strlen(words), NULL);
+}
+
 Score score_program(const char *name) {
     const char *program = built_target(formatted("planted_%s.exe", name)),
                *trace = formatted("%s.sonde", name);
-    int64_t start_ns = system_now_ns();
     Run plain = expect_status(run(WORDS(program)), 0);
-    int64_t plain_ns = system_now_ns() - start_ns;
     Run asked = SONDE_OK("why", "-o", trace, "--", program);
     Cause causes[MOST_CAUSES] = {0};
-    Score score = {.planted = read_causes(plain.err, causes),
+    Score score = {.planted = read_causes(asked.err, causes),
                    .has_same_output = strcmp(plain.out, asked.out) == 0,
-                   .slowdown =
-                       (double)query_integer(trace, "SELECT value FROM meta WHERE key = 'duration_ns'") /
-                       (double)plain_ns,
+                   .slowdown = number_after(asked.err, "elapsed ") / number_after(plain.err, "elapsed "),
+                   .stated_slowdown = 1 + number_after(asked.err, "Sonde added ") / 100,
                    .answer = ""};
     Str rows = json_member(str_from(SONDE_OK("report", "why", trace, "--json", "--limit", "0").out), "rows"),
         row;

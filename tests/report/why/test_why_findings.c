@@ -1,6 +1,7 @@
 /* `report why` on traces written from fixed input, whose causes and costs are known. */
 #include "base/map.h"
 #include "tests/report/fixture.h"
+#include "tests/report/why/next_commands.h"
 
 #define US INT64_C(1000)
 
@@ -52,7 +53,9 @@ static const char *write_calls(const char *name, int count, int laps, MadeCall (
 }
 
 static const char *why(const char *trace) {
-    return SONDE_OK("report", "why", trace, "--json").out;
+    const char *json = SONDE_OK("report", "why", trace, "--json").out;
+    follow_next_commands(json);
+    return json;
 }
 
 static double number_at(const char *json, const char *path) {
@@ -69,7 +72,7 @@ static MadeCall slow_tenant(int i) {
 static void a_slow_value_is_one_finding_with_its_saving(void **state) {
     (void)state;
     const char *json = why(write_calls("value.sonde", 1000, 1, slow_tenant));
-    assert_string_equal(columns_at(json, "$.rows", "kind line"), "value|7\nhot|7");
+    assert_string_equal(columns_at(json, "$.rows", "kind line"), "value|7");
     assert_contains(json_at(json, "$.rows[0].finding"), "20 of 1,000 calls where user.tenant is 't7'");
     assert_in_range(number_at(json, "$.rows[0].cost_ns"), 199 * MS, 201 * MS);
 }
@@ -104,6 +107,39 @@ static void chance_is_no_finding(void **state) {
     assert_string_equal(columns_at(json, "$.rows", "kind function"), "hot|work");
 }
 
+static MadeCall many_pages(int i) {
+    int pages = pick(i, 200);
+    return (MadeCall){pages >= 190 ? 5000 * US : 100 * US, formatted("{\"id\":%d,\"pages\":%d}", i, pages)};
+}
+
+static MadeCall late_ids(int i) {
+    return (MadeCall){i >= 2850 ? 5000 * US : 100 * US, formatted("{\"id\":%d}", i)};
+}
+
+static void a_range_is_found_unless_it_only_tells_the_time(void **state) {
+    (void)state;
+    assert_contains(why(write_calls("range.sonde", 3000, 1, many_pages)), "where pages is 190 or more");
+    assert_lacks(why(write_calls("late.sonde", 3000, 1, late_ids)), "\"value\"");
+}
+
+static MadeCall usual_sizes(int i) {
+    static const int64_t sizes[] = {1, 1, 1, 4, 4, 4, 16, 128};
+    return (MadeCall){sizes[pick(i, 8)] * 20 * US,
+                      formatted("{\"count\":%lld}", (long long)sizes[pick(i, 8)])};
+}
+
+static MadeCall rare_size(int i) {
+    int64_t size = i % 100 == 3 ? 1000 : 1 + pick(i, 4);
+    return (MadeCall){size * 20 * US, formatted("{\"count\":%lld}", (long long)size)};
+}
+
+static void time_in_step_with_a_size_is_a_finding_only_for_an_outlier(void **state) {
+    (void)state;
+    assert_string_equal(COLUMNS("kind", "report", "why", write_calls("sizes.sonde", 1000, 1, usual_sizes)),
+                        "hot");
+    assert_contains(why(write_calls("outlier.sonde", 1000, 1, rare_size)), "where count is 1000");
+}
+
 static MadeCall same_key(int i) {
     return (MadeCall){100 * US, formatted("{\"key\":%d,\"ret\":%d}", i % 5, 100 + i % 5)};
 }
@@ -127,6 +163,31 @@ static void repeats_need_results_that_agree(void **state) {
         COLUMNS("kind", "report", "why", write_calls("void.sonde", 500, 1, same_key_no_result)), "hot");
 }
 
+static MadeCall written_result(int i) {
+    return (MadeCall){100 * US, formatted("{\"key\":%d,\"to->x\":%d,\"out(to->x)\":%d}", pick(i, 5),
+                                          100 + pick(i - 1, 5), 100 + pick(i, 5))};
+}
+
+static MadeCall yes_or_no(int i) {
+    return (MadeCall){100 * US, formatted("{\"key\":%d,\"ret\":%d}", i % 9, i % 3 == 0)};
+}
+
+static MadeCall length_of_opcode(int i) {
+    return (MadeCall){100 * US, formatted("{\"opcode\":%d,\"ret\":%d}", i % 9, i % 3 ? 2 : 4)};
+}
+
+static void results_come_in_several_forms(void **state) {
+    (void)state;
+    assert_contains(why(write_calls("written.sonde", 500, 1, written_result)), "a cache of 5 results");
+    assert_string_equal(COLUMNS("kind", "report", "why", write_calls("yes.sonde", 500, 1, yes_or_no)),
+                        "repeated");
+    const char *json = why(write_calls("opcodes.sonde", 500, 1, length_of_opcode));
+    assert_string_equal(columns_at(json, "$.rows", "kind"), "hot");
+    assert_contains(json, "unless they have other effects");
+    fixture_alter("opcodes.sonde", "UPDATE t_probe SET function = 'build_table' WHERE id = 2");
+    assert_string_equal(COLUMNS("kind", "report", "why", "opcodes.sonde"), "repeated");
+}
+
 static MadeCall quadratic(int i) {
     int64_t size = 10 + pick(i, 990);
     return (MadeCall){size * size, formatted("{\"id\":%d,\"size\":%lld}", i, (long long)size)};
@@ -141,20 +202,112 @@ static MadeCall ever_longer(int i) {
     return (MadeCall){(i + 1) * 300, formatted("{\"count\":%d}", i + 1)};
 }
 
+static MadeCall ever_slower(int i) {
+    return (MadeCall){(i + 1) * 300, formatted("{\"key\":%d}", pick(i, 100000))};
+}
+
 static void growth_is_told_from_linear_work(void **state) {
     (void)state;
     const char *json = why(write_calls("quadratic.sonde", 300, 1, quadratic));
     assert_contains(json_at(json, "$.rows[0].finding"), "grows as size to the power 2.0");
     assert_string_equal(COLUMNS("kind", "report", "why", write_calls("linear.sonde", 300, 1, linear)), "hot");
     assert_contains(why(write_calls("longer.sonde", 600, 1, ever_longer)), "so the total is quadratic");
+    assert_contains(why(write_calls("slower.sonde", 600, 1, ever_slower)),
+                    "grows as the number of its calls so far");
 }
 
 static void a_lock_names_its_holder(void **state) {
     (void)state;
     fixture_write("game.sonde");
-    assert_contains(why("game.sonde"), "waits for a lock held by unlock_world");
-    fixture_alter("game.sonde", "UPDATE t_wait SET waker_stack_id = NULL");
+    assert_contains(why("game.sonde"), "waits for a lock held by unlock_world, which meanwhile runs save");
+    fixture_alter("game.sonde", "UPDATE t_wait SET waker_stack_id = NULL, waker_thread_id = NULL");
     assert_contains(why("game.sonde"), "its likely holder, which ran meanwhile, is save");
+}
+
+/* The main thread runs `serial` for 40 ms, then waits 400 ms for a worker, which runs `parallel` and sleeps
+ * in `back_off`. Seven others run `parallel` as long. One more runs `index_in_background` and sleeps in
+ * `rest`. */
+static void the_critical_path_says_which_waits_and_functions_matter(void **state) {
+    (void)state;
+    TraceWriter *writer = fixture_begin("path.sonde");
+    TraceId threads[10];
+    for (uint32_t i = 0; i < 10; i++) {
+        threads[i] = fixture_thread(writer, i + 1);
+        const char *stack = i == 0   ? "serial:2 main:9"
+                            : i == 9 ? "index_in_background:6 helper:8"
+                                     : "parallel:4 worker:7";
+        for (int64_t ms = i ? 40 : 0; ms < (i == 0 ? 40 : i == 1 || i == 9 ? 340 : 440); ms++) {
+            trace_add_sample(writer, &(TraceSample){.time_ns = ms * MS,
+                                                    .weight_ns = MS,
+                                                    .thread = threads[i],
+                                                    .stack = fixture_stack(writer, stack)});
+        }
+    }
+    const TraceWait waits[] = {
+        {.thread = threads[0],
+         .start_ns = 40 * MS,
+         .duration_ns = 400 * MS,
+         .waker = threads[1],
+         .stack = fixture_stack(writer, "ntdll.dll!NtWaitForSingleObject main:10")},
+        {.thread = threads[1],
+         .start_ns = 0,
+         .duration_ns = 40 * MS,
+         .waker = threads[0],
+         .stack = fixture_stack(writer, "ntdll.dll!NtWaitForSingleObject worker:6")},
+        {.thread = threads[1],
+         .start_ns = 340 * MS,
+         .duration_ns = 100 * MS,
+         .stack = fixture_stack(writer, "ntdll.dll!NtDelayExecution back_off:3 worker:7")},
+        {.thread = threads[9],
+         .start_ns = 340 * MS,
+         .duration_ns = 300 * MS,
+         .stack = fixture_stack(writer, "ntdll.dll!NtDelayExecution rest:5 helper:8")}};
+    for (size_t i = 0; i < COUNT_OF(waits); i++) {
+        trace_add_wait(writer, &waits[i]);
+    }
+    trace_set_meta_number(writer, "machine.cpus", 16);
+    fixture_end(writer);
+    fixture_alter("path.sonde", "UPDATE t_meta SET value = 440e6 WHERE key = 'duration_ns'; "
+                                "UPDATE t_thread SET end_ns = 440000000");
+    const char *json = why("path.sonde");
+    assert_string_equal(columns_at(json, "$.rows", "kind function cost_ns"),
+                        "hot|parallel|3100000000\nhot|index_in_background|300000000\nwait|back_off|"
+                        "100000000\nhot|serial|40000000");
+    assert_contains(json_at(json, "$.rows[1].finding"), "off the critical path");
+    assert_string_equal(json_at(json, "$.rows[3].evidence.critical_ns"), "40000000");
+}
+
+static void probes_correct_the_luck_of_few_samples(void **state) {
+    (void)state;
+    fixture_alter(
+        write_calls("few.sonde", 500, 1, same_key_new_result),
+        "DELETE FROM t_sample WHERE rowid % 50 OR rowid > 300; UPDATE t_sample SET weight_ns = 5000000");
+    assert_string_equal(COLUMNS("cost_ns", "report", "why", "few.sonde"), "30000000");
+    fixture_alter("few.sonde",
+                  "UPDATE t_probe SET active = '[[0,50000000]]', self_ns = iif(id = 2, total_ns, 0)");
+    assert_in_range(number_at(why("few.sonde"), "$.rows[0].cost_ns"), 50 * MS - 10, 50 * MS);
+}
+
+static void hot_code_is_given_by_line(void **state) {
+    (void)state;
+    TraceWriter *writer = fixture_begin("lines.sonde");
+    for (int64_t i = 0; i < 100; i++) {
+        TraceId stack = fixture_stack(writer, i < 30   ? "blur:12 main:3"
+                                              : i < 95 ? "blur:14 main:3"
+                                                       : "blur:9 main:3");
+        trace_add_sample(writer, &(TraceSample){.time_ns = i * MS, .weight_ns = MS, .stack = stack});
+    }
+    fixture_end(writer);
+    assert_contains(why("lines.sonde"), "is plain hot code, at lines 14 (65%), 12 (30%).");
+}
+
+static void a_trace_from_windows_gives_what_its_stacks_support(void **state) {
+    (void)state;
+    SONDE_OK("import", "-o", "real.sonde", outside_path("etl/filtrace-etw.etl"));
+    const char *json = why("real.sonde");
+    assert_string_equal(columns_at(json, "$.rows", "kind function"),
+                        "wait|NULL\nwait|dynamicClass.IL_STUB_PInvoke");
+    assert_contains(json_at(json, "$.rows[0].finding"), "with stacks that show none of its own code");
 }
 
 static void stacks_and_file_events_are_enough(void **state) {
@@ -185,6 +338,10 @@ static void stacks_and_file_events_are_enough(void **state) {
                         "exceptions|parse|3\nallocation|build|4\nio|setting|5\nio|log|6");
     assert_contains(json_at(json, "$.rows[2].finding"), "'C:\\a.ini', seen 600 times");
     assert_contains(json_at(json, "$.rows[3].finding"), "300 calls seen, of 8 bytes");
+    fixture_alter("stacks.sonde", "DELETE FROM t_file_io");
+    json = why("stacks.sonde");
+    assert_contains(json_at(json, "$.rows[2].finding"), "spends its time on files, mostly in NtCreateFile");
+    assert_contains(json, "names and sizes need");
 }
 
 int main(int count, char **arguments) {
@@ -196,6 +353,13 @@ int main(int count, char **arguments) {
         cmocka_unit_test(repeats_need_results_that_agree),
         cmocka_unit_test(growth_is_told_from_linear_work),
         cmocka_unit_test(a_lock_names_its_holder),
+        cmocka_unit_test(a_range_is_found_unless_it_only_tells_the_time),
+        cmocka_unit_test(time_in_step_with_a_size_is_a_finding_only_for_an_outlier),
+        cmocka_unit_test(results_come_in_several_forms),
+        cmocka_unit_test(the_critical_path_says_which_waits_and_functions_matter),
+        cmocka_unit_test(probes_correct_the_luck_of_few_samples),
+        cmocka_unit_test(hot_code_is_given_by_line),
+        cmocka_unit_test(a_trace_from_windows_gives_what_its_stacks_support),
         cmocka_unit_test(stacks_and_file_events_are_enough),
     };
     return RUN_TESTS(tests, count, arguments);

@@ -3,7 +3,7 @@
  *
  *     planted KIND WORD NS
  *
- * WORD is what the finding has to name. */
+ * WORD is what the finding has to name. The last line is `elapsed NS`, for the program's whole life. */
 #ifndef TESTS_REPORT_WHY_PROGRAMS_PLANTED_H
 #define TESTS_REPORT_WHY_PROGRAMS_PLANTED_H
 
@@ -30,10 +30,25 @@ ALWAYS_INLINE LONG64 now_ticks(void) {
         InterlockedAdd64(&(ticks), (condition) ? now_ticks() - started : 0);                                 \
     } while (0)
 
-ALWAYS_INLINE void planted(const char *kind, const char *word, LONG64 ticks) {
+ALWAYS_INLINE double to_ns(LONG64 ticks) {
     LARGE_INTEGER frequency;
     QueryPerformanceFrequency(&frequency);
-    fprintf(stderr, "planted %s %s %.0f\n", kind, word, (double)ticks * 1e9 / (double)frequency.QuadPart);
+    return (double)ticks * 1e9 / (double)frequency.QuadPart;
+}
+
+ALWAYS_INLINE void planted(const char *kind, const char *word, LONG64 ticks) {
+    fprintf(stderr, "planted %s %s %.0f\n", kind, word, to_ns(ticks));
+}
+
+static LONG64 start_ticks;
+
+static void print_elapsed(void) {
+    fprintf(stderr, "elapsed %.0f\n", to_ns(now_ticks() - start_ticks));
+}
+
+__attribute__((constructor)) static void start_clock(void) {
+    start_ticks = now_ticks();
+    atexit(print_elapsed);
 }
 
 /* A nanosecond or two for each step. */

@@ -25,7 +25,12 @@ SEPARATE uint32_t respond(const Request *request) {
     return churn(authorise(request), 8000);
 }
 
-int main(void) {
+/* With `await`, it begins once Sonde has attached, and goes on for longer. With `quit`, it does nothing. */
+int main(int count, char **arguments) {
+    int requests = count == 1 ? 12000 : strcmp(arguments[1], "await") == 0 ? 30000 : 0;
+    while (count > 1 && requests && !GetModuleHandleW(L"sonde-agent.dll")) {
+        Sleep(10);
+    }
     for (int i = 0; i < 40; i++) {
         snprintf(tenants[i].name, sizeof tenants[i].name, i == 17 ? "initech" : "tenant%d", i);
         tenants[i].region = i % 3;
@@ -33,7 +38,7 @@ int main(void) {
     }
     LONG64 slow = 0;
     uint32_t sum = 0;
-    for (int id = 0; id < 12000; id++) {
+    for (int id = 0; id < requests; id++) {
         Session session = {pick((uint32_t)id + 7, 500), &tenants[pick((uint32_t)id, 40)]};
         Request request = {id, id % 4, &session};
         TIMED(slow, session.tenant == &tenants[17], sum += respond(&request));

@@ -1,0 +1,124 @@
+/* A short run has few samples, so a function's share of them is rough. But a probe knows its function's own
+ * time exactly. So the samples that fell in that time are scaled to add up to it, and only have to say how it
+ * divides. Surveys call this post-stratification. */
+#include "report/analysis/why/moments.h"
+
+#include <math.h>
+
+/* Beyond this the two do not measure the same thing: a call began before its probe, or a frame is missing. */
+#define MOST_DEVIATIONS 4.0
+#define MOST_BIAS 0.25
+#define MOST_EXACT_WAITING 0.05
+enum { LEAST_TIMES_COST = 5 }; /* a call that is not so much longer than its probe is timed too roughly */
+
+typedef struct {
+    const ProbeTimes *probe;
+    VECTOR(Span) active;
+    bool has_long_calls, is_doubtful;
+    double ns, squares, exact_ns; /* of its estimated moments, and of its exact waits */
+} Stratum;
+
+typedef struct {
+    VECTOR(Stratum) list;
+    IntMap places; /* by a function's index: its stratum's from 2, or 1 for none */
+} Strata;
+
+static Strata load_strata(Trace *trace, const ProbeSet *probes) {
+    Strata strata = {0};
+    for (Cursor row = trace_select(trace, "SELECT p.id, j.value ->> 0, j.value ->> 1 FROM t_probe p, "
+                                          "json_each(iif(json_valid(active), active, '[]')) j "
+                                          "WHERE j.type = 'array' ORDER BY p.id, j.key");
+         cursor_next(&row);) {
+        const ProbeTimes *probe = probe_set_find(probes, cursor_integer(&row, 0));
+        if (!probe || !probe->timed_calls) {
+            continue;
+        }
+        if (!strata.list.count || vector_last(&strata.list)->probe != probe) {
+            vector_push(&strata.list, (Stratum){.probe = probe,
+                                                .has_long_calls = probe->is_partial &&
+                                                                  probe->max_ns > probe->active_ns / 10});
+        }
+        vector_push(&vector_last(&strata.list)->active,
+                    (Span){.start_ns = cursor_amount(&row, 1), .end_ns = cursor_amount(&row, 2)});
+    }
+    return strata;
+}
+
+static Stratum *stratum_of_function(Strata *strata, const CatalogFunction *function) {
+    uint64_t *place = int_map_slot(&strata->places, function->index);
+    for (size_t i = 0; !*place && function->module && i < strata->list.count; i++) {
+        const ProbeTimes *probe = strata->list.items[i].probe;
+        bool is_it = catalog_function_is(function, probe->function) &&
+                     str_equal(str_from(function->module->label), str_from(probe->module));
+        *place = is_it ? i + 2 : 0;
+    }
+    *place = MAX(*place, 1);
+    return *place > 1 ? &strata->list.items[*place - 2] : NULL;
+}
+
+/* That of the innermost function which had a probe at the time, or NULL. A long call goes on being timed
+ * after its probe is removed, so neither it nor its caller can be told from the times at which the probe was
+ * on. */
+static Stratum *stratum_of(Strata *strata, const Moment *moment) {
+    const CatalogStack *stack = moment->at->stack;
+    bool is_doubtful = false;
+    for (uint32_t depth = 0; depth < stack->depth; depth++) {
+        const CatalogFrame *frame = stack->frames[depth];
+        Stratum *stratum = frame->inlined ? NULL : stratum_of_function(strata, frame->function);
+        is_doubtful |= stratum && stratum->has_long_calls;
+        for (size_t i = 0; stratum && i < stratum->active.count; i++) {
+            Span span = stratum->active.items[i];
+            if (moment->start_ns >= span.start_ns && moment->start_ns < span.end_ns) {
+                stratum->is_doubtful |= is_doubtful;
+                return stratum;
+            }
+        }
+    }
+    return NULL;
+}
+
+static bool is_exact(const Moment *moment) {
+    return moment->wait && !moment->wait->is_estimated;
+}
+
+static double scale_of(const Stratum *stratum) {
+    const ProbeTimes *probe = stratum->probe;
+    double measured_ns = (double)probe->self_ns;
+    if (stratum->ns <= 0 || stratum->is_doubtful || probe_rests_on_samples(probe) ||
+        stratum->exact_ns > MOST_EXACT_WAITING * measured_ns ||
+        measured_ns < (double)LEAST_TIMES_COST * (double)probe->cost_ns * (double)probe->calls) {
+        return 1;
+    }
+    double deviation_ns = sqrt(stratum->squares * MAX(measured_ns / stratum->ns, 1));
+    return fabs(measured_ns - stratum->ns) <= MOST_DEVIATIONS * deviation_ns + MOST_BIAS * stratum->ns
+               ? measured_ns / stratum->ns
+               : 1;
+}
+
+void moments_calibrate(Moments *moments, const ProbeSet *probes) {
+    Strata strata = load_strata(moments->scope->trace, probes);
+    for (size_t i = 0; strata.list.count && i < moments->list.count; i++) {
+        const Moment *moment = &moments->list.items[i];
+        Stratum *stratum = stratum_of(&strata, moment);
+        double ns = (double)moment->weight_ns;
+        if (stratum && is_exact(moment)) {
+            stratum->exact_ns += ns;
+        } else if (stratum) {
+            stratum->ns += ns;
+            stratum->squares += ns * ns;
+        }
+    }
+    for (size_t i = 0; strata.list.count && i < moments->list.count; i++) {
+        Moment *moment = &moments->list.items[i];
+        const Stratum *stratum = is_exact(moment) ? NULL : stratum_of(&strata, moment);
+        if (stratum) {
+            moment->weight_ns =
+                (int64_t)MIN((double)moment->weight_ns * scale_of(stratum), (double)TRACE_LARGEST_AMOUNT);
+        }
+    }
+    for (size_t i = 0; i < strata.list.count; i++) {
+        vector_free(&strata.list.items[i].active);
+    }
+    vector_free(&strata.list);
+    int_map_free(&strata.places);
+}
