@@ -122,7 +122,9 @@ static void write_kernel_trace(Contents *contents, TraceWriter *writer, const Ke
 /* Returns a writer with all of the recording in it, or NULL. */
 static TraceWriter *write_rows(Contents *contents, const char *trace_path, const char *output_path,
                                Error *error) {
-    TraceWriter *writer = trace_writer_open(output_path, error);
+    /* A small spool says little, since a kernel log of any size may come with it. */
+    uint64_t input_size = contents->blocks.file_size < 8 << 20 ? 0 : contents->blocks.file_size;
+    TraceWriter *writer = trace_writer_open_for(output_path, input_size, error);
     if (!writer) {
         return NULL;
     }
