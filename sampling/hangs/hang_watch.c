@@ -8,8 +8,10 @@
 #include "trace/spool/stuck_threads.h"
 
 #define PERIOD_NS (200 * NS_PER_MS)
-/* Looks grow rarer so as to take no more than one part in this many of the sampler's time. */
-enum { REST_FACTOR = 50, INSTRUCTIONS_PER_LOOK = 100000 };
+/* Looks grow rarer with their work, so as to take a few percent of the sampler's time at most. */
+#define REST_PER_THREAD_NS (3 * NS_PER_MS)
+#define REST_PER_INSTRUCTION_NS (10 * NS_PER_US)
+enum { INSTRUCTIONS_PER_LOOK = 100000 };
 
 typedef struct {
     int64_t cpu_ns, since_ns;
@@ -172,7 +174,7 @@ static void list_stuck(Survey *survey) {
 void hang_watch_look(void *context, Holder *holder, WatchedProcess *const *processes, size_t count) {
     HangWatch *watch = context;
     int64_t started_ns = system_now_ns();
-    watch->due_ns = started_ns + PERIOD_NS; /* a hold that hangs never comes back here */
+    watch->due_ns = started_ns + PERIOD_NS;
     for (size_t i = 0; i < count; i++) {
         Survey survey = {.watch = watch, .watched = processes[i], .budget = INSTRUCTIONS_PER_LOOK};
         still_process_open(&survey.process, &processes[i]->code, system_now_ns());
@@ -186,10 +188,11 @@ void hang_watch_look(void *context, Holder *holder, WatchedProcess *const *proce
         if (survey.blocked.count || WaitForSingleObject(processes[i]->handle, 0) == WAIT_TIMEOUT) {
             list_stuck(&survey);
         }
+        watch->due_ns += (int64_t)survey.blocked.count * REST_PER_THREAD_NS +
+                         (INSTRUCTIONS_PER_LOOK - survey.budget) * REST_PER_INSTRUCTION_NS;
         still_process_close(&survey.process);
         vector_free(&survey.blocked);
         int_map_free(&survey.holders);
     }
     watch->looked_ns = started_ns;
-    watch->due_ns = MAX(watch->due_ns, started_ns + REST_FACTOR * (system_now_ns() - started_ns));
 }

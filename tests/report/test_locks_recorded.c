@@ -84,23 +84,36 @@ static void expect_the_ring(void) {
             "SELECT DISTINCT tid FROM waits JOIN frames USING (stack_id) WHERE function = 'transfer'"));
 }
 
-static void locks_that_name_no_owner_are_in_the_cycle_too(void **state) {
+static Process *start_and_await_hang(const char *const *words) {
+    file_remove(scratch_path("hung"));
+    scratch_write("stay", "");
+    Process *process = run_start(words, NULL);
+    for (int waited_ms = 0; waited_ms < 60000 && !file_exists(scratch_path("hung")); waited_ms += 10) {
+        system_sleep_ms(10);
+    }
+    return process;
+}
+
+static void locks_that_name_no_owner_are_in_the_cycle_while_it_is_recorded_and_after(void **state) {
     (void)state;
-    RECORD("--sample", "off", CONTENDED("ring"));
+    Process *recorder = start_and_await_hang(WORDS(sonde_path(), "record", "--locks", "--sample", "off",
+                                                   "--force", "-o", TRACE, CONTENDED("ring")));
+    bool is_seen = false;
+    for (int attempt = 0; attempt < 100 && !is_seen; attempt++) {
+        is_seen = strstr(SONDE("report", "locks", TRACE).out, "Deadlock: ") != NULL;
+    }
+    file_remove(scratch_path("stay"));
+    expect_status(run_finish(recorder), 0);
+    assert_true(is_seen);
     expect_the_ring();
 }
 
 static void a_program_that_hung_before_the_recording_shows_its_cycle(void **state) {
     (void)state;
-    file_remove(scratch_path("hung"));
-    scratch_write("attach", "");
-    Process *program = run_start(WORDS(built_target("contended.exe"), "ring"), NULL);
-    for (int waited_ms = 0; waited_ms < 60000 && !file_exists(scratch_path("hung")); waited_ms += 10) {
-        system_sleep_ms(10);
-    }
+    Process *program = start_and_await_hang(WORDS(built_target("contended.exe"), "ring"));
     Run recording = SONDE("record", "--locks", "--force", "-o", TRACE, "--duration", "500ms", "--pid",
                           formatted("%u", process_id(program)));
-    file_remove(scratch_path("attach"));
+    file_remove(scratch_path("stay"));
     expect_status(run_finish(program), 0);
     expect_status(recording, 0);
     expect_the_ring();
@@ -117,7 +130,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(a_chain_of_two_locks_leads_to_the_read),
         cmocka_unit_test(a_join_on_busy_workers_is_on_the_path_and_is_no_finding),
         cmocka_unit_test(a_deadlock_is_printed_as_its_cycle),
-        cmocka_unit_test(locks_that_name_no_owner_are_in_the_cycle_too),
+        cmocka_unit_test(locks_that_name_no_owner_are_in_the_cycle_while_it_is_recorded_and_after),
         cmocka_unit_test(a_program_that_hung_before_the_recording_shows_its_cycle),
     };
     return RUN_TESTS(tests, count, arguments);

@@ -5,7 +5,7 @@
 #include <windows.h>
 
 enum { SECTION, SRW, CONDITION, ADDRESS, EVENT, MUTEX, SEMAPHORE, KIND_COUNT };
-enum { HOLD_MS = 150, RING_THREADS = 3, RING_MS = 1000 };
+enum { HOLD_MS = 150, RING_THREADS = 3, RING_MS = 1500 };
 
 static CRITICAL_SECTION section;
 static SRWLOCK lock, condition_lock;

@@ -337,14 +337,14 @@ VISIBLE DWORD WINAPI say_when_hung(void *unused) {
     FILE *file = fopen("hung", "w");
     fprintf(file, "%lu", GetCurrentProcessId());
     fclose(file);
-    while (GetFileAttributesA("attach") != INVALID_FILE_ATTRIBUTES) {
+    while (GetFileAttributesA("stay") != INVALID_FILE_ATTRIBUTES) {
         Sleep(HOLD_MS);
     }
     return TerminateProcess(GetCurrentProcess(), unused != NULL);
 }
 
 /* A cycle of four threads through an SRW lock, a critical section, a mutex and a join. It ends by itself once
- * there is no file `attach`. */
+ * there is no file `stay`. */
 VISIBLE void hang_in_a_ring(void) {
     for (size_t i = 0; i < ARRAYSIZE(accounts); i++) {
         accounts[i] = HeapAlloc(GetProcessHeap(), HEAP_ZERO_MEMORY, sizeof(Account));
