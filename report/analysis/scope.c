@@ -338,6 +338,7 @@ void scope_close(Scope *scope) {
     chosen_calls_free(&scope->state->calls);
     interpreter_folding_free(&scope->state->folding);
     free(scope->state);
+    holdups_free(&scope->holdups);
     catalog_free(scope->catalog);
     trace_close(scope->trace);
     free(scope);

@@ -11,6 +11,7 @@
 #include "report/analysis/calls/call_weights.h"
 #include "report/analysis/catalog.h"
 #include "report/analysis/spans.h"
+#include "report/analysis/waits/holdups.h"
 
 /* Zeroed filters keep everything. A row must pass each kind of filter, and one entry of each list. */
 typedef struct {
@@ -36,6 +37,7 @@ typedef struct {
     bool during_activities;   /* it names no probe, and those figures count activities */
     bool during_reads_stacks; /* see chosen_calls.h */
     bool lacks_source;        /* a report asked for a kind of data that was not recorded */
+    Holdups holdups;
     ScopeState *state;
 } Scope;
 

@@ -158,6 +158,25 @@ static void probes_inside_a_function_come_and_go_beside_its_others(void **state)
     assert_rows("SELECT sum(fields ->> 'global'), sum(fields ->> 'rcx') FROM calls", "35|3");
 }
 
+static void a_probe_that_only_counts_comes_and_goes_beside_the_others(void **state) {
+    (void)state;
+    Process *recorder = start(RECORD_WORDS("--sample", "off", "--", STEERED));
+    int64_t code = order("code");
+    steer(recorder, CONTROL_ADD_COUNTED, line_probe(2, "\nadd_up"));
+    order("add 2");
+    steer(recorder, CONTROL_ADD, line_probe(2, " { global }\nadd_up { turns }"));
+    order("add 4");
+    steer(recorder, CONTROL_REMOVE, line_probe(2, " { global }"));
+    steer(recorder, CONTROL_REMOVE, "add_up { turns }");
+    assert_int_equal(order("add 8"), 56);
+    steer(recorder, CONTROL_REMOVE, "*");
+    assert_int_equal(order("code"), code);
+    order("add 16");
+    finish(recorder);
+    assert_rows("SELECT calls FROM probes ORDER BY function", "3\n14");
+    assert_rows("SELECT count(fields ->> 'global'), sum(fields ->> 'turns') FROM calls", "4|4");
+}
+
 static int64_t hits_so_far(void) {
     return strtoll(json_at(PROBE_OK("list", "--json").out, "$.rows[0].calls"), NULL, 10);
 }
@@ -280,6 +299,8 @@ int main(int count, char **arguments) {
         cmocka_unit_test_teardown(a_counted_function_can_be_timed_for_a_while, end_what_a_failure_left),
         cmocka_unit_test_teardown(a_call_under_way_outlives_its_probe, end_what_a_failure_left),
         cmocka_unit_test_teardown(probes_inside_a_function_come_and_go_beside_its_others,
+                                  end_what_a_failure_left),
+        cmocka_unit_test_teardown(a_probe_that_only_counts_comes_and_goes_beside_the_others,
                                   end_what_a_failure_left),
         cmocka_unit_test_teardown(a_loop_that_never_ends_takes_a_probe_and_loses_it, end_what_a_failure_left),
         cmocka_unit_test_teardown(rounds_of_changes_leave_busy_threads_unharmed, end_what_a_failure_left),

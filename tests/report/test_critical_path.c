@@ -63,6 +63,22 @@ static void work_beside_a_slower_worker_is_not_on_the_path(void **state) {
     assert_string_equal(COLUMNS("waiter finding", "report", "locks", TRACE), "join|NULL");
 }
 
+static void a_thread_that_sleeps_is_idle_only_while_nobody_waits_for_it(void **state) {
+    (void)state;
+    TraceWriter *writer = begin();
+    add_wait(writer, 1, 0, 40, LOCK "take main", 2);
+    add_wait(writer, 2, 0, 40, "kernelbase.dll!Sleep hold", 0);
+    add_wait(writer, 2, 50, 100, "kernelbase.dll!Sleep poll", 0);
+    add_wait(writer, 1, 50, 100, "kernelbase.dll!WaitForSingleObject join main", 3);
+    add_wait(writer, 3, 50, 100, "kernelbase.dll!SleepConditionVariableSRW await_work", 0);
+    fixture_end(writer);
+    assert_string_equal(COLUMNS("function total_ns", "report", "waits", TRACE, "--thread", "2"),
+                        "hold|40000000");
+    assert_string_equal(COLUMNS("function", "report", "waits", TRACE, "--thread", "3"), "");
+    assert_contains(COLUMNS("tid wait_ns idle_ns", "report", "threads", TRACE), "2|40000000|50000000");
+    assert_contains(SONDE_OK("report", "summary", TRACE).out, "hold");
+}
+
 static void threads_that_claim_to_have_woken_each_other_end_the_walk(void **state) {
     (void)state;
     TraceWriter *writer = begin();
@@ -96,6 +112,7 @@ int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_path_follows_a_chain_of_any_length_and_comes_back_after_a_lock),
         cmocka_unit_test(work_beside_a_slower_worker_is_not_on_the_path),
+        cmocka_unit_test(a_thread_that_sleeps_is_idle_only_while_nobody_waits_for_it),
         cmocka_unit_test(threads_that_claim_to_have_woken_each_other_end_the_walk),
         cmocka_unit_test(a_cycle_of_a_moment_is_no_deadlock),
     };

@@ -73,6 +73,15 @@ bool profile_clip_wait(Scope *scope, ProfileEvent *wait) {
            scope_keeps_thread(scope, wait->thread_id) && scope_keeps_stack(scope, wait->stack_id);
 }
 
+bool profile_wait_is_idle(Scope *scope, const ProfileEvent *wait) {
+    Catalog *catalog = scope->catalog;
+    return wait_is_idle(catalog_thread(catalog, wait->thread_id), catalog_stack(catalog, wait->stack_id),
+                        wait->reason, catalog_call_is_work(catalog, wait->call_id)) &&
+           !wait_holds_others_up(&scope->holdups, scope->trace, catalog,
+                                 (Span){wait->thread_id, wait->time_ns, wait->time_ns + wait->duration_ns, 0},
+                                 wait->reason);
+}
+
 /* A sample stands for the time since the one before, which can be longer than the call or the range that it
  * fell in. Cutting each sample to fit would leave too little of many short calls, whose few samples stand for
  * all of them. So a thread's samples are scaled down together, to the time that the scope has left beside its
@@ -156,7 +165,7 @@ enum { BATCH = 256 };
 /* Finding an entry and adding to it each miss the cache. Done for a batch at a time, the misses overlap. */
 typedef struct {
     Profile profile;
-    Catalog *catalog;
+    Scope *scope;
     ProfileDetail detail;
     Places places;
     ProfileEvent events[BATCH];
@@ -168,8 +177,8 @@ static size_t place_of(ProfileBuilder *builder, const ProfileEvent *event, uint6
     uint32_t *place = PLACE_OF(&builder->places, &builder->profile.entries, key);
     if (!*place) {
         vector_push(&builder->profile.entries,
-                    (ProfileEntry){.stack = catalog_stack(builder->catalog, event->stack_id),
-                                   .thread = catalog_thread(builder->catalog, event->thread_id),
+                    (ProfileEntry){.stack = catalog_stack(builder->scope->catalog, event->stack_id),
+                                   .thread = catalog_thread(builder->scope->catalog, event->thread_id),
                                    .first_ns = event->time_ns,
                                    .cpu = event->cpu,
                                    .idle = key & 1,
@@ -206,10 +215,7 @@ static void add_batch(ProfileBuilder *builder) {
 
 static void add_event(void *context, const ProfileEvent *event) {
     ProfileBuilder *builder = context;
-    bool idle = builder->profile.kind == PROFILE_WAITS &&
-                wait_is_idle(catalog_thread(builder->catalog, event->thread_id),
-                             catalog_stack(builder->catalog, event->stack_id), event->reason,
-                             catalog_call_is_work(builder->catalog, event->call_id));
+    bool idle = builder->profile.kind == PROFILE_WAITS && profile_wait_is_idle(builder->scope, event);
     uint64_t owner = (uint64_t)event->thread_id / (builder->detail == DETAIL_STACK ? 64 : 1);
     uint64_t key = owner << 32 | (uint32_t)event->stack_id;
     key = builder->detail == DETAIL_CPU ? hash_mix(key, (uint64_t)event->cpu) : key;
@@ -280,7 +286,7 @@ static void set_overhead_apart(Profile *profile) {
 
 Profile profile_load_in_detail(Scope *scope, ProfileKind kind, const char *counter, ProfileDetail detail) {
     ProfileBuilder builder = {.profile = {.kind = kind, .unit = unit_of(scope->trace, kind, counter)},
-                              .catalog = scope->catalog,
+                              .scope = scope,
                               .detail = detail};
     bool totals_serve =
         kind == PROFILE_CPU && detail == DETAIL_STACK && !scope_limits_threads_or_times(scope);

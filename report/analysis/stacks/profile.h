@@ -74,6 +74,8 @@ typedef struct {
 
 /* Sets the weight of a wait from its duration. False if none of it is in the scope. */
 bool profile_clip_wait(Scope *scope, ProfileEvent *wait);
+/* As wait_is_idle(), unless the wait keeps another thread waiting. */
+bool profile_wait_is_idle(Scope *scope, const ProfileEvent *wait);
 
 typedef void ProfileVisitor(void *context, const ProfileEvent *event);
 void profile_each(Scope *scope, ProfileKind kind, const char *counter, ProfileVisitor *visit, void *context);

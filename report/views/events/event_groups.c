@@ -5,7 +5,6 @@
 #include "report/analysis/scope.h"
 #include "report/analysis/stacks/blame.h"
 #include "report/analysis/stacks/profile.h"
-#include "report/analysis/waits/idle.h"
 #include "report/views/grouping.h"
 #include "report/wording/stack_words.h"
 
@@ -64,22 +63,25 @@ static void sql_overlap(sqlite3_context *call, int count, sqlite3_value **argume
                                              sqlite3_value_int64(arguments[3])));
 }
 
+static ProfileEvent wait_of(sqlite3_value **arguments) {
+    return (ProfileEvent){.thread_id = sqlite3_value_int64(arguments[0]),
+                          .time_ns = amount_of(arguments[1]),
+                          .duration_ns = amount_of(arguments[2]),
+                          .stack_id = sqlite3_value_int64(arguments[3])};
+}
+
 static void sql_wait_in_scope(sqlite3_context *call, int count, sqlite3_value **arguments) {
     (void)count;
-    ProfileEvent wait = {.thread_id = sqlite3_value_int64(arguments[0]),
-                         .time_ns = amount_of(arguments[1]),
-                         .duration_ns = amount_of(arguments[2]),
-                         .stack_id = sqlite3_value_int64(arguments[3])};
+    ProfileEvent wait = wait_of(arguments);
     sqlite3_result_int(call, profile_clip_wait(sqlite3_user_data(call), &wait));
 }
 
 static void sql_is_idle(sqlite3_context *call, int count, sqlite3_value **arguments) {
     (void)count;
-    Scope *scope = sqlite3_user_data(call);
-    sqlite3_result_int(
-        call, wait_is_idle(catalog_thread(scope->catalog, sqlite3_value_int64(arguments[0])),
-                           stack_of(call, arguments[1]), (const char *)sqlite3_value_text(arguments[2]),
-                           catalog_call_is_work(scope->catalog, sqlite3_value_int64(arguments[3]))));
+    ProfileEvent wait = wait_of(arguments);
+    wait.reason = (const char *)sqlite3_value_text(arguments[4]);
+    wait.call_id = sqlite3_value_int64(arguments[5]);
+    sqlite3_result_int(call, profile_wait_is_idle(sqlite3_user_data(call), &wait));
 }
 
 typedef struct {
@@ -118,7 +120,7 @@ static void add_sql_helpers(Scope *scope) {
         {"blamed_function", 1, sql_blamed_function}, {"blamed_module", 1, sql_blamed_module},
         {"process_name", 1, sql_process_name},       {"callers", 1, sql_callers},
         {"whole_stack", 1, sql_whole_stack},         {"overlap", 4, sql_overlap},
-        {"wait_in_scope", 4, sql_wait_in_scope},     {"is_idle", 4, sql_is_idle},
+        {"wait_in_scope", 4, sql_wait_in_scope},     {"is_idle", 6, sql_is_idle},
     };
     sqlite3 *database = trace_database(scope->trace);
     int flags = SQLITE_UTF8 | SQLITE_DIRECTONLY;

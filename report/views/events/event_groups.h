@@ -4,7 +4,7 @@
  *   blamed_function(stack), blamed_module(stack), callers(stack), whole_stack(stack)    see blame.h
  *   overlap(thread, start, duration, stack)                                            see scope.h
  *   wait_in_scope(thread, start, duration, stack)                                      see profile.h
- *   is_idle(thread, stack, reason, call)                                               see idle.h
+ *   is_idle(thread, start, duration, stack, reason, call)                              see idle.h
  *   process_name(process)
  *   commonest(id, weight)                                  an aggregate: the id with the most weight */
 #ifndef REPORT_VIEWS_EVENTS_EVENT_GROUPS_H

@@ -5,7 +5,7 @@
 
 #define WAITED "overlap(x.thread_id, x.start_ns, x.duration_ns, x.stack_id)"
 #define WEIGHT "weight_in_scope(x.thread_id, x.start_ns, x.duration_ns, x.stack_id)"
-#define IS_IDLE "is_idle(x.thread_id, x.stack_id, x.reason, x.call_id)"
+#define IS_IDLE "is_idle(x.thread_id, x.start_ns, x.duration_ns, x.stack_id, x.reason, x.call_id)"
 #define IN_SCOPE "wait_in_scope(x.thread_id, x.start_ns, x.duration_ns, x.stack_id)"
 
 static const SqlColumn measures[] = {
