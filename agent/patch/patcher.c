@@ -306,7 +306,6 @@ static uint64_t grant_wishes(ExitsAreNeeded *exits_are_needed) {
         if (attempt) {
             Sleep(1);
         }
-        uint64_t started = clock_ticks();
         Pause pause;
         if (!pause_begin(&pause)) {
             continue;
@@ -319,8 +318,7 @@ static uint64_t grant_wishes(ExitsAreNeeded *exits_are_needed) {
             }
             write_all(&pause, ARRIVING);
         }
-        pause_end(&pause);
-        uint64_t took = clock_ticks() - started;
+        uint64_t took = pause_end(&pause);
         longest = took > longest ? took : longest;
     }
     return longest;

@@ -82,6 +82,7 @@ bool pause_begin(Pause *pause) {
         return false;
     }
     pause->exit_lock = hold_off_exit();
+    pause->began_ticks = clock_ticks();
     /* Suspending only asks; reading the context waits until the thread has stopped. Until then it can
      * start another, so the list is gone through until it holds nothing new. */
     size_t stopped = 0;
@@ -114,15 +115,19 @@ void pause_move_thread(PausedThread *thread, uint64_t rip) {
     }
 }
 
-void pause_end(Pause *pause) {
+uint64_t pause_end(Pause *pause) {
     for (size_t i = 0; i < pause->count; i++) {
         if (pause->threads[i].is_held) {
             ResumeThread(pause->threads[i].handle);
         }
+    }
+    uint64_t length = clock_ticks() - pause->began_ticks;
+    for (size_t i = 0; i < pause->count; i++) {
         CloseHandle(pause->threads[i].handle);
     }
     if (pause->exit_lock) {
         LeaveCriticalSection(pause->exit_lock);
     }
     VirtualFree(pause->threads, 0, MEM_RELEASE);
+    return length;
 }

@@ -19,6 +19,7 @@ typedef struct {
     PausedThread *threads;
     size_t count;
     CRITICAL_SECTION *exit_lock;
+    uint64_t began_ticks;
 } Pause;
 
 /* False if this Windows cannot list a process's threads without the heap. */
@@ -27,6 +28,7 @@ bool pause_prepare(void);
 bool pause_begin(Pause *pause);
 /* Windows may refuse, as it does under strict shadow stacks; `rip` then stays as it is. */
 void pause_move_thread(PausedThread *thread, uint64_t rip);
-void pause_end(Pause *pause);
+/* Returns the ticks from stopping the first thread to letting the last one go. */
+uint64_t pause_end(Pause *pause);
 
 #endif

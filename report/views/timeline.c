@@ -5,7 +5,6 @@
 #include "report/analysis/calls/kept_calls.h"
 #include "report/analysis/events/marks.h"
 #include "report/analysis/stacks/blame.h"
-#include "report/analysis/waits/idle.h"
 #include "report/views/view.h"
 #include "report/wording/warnings.h"
 
@@ -52,8 +51,7 @@ static void add_event(void *context, const ProfileEvent *event) {
     const CatalogStack *stack = catalog_stack(timeline->scope->catalog, event->stack_id);
     const CatalogFunction *function = blamed_function(stack);
     bool is_wait = timeline->kind == PROFILE_WAITS;
-    bool in_call = is_wait && catalog_call_is_work(timeline->scope->catalog, event->call_id);
-    State state = !is_wait ? RUNNING : wait_is_idle(thread, stack, event->reason, in_call) ? IDLE : WAITING;
+    State state = !is_wait ? RUNNING : profile_wait_is_idle(timeline->scope, event) ? IDLE : WAITING;
     /* What a sample stands for in calls that were not kept did not happen just before it. */
     int64_t sampled_ns =
         event->weight / scope_weight(timeline->scope, event->thread_id, event->time_ns, 0, event->stack_id);

@@ -177,6 +177,24 @@ static void a_probe_that_only_counts_comes_and_goes_beside_the_others(void **sta
     assert_rows("SELECT count(fields ->> 'global'), sum(fields ->> 'turns') FROM calls", "4|4");
 }
 
+static void a_span_comes_and_goes_beside_a_line_inside_it(void **state) {
+    (void)state;
+    Process *recorder = start(RECORD_WORDS("--sample", "off", "--", STEERED));
+    int64_t code = order("code");
+    const char *span = line_probe(1, formatted("-%lld", order("line 0") + 2));
+    steer(recorder, CONTROL_ADD, span);
+    assert_int_equal(order("add 2"), 2);
+    steer(recorder, CONTROL_ADD, line_probe(2, ""));
+    assert_int_equal(order("add 4"), 12);
+    steer(recorder, CONTROL_REMOVE, span);
+    assert_int_equal(order("add 8"), 56);
+    steer(recorder, CONTROL_REMOVE, line_probe(2, ""));
+    assert_int_equal(order("code"), code);
+    finish(recorder);
+    assert_rows("SELECT count(*), count(duration_ns) FROM calls GROUP BY function ORDER BY function",
+                "6|6\n12|0");
+}
+
 static int64_t hits_so_far(void) {
     return strtoll(json_at(PROBE_OK("list", "--json").out, "$.rows[0].calls"), NULL, 10);
 }
@@ -302,6 +320,7 @@ int main(int count, char **arguments) {
                                   end_what_a_failure_left),
         cmocka_unit_test_teardown(a_probe_that_only_counts_comes_and_goes_beside_the_others,
                                   end_what_a_failure_left),
+        cmocka_unit_test_teardown(a_span_comes_and_goes_beside_a_line_inside_it, end_what_a_failure_left),
         cmocka_unit_test_teardown(a_loop_that_never_ends_takes_a_probe_and_loses_it, end_what_a_failure_left),
         cmocka_unit_test_teardown(rounds_of_changes_leave_busy_threads_unharmed, end_what_a_failure_left),
         cmocka_unit_test(only_the_recorders_user_may_open_its_pipe),

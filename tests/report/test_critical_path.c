@@ -76,6 +76,7 @@ static void a_thread_that_sleeps_is_idle_only_while_nobody_waits_for_it(void **s
                         "hold|40000000");
     assert_string_equal(COLUMNS("function", "report", "waits", TRACE, "--thread", "3"), "");
     assert_contains(COLUMNS("tid wait_ns idle_ns", "report", "threads", TRACE), "2|40000000|50000000");
+    assert_contains(COLUMNS("state function", "report", "timeline", TRACE, "--thread", "2"), "waiting|hold");
     assert_contains(SONDE_OK("report", "summary", TRACE).out, "hold");
 }
 

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "symbols/frames.h"
 #include "symbols/locals.h"
+#include "symbols/lock_fields.h"
 #include "symbols/module.h"
 
 enum { MOST_ASKED = 48, ADDRESSES_EACH = 3 };
