@@ -12,6 +12,7 @@
 #define REST_PER_THREAD_NS (3 * NS_PER_MS)
 #define REST_PER_INSTRUCTION_NS (10 * NS_PER_US)
 enum { INSTRUCTIONS_PER_LOOK = 100000 };
+#define DOUBTED UINT64_MAX
 
 typedef struct {
     int64_t cpu_ns, since_ns;
@@ -22,7 +23,7 @@ typedef struct {
 struct HangWatch {
     int64_t looked_ns, due_ns;
     IntMap notes;  /* thread id to ThreadNotes */
-    IntMap listed; /* the ids of the processes whose last list was not empty */
+    IntMap listed; /* by process id: how many waits and holders its last list had, or DOUBTED */
     Arena arena;
     uint64_t addresses[SNAPSHOT_MOST_FRAMES];
 };
@@ -163,11 +164,17 @@ static void list_stuck(Survey *survey) {
             vector_push(&stuck, blocked->thread);
         }
     }
-    uint64_t *was_listed = int_map_slot(&survey->watch->listed, survey->watched->pid);
-    if (stuck.count || *was_listed) {
+    /* In a process that is being killed, threads and memory vanish, which must not pass for the end of a
+     * hang. So a list that says less than the one before counts only if the next look bears it out. */
+    uint64_t facts = 0, *facts_before = int_map_slot(&survey->watch->listed, survey->watched->pid);
+    for (size_t i = 0; i < stuck.count; i++) {
+        facts += 1 + (stuck.items[i].head.object.tid != 0);
+    }
+    bool is_doubted = facts < *facts_before && *facts_before != DOUBTED;
+    if (!is_doubted && (facts || *facts_before)) {
         spool_stuck_threads(survey->watched->spool, survey->watched->pid, survey->process.time_ns, &stuck);
     }
-    *was_listed = stuck.count > 0;
+    *facts_before = is_doubted ? DOUBTED : facts;
     vector_free(&stuck);
 }
 
@@ -184,8 +191,7 @@ void hang_watch_look(void *context, Holder *holder, WatchedProcess *const *proce
                 look_at_thread(&survey, holder, thread);
             }
         }
-        /* The threads of a process that is ending are all gone, which must not pass for their waits' end. */
-        if (survey.blocked.count || WaitForSingleObject(processes[i]->handle, 0) == WAIT_TIMEOUT) {
+        if (WaitForSingleObject(processes[i]->handle, 0) == WAIT_TIMEOUT) {
             list_stuck(&survey);
         }
         watch->due_ns += (int64_t)survey.blocked.count * REST_PER_THREAD_NS +

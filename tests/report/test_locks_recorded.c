@@ -96,14 +96,17 @@ static Process *start_and_await_hang(const char *const *words) {
 
 static void locks_that_name_no_owner_are_in_the_cycle_while_it_is_recorded_and_after(void **state) {
     (void)state;
-    Process *recorder = start_and_await_hang(WORDS(sonde_path(), "record", "--locks", "--sample", "off",
-                                                   "--force", "-o", TRACE, CONTENDED("ring")));
+    Process *starter =
+        start_and_await_hang(WORDS(sonde_path(), "record", "--background", "--locks", "--sample", "off",
+                                   "--force", "-o", TRACE, CONTENDED("ring")));
     bool is_seen = false;
     for (int attempt = 0; attempt < 100 && !is_seen; attempt++) {
         is_seen = strstr(SONDE("report", "locks", TRACE).out, "Deadlock: ") != NULL;
     }
+    Run stop = SONDE("stop", TRACE);
     file_remove(scratch_path("stay"));
-    expect_status(run_finish(recorder), 0);
+    expect_status(run_finish(starter), 0);
+    expect_status(stop, 0);
     assert_true(is_seen);
     expect_the_ring();
 }

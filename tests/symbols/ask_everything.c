@@ -47,6 +47,8 @@ static void ask_about_lines(Asker *asker, const SymbolFunction *function) {
         SymbolPlace place = {*function, line.copy, line.inlinee, line.begin};
         SymbolVariableList variables = {0};
         SymbolSignature signature;
+        symbol_lock_field(asker->module, asker->types, &(SymbolGlobalList){0},
+                          (LockWaitSite){(LockFieldKind)(i % 3), &line.end, 1}, &asker->answers);
         symbol_variables_at(asker->module, &place, &variables);
         (void)symbol_signature_at(asker->module, asker->types, &place, &variables, &signature);
         (void)symbol_file_lines(asker->module, path_name(str_from(line.file)));

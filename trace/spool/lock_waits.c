@@ -209,6 +209,15 @@ static void merge_stuck(LockWaits *locks, Wait seen, Wait *last) {
     }
 }
 
+/* Killing a process ends its threads one by one, which can wake a deadlocked one for a moment: its mutex is
+ * abandoned, or the thread that it joins is gone. */
+static bool is_ended_by_kill(const LockWaits *locks, const Wait *seen, const Wait *last) {
+    enum { LONGEST_KILL_NS = 1000000000 };
+    int64_t end_ns = last->row.start_ns + last->row.duration_ns;
+    return last->row.start_ns <= seen->owner_seen_ns && seen->owner_seen_ns <= end_ns &&
+           locks->contents->end_ns - locks->contents->begin_ns - end_ns < LONGEST_KILL_NS;
+}
+
 /* Gives the waits that never ended their holders, and adds those that began before the agent came. */
 static void add_stuck(LockWaits *locks) {
     IntMap last_places = {0}; /* by thread, counted from 1 */
@@ -220,7 +229,13 @@ static void add_stuck(LockWaits *locks) {
         for (size_t j = 0; j < list->threads.count; j++) {
             Wait seen = wait_of_stuck(locks, list, &list->threads.items[j]);
             uint64_t place = int_map_get(&last_places, seen.row.thread);
-            merge_stuck(locks, seen, place ? &locks->waits.items[place - 1] : NULL);
+            Wait *last = place ? &locks->waits.items[place - 1] : NULL;
+            if (last && !last->row.is_unfinished && is_ended_by_kill(locks, &seen, last) &&
+                stuck_list_has_cycle_at(list, j)) {
+                last->row.is_unfinished = true;
+                last->event.outcome = LOCK_UNFINISHED;
+            }
+            merge_stuck(locks, seen, last);
         }
         stuck_list_free(list);
     }

@@ -31,6 +31,23 @@ StuckList stuck_list_read(ByteReader *body) {
     return list;
 }
 
+bool stuck_list_has_cycle_at(const StuckList *list, size_t place) {
+    enum { LONGEST_CYCLE = 64 };
+    const StuckThread *threads = list->threads.items, *end = threads + list->threads.count,
+                      *at = threads + place;
+    for (int length = 0; length < LONGEST_CYCLE && at < end && at->head.since_ns < list->time_ns; length++) {
+        uint32_t holder = at->head.object.tid;
+        if (holder == threads[place].head.tid) {
+            return true;
+        }
+        at = threads;
+        while (at < end && at->head.tid != holder) {
+            at++;
+        }
+    }
+    return false;
+}
+
 void stuck_list_free(StuckList *list) {
     vector_free(&list->threads);
     arena_free(&list->arena);

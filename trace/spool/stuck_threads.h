@@ -32,6 +32,9 @@ typedef struct {
 } StuckList;
 
 StuckList stuck_list_read(ByteReader *body);
+/* Whether the thread at this place waits for itself by way of others, each of which two looks have seen so.
+ */
+bool stuck_list_has_cycle_at(const StuckList *list, size_t place);
 void stuck_list_free(StuckList *list);
 
 #endif
