@@ -121,7 +121,6 @@ static void compare(const char *command, const char *flags) {
     const char *whole = formatted("%s%s", command, flags);
     measure(whole, "usual.sonde", SCALE, &usual_ms, &usual_mb);
     measure(whole, "large.sonde", 1, &large_ms, &large_mb);
-    measure(whole, "usual.sonde", SCALE, &usual_ms, &usual_mb);
     bench_row(command, &large_ms, "10 times the time for a tenth", &usual_ms, "ms", "linear: about 1");
     bench_row("its peak memory", &large_mb, "10 times the memory for a tenth", &usual_mb, "MB", "at most 1");
 }
@@ -142,9 +141,8 @@ int main(int count, char **arguments) {
     bench_section("A million distinct stacks, with 500,000 calls");
     for (const char *const *view =
              WORDS("summary", "why", "top", "tree", "callers --function step1", "lines", "probes", "calls",
-                   "calls --group-by item", "calls --limit 0 --csv", "tree --calls", "explain", "timeline",
-                   "waits", "locks", "path", "files", "memory", "exceptions", "events", "processes",
-                   "modules", "aggregates");
+                   "calls --group-by item", "tree --calls", "explain", "timeline", "waits", "locks", "path",
+                   "files", "memory", "exceptions", "events", "processes", "modules", "aggregates");
          *view; view++) {
         compare(formatted("report %s", *view), " @");
     }
@@ -154,5 +152,7 @@ int main(int count, char **arguments) {
          *format; format++) {
         compare(formatted("export --as %s", *format), " @ -o out --force");
     }
+    /* Last, since holding its output raises this program's own peak, and so that of every later child. */
+    compare("report calls --limit 0 --csv", " @");
     return support_finish(0);
 }
