@@ -2,7 +2,7 @@
 #include "base/path.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/symbol_options.h"
-#include "probes/points/lines.h"
+#include "probes/points/variables.h"
 
 typedef struct {
     PointModule module;
@@ -19,12 +19,13 @@ typedef struct {
 
 typedef VECTOR(Readable) Readables;
 
-static void count_readable(SymbolModule *symbols, TypeTable *types, const SymbolPlace *place,
+static void count_readable(const PointModule *module, TypeTable *types, const SymbolPlace *place,
                            Readables *all) {
     SymbolVariableList variables = {0};
     SymbolSignature signature;
-    symbol_variables_at(symbols, place, &variables);
-    (void)symbol_signature_at(symbols, types, place, &variables, &signature);
+    Arena arena = {0};
+    point_variables(module, place, &arena, &variables);
+    (void)symbol_signature_at(module->symbols, types, place, &variables, &signature);
     for (const SymbolParameter *variable = signature.parameters;
          variable < signature.parameters + signature.parameter_count; variable++) {
         size_t at = 0;
@@ -40,6 +41,7 @@ static void count_readable(SymbolModule *symbols, TypeTable *types, const Symbol
         }
     }
     vector_free(&variables);
+    arena_free(&arena);
 }
 
 /* The names of those that can be read at from `fewest` to `most` places. */
@@ -83,7 +85,7 @@ static void add_row(Listing *listing, TypeTable *types, const Run *runs, size_t 
     find_places(listing, runs, count, &places);
     const char *refusal = places_refusal(&listing->module, &places);
     for (size_t i = 0; i < places.count; i++) {
-        count_readable(listing->module.symbols, types, &places.items[i], &variables);
+        count_readable(&listing->module, types, &places.items[i], &variables);
     }
     listing->probed += !refusal;
     table_str(table, runs->file_name);

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "probes/language/function_name.h"
 #include "probes/points/span_marks.h"
+#include "probes/points/variables.h"
 
 typedef struct {
     const PointSearch *search;
@@ -99,7 +100,7 @@ static void read_variables(Gatherer *gatherer, const SymbolFunction *own_code) {
     for (size_t i = 0; i < gatherer->points.count; i++) {
         ProbePoint *point = &gatherer->points.items[i];
         if (point->span.role != SPAN_FORGET) {
-            symbol_variables_at(symbols, &point->place, &point->variables);
+            point_variables(&gatherer->code, &point->place, gatherer->search->arena, &point->variables);
         }
         add_missing(&all, &point->variables);
     }

@@ -48,6 +48,7 @@ typedef struct {
     SymbolLocation home;       /* its own place in the frame, of which registers may have newer fields */
     const SymbolPiece *pieces; /* if it has no location as a whole */
     uint32_t piece_count;
+    bool has_pieces_of_llvm; /* which are not all true: see probes/points/variables.c */
 } SymbolVariable;
 
 typedef VECTOR(SymbolVariable) SymbolVariableList;

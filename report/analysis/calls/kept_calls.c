@@ -54,8 +54,10 @@ static bool read_call(KeptCall *call) {
     }
     call->has_duration = !cursor_is_null(&call->row, DURATION);
     call->duration_ns = corrected_duration(&call->row, DURATION);
+    /* An untimed call, such as a span that was left early, is unfinished too, but may have ended at any time.
+     */
     if (!call->has_duration && cursor_integer(&call->row, OUTCOME) == TRACE_UNFINISHED &&
-        strcmp(call->probe->status, "active") == 0) {
+        call->probe->untimed <= 0 && strcmp(call->probe->status, "active") == 0) {
         call->has_duration = true;
         call->duration_ns = MAX(call->trace_end_ns - call->start_ns, 0);
     }

@@ -10,7 +10,7 @@ typedef struct {
     int64_t id, thread_id, start_ns;
     int64_t duration_ns; /* corrected; of an unfinished call, until the trace ended */
     int64_t weight;      /* how many calls in the scope it stands for; 1 if its probe is KEPT_BIASED */
-    bool has_duration;   /* false for a probe that only sees entries */
+    bool has_duration;   /* false for a hit and for an untimed call */
     const ProbeTimes *probe;
 
     Scope *scope;

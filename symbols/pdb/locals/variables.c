@@ -229,6 +229,7 @@ static SymbolLocation sure_location(const Reader *reader, const Candidate *candi
 static void add_sure_pieces(const Reader *reader, const PdbLocations *places, SymbolVariable *variable) {
     SymbolPiece *sure = ARENA_ARRAY(&reader->pdb->arena, SymbolPiece, places->piece_count);
     variable->pieces = sure;
+    variable->has_pieces_of_llvm = reader->frame->is_llvm;
     for (size_t i = 0; i < places->piece_count; i++) {
         if (places->pieces[i].location.kind == LOCATION_REGISTER ||
             (reader->frame->is_llvm && reader->has_frame)) {

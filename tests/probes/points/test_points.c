@@ -71,6 +71,10 @@ static void a_struct_in_pieces_is_put_together(void **state) {
     assert_contains(whole, "\"scale\":6.75}");
     record_unharmed(WORDS("--sample", "off", "-p", probe), WORDS(logged("O2")));
     assert_query("SELECT fields FROM calls", whole);
+
+    probe = formatted("logged.c:%d { size=rest.size }", line_of("the stepped piece"));
+    record_unharmed(WORDS("--sample", "off", "-p", probe), WORDS(logged("O2")));
+    assert_query("SELECT count(*), total(fields ->> 'size' != 11 - 3 * id) FROM calls", "3|0.0");
 }
 
 /* A probe on each line that `sonde locals` lists for these functions. */

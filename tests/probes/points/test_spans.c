@@ -71,6 +71,10 @@ static void spans_lie_inside_the_calls_of_their_functions(void **state) {
                            "s.function IN ('%s', '%s')",
                            span("first"), span("second")),
                  "overlapping");
+    /* Nor do reports give a time to a span that has none. */
+    const char *json = SONDE_OK("report", "calls", TRACE, "--function", span("optional"), "--json").out;
+    assert_string_equal(json_at(json, "$.rows[0].outcome"), "returned");
+    assert_string_equal(json_at(json, "$.rows[1].duration_ns"), "NULL");
     /* The inner spans of a recursion are in the outermost one's time already. */
     assert_query(formatted("SELECT total_ns - max_ns FROM probes WHERE function = '%s'", span("recursive")),
                  "0");

@@ -57,6 +57,19 @@ SEPARATE int in_pieces(int count) {
     return size.width + size.height + (int)size.scale;
 }
 
+/* LLVM counts with `rest.size + 3` here, and says that this is `rest.size`. */
+SEPARATE int with_a_stepped_piece(size_t size) {
+    struct {
+        size_t size;
+        double sum;
+    } rest = {size, seed};
+    while (rest.size) {
+        rest.sum += next(1); /* the stepped piece */
+        rest.size -= rest.size > 3 ? 3 : rest.size;
+    }
+    return (int)rest.sum;
+}
+
 SEPARATE int with_a_frame_pointer(int count) {
     int *items = _alloca((size_t)count * sizeof *items);
     _Alignas(64) volatile int aligned = next(count);
@@ -141,6 +154,7 @@ static void work(void) {
     for (int i = 0; i < seed * 2; i++) {
         result += with_scopes(i) + with_a_switch(i, i * 7) + with_copies(i + 1);
     }
+    result += with_a_stepped_piece((size_t)seed + 5);
     note(0, result, 0, 0);
     (void)seed; /* so that this is no tail call, whose epilogue Wine cannot unwind */
 }
