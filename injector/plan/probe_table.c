@@ -32,10 +32,11 @@ uint32_t probe_table_count(ProbeTable *table) {
 }
 
 static SpoolProbeKind kind_of(const ProbePoint *point) {
-    return !point || point->span.role ? PROBE_OF_CALLS
-           : !point->is_inlined_copy  ? PROBE_OF_HITS
-           : point->own_code_rva      ? PROBE_OF_OTHER_COPIES
-                                      : PROBE_OF_INLINED_HITS;
+    return !point                    ? PROBE_OF_CALLS
+           : point->span.role        ? PROBE_OF_SPANS
+           : !point->is_inlined_copy ? PROBE_OF_HITS
+           : point->own_code_rva     ? PROBE_OF_OTHER_COPIES
+                                     : PROBE_OF_INLINED_HITS;
 }
 
 static void describe(ProbeTable *table, const PlannedSite *site) {

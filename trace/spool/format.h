@@ -4,6 +4,7 @@
 #ifndef TRACE_SPOOL_FORMAT_H
 #define TRACE_SPOOL_FORMAT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define SPOOL_MAGIC "Sonde spool 3\n\0"
@@ -75,10 +76,15 @@ typedef struct {
 
 typedef enum {
     PROBE_OF_CALLS,
+    PROBE_OF_SPANS,
     PROBE_OF_HITS,         /* at a line or an instruction */
     PROBE_OF_INLINED_HITS, /* at the inlined copies of a function */
     PROBE_OF_OTHER_COPIES  /* the same, to be shown as part of the probe of calls with this `rva` */
 } SpoolProbeKind;
+
+static inline bool probe_kind_has_hits(uint32_t kind) {
+    return kind > PROBE_OF_SPANS;
+}
 
 typedef struct {
     uint64_t max_calls;

@@ -204,12 +204,24 @@ static void count_if_late(Contents *contents, const LaneState *lane, ProbeState 
     }
 }
 
+static int64_t weighted_time(int64_t ns, int64_t weight) {
+    int64_t product = 0;
+    return __builtin_mul_overflow(ns, weight, &product) ? 0 : clamp_time(product);
+}
+
 static TraceId add_call(CallWriter *calls, LaneWriter *lane, ProbeState *probe, uint32_t depth,
                         TraceCall *call) {
     if (!lane->held) {
         return trace_add_call(calls->writer, call);
     }
+    TraceCall measured = *call;
     int64_t paused_ns = held_stack_take_out_pauses(lane->held, depth, call);
+    if (probe->facts.kind == PROBE_OF_SPANS) { /* no stack shows a span, so its kept rows stand for all */
+        int64_t in_callees_ns = measured.callees_ns - call->callees_ns;
+        paused_ns = call->overhead_ns - measured.overhead_ns - in_callees_ns;
+        call_time_add(&probe->paused, weighted_time(in_callees_ns, call->weight), !call->is_recursive, false);
+        paused_ns = weighted_time(paused_ns, call->weight);
+    }
     call_time_add(&probe->paused, paused_ns, !call->is_recursive, true);
     sampled_times_correct_call(probe, call);
     TraceId id = trace_add_call(calls->writer, call);
@@ -244,10 +256,10 @@ static void write_call(CallWriter *calls, LaneWriter *lane, const PlacedRecord *
                       .callees_ns = clock_map_length(&contents->clock, (uint64_t)MAX(record->callees, 0)),
                       .weight = (int64_t)weight,
                       .is_recursive = record->is_recursive,
-                      .outcome = probe->facts.kind != PROBE_OF_CALLS ? TRACE_HIT
-                                 : record->kind == RECORD_RETURNED   ? TRACE_RETURNED
-                                 : record->kind == RECORD_UNWOUND    ? TRACE_UNWOUND
-                                                                     : TRACE_UNFINISHED};
+                      .outcome = probe_kind_has_hits(probe->facts.kind) ? TRACE_HIT
+                                 : record->kind == RECORD_RETURNED      ? TRACE_RETURNED
+                                 : record->kind == RECORD_UNWOUND       ? TRACE_UNWOUND
+                                                                        : TRACE_UNFINISHED};
     place_events_before(calls, call.start_ns);
     find_thread(calls, lane, record->tid, call.start_ns);
     while (lane->open.count && vector_last(&lane->open)->depth >= record->depth) {

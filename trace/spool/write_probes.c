@@ -153,7 +153,7 @@ static TraceProbe probe_row(const Contents *contents, const ProbeState *probe) {
     if (row.only_counted && !timed) {
         row.total_ns = row.self_ns = TRACE_UNKNOWN;
     }
-    if (probe->facts.kind != PROBE_OF_CALLS) {
+    if (probe_kind_has_hits(probe->facts.kind)) {
         row.untimed = 0;
         row.total_ns = row.self_ns = TRACE_UNKNOWN;
         row.cost_ns = TRACE_UNKNOWN;
@@ -251,8 +251,9 @@ void write_probes(Contents *contents, TraceWriter *writer) {
             row.active = active.data;
             trace_add_probe(writer, &row);
             lost = MIN(lost + (uint64_t)row.lost, LARGEST_COUNT);
-            untimed +=
-                probe->facts.status == PROLOGUE_ACTIVE ? (uint64_t)MAX(row.untimed - row.only_counted, 0) : 0;
+            untimed += probe->facts.status == PROLOGUE_ACTIVE && probe->facts.kind != PROBE_OF_SPANS
+                           ? (uint64_t)MAX(row.untimed - row.only_counted, 0)
+                           : 0;
         }
     }
     trace_add_lost_events(writer, lost);

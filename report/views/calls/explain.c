@@ -430,8 +430,8 @@ bool view_explain(Report *report) {
         explain(&explanation, &call);
     } else {
         error_set(report->error,
-                  "call %lld has no duration, since its function is probed at entry only.\nProbe its caller, "
-                  "and explain that.",
+                  "call %lld has no duration: it is a hit, a span that did not reach its end, or a call that "
+                  "was probed at entry only.\nProbe its caller, and explain that.",
                   (long long)id);
     }
     if (report->request->filters.excluded.count) {
