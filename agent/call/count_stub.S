@@ -45,7 +45,14 @@ begin stub_count
 .Lnext_lane:
     mov rcx, [rcx + LANE_NEXT_IN_BUCKET]
     jmp .Lcheck_lane
+.Lwithout_lane:
+    imul edx, [rax + SITE_PROBE], RING_PROBE_SIZE
+    add rdx, [rip + recording + RECORDING_RING]
+    lock inc qword ptr [rdx + RING_COUNTED_APART]
+    jmp .Ldone
 .Lin_c:
+    cmp byte ptr [rax + SITE_IS_ON_SMALL_STACK], 0
+    jne .Lwithout_lane
     mov rcx, [rsp + KEPT_RCX]
     mov rdx, [rsp + KEPT_RDX]
     jmp count_in_c

@@ -7,6 +7,7 @@
 #include "probes/run/evaluate.h"
 #include "probes/shared/locks.h"
 #include "probes/shared/protocol.h"
+#include "probes/x64/special_names.h"
 
 typedef struct {
     RequestedProbes *requested_probes;
@@ -297,7 +298,10 @@ bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned fl
     vector_sort(&planning->sites, by_address);
     for (size_t i = 0; i < planning->sites.count; i++) {
         PlannedSite *site = planning->sites.items[i];
-        if (!site->needs_calls && !site->target.point && site->prologue.status != PROLOGUE_REFUSED) {
+        if (site->prologue.thunk.is_on_small_stack && site->actions.count) {
+            site_refuse(site, GO_REASON ": probe it with no capture, condition or script");
+        } else if (!site->prologue.thunk.only_counts && !site->needs_calls && !site->target.point &&
+                   site->prologue.status != PROLOGUE_REFUSED) {
             settle_for_counting(&site->prologue);
         }
         const char *bypass = bypass_warning(planning, set, site);

@@ -83,7 +83,7 @@ static inline bool requesters_have(const Requesters *requesters, uint32_t reques
 
 /* Of a patch whose outcome is the site's. */
 static inline uint32_t site_patch_rva(const PlannedSite *site) {
-    return site->hit_plan ? site->hit_plan->patches[0].rva : site->prologue.rva;
+    return site->hit_plan ? site->hit_plan->patches[0].rva : site->prologue.rva + site->prologue.skipped;
 }
 
 static inline void site_refuse(PlannedSite *site, const char *reason) {

@@ -54,6 +54,7 @@ Site describe_site(const Builder *builder, const PlannedSite *site) {
         .action_count = (uint8_t)site->actions.count,
         .is_entry_only = prologue->status == PROLOGUE_ENTRY_ONLY,
         .is_hook = !site->is_shown,
+        .is_on_small_stack = prologue->thunk.is_on_small_stack,
         /* Around a trigger, the ordinary calls are kept for comparison. */
         .keeps_all = site->keeps_all || ((site->has_trigger || site->is_counted) && !site->has_filter),
         .function = site->module->base + site->prologue.rva,
@@ -175,7 +176,7 @@ static void emit_site(Builder *builder, PlannedSite *planned) {
                                                               site.function, OWN_WATCHED, site.probe});
     }
     add_copy(builder,
-             (Original){planned->module, planned->probe, prologue->rva, prologue->jump_rva,
+             (Original){planned->module, planned->probe, site_patch_rva(planned), prologue->jump_rva,
                         prologue->relocated_size, false},
              thunk);
     vector_push(&builder->sites, site);

@@ -77,6 +77,7 @@ struct Site {
     NativeEnter *sole_native;
     uint32_t sole_layout;
     SpanMark span;
+    bool is_on_small_stack; /* a goroutine's, so it is counted without a lane */
 };
 
 #endif

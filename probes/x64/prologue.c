@@ -35,9 +35,11 @@
 #include "probes/x64/prologue.h"
 
 #include "probes/x64/exit_site.h"
+#include "probes/x64/go.h"
 #include "probes/x64/hit_site.h"
 #include "probes/x64/needs.h"
 #include "probes/x64/padding.h"
+#include "symbols/compiled.h"
 
 enum { OPCODE_JUMP = 0xE9, OPCODE_BREAKPOINT = 0xCC };
 /* Consecutive lines of a file are often in several functions, by turns. */
@@ -283,8 +285,31 @@ static void plan_probe(PrologueSurvey *survey, Planned *planned) {
     plan->relocated_size = planned->site.relocated_size;
 }
 
+static void plan_go_function(PrologueSurvey *survey, Planned *planned) {
+    ProloguePlan *plan = &planned->plan;
+    plan->reason = go_site_choose(&survey->sites, &survey->image, &survey->walk, plan->rva, &planned->site,
+                                  &plan->skipped);
+    if (!plan->reason) {
+        plan->status = PROLOGUE_ENTRY_ONLY;
+        plan->reason = GO_REASON;
+        plan->thunk = (ThunkNeeds){.is_careful = true, .only_counts = true, .is_on_small_stack = true};
+        plan->jump_rva = planned->site.jump_rva;
+        plan->relocated_size = planned->site.relocated_size;
+    }
+}
+
+static bool is_go_function(const CodeImage *image, uint32_t rva) {
+    SymbolFunction symbol;
+    return image_is_code(image, rva) && symbol_is_go(image->module, rva) &&
+           symbol_function_at(image->module, rva, &symbol) && symbol.rva == rva;
+}
+
 static Planned plan_function(PrologueSurvey *survey, uint32_t rva) {
     Planned planned = {.plan = {.status = PROLOGUE_REFUSED, .rva = rva, .jump_rva = rva}};
+    if (is_go_function(&survey->image, rva)) {
+        plan_go_function(survey, &planned);
+        return planned;
+    }
     planned.plan.reason = choose_site(survey, rva, &planned.site);
     if (!planned.plan.reason) {
         plan_probe(survey, &planned);

@@ -31,6 +31,7 @@ typedef struct {
     PrologueStatus status;
     const char *reason; /* unless a thunk calls it; lives as long as the survey */
     uint32_t rva;       /* of the code itself, after following any incremental-link jump */
+    uint32_t skipped;   /* bytes of Go code before the patch; below, `rva` means the address after them */
     /* Where the five-byte jump to the thunk goes. When that is not `rva`, it is in padding nearby,
      * and a two-byte jump at `rva` leads to it. */
     uint32_t jump_rva;

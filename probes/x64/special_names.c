@@ -70,10 +70,7 @@ NameVerdict name_verdict(Str name) {
 
 NameVerdict names_verdict_at(const CodeImage *image, uint32_t rva) {
     if (symbol_is_go(image->module, rva)) {
-        return (NameVerdict){PROLOGUE_REFUSED,
-                             "it is Go code: even counting needs more stack than a goroutine is sure to "
-                             "have, and Go ends the program at a return address that it does not know. Probe "
-                             "the Windows or C functions that it calls"};
+        return (NameVerdict){PROLOGUE_REFUSED, GO_REASON};
     }
     StringList names = {0};
     NameVerdict verdict = {PROLOGUE_ACTIVE, NULL};

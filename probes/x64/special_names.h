@@ -6,6 +6,7 @@
 #include "probes/x64/image.h"
 
 #define KERNEL_ENTERS_REASON "the kernel enters it, with no caller to return to"
+#define GO_REASON "it is Go code, whose functions can only be counted"
 #define FUNCLET_REASON "it is an exception funclet: part of another function, which is the one to probe"
 
 typedef struct {

@@ -33,6 +33,7 @@ enum { THUNK_MOST_SLOTS = 128 };
 typedef struct {
     uint32_t stack_slots; /* stack arguments, past the four home slots */
     bool is_careful, only_counts;
+    bool is_on_small_stack; /* so the agent must not go on into C (go.h) */
     /* The rest are for a careful thunk only. */
     bool is_leaf; /* it leaves the stack under rsp alone, so its caller may keep data there */
     uint8_t home_used, home_written; /* a bit for each home slot */

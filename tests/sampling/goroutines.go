@@ -30,6 +30,31 @@ func fibonacci(number int) int {
 }
 
 //go:noinline
+func load(pointer *int) int {
+	return *pointer
+}
+
+// Go knows a nil pointer by the address of the instruction that faults.
+func loadNothing() (result int) {
+	defer func() {
+		if recover() != nil {
+			result = 0
+		}
+	}()
+	return load(nil) + 1
+}
+
+//go:noinline
+func descend(depth int) int {
+	var frame [300]int
+	frame[depth%300] = depth
+	if depth == 0 {
+		return loadNothing()
+	}
+	return descend(depth-1) + frame[(depth+1)%300]
+}
+
+//go:noinline
 func work(results chan int) {
 	numbers := make([]int, 30000)
 	for i := range numbers {
@@ -37,7 +62,7 @@ func work(results chan int) {
 	}
 	sort.Ints(numbers)
 	_, _ = os.Stat("absent")
-	results <- numbers[0] + fibonacci(35)
+	results <- numbers[0] + fibonacci(35) + descend(1000)
 }
 
 func main() {

@@ -25,19 +25,26 @@ static void nine_in_ten_stacks_are_whole(void **state) {
     assert_in_range(whole, all * 9 / 10, all);
 }
 
-static void its_functions_are_refused_and_its_calls_to_windows_are_probed(void **state) {
+/* The goroutines outgrow their stacks and are preempted, and each time a function starts over. */
+static void its_functions_are_counted_and_its_calls_to_windows_are_probed(void **state) {
     (void)state;
-    Run recording = SONDE_OK("record", "--force", "-o", "t.sonde", "-p", "goroutines!main.fibonacci", "-p",
-                             "kernelbase!GetFileAttributesExW", "--", built_target("goroutines.exe"));
+    Run recording = SONDE_OK("record", "--force", "-o", "t.sonde", "-p", "goroutines!*", "-p",
+                             "goroutines!main.work { arg0 }", "-p", "kernelbase!GetFileAttributesExW", "--",
+                             built_target("goroutines.exe"));
     assert_string_equal(recording.out, "27682398\n");
-    assert_contains(query_text("t.sonde", "SELECT reason FROM probes WHERE status = 'refused'"),
-                    "it is Go code");
+    assert_string_equal(
+        query_text("t.sonde", "SELECT function, status, calls FROM probes WHERE function IN "
+                              "('main.descend', 'main.encode', 'main.fibonacci', 'main.load') ORDER BY 1"),
+        "main.descend|entry-only|3003\nmain.encode|entry-only|90000\n"
+        "main.fibonacci|entry-only|89582109\nmain.load|entry-only|3");
+    assert_contains(query_text("t.sonde", "SELECT status, reason FROM probes WHERE function = 'main.work'"),
+                    "refused|it is Go code");
     assert_int_equal(query_integer("t.sonde", "SELECT count(*) FROM calls"), 3);
 }
 
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nine_in_ten_stacks_are_whole),
-        cmocka_unit_test(its_functions_are_refused_and_its_calls_to_windows_are_probed)};
+        cmocka_unit_test(its_functions_are_counted_and_its_calls_to_windows_are_probed)};
     return RUN_TESTS(tests, count, arguments);
 }
