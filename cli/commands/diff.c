@@ -5,6 +5,7 @@
 #include "cli/common/inputs.h"
 #include "cli/common/output.h"
 #include "report/export/differential.h"
+#include "report/views/grouping.h"
 
 #include <math.h>
 
@@ -13,6 +14,13 @@ static bool parse_limit(Invocation *invocation, const char *text, double *share)
     *share = text ? strtod(text, &end) / 100 : -1;
     return !text || (end != text && *share >= 0 && isfinite(*share) && (!*end || strcmp(end, "%") == 0)) ||
            error_usage(&invocation->error, "--fail-above takes a percentage such as 10%%, not `%s`.", text);
+}
+
+static bool parse_keys(Invocation *invocation, const char *list, DiffRequest *request) {
+    list = request->tag_files.count && !list ? tally_groups[BY_TAG] : list;
+    return !list || (group_keys_parse(list, tally_groups, &request->keys, &invocation->error) &&
+                     group_keys_check(&request->keys, request->weight ? PROFILE_VALUES : PROFILE_CPU,
+                                      &invocation->error));
 }
 
 static bool find_sides(Invocation *invocation, DiffRequest *request) {
@@ -45,11 +53,11 @@ static bool check_picture(Invocation *invocation, const char *format, Destinatio
 static bool parse(Invocation *invocation, DiffRequest *request, Output *output, Destination *picture) {
     const char *limit = NULL;
     const char *format = NULL;
+    const char *group_by = NULL;
     const Option options[] = {
-        {"fail-above", 0, OPTION_TEXT, (void *)&limit},
-        {"all", 0, OPTION_FLAG, &request->all},
-        {"weight", 0, OPTION_TEXT, (void *)&request->weight},
-        {"as", 0, OPTION_TEXT, (void *)&format},
+        {"fail-above", 0, OPTION_TEXT, (void *)&limit},       {"all", 0, OPTION_FLAG, &request->all},
+        {"weight", 0, OPTION_TEXT, (void *)&request->weight}, {"group-by", 0, OPTION_TEXT, (void *)&group_by},
+        {"tags", 0, OPTION_LIST, &request->tag_files},        {"as", 0, OPTION_TEXT, (void *)&format},
     };
     options_add(invocation, options, COUNT_OF(options));
     output_add_options(invocation, output, OUTPUT_SHORT);
@@ -57,7 +65,8 @@ static bool parse(Invocation *invocation, DiffRequest *request, Output *output, 
     filters_add_options(invocation, &request->filters);
     return options_parse(invocation) && output_check(invocation, output) &&
            filters_check(invocation, &request->filters) &&
-           parse_limit(invocation, limit, &request->fail_above) && find_sides(invocation, request) &&
+           parse_limit(invocation, limit, &request->fail_above) &&
+           parse_keys(invocation, group_by, request) && find_sides(invocation, request) &&
            check_picture(invocation, format, picture);
 }
 

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "report/table/quote.h"
+#include "report/views/grouping.h"
 #include "report/views/runs.h"
 #include "report/wording/weight_words.h"
 
@@ -53,7 +54,43 @@ static bool is_regression(const Change *change, double limit) {
     return limit >= 0 && change->judgement.changed && change_delta(change) > limit * base;
 }
 
-static void add_columns(Table *table, WeightUnit unit) {
+static void add_part_columns(Table *table, const GroupKeys *keys) {
+    if (run_keys_name_program(keys)) {
+        table_column(table, "program", "Program", COLUMN_PLAIN);
+    }
+    if (group_keys_have(keys, BY_THREAD)) {
+        table_column(table, "thread", "Thread", COLUMN_PLAIN);
+    }
+    if (group_keys_have(keys, BY_CPU)) {
+        table_column(table, "cpu", "Processor", COLUMN_PLAIN);
+    }
+    if (group_keys_have(keys, BY_TAG)) {
+        table_column(table, "tag", "Tag", COLUMN_PLAIN);
+    }
+    if (group_keys_have(keys, BY_FILE)) {
+        table_column(table, "file", "File", COLUMN_PLAIN);
+    }
+}
+
+static void add_part(Table *table, const GroupKeys *keys, const FigurePart *part) {
+    if (run_keys_name_program(keys)) {
+        table_text(table, part->program);
+    }
+    if (group_keys_have(keys, BY_THREAD)) {
+        table_text(table, part->thread);
+    }
+    if (group_keys_have(keys, BY_CPU)) {
+        table_known(table, part->cpu, (int64_t)part->cpu - 1);
+    }
+    if (group_keys_have(keys, BY_TAG)) {
+        table_text(table, part->tag);
+    }
+    if (group_keys_have(keys, BY_FILE)) {
+        table_text(table, part->file);
+    }
+}
+
+static void add_columns(Table *table, const GroupKeys *keys, WeightUnit unit) {
     table_column(table, "verdict", "Verdict", COLUMN_PLAIN);
     table_column(table, "change_percent", "Change", COLUMN_CHANGE);
     table_column(table, "noise_percent", "Noise", COLUMN_PERCENT);
@@ -64,11 +101,14 @@ static void add_columns(Table *table, WeightUnit unit) {
     table_column(table, "measure", "Measure", COLUMN_PLAIN);
     table_column(table, "count_before", "Count", COLUMN_COUNT);
     table_column(table, "count_after", "Then", COLUMN_COUNT);
+    add_part_columns(table, keys);
     table_column(table, "module", "Module", COLUMN_PLAIN);
     table_column(table, "function", "Function", COLUMN_FUNCTION);
     table_spare(table, "count_before");
     table_spare(table, "count_after");
-    table_spare(table, "module");
+    if (!group_keys_have(keys, BY_MODULE)) {
+        table_spare(table, "module");
+    }
 }
 
 static void add_whole_number(Table *table, double value) {
@@ -96,6 +136,7 @@ static void add_row(Table *table, const DiffRequest *request, const Change *chan
     table_text(table, (request->weight ? weight_measure_names : measure_names)[change->kind]);
     add_whole_number(table, change->count[BEFORE]);
     add_whole_number(table, change->count[AFTER]);
+    add_part(table, &request->keys, &change->part);
     table_text(table, change->module[0] ? change->module : NULL);
     table_text(table, change->function[0] ? change->function : NULL);
 }
@@ -212,6 +253,12 @@ static void describe(Table *table, const DiffRequest *request, const RunList sid
                         format_weight(unit_of(sides), (int64_t)cpu->noise).text);
         }
     }
+    if (request->keys.count) {
+        Arena arena = {0};
+        table_title(table, "By %s%s.", group_keys_in_words(&arena, &request->keys, tally_groups),
+                    sides[AFTER].items->has_calls ? "; probes are compared whole" : "");
+        arena_free(&arena);
+    }
     table_title(table, "%s of %s figures changed by more than noise.%s",
                 changed ? format_count(changed).text : "None", format_count(changes->items.count).text,
                 request->all ? "" : " --all shows the rest.");
@@ -246,7 +293,7 @@ static bool compare(const DiffRequest *request, const RunList sides[SIDES], Tabl
     Changes changes = changes_between(sides);
     size_t changed = 0;
     outcome->unit = unit_of(sides);
-    add_columns(table, outcome->unit);
+    add_columns(table, &request->keys, outcome->unit);
     for (size_t i = 0; i < changes.items.count; i++) {
         const Change *change = &changes.items.items[i];
         changed += change->judgement.changed;
@@ -281,12 +328,21 @@ static bool compare(const DiffRequest *request, const RunList sides[SIDES], Tabl
 
 bool diff_run(const DiffRequest *request, Table *table, DiffOutcome *outcome, Error *error) {
     RunList sides[SIDES] = {0};
-    RunQuestion question = {.filters = &request->filters, .weight = request->weight, .by_function = true};
+    Tags *tags = group_keys_have(&request->keys, BY_TAG) ? tags_load(&request->tag_files, error) : NULL;
+    if (group_keys_have(&request->keys, BY_TAG) && !tags) {
+        return false;
+    }
+    RunQuestion question = {.filters = &request->filters,
+                            .weight = request->weight,
+                            .by_function = true,
+                            .keys = request->keys,
+                            .tags = tags};
     *outcome = (DiffOutcome){0};
     bool done = runs_load(&request->paths[BEFORE], &question, &sides[BEFORE], table, error) &&
                 runs_load(&request->paths[AFTER], &question, &sides[AFTER], table, error) &&
                 compare(request, sides, table, outcome, error);
     runs_free(&sides[BEFORE]);
     runs_free(&sides[AFTER]);
+    tags_free(tags);
     return done;
 }

@@ -10,9 +10,11 @@ typedef struct {
     const char *words[SIDES]; /* as the user named each side */
     Filters filters;
     const char *weight; /* the aggregate to compare in place of times, or NULL */
-    size_t limit;       /* of the names on one side only; 0 for all */
-    bool all;           /* also the rows that are within noise */
-    double fail_above;  /* a share; negative for no limit */
+    GroupKeys keys;     /* --group-by; none for functions */
+    StringList tag_files;
+    size_t limit;      /* of the names on one side only; 0 for all */
+    bool all;          /* also the rows that are within noise */
+    double fail_above; /* a share; negative for no limit */
 } DiffRequest;
 
 typedef struct {

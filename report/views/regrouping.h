@@ -18,6 +18,13 @@ void regrouping_free(Regrouping *regrouping);
 /* Made from the stack's innermost `depth` frames. It lasts as long as the catalog. */
 const CatalogStack *regroup_stack(Regrouping *regrouping, const CatalogStack *stack, uint32_t depth,
                                   const CatalogThread *thread, int32_t cpu);
+/* The same for the frames from `first` to the root, turned round: the frame at `first` is now outermost. */
+const CatalogStack *regroup_callers(Regrouping *regrouping, const CatalogStack *stack, uint32_t first,
+                                    const CatalogThread *thread, int32_t cpu);
+/* How many frames the keys put above the root. */
+uint32_t regrouping_levels(const Regrouping *regrouping);
+/* Names processes, threads and files as `diff` pairs them across runs. `renamed` is as in Changes. */
+void regrouping_pair_runs(Regrouping *regrouping, const char *renamed_from, const char *renamed_to);
 /* The profile needs the detail that the keys ask for. */
 void regroup_profile(Regrouping *regrouping, Profile *profile);
 

@@ -2,6 +2,7 @@
 
 #include "base/console.h"
 #include "base/thread.h"
+#include "report/views/grouping.h"
 #include "report/wording/open_scope.h"
 #include "report/wording/warnings.h"
 #include "report/wording/weight_refusals.h"
@@ -24,6 +25,7 @@ static void collect_warnings(RunFacts *run, Scope *scope, const Profile *cpu, co
     if (run->has_samples) {
         warn_about_source(table, scope, profile_source(cpu->kind));
         warn_about_stacks(table, cpu);
+        warn_about_cpus(table, &question->keys, cpu);
     }
     if (run->has_samples && run->has_waits && question->by_function) {
         warn_about_source(table, scope, "waits");
@@ -58,7 +60,7 @@ static bool read_run(RunFacts *run, const RunQuestion *question, Error *error) {
     }
     Profile cpu = question->weight ? profile_load(scope, PROFILE_VALUES, question->weight)
                   : trace_has_source(scope->trace, "samples")
-                      ? profile_load_in_detail(scope, PROFILE_CPU, NULL, DETAIL_STACK)
+                      ? profile_load_in_detail(scope, PROFILE_CPU, NULL, group_keys_detail(&question->keys))
                       : (Profile){0};
     run_facts_read(run, scope, &cpu, question);
     run->machine = describe_machine(run, scope->trace);

@@ -36,6 +36,22 @@ static void add_own_caller(Tree *tree, const ProfileEntry *entry, uint32_t calle
     }
 }
 
+/* Adds the callers or callees that begin at `next`, by the keys, and returns the length of that path. Merging
+ * frames can make a recursive function's paths the same, so one as long as the entry's last is not added. */
+static uint32_t add_regrouped(Tree *tree, ProfileEntry *entry, uint32_t next, uint32_t last_length) {
+    const CatalogStack *stack = entry->stack;
+    const CatalogStack *path =
+        tree->direction == CALLERS
+            ? regroup_callers(tree->regrouping, stack, next, entry->thread, entry->cpu)
+            : regroup_stack(tree->regrouping, stack, next + 1, entry->thread, entry->cpu);
+    if (path->depth != last_length) {
+        entry->stack = path;
+        path_tree_add(&tree->tree, entry, path->depth - 1, MIN(path->depth, tree->most_levels), false);
+        entry->stack = stack;
+    }
+    return path->depth;
+}
+
 static void add_entry(Tree *tree, ProfileEntry *entry) {
     const CatalogStack *stack = entry->stack;
     if (tree->direction == WHOLE_TREE) {
@@ -53,10 +69,15 @@ static void add_entry(Tree *tree, ProfileEntry *entry) {
     /* For a module, the calls that cross its edge are of interest, not those within it. */
     bool skips_own = tree->report->request->filters.functions.count == 0;
     tree->own_weight += is_focus(tree, stack, 0) ? entry->weight : 0;
-    for (uint32_t depth = 0; depth < stack->depth; depth++) {
+    for (uint32_t depth = 0, last_length = 0; depth < stack->depth; depth++) {
         uint32_t beyond = tree->direction == CALLERS ? stack->depth - 1 - depth : depth;
         uint32_t next = tree->direction == CALLERS ? depth + 1 : depth - 1;
-        if (beyond && is_focus(tree, stack, depth) && !(skips_own && is_focus(tree, stack, next))) {
+        if (!beyond || !is_focus(tree, stack, depth) || (skips_own && is_focus(tree, stack, next))) {
+            continue;
+        }
+        if (tree->keys.count) {
+            last_length = add_regrouped(tree, entry, next, last_length);
+        } else {
             path_tree_add(&tree->tree, entry, next, MIN(beyond, tree->most_levels),
                           tree->direction == CALLERS);
             if (tree->direction == CALLERS && tree->most_levels == 1) {
@@ -91,7 +112,7 @@ static void add_rows(const Tree *tree, const Outline *outline) {
         }
         table_percent(table, row->node->inclusive, tree->profile.weight);
         table_integer(table, row->node->inclusive);
-        table_integer(table, row->node->exclusive);
+        table_integer(table, tree->direction == CALLERS ? 0 : row->node->exclusive);
         table_known(table, tree->profile.kind != PROFILE_VALUES, row->node->count);
         table_integer(table, (int64_t)i + 1);
         table_known(table, row->parent != 0, (int64_t)row->parent);
@@ -228,6 +249,10 @@ static bool show_tree(Report *report, Direction direction) {
     Tree tree = {.report = report, .direction = direction, .most_levels = (uint32_t)MIN(levels, UINT32_MAX)};
     if (request->group_by && !read_keys(&tree)) {
         return false;
+    }
+    if (tree.keys.count && direction != WHOLE_TREE) {
+        tree.most_levels =
+            (uint32_t)MIN((uint64_t)tree.most_levels + regrouping_levels(tree.regrouping), UINT32_MAX);
     }
     tree.profile = report_profile(report, group_keys_detail(&tree.keys));
     warn_about_cpus(report->table, &tree.keys, &tree.profile);

@@ -136,6 +136,31 @@ static void cycles_per_instruction_are_given_for_each_thread_and_process(void **
                         "sampled.exe 1.75");
 }
 
+static void several_keys_divide_the_events(void **state) {
+    (void)state;
+    const char *json = report("--group-by", "thread,function,program");
+    const char *const *keys = WORDS("program", "tid", "function", "llc_misses");
+    assert_string_equal(cells(json, "rows[0]", keys), "sampled.exe 104 paint 70000");
+    assert_string_equal(cells(json, "rows[1]", keys), "sampled.exe 104 nap 30000");
+    assert_string_equal(
+        cells(report("--group-by", "program,thread"), "rows[1]", WORDS("program", "tid", "cpi")),
+        "sampled.exe 108 0.5");
+}
+
+/* Only nap has branch misses, though paint has nearly all the CPU time. */
+static void exports_are_weighed_by_a_counter(void **state) {
+    (void)state;
+    report(NULL, NULL);
+    for (const char *const *format = WORDS("folded", "html", "svg", "speedscope", "chrome", "firefox");
+         *format; format++) {
+        const char *out =
+            SONDE_OK("export", "known.sonde", "--as", *format, "-o", "-", "--counter", "branch-misses").out;
+        bool is_folded = strcmp(*format, "folded") == 0;
+        assert_contains(out, is_folded ? "nap 20000\n" : "\"nap\"");
+        assert_lacks(out, is_folded ? "paint" : "\"paint\"");
+    }
+}
+
 static void calls_are_estimated_from_branch_records(void **state) {
     (void)state;
     const char *json = report("--group-by", "callee");
@@ -164,6 +189,8 @@ int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(events_are_given_for_each_function_and_line),
         cmocka_unit_test(cycles_per_instruction_are_given_for_each_thread_and_process),
+        cmocka_unit_test(several_keys_divide_the_events),
+        cmocka_unit_test(exports_are_weighed_by_a_counter),
         cmocka_unit_test(calls_are_estimated_from_branch_records),
         cmocka_unit_test(the_wait_for_memory_is_capped_at_the_cpu_time),
     };

@@ -87,6 +87,79 @@ static void a_tree_has_a_level_for_each_key(void **state) {
         "cc.exe (process 30)|30\nparse|30\nhash|30\ncc.exe (process 40)|20\nparse|20\nhash|20");
 }
 
+static void callers_and_callees_stand_below_the_keys(void **state) {
+    (void)state;
+    const char *columns = "depth function samples";
+    assert_string_equal(COLUMNS(columns, "report", "callers", "build.sonde", "--function", "hash",
+                                "--group-by", "cpu,program"),
+                        "0|CPU 1|70\n1|link.exe|50\n2|merge|50\n1|cc.exe|20\n2|parse|20\n0|CPU "
+                        "0|30\n1|cc.exe|30\n2|parse|30");
+    assert_string_equal(COLUMNS(columns, "report", "callees", "build.sonde", "--function", "main",
+                                "--group-by", "program", "--process", "cc"),
+                        "0|cc.exe|60\n1|parse|50\n1|generate|10");
+    assert_string_equal(COLUMNS(columns, "report", "callees", "build.sonde", "--function", "main",
+                                "--group-by", "module", "--depth", "2"),
+                        "0|game.exe|110\n1|zip.dll|100");
+}
+
+static void recursion_counts_once_among_merged_callees(void **state) {
+    (void)state;
+    TraceWriter *writer = fixture_begin("deep.sonde");
+    run_for(writer, fixture_thread(writer, 1), 0, 5, "leaf walk walk walk main");
+    fixture_end(writer);
+    assert_string_equal(COLUMNS("function inclusive_ns exclusive_ns", "report", "callees", "deep.sonde",
+                                "--function", "walk", "--group-by", "module"),
+                        "game.exe|5000000|5000000");
+}
+
+static void lines_are_divided_by_the_keys(void **state) {
+    (void)state;
+    TraceWriter *writer = fixture_begin("lines.sonde");
+    run_for(writer, fixture_thread(writer, 1), 0, 2, "draw:10 main:3");
+    run_for(writer, fixture_thread(writer, 1), 1, 3, "draw:20 main:3");
+    run_for(writer, fixture_thread(writer, 2), 1, 7, "draw:10 main:3");
+    fixture_end(writer);
+    assert_string_equal(COLUMNS("tid cpu line exclusive_ns", "report", "lines", "lines.sonde", "--group-by",
+                                "thread,cpu", "-n", "3"),
+                        "2|1|10|7000000\n1|1|20|3000000\n1|0|10|2000000");
+    assert_string_equal(COLUMNS("tid line inclusive_ns", "report", "lines", "lines.sonde", "--group-by",
+                                "thread", "--function", "draw"),
+                        "2|10|7000000\n1|10|2000000\n1|20|3000000");
+}
+
+/* The ids differ from run to run. Time moves between two programs, so no function's total changes. */
+static void write_run(const char *name, uint32_t pid, int compiling_ms) {
+    TraceWriter *writer = trace_writer_open(scratch_path(name), NULL);
+    trace_add_source(writer, "samples");
+    run_for(writer, start(writer, pid, 2, "cc.exe", 1), 0, compiling_ms, "zip.dll!hash main");
+    run_for(writer, start(writer, pid + 10, 2, "link.exe", 1), 1, 1500 - compiling_ms, "zip.dll!hash main");
+    assert_true(trace_writer_finish(writer, NULL, NULL));
+}
+
+static void diff_pairs_the_keys_by_name(void **state) {
+    (void)state;
+    write_run("before.sonde", 100, 500);
+    write_run("after.sonde", 200, 1000);
+    assert_string_equal(COLUMNS("verdict", "diff", "before.sonde", "after.sonde"), "");
+    assert_string_equal(
+        COLUMNS("verdict", "diff", "before.sonde", "after.sonde", "--group-by", "module,file,tag"), "");
+    assert_string_equal(COLUMNS("verdict program module function delta_ns", "diff", "before.sonde",
+                                "after.sonde", "--group-by", "process,function"),
+                        "slower|cc.exe|zip.dll|hash|500000000\nfaster|link.exe|zip.dll|hash|-500000000");
+    assert_string_equal(
+        COLUMNS("verdict program thread cpu module function", "diff", "before.sonde", "after.sonde",
+                "--group-by", "thread,cpu"),
+        "slower|cc.exe|(first thread)|0|NULL|NULL\nfaster|link.exe|(first thread)|1|NULL|NULL");
+    expect_status(
+        SONDE("diff", "before.sonde", "after.sonde", "--group-by", "program,module", "--fail-above", "10%"),
+        3);
+    const char *picture = SONDE_OK("diff", "before.sonde", "after.sonde", "--group-by", "thread,module",
+                                   "--as", "svg", "-o", "-")
+                              .out;
+    assert_contains(picture, "\"cc.exe: (first thread)\"");
+    assert_lacks(picture, "\"hash\"");
+}
+
 static void every_export_takes_the_keys(void **state) {
     (void)state;
     assert_string_equal(SONDE_OK("export", "build.sonde", "--as", "folded", "-o", "-", "--group-by",
@@ -171,6 +244,10 @@ int main(int count, char **arguments) {
         cmocka_unit_test_setup(top_groups_by_processor_and_by_any_keys, write_build),
         cmocka_unit_test_setup(event_views_and_calls_take_several_keys, write_build),
         cmocka_unit_test_setup(a_tree_has_a_level_for_each_key, write_build),
+        cmocka_unit_test_setup(callers_and_callees_stand_below_the_keys, write_build),
+        cmocka_unit_test(recursion_counts_once_among_merged_callees),
+        cmocka_unit_test(lines_are_divided_by_the_keys),
+        cmocka_unit_test(diff_pairs_the_keys_by_name),
         cmocka_unit_test_setup(every_export_takes_the_keys, write_build),
         cmocka_unit_test_setup(processes_are_a_tree, write_build),
         cmocka_unit_test(processes_that_name_each_other_are_all_listed),

@@ -24,12 +24,24 @@ typedef struct {
     double cpu[SIDES], waiting[SIDES];
 } Pairing;
 
-static StrMapEntry *place_of(Pairing *pairing, FigureKind kind, const char *module, const char *function) {
+static StrMapEntry *place_of(Pairing *pairing, FigureKind kind, const Change *of) {
+    const char *names[] = {of->module,      of->function, of->part.program,
+                           of->part.thread, of->part.tag, of->part.file};
     Text key = {0};
-    text_printf(&key, "%d%s%c%s", kind, module, 0, function);
+    text_printf(&key, "%d %u", kind, of->part.cpu);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        text_append(&key, (Str){"", 1});
+        text_append(&key, str_from(names[i]));
+    }
     StrMapEntry *entry = str_map_slot(&pairing->places, text_str(&key));
     text_free(&key);
     return entry;
+}
+
+static const char *name_after(const Changes *changes, const char *name) {
+    return name && changes->renamed[BEFORE] && strcmp(name, changes->renamed[BEFORE]) == 0
+               ? changes->renamed[AFTER]
+               : name;
 }
 
 static void add_run(Pairing *pairing, int side, size_t index) {
@@ -38,14 +50,13 @@ static void add_run(Pairing *pairing, int side, size_t index) {
     const RunFacts *run = &sides[side].items[index];
     for (size_t i = 0; i < run->figures.count; i++) {
         const Figure *figure = &run->figures.items[i];
-        bool is_renamed = changes->renamed[BEFORE] && strcmp(figure->module, changes->renamed[BEFORE]) == 0;
-        const char *module = is_renamed ? changes->renamed[AFTER] : figure->module;
-        StrMapEntry *place = place_of(pairing, figure->kind, module, figure->function);
+        Change named = {figure->kind, name_after(changes, figure->module), figure->function,
+                        .depth = figure->depth, .part = figure->part};
+        named.part.program = name_after(changes, figure->part.program);
+        StrMapEntry *place = place_of(pairing, figure->kind, &named);
         if (!place->value) {
-            Measurement *runs =
-                ARENA_ARRAY(&changes->arena, Measurement, sides[BEFORE].count + sides[AFTER].count);
-            vector_push(&changes->items,
-                        (Change){figure->kind, module, figure->function, runs, .depth = figure->depth});
+            named.runs = ARENA_ARRAY(&changes->arena, Measurement, sides[BEFORE].count + sides[AFTER].count);
+            vector_push(&changes->items, named);
             place->value = changes->items.count;
         }
         Change *change = &changes->items.items[place->value - 1];
@@ -129,7 +140,7 @@ static void judge_all(Pairing *pairing) {
 }
 
 static const Change *counterpart(Pairing *pairing, const Change *change, FigureKind kind) {
-    uint64_t place = place_of(pairing, kind, change->module, change->function)->value;
+    uint64_t place = place_of(pairing, kind, change)->value;
     return place ? &pairing->changes.items.items[place - 1] : NULL;
 }
 
@@ -156,12 +167,20 @@ static bool recorded_by_all(const Pairing *pairing, FigureKind kind) {
     return true;
 }
 
+/* Leaves out the file, which differs from a caller to its callee. */
+static int compare_owners(const FigurePart *a, const FigurePart *b) {
+    int order = str_compare(str_from(a->program), str_from(b->program));
+    order = order ? order : str_compare(str_from(a->thread), str_from(b->thread));
+    order = order ? order : str_compare(str_from(a->tag), str_from(b->tag));
+    return order ? order : COMPARE(a->cpu, b->cpu);
+}
+
 /* Whether a function further from the root has the same change. */
 static bool repeats_callee(const Pairing *pairing, const Change *change) {
     for (size_t i = 0; change->judgement.changed && i < pairing->changes.items.count; i++) {
         const Change *other = &pairing->changes.items.items[i];
         if (other->kind == change->kind && other->judgement.changed && other->depth > change->depth &&
-            is_alike(change, other)) {
+            is_alike(change, other) && compare_owners(&change->part, &other->part) == 0) {
             return true;
         }
     }
@@ -213,6 +232,8 @@ static int compare_changes(const void *first, const void *second) {
     order = order ? order : COMPARE(impact_of(b), impact_of(a));
     order = order ? order : strcmp(a->function, b->function);
     order = order ? order : strcmp(a->module, b->module);
+    order = order ? order : compare_owners(&a->part, &b->part);
+    order = order ? order : str_compare(str_from(a->part.file), str_from(b->part.file));
     return order ? order : COMPARE(a->kind, b->kind);
 }
 

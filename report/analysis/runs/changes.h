@@ -13,6 +13,7 @@ typedef struct {
     size_t present[SIDES]; /* in how many runs */
     double count[SIDES];   /* for each run */
     uint32_t depth;
+    FigurePart part;
     Judgement judgement;
     double whole; /* the time before that this figure is a part of */
 } Change;

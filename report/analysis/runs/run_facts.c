@@ -1,12 +1,21 @@
 #include "report/analysis/runs/run_facts.h"
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/units.h"
 
 int64_t run_started_ns(Trace *trace) {
     int64_t ms = trace_select_integer(trace, "SELECT round((julianday(value) - 2440587.5) * 86400000) "
                                              "FROM t_meta WHERE key = 'start_time'");
     return ms > 0 && ms < INT64_MAX / NS_PER_MS ? ms * NS_PER_MS : file_info(trace_path(trace)).modified_ns;
+}
+
+const char *run_thread_name(const CatalogThread *thread) {
+    return thread->name ? thread->name : thread->is_first ? "(first thread)" : "(unnamed threads)";
+}
+
+const char *run_file_name(const CatalogFrame *frame) {
+    return frame->file ? path_name(str_from(frame->file)).data : NULL;
 }
 
 static const char *kept_meta(RunFacts *run, Trace *trace, const char *key) {
@@ -43,12 +52,13 @@ void run_facts_read(RunFacts *run, Scope *scope, const Profile *cpu, const RunQu
         question->label ? kept_meta(run, trace, arena_printf(&run->arena, "label.%s", question->label)) : "";
     run->has_samples = question->weight || trace_has_source(trace, "samples");
     run->unit = cpu->unit;
-    run->has_waits = !question->weight && trace_has_source(trace, "waits");
+    run->has_waits =
+        !question->weight && !group_keys_have(&question->keys, BY_CPU) && trace_has_source(trace, "waits");
     run->has_calls = !question->weight && trace_has_source(trace, "calls");
     if (question->by_function) {
         list_names(run, scope);
     }
-    run_add_function_figures(run, scope, cpu, question->by_function);
+    run_add_function_figures(run, scope, cpu, question);
     if (!question->weight) {
         run_add_probe_figures(run, scope);
     }

@@ -4,7 +4,8 @@
 
 #include "base/arena.h"
 #include "report/analysis/runs/noise.h"
-#include "report/analysis/stacks/profile.h"
+#include "report/analysis/stacks/group_keys.h"
+#include "report/tags/tags.h"
 
 typedef enum {
     FIGURE_CPU, /* of the whole scope */
@@ -16,12 +17,20 @@ typedef enum {
     FIGURE_PROBE_MEDIAN /* only where enough calls were kept */
 } FigureKind;
 
+/* What --group-by sets a figure apart by, beside its module and function. Ids differ from run to run, so
+ * these are names. Each is NULL where it is no key, or is not known. */
+typedef struct {
+    const char *program, *thread, *tag, *file;
+    uint32_t cpu; /* plus one */
+} FigurePart;
+
 typedef struct {
     FigureKind kind;
     const char *module, *function; /* empty where there is none */
     Measurement ns;
     int64_t count;  /* samples, waits or calls */
     uint32_t depth; /* the least distance from the root of a stack */
+    FigurePart part;
 } Figure;
 
 typedef struct {
@@ -47,6 +56,8 @@ typedef struct {
     const char *label;  /* the key whose value is wanted, or NULL */
     const char *weight; /* an aggregate that takes the place of CPU time and of all other figures, or NULL */
     bool by_function;   /* else only FIGURE_CPU and the probes' figures */
+    GroupKeys keys;     /* take the place of the function, if there are any */
+    const Tags *tags;   /* for BY_TAG */
 } RunQuestion;
 
 /* Fills in a zeroed `run`. `cpu` is the scope's profile of CPU time, or of the question's weight. */
@@ -56,8 +67,18 @@ void run_facts_free(RunFacts *run);
 /* Since 1970: when the recording began or, if the trace does not say, when its file was written. */
 int64_t run_started_ns(Trace *trace);
 
+/* The names by which threads and source files are paired across runs. A file's has no folder, since two
+ * builds may stand in different ones; it is NULL for a frame without a file. */
+const char *run_thread_name(const CatalogThread *thread);
+const char *run_file_name(const CatalogFrame *frame);
+
+/* A process is paired by its program's name, and a thread within its program. */
+static inline bool run_keys_name_program(const GroupKeys *keys) {
+    return keys->set & (1u << BY_PROGRAM | 1u << BY_PROCESS | 1u << BY_THREAD);
+}
+
 /* For run_facts.c. */
-void run_add_function_figures(RunFacts *run, Scope *scope, const Profile *cpu, bool by_function);
+void run_add_function_figures(RunFacts *run, Scope *scope, const Profile *cpu, const RunQuestion *question);
 void run_add_probe_figures(RunFacts *run, Scope *scope);
 
 #endif

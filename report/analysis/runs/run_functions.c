@@ -2,6 +2,7 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "report/analysis/runs/run_facts.h"
+#include "report/analysis/stacks/tally.h"
 
 /* A wait's length depends on the scheduler, so waiting time is trusted as if sampled at this interval. */
 #define WAIT_GRAIN_NS (4.0 * NS_PER_MS)
@@ -22,22 +23,54 @@ typedef struct {
 typedef struct {
     RunFacts *run;
     const char *no_symbols;
-    IntMap places;           /* from a kind and a function to its figure, counted from 1 */
+    GroupKeys keys;
+    Tally tagger;
+    IntMap places;           /* from a kind and the keys to its figure, counted from 1 */
     VECTOR(Counted) counted; /* for each figure */
 } FigureSums;
 
-/* Addresses move from build to build, so all of a module's nameless ones count as one function. */
-static size_t figure_for(FigureSums *sums, FigureKind kind, const CatalogFunction *function) {
-    uint64_t identity = function->name ? function->index : function->module ? function->module->index + 1 : 0;
-    uint64_t *place = int_map_slot(&sums->places, identity << 8 | (uint64_t)kind << 1 | !function->name);
+static uint64_t mix_name(uint64_t hash, const char *name) {
+    return name ? hash_mix(hash, hash_bytes(name, strlen(name))) : hash;
+}
+
+static const char *kept_name(FigureSums *sums, const char *name) {
+    return name ? arena_cstr(&sums->run->arena, name) : NULL;
+}
+
+/* All but the file, which is a frame's. */
+static FigurePart part_of(FigureSums *sums, const ProfileEntry *entry) {
+    const GroupKeys *keys = &sums->keys;
+    const Tag *tag = group_keys_have(keys, BY_TAG) ? tally_best_tag(&sums->tagger, entry->stack) : NULL;
+    return (FigurePart){.program = run_keys_name_program(keys) ? entry->thread->process->name : NULL,
+                        .thread = group_keys_have(keys, BY_THREAD) ? run_thread_name(entry->thread) : NULL,
+                        .tag = tag ? tag->name : NULL,
+                        .cpu = group_keys_have(keys, BY_CPU) ? (uint32_t)(entry->cpu - CPU_UNKNOWN) : 0};
+}
+
+/* `key` stands for the kind and the part. Addresses move from build to build, so all of a module's nameless
+ * ones count as one function. */
+static size_t figure_for(FigureSums *sums, FigureKind kind, const FigurePart *part, uint64_t key,
+                         const CatalogFrame *frame) {
+    const CatalogFunction *function = frame->function;
+    bool by_function = group_keys_have(&sums->keys, BY_FUNCTION);
+    bool by_module = by_function || group_keys_have(&sums->keys, BY_MODULE);
+    const char *file = group_keys_have(&sums->keys, BY_FILE) ? run_file_name(frame) : NULL;
+    uint64_t code = by_function && function->name   ? (uint64_t)function->index << 1 | 1
+                    : by_module && function->module ? ((uint64_t)function->module->index + 1) << 1
+                                                    : 0;
+    uint64_t *place = int_map_slot(&sums->places, mix_name(hash_mix(key, code), file));
     if (!*place) {
-        Arena *arena = &sums->run->arena;
-        vector_push(
-            &sums->run->figures,
-            (Figure){.kind = kind,
-                     .module = arena_str(arena, str_from(catalog_module_name(function))),
-                     .function = function->name ? arena_cstr(arena, function->label) : sums->no_symbols,
-                     .depth = UINT32_MAX});
+        vector_push(&sums->run->figures,
+                    (Figure){.kind = kind,
+                             .module = by_module ? arena_str(&sums->run->arena,
+                                                             str_from(catalog_module_name(function)))
+                                                 : "",
+                             .function = !by_function     ? ""
+                                         : function->name ? kept_name(sums, function->label)
+                                                          : sums->no_symbols,
+                             .depth = UINT32_MAX,
+                             .part = {kept_name(sums, part->program), kept_name(sums, part->thread),
+                                      kept_name(sums, part->tag), kept_name(sums, file), part->cpu}});
         vector_push(&sums->counted, (Counted){.last_entry = SIZE_MAX});
         *place = sums->run->figures.count;
     }
@@ -68,7 +101,7 @@ static void add_whole(FigureSums *sums, const Profile *cpu) {
         count_entry(&whole, &cpu->entries.items[i], is_loading(cpu->entries.items[i].stack));
     }
     vector_push(&sums->run->figures,
-                (Figure){FIGURE_CPU, "", "", {.value = (double)cpu->weight}, cpu->count, 0});
+                (Figure){FIGURE_CPU, "", "", {.value = (double)cpu->weight}, .count = cpu->count});
     vector_push(&sums->counted, whole);
 }
 
@@ -77,8 +110,11 @@ static void add_profile(FigureSums *sums, const Profile *profile, FigureKind kin
         const ProfileEntry *entry = &profile->entries.items[i];
         uint32_t frames = entry->idle ? 0 : kind == FIGURE_SELF ? 1 : entry->stack->depth;
         bool loading = is_loading(entry->stack);
+        FigurePart part = part_of(sums, entry);
+        uint64_t key =
+            mix_name(mix_name(mix_name(hash_mix(kind, part.cpu), part.program), part.thread), part.tag);
         for (uint32_t at = 0; at < frames; at++) {
-            size_t place = figure_for(sums, kind, entry->stack->frames[at]->function);
+            size_t place = figure_for(sums, kind, &part, key, entry->stack->frames[at]);
             Figure *figure = &sums->run->figures.items[place];
             figure->depth = MIN(figure->depth, entry->stack->depth - 1 - at);
             Counted *counted = &sums->counted.items[place];
@@ -114,17 +150,23 @@ static void estimate_variances(const FigureSums *sums, const Profile *cpu, const
     }
 }
 
-void run_add_function_figures(RunFacts *run, Scope *scope, const Profile *cpu, bool by_function) {
+void run_add_function_figures(RunFacts *run, Scope *scope, const Profile *cpu, const RunQuestion *question) {
     if (!run->has_samples) {
         return;
     }
-    FigureSums sums = {.run = run, .no_symbols = catalog_placeholders(scope->catalog)->no_symbols};
+    FigureSums sums = {.run = run,
+                       .no_symbols = catalog_placeholders(scope->catalog)->no_symbols,
+                       .keys = question->keys,
+                       .tagger.tags = question->tags};
+    if (!sums.keys.count) {
+        group_keys_add(&sums.keys, BY_FUNCTION);
+    }
     add_whole(&sums, cpu);
-    if (by_function) {
+    if (question->by_function) {
         add_profile(&sums, cpu, FIGURE_SELF);
         add_profile(&sums, cpu, FIGURE_INCLUSIVE);
     }
-    if (by_function && run->has_waits) {
+    if (question->by_function && run->has_waits) {
         Profile waits = profile_load(scope, PROFILE_WAITS, NULL);
         add_profile(&sums, &waits, FIGURE_WAIT);
         profile_free(&waits);
@@ -132,6 +174,7 @@ void run_add_function_figures(RunFacts *run, Scope *scope, const Profile *cpu, b
     if (cpu->kind == PROFILE_CPU) {
         estimate_variances(&sums, cpu, scope->filters);
     }
+    tally_free(&sums.tagger);
     int_map_free(&sums.places);
     vector_free(&sums.counted);
 }

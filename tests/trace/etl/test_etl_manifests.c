@@ -208,6 +208,8 @@ static void starts_and_stops_pair_into_activities(void **state) {
     assert_rows("SELECT activity_id FROM events WHERE time_ns IN (10000, 20000) ORDER BY time_ns",
                 "00000001-0000-0000-0000-000000000000\nNULL");
     assert_contains(REPORT("activities"), "3,7000,2333,4000,1,Shop/Order");
+    assert_contains(REPORT("activities", "--group-by", "name,program,thread"),
+                    formatted("3,7000,2333,4000,1,Shop/Order,app.exe,app.exe,%d,%d,", APP, MAIN));
     const char *all = REPORT("top", "--during", "order");
     assert_contains(all, "app.exe+0x1");
     assert_contains(all, "app.exe+0x2");
