@@ -48,9 +48,12 @@ static void add_part(OpenCall *call, PartKind kind, uint32_t layout, size_t size
 }
 
 /* Reading the clock costs as much as a capture does, so only some calls are measured. */
+static bool is_measured(const ProbeTally *tally) {
+    return UNLIKELY(tally->calls < MEASURED_AT_FIRST) || UNLIKELY(tally->calls % MEASURE_EVERY == 0);
+}
+
 static uint64_t start_measuring(const ProbeTally *tally) {
-    bool is_due = UNLIKELY(tally->calls < MEASURED_AT_FIRST) || UNLIKELY(tally->calls % MEASURE_EVERY == 0);
-    return is_due ? clock_ticks() : 0;
+    return is_measured(tally) ? clock_ticks() : 0;
 }
 
 static NOINLINE uint64_t measure(ProbeTally *tally, Moment moment, uint64_t started) {
@@ -77,8 +80,7 @@ static bool x87_is_in_use(void) {
     return (status & CLASS_BITS) != CLASS_EMPTY;
 }
 
-static void run_scripts(const ActiveCall *active,
-                        void (*handler)(const void *binding, const ScriptCall *call)) {
+static void run_scripts(const ActiveCall *active, ScriptUpcall *handler) {
     const Site *site = active->site;
     uint8_t x87_state[108];
     bool keeps_x87 = !site->is_compiled && x87_is_in_use(); /* the C runtime's mathematics uses the x87 */
@@ -232,26 +234,35 @@ static NOINLINE void enter_beyond_programs(Lane *lane, OpenCall *call, Registers
     }
 }
 
-void actions_enter(Lane *lane, OpenCall *call, Registers *registers) {
+static uint32_t staging_needed(const Site *site) {
+    return site->payload_capacity + site->action_count * ACTION_CARRIED_SLOTS * 8u + ENTRY_REGISTERS_SIZE;
+}
+
+static ALWAYS_INLINE void begin_entry(const Lane *lane, OpenCall *call, Registers *registers) {
+    const Site *site = call->site;
+    CallState *state = &registers->active.state;
+    begin_state(state, lane);
+    state->entry_sp = registers_thunk_sp(registers) + site->frame_size;
+    state->unwound = false;
+    call->is_wanted = site->keeps_all;
+}
+
+static NOINLINE void enter_any_actions(Lane *lane, OpenCall *call, Registers *registers) {
     const Site *site = call->site;
     uint64_t started = start_measuring(call->tally);
-    uint32_t needed =
-        site->payload_capacity + site->action_count * ACTION_CARRIED_SLOTS * 8u + ENTRY_REGISTERS_SIZE;
+    uint32_t needed = staging_needed(site);
     if (UNLIKELY(call->staging_capacity < needed) && !grow_staging(call, needed)) {
         recording.ring->lost_events++;
         call->live_actions = 0;
         call->is_wanted = false;
         return;
     }
-    CallState *state = &registers->active.state;
-    begin_state(state, lane);
-    state->entry_sp = registers_thunk_sp(registers) + site->frame_size;
-    state->unwound = false;
+    const CallState *state = &registers->active.state;
+    begin_entry(lane, call, registers);
     if (site->walks_stack || site->keeps_arguments) {
         begin_active(&registers->active, lane, call, registers);
     }
 
-    call->is_wanted = site->keeps_all;
     call->live_actions = UINT32_MAX >> (SITE_MOST_ACTIONS - site->action_count);
     for (uint32_t programs = site->programs; programs; programs &= programs - 1) {
         size_t i = (size_t)__builtin_ctz(programs);
@@ -261,12 +272,26 @@ void actions_enter(Lane *lane, OpenCall *call, Registers *registers) {
             call->live_actions ^= 1u << i;
         }
     }
-    if (site->has_script && site->action_count == 1 && !site->keeps_arguments) {
-        shield_call(enter_scripts, &registers->active);
-    } else if (site->walks_stack || site->keeps_arguments) {
+    if (site->walks_stack || site->keeps_arguments) {
         enter_beyond_programs(lane, call, registers);
     }
     charge(call, AT_ENTRY, started);
+}
+
+/* The usual call of a function that has one script and no other action takes a short way. */
+void actions_enter(Lane *lane, OpenCall *call, Registers *registers) {
+    const Site *site = call->site;
+    if (!site->has_script || site->action_count != 1 || site->keeps_arguments || !site->is_compiled ||
+        is_measured(call->tally) || call->staging_capacity < staging_needed(site)) {
+        enter_any_actions(lane, call, registers);
+        return;
+    }
+    begin_entry(lane, call, registers);
+    begin_active(&registers->active, lane, call, registers);
+    call->live_actions = 1;
+    charge(call, AT_ENTRY, 0);
+    shield_call_script(recording.upcalls.script_enter, site->actions->code,
+                       &(ScriptCall){&registers->active.state, carried_slots(call, 0)});
 }
 
 bool actions_leave(Lane *lane, OpenCall *call, RecordKind kind, uint64_t duration,

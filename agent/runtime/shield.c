@@ -32,7 +32,7 @@ void shield_prepare(void) {
 
 /* XGETBV can tell, but takes 20 ns on some processors, far longer than testing the registers. With AVX-512
  * it is used all the same, since one 512-bit instruction can lower the clock speed. */
-static bool upper_halves_are_zero(void) {
+static ALWAYS_INLINE bool upper_halves_are_zero(void) {
     if (wide_components & UPPER_ZMM) {
         return tells_what_is_in_use && !(read_xcr(1) & (UPPER_YMM | UPPER_ZMM));
     }
@@ -44,23 +44,27 @@ static bool upper_halves_are_zero(void) {
                      ".endr\n"
                      "vextractf128 $1, %%ymm0, %%xmm0\n"
                      "vptest %%xmm0, %%xmm0\n"
-                     "vmovups %[kept], %%ymm0\n"
                      "jnz 1f\n"
                      "vzeroupper\n"
-                     "1:"
-                     : [kept] "=m"(kept), "=@ccz"(zero));
+                     "jmp 2f\n"
+                     "1: vmovups %[kept], %%ymm0\n"
+                     "2:"
+                     : [kept] "=m"(kept), "=@ccz"(zero)
+                     :
+                     : "xmm0");
     return zero;
 }
 
-static NOINLINE void call_saving_wide_registers(void (*function)(void *), void *context) {
+static NOINLINE void call_saving_wide_registers(ScriptUpcall *handler, const void *binding,
+                                                const ScriptCall *call) {
     _Alignas(64) uint8_t area[XSAVE_SIZE];
     __builtin_memset(area + XSAVE_HEADER, 0, XSAVE_HEADER_SIZE);
     __asm__ volatile("xsave64 %0" : "+m"(area) : "a"(wide_components), "d"(0));
-    function(context);
+    handler(binding, call);
     __asm__ volatile("xrstor64 %0" : : "m"(area), "a"(wide_components), "d"(0));
 }
 
-void shield_call(void (*function)(void *context), void *context) {
+void shield_call_script(ScriptUpcall *handler, const void *binding, const ScriptCall *call) {
     uint32_t last_error = TEB_FIELD(uint32_t, TEB_LAST_ERROR);
     uint32_t last_status = TEB_FIELD(uint32_t, TEB_LAST_STATUS);
     uint32_t mxcsr = __builtin_ia32_stmxcsr();
@@ -69,17 +73,32 @@ void shield_call(void (*function)(void *context), void *context) {
         __builtin_ia32_ldmxcsr(MXCSR_DEFAULT);
     }
     if (!wide_components) {
-        function(context);
+        handler(binding, call);
     } else if (upper_halves_are_zero()) {
-        function(context); /* the upper halves were zero, so clearing them restores them */
+        handler(binding, call); /* the upper halves were zero, so clearing them restores them */
         __asm__ volatile("vzeroupper");
     } else {
-        call_saving_wide_registers(function, context);
+        call_saving_wide_registers(handler, binding, call);
     }
     direction_restore(was_backwards);
     __builtin_ia32_ldmxcsr(mxcsr);
     TEB_FIELD(uint32_t, TEB_LAST_ERROR) = last_error;
     TEB_FIELD(uint32_t, TEB_LAST_STATUS) = last_status;
+}
+
+typedef struct {
+    void (*function)(void *context);
+    void *context;
+} Closure;
+
+static void call_closure(const void *closure, const ScriptCall *unused) {
+    (void)unused;
+    const Closure *called = closure;
+    called->function(called->context);
+}
+
+void shield_call(void (*function)(void *context), void *context) {
+    shield_call_script(call_closure, &(Closure){function, context}, NULL);
 }
 
 static void read_counter(void *counter) {

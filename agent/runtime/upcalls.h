@@ -14,9 +14,10 @@ typedef struct {
     uint64_t *carried;      /* SCRIPT_CARRIED_SLOTS for this binding, from enter to leave; not cleared */
 } ScriptCall;
 
+typedef void ScriptUpcall(const void *binding, const ScriptCall *call);
+
 typedef struct {
-    void (*script_enter)(const void *binding, const ScriptCall *call);
-    void (*script_leave)(const void *binding, const ScriptCall *call);
+    ScriptUpcall *script_enter, *script_leave;
     /* Gets every exception but the faults of target_read(), and answers as a vectored handler does. */
     LONG (*exception)(EXCEPTION_POINTERS *exception);
     /* The thread is about to go on in this context, through NtContinue(). */
