@@ -40,6 +40,18 @@ static ALWAYS_INLINE AggregateRecord *script_aggregate_find(const ScriptThread *
                          : NULL;
 }
 
+/* The shortcut for these arguments, taken over if others had it. Its record is NULL until the caller sets it.
+ */
+static ALWAYS_INLINE RecentAggregate *script_recent_aggregate(ScriptThread *thread, const char *name,
+                                                              uint64_t form, uint64_t key) {
+    RecentAggregate *recent =
+        &thread->recent[((uintptr_t)name + key) * 0x9E3779B97F4A7C15u >> (64 - RECENT_AGGREGATE_BITS)];
+    if (UNLIKELY(recent->name != name || recent->key != key || recent->form != form)) {
+        *recent = (RecentAggregate){name, form, key, NULL};
+    }
+    return recent;
+}
+
 /* For the new key in thread->key. Without room it is that of OTHER_KEYS, or NULL. */
 AggregateRecord *script_aggregate_new_key(ScriptThread *thread, AggregateKind kind, size_t key_words);
 void script_aggregate_value(AggregateRecord *record, double value, int64_t count);

@@ -24,9 +24,9 @@ typedef struct {
     AggregateRecord *record;
 } AggregateSlot;
 
-/* A shortcut from the arguments of a C script's count() or sum() to their record. */
+/* A shortcut from the arguments of a count() or sum() to their record. */
 typedef struct {
-    const char *name; /* a literal */
+    const char *name; /* C: a literal; Lua: a short string */
     uint64_t form, key;
     AggregateRecord *record;
 } RecentAggregate;

@@ -94,6 +94,20 @@ static inline const uint64_t *value_after(const uint64_t *value) {
     return value + 1 + (value_size(value) + 7) / 8;
 }
 
+static ALWAYS_INLINE bool value_is_text(const uint64_t *value, Str text) {
+    if (*value++ != value_head(VALUE_TEXT, text.size)) {
+        return false;
+    }
+    const uint8_t *at = (const uint8_t *)text.data;
+    size_t size = text.size;
+    for (; size >= sizeof *value; at += sizeof *value, size -= sizeof *value) {
+        if (memcmp(at, value++, sizeof *value) != 0) {
+            return false;
+        }
+    }
+    return !size || *value == short_word(at, size);
+}
+
 static inline double value_real(const uint64_t *value) {
     double number = 0;
     memcpy(&number, value + 1, sizeof number);

@@ -129,6 +129,25 @@ static void both_languages_agree_on_eight_threads(void **state) {
     assert_contains(from_lua, "|40000|NULL|NULL|NULL|NULL|work_hard\n");
 }
 
+/* The garbage has Lua collect each name, and put later ones at the same addresses. */
+static void lua_tells_names_and_keys_apart(void **state) {
+    (void)state;
+    record_script(
+        "names.lua",
+        "on_enter('work', function(call)\n"
+        "  local size, garbage = call.args.size, ('x'):rep(2000)\n"
+        "  sum(('%d in front'):format(size), size, 0); sum(('at the end %d'):format(size), size)\n"
+        "  count('keys'); count('keys', 0); count('keys', 0.0); count('keys', 0.5); count('keys', 0, 0)\n"
+        "  sum(7, 1)\n"
+        "end)\n",
+        "threads");
+    assert_string_equal(query_text(TRACE, "SELECT sum(count), sum(sum != count * (name + substr(name, 12)))"
+                                          " FROM aggregates WHERE name LIKE '% %'"),
+                        "80000|0");
+    assert_string_equal(aggregate("keys", "count"), "|40000\n0|80000\n0, 0|40000\n0.5|40000");
+    assert_string_equal(aggregate("7", "sum"), "|40000");
+}
+
 static void state_passes_between_probes_and_threads(void **state) {
     (void)state;
     record_script(
@@ -290,6 +309,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(lua_sees_the_targets_types),
         cmocka_unit_test(c_sees_the_targets_types),
         cmocka_unit_test(both_languages_agree_on_eight_threads),
+        cmocka_unit_test(lua_tells_names_and_keys_apart),
         cmocka_unit_test(state_passes_between_probes_and_threads),
         cmocka_unit_test(saved_values_follow_their_call),
         cmocka_unit_test(a_dll_that_loads_late_has_its_types),

@@ -129,14 +129,8 @@ static ALWAYS_INLINE AggregateRecord *record_for(ScriptThread *thread, unsigned 
         return find_record(thread, kind, name, keys, NULL);
     }
     uint64_t key = keys.types ? next_argument(&(Arguments){keys.types, keys.next}).bits : 0;
-    uint64_t form = keys.types << 8 | kind;
-    RecentAggregate *recent =
-        &thread->recent[((uintptr_t)name + key) * 0x9E3779B97F4A7C15u >> (64 - RECENT_AGGREGATE_BITS)];
-    if (recent->name == name && recent->key == key && recent->form == form && recent->record) {
-        return recent->record;
-    }
-    *recent = (RecentAggregate){name, form, key, NULL};
-    return find_record(thread, kind, name, keys, recent);
+    RecentAggregate *recent = script_recent_aggregate(thread, name, keys.types << 8 | kind, key);
+    return LIKELY(recent->record) ? recent->record : find_record(thread, kind, name, keys, recent);
 }
 
 static void script_c_sonde_aggregate(unsigned how, const char *name, uint64_t types, ...) {

@@ -1,5 +1,6 @@
 #include "agent/script/lua/api.h"
 
+#include "agent/script/lua/direct.h"
 #include "agent/script/results.h"
 #include "agent/script/target.h"
 #include "scripts/guest/lua_sandbox.h"
@@ -13,29 +14,56 @@ static ValueWriter key_with(lua_State *lua, ValueWriter key, int index) {
     return key;
 }
 
-static ALWAYS_INLINE int aggregate(lua_State *lua, AggregateKind kind, int64_t count) {
+/* The name is the first argument, and the keys are those from `first` on. Fills in `recent` too, unless that
+ * is NULL. */
+static NOINLINE AggregateRecord *find_record(lua_State *lua, AggregateKind kind, int first,
+                                             RecentAggregate *recent) {
     ScriptThread *thread = thread_of(lua);
-    int last = lua_gettop(lua), first = 2;
     size_t size = 0;
     const char *name = lua_tolstring(lua, 1, &size);
-    luaL_argexpected(lua, name, 1, "string");
-    double value = 0;
-    if (kind != AGGREGATE_COUNT) {
-        value = luaL_checknumber(lua, first++);
-        luaL_argcheck(lua, !__builtin_isnan(value), 2, "it is not a number");
-    }
     ValueWriter key = value_writer(thread->key);
     value_put_text(&key, name, size);
-    for (int index = first; index <= last; index++) {
-        if (lua_isinteger(lua, index) && key.count + 2 <= VALUE_MOST_WORDS) {
-            value_put_scalar(&key, VALUE_INTEGER, (uint64_t)lua_tointeger(lua, index));
+    for (int index = first, last = direct_top(lua); index <= last; index++) {
+        uint64_t bits = 0;
+        if (direct_integer(lua, index, &bits) && key.count + 2 <= VALUE_MOST_WORDS) {
+            value_put_scalar(&key, VALUE_INTEGER, bits);
         } else {
             key = key_with(lua, key, index);
         }
     }
     AggregateRecord *record = script_aggregate_find(thread, kind, &key);
-    script_aggregate_add(record ? record : script_aggregate_new_key(thread, kind, key.count), kind, value,
-                         count);
+    if (recent) {
+        recent->record = record;
+    }
+    return record ? record : script_aggregate_new_key(thread, kind, key.count);
+}
+
+/* A short name and one integer key, or none, have a shortcut. The name's text is compared all the same, since
+ * Lua may have collected it and put another at its address. */
+static ALWAYS_INLINE AggregateRecord *record_for(lua_State *lua, AggregateKind kind, Str name, int first) {
+    ScriptThread *thread = thread_of(lua);
+    int key_count = direct_top(lua) + 1 - first;
+    uint64_t key = 0;
+    if (!name.data || key_count > 1 || (key_count && !direct_integer(lua, first, &key))) {
+        return find_record(lua, kind, first, NULL);
+    }
+    uint64_t form = (uint64_t)thread->script << 16 | (uint64_t)key_count << 8 | kind;
+    RecentAggregate *recent = script_recent_aggregate(thread, name.data, form, key);
+    return recent->record && value_is_text(recent->record->words, name)
+               ? recent->record
+               : find_record(lua, kind, first, recent);
+}
+
+static ALWAYS_INLINE int aggregate(lua_State *lua, AggregateKind kind, int64_t count) {
+    Str name = direct_top(lua) ? direct_short_text(lua, 1) : (Str){0};
+    luaL_argexpected(lua, name.data || lua_isstring(lua, 1), 1, "string");
+    int first = 2;
+    double value = 0;
+    if (kind != AGGREGATE_COUNT) {
+        value = luaL_checknumber(lua, first++);
+        luaL_argcheck(lua, !__builtin_isnan(value), 2, "it is not a number");
+    }
+    script_aggregate_add(record_for(lua, kind, name, first), kind, value, count);
     return 0;
 }
 

@@ -1,5 +1,6 @@
 /* `call`, `call.args` and `globals`. Each always shows the current call. */
 #include "agent/script/lua/api.h"
+#include "agent/script/lua/direct.h"
 #include "agent/script/store.h"
 #include "agent/script/target.h"
 #include "scripts/guest/call_fields.h"
@@ -152,6 +153,10 @@ static int push_result(lua_State *lua, const ScriptThread *thread) {
     return 1;
 }
 
+static lua_Integer integer_of(CallFieldForm form, uint64_t bits) {
+    return form == FIELD_U32 ? (uint32_t)bits : (lua_Integer)bits;
+}
+
 static ALWAYS_INLINE void push_bits(lua_State *lua, CallFieldForm form, uint64_t bits) {
     if (form == FIELD_BOOL) {
         lua_pushboolean(lua, (uint8_t)bits);
@@ -160,7 +165,7 @@ static ALWAYS_INLINE void push_bits(lua_State *lua, CallFieldForm form, uint64_t
         memcpy(&real, &bits, sizeof real);
         lua_pushnumber(lua, real);
     } else {
-        lua_pushinteger(lua, form == FIELD_U32 ? (uint32_t)bits : (lua_Integer)bits);
+        lua_pushinteger(lua, integer_of(form, bits));
     }
 }
 
@@ -169,9 +174,13 @@ void script_lua_fill_call(lua_State *lua, int table, uint64_t fields, const Call
         int index = __builtin_ctzll(fields);
         uint64_t bits = 0;
         memcpy(&bits, (const uint8_t *)state + call_fields[index].place.offset, sizeof bits);
-        lua_pushvalue(lua, SLOT_FIELD_NAMES + index);
-        push_bits(lua, call_fields[index].form, bits);
-        lua_rawset(lua, table);
+        CallFieldForm form = call_fields[index].form;
+        if (form == FIELD_BOOL || form == FIELD_REAL ||
+            !direct_replace_integer(lua, table, SLOT_FIELD_NAMES + index, integer_of(form, bits))) {
+            lua_pushvalue(lua, SLOT_FIELD_NAMES + index);
+            push_bits(lua, form, bits);
+            lua_rawset(lua, table);
+        }
     }
 }
 

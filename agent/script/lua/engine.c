@@ -2,6 +2,7 @@
 
 #include "agent/script/guard.h"
 #include "agent/script/lua/api.h"
+#include "agent/script/lua/direct.h"
 #include "scripts/guest/call_fields.h"
 #include "scripts/guest/lua_sandbox.h"
 #include "scripts/guest/numbers.h"
@@ -147,11 +148,11 @@ static void script_lua_run(ScriptThread *thread, void *unused) {
     lua_State *lua = copy->state;
     thread->lua = copy;
     int slots = SLOT_FIRST_HANDLER + (thread->handler - copy->first_handler) * HANDLER_SLOTS;
-    lua_pushvalue(lua, slots + HANDLER_FUNCTION);
+    direct_push_copy(lua, slots + HANDLER_FUNCTION);
     if (thread->call) {
         script_lua_fill_call(lua, slots + HANDLER_CALL, handlers[thread->handler].eager_fields,
                              thread->call->state);
-        lua_pushvalue(lua, slots + HANDLER_CALL);
+        direct_push_copy(lua, slots + HANDLER_CALL);
     } else {
         script_lua_set_hook(thread);
     }
