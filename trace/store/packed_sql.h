@@ -3,20 +3,33 @@
 #ifndef TRACE_STORE_PACKED_SQL_H
 #define TRACE_STORE_PACKED_SQL_H
 
-/* A table of all events. SQLite puts `fields` together again wherever a query names it, so one that takes
- * several values from it should select its events in a subquery that ends with SQL_ONCE. */
-#define SQL_EVENTS                                                                                           \
-    "(SELECT r.time_ns + coalesce(j.value / r.rowid * r.tick_ns, 0) AS time_ns, x.thread_id, x.process_id, " \
-    "x.stack_id, coalesce(k.name, x.name) AS name, k.provider, k.event_id, k.opcode, "                       \
-    "(SELECT text FROM t_event_text WHERE id = x.activity_id) AS activity_id, "                              \
+/* Of the t_event `x` and its t_event_form `k`. */
+#define SQL_EVENT_ROW                                                                                        \
+    "x.thread_id, x.process_id, x.stack_id, coalesce(k.name, x.name) AS name, k.provider, k.event_id, "      \
+    "k.opcode, (SELECT text FROM t_event_text WHERE id = x.activity_id) AS activity_id, "                    \
     "iif(k.id IS NULL, x.fields, (SELECT group_concat(CASE WHEN m.type != 'integer' THEN m.atom "            \
     "WHEN m.atom >= 0 THEN x.fields -> m.atom "                                                              \
     "ELSE (SELECT text FROM t_event_text WHERE id = x.fields ->> (-1 - m.atom)) END, '') "                   \
-    "FROM json_each(k.pieces) m)) AS fields "                                                                \
-    "FROM t_event r CROSS JOIN json_each(coalesce(r.repeats, '[0]')) j "                                     \
-    "CROSS JOIN t_event x ON x.rowid = r.rowid - j.value + j.value / r.rowid * r.rowid "                     \
-    "LEFT JOIN t_event_form k ON k.id = x.form_id)"
-#define SQL_ONCE " LIMIT -1"
+    "FROM json_each(k.pieces) m)) AS fields"
+#define SQL_EVENT_FORM " LEFT JOIN t_event_form k ON k.id = x.form_id"
+
+/* Every event, with the one of `rows` that it is or repeats as `x`. */
+#define SQL_EVENT_TIMES(columns, rows)                                                                       \
+    "SELECT r.time_ns + coalesce(j.value / r.rowid * r.tick_ns, 0) AS time_ns, " columns                     \
+    " FROM t_event r CROSS JOIN json_each(coalesce(r.repeats, '[0]')) j CROSS JOIN " rows                    \
+    " x ON x.rowid = r.rowid - j.value + j.value / r.rowid * r.rowid"
+
+/* A table of all events. SQLite puts `fields` together again for each event, wherever a query names it. */
+#define SQL_EVENTS "(" SQL_EVENT_TIMES(SQL_EVENT_ROW, "t_event") SQL_EVENT_FORM ")"
+
+/* The time_ns, thread_id, process_id, stack_id and `columns` of the events that meet `condition`. Both may
+ * use all of SQL_EVENTS but time_ns, and are worked out once for an event and all its repeats: a LIMIT keeps
+ * SQLite from merging a subquery into the query around it. */
+#define SQL_EVENTS_WHERE(condition, columns)                                                                 \
+    "(" SQL_EVENT_TIMES("x.*",                                                                               \
+                        "(SELECT rowid, thread_id, process_id, stack_id, " columns                           \
+                        " FROM (SELECT * FROM (SELECT x.rowid AS rowid, " SQL_EVENT_ROW                      \
+                        " FROM t_event x" SQL_EVENT_FORM ") WHERE " condition " LIMIT -1) LIMIT -1)") ")"
 
 /* The JSON array of all the frames of a t_stack that the query calls `s`. */
 #define SQL_STACK_FRAMES                                                                                     \

@@ -36,14 +36,13 @@ EventActivities activities_find(Scope *scope, Str pattern, Arena *arena) {
     EventActivities all = {0};
     IntMap innermost = {0};       /* a pairing key to an open activity, from 1 */
     VECTOR(uint64_t) outer = {0}; /* for each activity, the one that was innermost before it */
-    for (Cursor row =
-             trace_select(scope->trace,
-                          "SELECT name, opcode, time_ns, thread_id, stack_id, activity_id, iif(opcode = %d, "
-                          "fields, NULL), "
-                          "iif(name GLOB 'Microsoft-Windows-DotNETRuntime/GC/St*', fields ->> 'Count', NULL) "
-                          "FROM " SQL_EVENTS " WHERE opcode IN (%d, %d) ORDER BY time_ns",
-                          OPCODE_START, OPCODE_START, OPCODE_STOP);
-         cursor_next(&row);) {
+    static const char query[] =
+        "SELECT name, opcode, time_ns, thread_id, stack_id, activity_id, fields, collection "
+        "FROM " SQL_EVENTS_WHERE("opcode IN (%d, %d)",
+                                 "name, opcode, activity_id, fields, "
+                                 "iif(name GLOB 'Microsoft-Windows-DotNETRuntime/GC/St*', fields ->> "
+                                 "'Count', NULL) AS collection") " ORDER BY time_ns";
+    for (Cursor row = trace_select(scope->trace, query, OPCODE_START, OPCODE_STOP); cursor_next(&row);) {
         bool is_start = cursor_integer(&row, OPCODE) == OPCODE_START;
         Str name = activity_name(cursor_str(&row, NAME), is_start);
         if (!matches(pattern, name)) {

@@ -94,12 +94,13 @@ static void take_event(Finder *finder, const CatalogProcess *process, const Curs
 
 Collections collections_find(Scope *scope, Arena *arena) {
     Finder finder = {.arena = arena};
-    for (Cursor row = trace_select(
-             scope->trace,
-             "SELECT event_id, time_ns, thread_id, stack_id, fields ->> 'Count', fields ->> 'Depth', "
-             "fields ->> 'Reason', fields ->> 'Type' FROM (SELECT * FROM " SQL_EVENTS
-             " WHERE " SQL_FROM_DOTNET " AND event_id IN (%d, %d, %d, %d, %d)" SQL_ONCE ") ORDER BY time_ns",
-             GC_START, RESTARTED, RESTARTING, SUSPENDED, SUSPENDING);
+    static const char query[] =
+        "SELECT event_id, time_ns, thread_id, stack_id, number, depth, reason, type FROM " SQL_EVENTS_WHERE(
+            SQL_FROM_DOTNET " AND event_id IN (%d, %d, %d, %d, %d)",
+            "event_id, fields ->> 'Count' AS number, fields ->> 'Depth' AS depth, "
+            "fields ->> 'Reason' AS reason, fields ->> 'Type' AS type") " ORDER BY time_ns";
+    for (Cursor row =
+             trace_select(scope->trace, query, GC_START, RESTARTED, RESTARTING, SUSPENDED, SUSPENDING);
          cursor_next(&row);) {
         take_event(&finder, catalog_thread(scope->catalog, cursor_integer(&row, THREAD))->process, &row);
     }

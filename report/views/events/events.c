@@ -2,6 +2,8 @@
 #include "report/views/events/event_groups.h"
 #include "trace/store/packed_sql.h"
 
+#define WHOLE_EVENTS SQL_EVENTS_WHERE("true", "name, fields, provider, event_id, activity_id")
+
 static bool count_events(Report *report) {
     static const SqlColumn measures[] = {
         {"count", "Count", COLUMN_COUNT, EVENT_COUNT},
@@ -42,7 +44,7 @@ bool view_events(Report *report) {
     table_column(report->table, "activity_id", NULL, COLUMN_PLAIN);
     report_rows(report,
                 trace_select(report->trace, "SELECT x.time_ns, p.pid, t.tid, p.name, x.name, x.fields, "
-                                            "x.provider, x.event_id, x.activity_id FROM " SQL_EVENTS " x "
+                                            "x.provider, x.event_id, x.activity_id FROM " WHOLE_EVENTS " x "
                                             "LEFT JOIN t_thread t ON t.id = x.thread_id LEFT JOIN t_process "
                                             "p ON p.id = coalesce(t.process_id, x.process_id) "
                                             "WHERE " EVENT_OR_PROCESS_IN_SCOPE " ORDER BY x.time_ns"));

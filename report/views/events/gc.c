@@ -29,10 +29,10 @@ static bool show_allocations(Report *report) {
         {"allocated_in", "Allocated in", COLUMN_FUNCTION, "callers(commonest(x.stack_id, x.bytes))"}, {0}};
     static const EventGrouping groupings[] = {{"type", {{0}}}, {0}};
     const EventView view = {
-        .table =
-            "(SELECT time_ns, thread_id, stack_id, fields ->> 'TypeName' AS type, "
-            "coalesce(fields ->> 'AllocationAmount64', fields ->> 'AllocationAmount') AS bytes "
-            "FROM (SELECT * FROM " SQL_EVENTS " WHERE " SQL_FROM_DOTNET " AND event_id = 10" SQL_ONCE "))",
+        .table = SQL_EVENTS_WHERE(
+            SQL_FROM_DOTNET " AND event_id = 10",
+            "fields ->> 'TypeName' AS type, "
+            "coalesce(fields ->> 'AllocationAmount64', fields ->> 'AllocationAmount') AS bytes"),
         .noun = "allocation tick",
         .condition = EVENT_IN_SCOPE,
         .measures = measures,
@@ -45,6 +45,11 @@ static bool show_allocations(Report *report) {
            report_event_groups(report, &view);
 }
 
+#define METHOD_EVENTS                                                                                        \
+    SQL_EVENTS_WHERE(SQL_FROM_DOTNET " AND event_id IN (141, 143, 145)",                                     \
+                     "event_id, fields ->> 'MethodID' AS method_id, "                                        \
+                     "(fields ->> 'MethodNamespace') || '.' || (fields ->> 'MethodName') AS method")
+
 /* Compiling a method lasts from its JittingStarted event (145) to its next load (141 or 143) on that thread.
  */
 static bool show_compiling(Report *report) {
@@ -54,12 +59,9 @@ static bool show_compiling(Report *report) {
     static const EventGrouping groupings[] = {{"method", {{"method", "Method", COLUMN_FUNCTION, "x.method"}}},
                                               {0}};
     const EventView view = {
-        .table = "(SELECT * FROM (SELECT time_ns, thread_id, stack_id, event_id, "
-                 "(fields ->> 'MethodNamespace') || '.' || (fields ->> 'MethodName') AS method, "
+        .table = "(SELECT * FROM (SELECT *, "
                  "iif(lead(event_id) OVER w != 145, lead(time_ns) OVER w - time_ns, NULL) AS duration_ns "
-                 "FROM (SELECT * FROM " SQL_EVENTS " WHERE " SQL_FROM_DOTNET
-                 " AND event_id IN (141, 143, 145)" SQL_ONCE ") "
-                 "WINDOW w AS (PARTITION BY thread_id, fields ->> 'MethodID' ORDER BY time_ns)) "
+                 "FROM " METHOD_EVENTS " WINDOW w AS (PARTITION BY thread_id, method_id ORDER BY time_ns)) "
                  "WHERE event_id = 145)",
         .noun = "compiled method",
         .condition = EVENT_IN_SCOPE,

@@ -3,18 +3,18 @@
 #include "trace/store/packed_sql.h"
 
 #define KERNEL_CLASSES "('Kernel/TcpIp', 'Kernel/UdpIp')"
+#define ENDPOINT "iif(name GLOB '*V6', '[%s]:%d', '%s:%d')"
 
 /* A TCP event calls this machine's end the source either way; a UDP event goes by the datagram.
  * The Kernel-Network provider repeats the kernel's classes, so it counts only without them. */
-static const char packets[] =
-    "(SELECT time_ns, thread_id, stack_id, process_id, name, fields ->> 'size' AS size, "
-    "iif(name GLOB '*/UdpIp/*', 'UDP', 'TCP') AS protocol, name GLOB '*/UdpIp/Recv*' AS is_reversed, "
-    "format(endpoint, fields ->> 'saddr', fields ->> 'sport') AS source, "
-    "format(endpoint, fields ->> 'daddr', fields ->> 'dport') AS destination "
-    "FROM (SELECT *, iif(name GLOB '*V6', '[%s]:%d', '%s:%d') AS endpoint FROM " SQL_EVENTS
-    " WHERE name NOT GLOB '*/id *' AND (provider IN " KERNEL_CLASSES
+static const char packets[] = SQL_EVENTS_WHERE(
+    "name NOT GLOB '*/id *' AND (provider IN " KERNEL_CLASSES
     " OR provider = 'Microsoft-Windows-Kernel-Network' "
-    "AND NOT EXISTS (SELECT 1 FROM t_event_form WHERE provider IN " KERNEL_CLASSES "))" SQL_ONCE "))";
+    "AND NOT EXISTS (SELECT 1 FROM t_event_form WHERE provider IN " KERNEL_CLASSES "))",
+    "name, fields ->> 'size' AS size, "
+    "iif(name GLOB '*/UdpIp/*', 'UDP', 'TCP') AS protocol, name GLOB '*/UdpIp/Recv*' AS is_reversed, "
+    "format(" ENDPOINT ", fields ->> 'saddr', fields ->> 'sport') AS source, "
+    "format(" ENDPOINT ", fields ->> 'daddr', fields ->> 'dport') AS destination");
 
 #define PROCESS {"process", "Process", COLUMN_PLAIN, "p.name"}, {"pid", "PID", COLUMN_PLAIN, "p.pid"}
 #define REMOTE {"remote", "Remote", COLUMN_PLAIN, "iif(x.is_reversed, x.source, x.destination)"}

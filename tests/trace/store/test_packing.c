@@ -75,6 +75,8 @@ static void every_event_comes_back_in_its_order(void **state) {
 #define SELECT "SELECT time_ns, name, fields, stack_id, activity_id FROM "
     assert_string_equal(query_text(trace, SELECT "events"), expected.data);
     assert_string_equal(query_text(trace, SELECT SQL_EVENTS), expected.data);
+    assert_string_equal(query_text(trace, SELECT SQL_EVENTS_WHERE("true", "name, fields, activity_id")),
+                        expected.data);
     assert_in_range(query_integer(trace, "SELECT count(*) FROM t_event"), 100, EVENTS * 2 / 3);
     text_free(&fields);
     text_free(&expected);
