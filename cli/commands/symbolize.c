@@ -6,6 +6,7 @@
 #include "cli/commands/symbol_options.h"
 #include "cli/common/inputs.h"
 #include "trace/store/jit_map.h"
+#include "trace/store/packed_sql.h"
 #include "trace/store/reader.h"
 
 #include <stdio.h>
@@ -94,8 +95,8 @@ static bool name_addresses(Invocation *invocation, SymbolOptions *options, Table
 
 static void add_modules(Trace *trace, bool show_trace, Table *table) {
     Cursor row =
-        trace_select(trace, "SELECT m.name, m.symbols, count(*), count(f.function_id), m.symbols_note "
-                            "FROM t_frame f JOIN t_module m ON m.id = f.module_id WHERE NOT f.inlined "
+        trace_select(trace, "SELECT m.name, m.symbols, count(*), count(f.function_id), " SQL_SYMBOLS_NOTE
+                            " FROM t_frame f JOIN t_module m ON m.id = f.module_id WHERE NOT f.inlined "
                             "GROUP BY m.id ORDER BY m.symbols <> 'pdb', count(*) DESC");
     while (cursor_next(&row)) {
         if (show_trace) {

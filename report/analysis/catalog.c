@@ -5,6 +5,7 @@
 #include "base/vector.h"
 #include "report/analysis/names/namesakes.h"
 #include "report/analysis/waits/idle.h"
+#include "trace/store/packed_sql.h"
 
 #include <inttypes.h>
 #include <sqlite3.h>
@@ -207,8 +208,8 @@ static const void *make_module(Catalog *catalog, int64_t id, const Cursor *row) 
 
 static const CatalogModule *find_module(Catalog *catalog, int64_t id) {
     return look_up(catalog, &catalog->modules,
-                   "SELECT name, symbols, path, version, symbols_note, "
-                   "symbols_note LIKE 'It was linked without a PDB%' FROM t_module",
+                   "SELECT name, symbols, path, version, note, note LIKE 'It was linked without a PDB%' "
+                   "FROM (SELECT *, " SQL_SYMBOLS_NOTE " AS note FROM t_module)",
                    make_module, id);
 }
 

@@ -24,9 +24,10 @@ static const Clipped clipped[] = {
      "iif(estimated, ready_ns, 0), coalesce(duration_ns, 0) + iif(estimated, 0, coalesce(ready_ns, 0))",
      "UPDATE t_wait SET ready_ns = ready_ns - ?2 WHERE rowid = ?1",
      "INSERT INTO t_wait(thread_id, start_ns, duration_ns, ready_ns, reason, stack_id, estimated, "
-     "stack_base, "
-     "call_id) SELECT thread_id, ?3, 0, ?2, reason, stack_id, 1, stack_base, nullif(?4, 0) FROM t_wait "
-     "WHERE rowid = ?1"},
+     "stack_base, call_id, waker_thread_id, waker_stack_id, object_id, holder_thread_id, unfinished) "
+     "SELECT thread_id, ?3, 0, ?2, reason, stack_id, 1, stack_base, nullif(?4, 0), NULL, NULL, NULL, NULL, "
+     "NULL "
+     "FROM t_wait WHERE rowid = ?1"},
 };
 
 /* A row, or the rest that was cut off one. */

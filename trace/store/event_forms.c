@@ -5,15 +5,16 @@
 #include "base/json.h"
 
 /* A shape earns one more form for every so many events, so that forms never outweigh what they save. */
-enum { EVENTS_BEFORE_FITTING = 16, EVENTS_PER_FORM = 128 };
+enum { EVENTS_BEFORE_FITTING = 16, EVENTS_PER_FORM = 32 };
 /* Past these, an event's fields count as one value. SQLite takes time for N * N steps to put N together. */
 enum { MOST_VALUES = 200, MOST_SHAPES = 1 << 14 };
 /* Past this, a new text is stored without being remembered for next time. */
 enum { MOST_TEXTS = 1 << 20 };
 
 typedef struct {
-    uint64_t first_hash;
-    bool varies;
+    uint64_t last_hash;
+    uint64_t changes;
+    bool is_pooled; /* in the fitted form */
 } ValueHistory;
 
 typedef struct {
@@ -82,14 +83,27 @@ static Shape *find_shape(EventForms *forms, const TraceEvent *event) {
 static void note_what_varies(const EventForms *forms, Shape *shape) {
     for (size_t i = 0; i < forms->values.count; i++) {
         ValueHistory *history = &shape->values[i];
-        if (!history->varies) {
-            uint64_t hash = hash_bytes(forms->values.items[i].data, forms->values.items[i].size);
-            history->first_hash = shape->events ? history->first_hash : hash;
-            history->varies = hash != history->first_hash;
-            shape->fitted_form = history->varies ? 0 : shape->fitted_form;
+        uint64_t hash = hash_bytes(forms->values.items[i].data, forms->values.items[i].size);
+        if (shape->events && hash != history->last_hash && !history->changes++) {
+            shape->fitted_form = 0;
         }
+        history->last_hash = hash;
     }
     shape->events++;
+}
+
+/* A long value that mostly stays the same, such as the address of a module, is stored as a text is. */
+static void choose_pooled(const EventForms *forms, Shape *shape) {
+    enum { SHORTEST_POOLED = 8 };
+    for (size_t i = 0; i < forms->values.count; i++) {
+        ValueHistory *history = &shape->values[i];
+        history->is_pooled =
+            forms->values.items[i].size >= SHORTEST_POOLED && history->changes * 3 < shape->events * 2;
+    }
+}
+
+static bool is_pooled(const EventForms *forms, const Shape *fit, size_t value) {
+    return is_text(forms->values.items[value]) || (fit && fit->values[value].is_pooled);
 }
 
 /* With a NULL `fit`, every value varies. */
@@ -101,9 +115,9 @@ static TraceId add_form(EventForms *forms, const TraceEvent *event, const Shape 
     int64_t place = 0;
     for (size_t i = 0; i < forms->values.count; i++) {
         Str value = forms->values.items[i];
-        if (!fit || fit->values[i].varies) {
+        if (!fit || fit->values[i].changes) {
             json_string(pieces, (Str){literal, (size_t)(value.data - literal)});
-            json_put_integer(pieces, NULL, is_text(value) ? -1 - place : place);
+            json_put_integer(pieces, NULL, is_pooled(forms, fit, i) ? -1 - place : place);
             text_char(pieces, ',');
             literal = value.data + value.size;
             place++;
@@ -127,11 +141,11 @@ static void list_own_values(EventForms *forms, const Shape *fit) {
     text_truncate(own, 0);
     for (size_t i = 0; i < forms->values.count; i++) {
         Str value = forms->values.items[i];
-        if (fit && !fit->values[i].varies) {
+        if (fit && !fit->values[i].changes) {
             continue;
         }
         text_char(own, own->size ? ',' : '[');
-        if (is_text(value)) {
+        if (is_pooled(forms, fit, i)) {
             text_u64(own, event_forms_text(forms, value));
         } else {
             text_append(own, value);
@@ -145,6 +159,7 @@ TraceId event_forms_split(EventForms *forms, const TraceEvent *event) {
     note_what_varies(forms, shape);
     if (!shape->fitted_form &&
         shape->events > EVENTS_BEFORE_FITTING + shape->fitted_forms * EVENTS_PER_FORM) {
+        choose_pooled(forms, shape);
         shape->fitted_form = add_form(forms, event, shape);
         shape->fitted_forms++;
     }

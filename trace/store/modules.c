@@ -132,6 +132,7 @@ static void store_module(TraceWriter *writer, size_t id) {
     row_number(row, identity->pdb_path ? identity->pdb_age : TRACE_UNKNOWN);
     row_text(row, module->symbols);
     row_null(row);
+    row_null(row);
     row_end(row);
 }
 

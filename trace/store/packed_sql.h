@@ -1,5 +1,5 @@
-/* packed_sql.h: unpacks events and stacks, as the views of schema.sql do. Reports do not use those views,
- * since a trace is untrusted and its views could do anything. */
+/* packed_sql.h: unpacks events, stacks and notes, as the views of schema.sql do. Reports do not use those
+ * views, since a trace is untrusted and its views could do anything. */
 #ifndef TRACE_STORE_PACKED_SQL_H
 #define TRACE_STORE_PACKED_SQL_H
 
@@ -13,11 +13,11 @@
     "FROM json_each(k.pieces) m)) AS fields"
 #define SQL_EVENT_FORM " LEFT JOIN t_event_form k ON k.id = x.form_id"
 
-/* Every event, with the one of `rows` that it is or repeats as `x`. */
+/* Every event, with the one of `rows` that it is or repeats as `x`. event_rows.h has event_repeats(). */
 #define SQL_EVENT_TIMES(columns, rows)                                                                       \
-    "SELECT r.time_ns + coalesce(j.value / r.rowid * r.tick_ns, 0) AS time_ns, " columns                     \
-    " FROM t_event r CROSS JOIN json_each(coalesce(r.repeats, '[0]')) j CROSS JOIN " rows                    \
-    " x ON x.rowid = r.rowid - j.value + j.value / r.rowid * r.rowid"
+    "SELECT r.time_ns + coalesce((j.value >> 16) * r.tick_ns, 0) AS time_ns, " columns " FROM t_event r "    \
+    "CROSS JOIN json_each(event_repeats(r.repeats)) j CROSS JOIN " rows                                      \
+    " x ON x.rowid = r.rowid - (j.value & 65535)"
 
 /* A table of all events. SQLite puts `fields` together again for each event, wherever a query names it. */
 #define SQL_EVENTS "(" SQL_EVENT_TIMES(SQL_EVENT_ROW, "t_event") SQL_EVENT_FORM ")"
@@ -30,6 +30,9 @@
                         "(SELECT rowid, thread_id, process_id, stack_id, " columns                           \
                         " FROM (SELECT * FROM (SELECT x.rowid AS rowid, " SQL_EVENT_ROW                      \
                         " FROM t_event x" SQL_EVENT_FORM ") WHERE " condition " LIMIT -1) LIMIT -1)") ")"
+
+/* The whole note of a t_module. */
+#define SQL_SYMBOLS_NOTE "symbols_note || coalesce((SELECT text FROM t_advice a WHERE a.id = advice_id), '')"
 
 /* The JSON array of all the frames of a t_stack that the query calls `s`. */
 #define SQL_STACK_FRAMES                                                                                     \

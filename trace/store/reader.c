@@ -3,6 +3,7 @@
 #include "base/embedded.h"
 #include "base/file.h"
 #include "base/utf.h"
+#include "trace/store/event_rows.h"
 #include "trace/store/format.h"
 #include "trace/store/stand_in.h"
 #include "trace/store/upgrade.h"
@@ -93,6 +94,7 @@ static bool open_database(Trace *trace, int access, Error *error) {
     sqlite3_db_config(trace->database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(trace->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_limit(trace->database, SQLITE_LIMIT_ATTACHED, 0);
+    event_rows_add_sql_function(trace->database);
     sqlite3_busy_timeout(trace->database, 5000);
     /* One transaction, so that the file is locked once and not for every query. */
     const char *set_up = "PRAGMA cell_size_check = ON; PRAGMA cache_size = -8192; BEGIN";

@@ -1,10 +1,11 @@
 #include "trace/store/row_sink.h"
 
 #include "base/memory.h"
+#include "trace/store/lean_table.h"
 
 #include <sqlite3.h>
 
-enum { MOST_QUEUED = 32 };
+enum { MOST_QUEUED = 32, FEWEST_LEAN_CELLS = CELLS_PER_BATCH / 2 };
 
 static bool check(RowSink *sink, int status) {
     if (status != SQLITE_OK && status != SQLITE_DONE && !sink->failure.size) {
@@ -28,10 +29,14 @@ static bool prepare_insert(RowSink *sink, const RowTable *table, size_t rows, sq
         return !sink->failure.size;
     }
     Text sql = {0};
-    text_printf(&sql, "INSERT OR REPLACE INTO %s VALUES", table->name);
+    text_printf(&sql, "INSERT OR REPLACE INTO %s", table->name);
+    if (table->lean) {
+        lean_table_list_columns(table, &sql);
+    }
+    text_add(&sql, " VALUES");
     for (size_t row = 0; row < rows; row++) {
         text_add(&sql, row ? ",(?" : "(?");
-        for (size_t column = 1; column < table->columns; column++) {
+        for (size_t column = 1; column < table->bound_count; column++) {
             text_add(&sql, ",?");
         }
         text_char(&sql, ')');
@@ -67,33 +72,65 @@ static void run_insert(RowSink *sink, sqlite3_stmt *statement) {
 }
 
 /* A statement keeps its bindings between runs, and most cells repeat, so only changed ones are bound. */
-static void insert_many(RowSink *sink, const RowBatch *batch, const Cell *cells, size_t count) {
+static void insert_many(RowSink *sink, const RowBatch *batch, const Cell *cells) {
     RowTable *table = batch->table;
-    table->bound = table->bound ? table->bound : NEW_ARRAY(Cell, count);
-    for (size_t i = 0; i < count; i++) {
-        Cell *bound = &table->bound[i];
-        if (cells[i].type == CELL_TEXT || cells[i].type != bound->type ||
-            cells[i].integer != bound->integer) {
-            bind_cell(sink, batch, table->many, i, &cells[i]);
-            *bound = cells[i];
+    table->bound = table->bound ? table->bound : NEW_ARRAY(Cell, table->bound_count * ROWS_PER_STATEMENT);
+    Cell *bound = table->bound;
+    for (size_t row = 0; row < ROWS_PER_STATEMENT; row++, cells += table->columns) {
+        for (size_t i = 0; i < table->bound_count; i++, bound++) {
+            const Cell *cell = &cells[table->bound_columns[i]];
+            if (cell->type == CELL_TEXT || cell->type != bound->type || cell->integer != bound->integer) {
+                bind_cell(sink, batch, table->many, (size_t)(bound - table->bound), cell);
+                *bound = *cell;
+            }
         }
     }
     run_insert(sink, table->many);
 }
 
+static void forget_statements(RowTable *table) {
+    sqlite3_finalize(table->one);
+    sqlite3_finalize(table->many);
+    free(table->bound);
+    table->one = table->many = NULL;
+    table->bound = NULL;
+}
+
+static void choose_columns(RowSink *sink, const RowBatch *batch) {
+    RowTable *table = batch->table;
+    size_t count_before = table->bound_count;
+    if (!count_before) {
+        for (; table->bound_count < table->columns; table->bound_count++) {
+            table->bound_columns[table->bound_count] = (uint8_t)table->bound_count;
+        }
+        if (table->may_be_lean && batch->cell_count >= FEWEST_LEAN_CELLS) {
+            check(sink, lean_table_start(sink->database, batch));
+        }
+    } else if (table->lean) {
+        check(sink, lean_table_fit(sink->database, batch));
+    }
+    if (table->bound_count != count_before) {
+        forget_statements(table);
+    }
+}
+
 static void insert_batch(RowSink *sink, const RowBatch *batch) {
     RowTable *table = batch->table;
+    if (sink->failure.size) {
+        return;
+    }
     if (sqlite3_get_autocommit(sink->database)) {
         execute(sink, "BEGIN");
     }
+    choose_columns(sink, batch);
     size_t done = 0, step = table->columns * ROWS_PER_STATEMENT;
     for (; done + step <= batch->cell_count && prepare_insert(sink, table, ROWS_PER_STATEMENT, &table->many);
          done += step) {
-        insert_many(sink, batch, &batch->cells[done], step);
+        insert_many(sink, batch, &batch->cells[done]);
     }
     for (; done < batch->cell_count && prepare_insert(sink, table, 1, &table->one); done += table->columns) {
-        for (size_t i = 0; i < table->columns; i++) {
-            bind_cell(sink, batch, table->one, i, &batch->cells[done + i]);
+        for (size_t i = 0; i < table->bound_count; i++) {
+            bind_cell(sink, batch, table->one, i, &batch->cells[done + table->bound_columns[i]]);
         }
         run_insert(sink, table->one);
     }
@@ -187,6 +224,12 @@ void row_sink_execute(RowSink *sink, const char *sql) {
     execute(sink, sql);
 }
 
+void row_sink_complete_table(RowSink *sink, RowTable *table) {
+    if (row_sink_wait(sink) && table->lean) {
+        check(sink, lean_table_complete(sink->database, table));
+    }
+}
+
 void row_sink_commit(RowSink *sink) {
     if (row_sink_wait(sink) && !sqlite3_get_autocommit(sink->database)) {
         execute(sink, "COMMIT");
@@ -195,9 +238,8 @@ void row_sink_commit(RowSink *sink) {
 
 void row_sink_close_table(RowSink *sink, RowTable *table) {
     row_sink_wait(sink);
-    sqlite3_finalize(table->one);
-    sqlite3_finalize(table->many);
-    free(table->bound);
+    forget_statements(table);
+    lean_table_free(table->lean);
     *table = (RowTable){0};
 }
 

@@ -20,12 +20,18 @@ typedef struct {
     CellType type;
 } Cell;
 
-enum { ROWS_PER_STATEMENT = 32, CELLS_PER_BATCH = 8192 };
+enum { ROWS_PER_STATEMENT = 32, CELLS_PER_BATCH = 8192, MOST_COLUMNS = 32 };
 
-/* Set the first two fields and zero the rest, which are the sink's. */
+typedef struct LeanTable LeanTable;
+
+/* Set the first three fields and zero the rest, which are the sink's. */
 typedef struct {
     const char *name;
     size_t columns;
+    bool may_be_lean; /* see lean_table.h */
+    LeanTable *lean;
+    uint8_t bound_columns[MOST_COLUMNS]; /* those that an INSERT names */
+    size_t bound_count;
     sqlite3_stmt *one, *many;
     Cell *bound; /* what `many` holds from its last run */
 } RowTable;
@@ -62,6 +68,8 @@ bool row_sink_wait(RowSink *sink);
 /* These wait first. Remembers the failure if `status` is not one of SQLite's successes. */
 void row_sink_check(RowSink *sink, int status);
 void row_sink_execute(RowSink *sink, const char *sql);
+/* Call it before the table is read. */
+void row_sink_complete_table(RowSink *sink, RowTable *table);
 void row_sink_commit(RowSink *sink);
 void row_sink_close_table(RowSink *sink, RowTable *table);
 /* Leaves only `failure`. */

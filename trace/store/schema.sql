@@ -3,6 +3,8 @@
 -- A new table or column needs a format version that is not released yet (format.h). Older traces then get it
 -- from upgrade.h: empty, null, or with its DEFAULT.
 -- An id that queries join on is typed INTEGER, or SQLite cannot index it for the join and scans instead.
+-- In a large table of frames, calls, samples, waits, I/O or events, the writer chooses the columns'
+-- order and DEFAULTs (lean_table.h), so an INSERT into one names every column.
 
 CREATE TABLE t_meta(key TEXT PRIMARY KEY, value);
 -- What was recorded at all, so that "none happened" can be told from "nobody looked".
@@ -15,8 +17,10 @@ CREATE TABLE t_process(id INTEGER PRIMARY KEY, pid, parent_pid, name, path, comm
                        exit_code);
 CREATE TABLE t_thread(id INTEGER PRIMARY KEY, process_id, tid, name, start_ns, end_ns);
 -- symbols: 'pdb', 'coff', 'exports', 'jit', 'given' (names came with the input) or 'none'.
+-- The last sentence of symbols_note, which many modules share, is in t_advice.
 CREATE TABLE t_module(id INTEGER PRIMARY KEY, name, path, size, timestamp, checksum, version,
-                      pdb_path, pdb_guid, pdb_age, symbols, symbols_note);
+                      pdb_path, pdb_guid, pdb_age, symbols, symbols_note, advice_id INTEGER);
+CREATE TABLE t_advice(id INTEGER PRIMARY KEY, text);
 CREATE TABLE t_load(process_id, module_id INTEGER, base, load_ns, unload_ns);
 
 CREATE TABLE t_function(id INTEGER PRIMARY KEY, module_id, name);
@@ -82,8 +86,8 @@ CREATE TABLE t_memory(time_ns, process_id, thread_id, kind, bytes, address, file
 CREATE TABLE t_exception(time_ns, thread_id, type, message, stack_id INTEGER, call_id INTEGER);
 -- An ETW event has a form in place of a name, and its fields are a JSON array of the values that the form lacks.
 -- process_id is for one that has no thread, and activity_id names a t_event_text.
--- repeats is a JSON array of the row's own event, as 0, and of those after it that have no row. In row R, the
--- number N is the event of row R - N % R again, N / R ticks after time_ns.
+-- repeats has three characters for each of the next events that has no row. With A, B and C their code points less
+-- one, it is the event of A rows earlier again, B * 127 + C ticks after time_ns.
 CREATE TABLE t_event(time_ns, thread_id, name, fields, stack_id INTEGER, call_id INTEGER, form_id INTEGER,
                      process_id, activity_id, repeats, tick_ns);
 -- pieces is a JSON array whose items, joined, are an event's JSON. A string stands for itself, N for the value
@@ -108,7 +112,8 @@ FROM t_thread t LEFT JOIN t_process p ON p.id = t.process_id;
 
 CREATE VIEW modules AS
 SELECT p.pid, p.name AS process, m.name AS module, m.path, l.base, m.size, m.version, l.load_ns, l.unload_ns,
-       m.pdb_path, m.pdb_guid, m.pdb_age, m.symbols, m.symbols_note
+       m.pdb_path, m.pdb_guid, m.pdb_age, m.symbols,
+       m.symbols_note || coalesce((SELECT text FROM t_advice WHERE id = m.advice_id), '') AS symbols_note
 FROM t_module m LEFT JOIN t_load l ON l.module_id = m.id LEFT JOIN t_process p ON p.id = l.process_id;
 
 CREATE VIEW frames AS
@@ -191,8 +196,9 @@ SELECT x.time_ns, p.pid, t.tid, p.name AS process, x.type, x.message, x.stack_id
 FROM t_exception x LEFT JOIN t_thread t ON t.id = x.thread_id LEFT JOIN t_process p ON p.id = t.process_id;
 
 CREATE VIEW events AS
-SELECT r.time_ns + coalesce(j.value / r.rowid * r.tick_ns, 0) AS time_ns, p.pid, t.tid,
-       coalesce(k.name, x.name) AS name,
+SELECT r.time_ns + iif(j.key, (unicode(substr(r.repeats, j.key * 3 - 1, 1)) * 127 +
+                               unicode(substr(r.repeats, j.key * 3, 1)) - 128) * r.tick_ns, 0) AS time_ns,
+       p.pid, t.tid, coalesce(k.name, x.name) AS name,
        iif(k.id IS NULL, x.fields,
            (SELECT group_concat(
                 CASE WHEN m.type != 'integer' THEN m.atom WHEN m.atom >= 0 THEN x.fields -> m.atom
@@ -200,8 +206,8 @@ SELECT r.time_ns + coalesce(j.value / r.rowid * r.tick_ns, 0) AS time_ns, p.pid,
             FROM json_each(k.pieces) m)) AS fields,
        p.name AS process, x.stack_id, x.call_id, k.provider, k.event_id,
        (SELECT text FROM t_event_text WHERE id = x.activity_id) AS activity_id
-FROM t_event r CROSS JOIN json_each(coalesce(r.repeats, '[0]')) j
-CROSS JOIN t_event x ON x.rowid = r.rowid - j.value % r.rowid
+FROM t_event r CROSS JOIN json_each('[0' || replace(hex(zeroblob(length(r.repeats) / 3)), '00', ',0') || ']') j
+CROSS JOIN t_event x ON x.rowid = r.rowid - iif(j.key, unicode(substr(r.repeats, j.key * 3 - 2, 1)) - 1, 0)
 LEFT JOIN t_event_form k ON k.id = x.form_id LEFT JOIN t_thread t ON t.id = x.thread_id
 LEFT JOIN t_process p ON p.id = coalesce(t.process_id, x.process_id);
 

@@ -16,7 +16,7 @@ struct KnownRoot {
 /* Returns how many frames the stack shares with `base`. Sharing a few would keep it from being a base itself.
  */
 static size_t find_base(StackRows *stacks, const TraceId *frames, size_t count, TraceId *base) {
-    enum { FEWEST_SHARED = 4, FEW_OWN = 12 };
+    enum { FEWEST_SHARED = 4, FEW_OWN = 16 };
     vector_reserve(&stacks->root_hashes, count);
     uint64_t *hashes = stacks->root_hashes.items, hash = 0;
     for (size_t i = 0; i < count; i++) {

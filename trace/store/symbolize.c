@@ -49,6 +49,7 @@ typedef enum {
     ADD_FRAME,
     SET_FRAME,
     SET_STACK,
+    ADD_ADVICE,
     SET_MODULE,
     STATEMENT_COUNT
 } Statement;
@@ -64,7 +65,10 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
     [SET_FRAME] =
         "UPDATE t_frame SET function_id = coalesce(?2, function_id), file_id = ?3, line = ?4 WHERE id = ?1",
     [SET_STACK] = "UPDATE t_stack SET leaf_id = ?2, frames = ?3, base_id = NULL, shared = NULL WHERE id = ?1",
-    [SET_MODULE] = "UPDATE t_module SET symbols = ?2, symbols_note = ?3 WHERE id = ?1",
+    [ADD_ADVICE] =
+        "INSERT INTO t_advice(text) SELECT ?1 WHERE NOT EXISTS (SELECT 1 FROM t_advice WHERE text = ?1)",
+    [SET_MODULE] = ("UPDATE t_module SET symbols = ?2, symbols_note = ?3, "
+                    "advice_id = (SELECT id FROM t_advice WHERE text = ?4) WHERE id = ?1"),
 };
 
 typedef struct {
@@ -336,6 +340,13 @@ static void write_address(Symbolizer *pass, ModuleJob *job, const Address *addre
     }
 }
 
+static const char *last_sentence(const char *text) {
+    for (const char *stop; (stop = strstr(text, ". "));) {
+        text = stop + 2;
+    }
+    return text;
+}
+
 static void write_module(Symbolizer *pass, ModuleJob *job) {
     if (job->had_partial_pdb && !job->has_pdb) {
         return;
@@ -348,7 +359,12 @@ static void write_module(Symbolizer *pass, ModuleJob *job) {
     }
     check(pass, object_names_write(&job->objects, pass->database));
     const char *note =
-        job->addresses.count ? job->problem.data : "Not looked for: no stack passes through it.";
+        job->addresses.count ? text_cstr(&job->problem) : "Not looked for: no stack passes through it.";
+    const char *advice = last_sentence(note);
+    if (*advice) {
+        sqlite3_bind_text(pass->statements[ADD_ADVICE], 1, advice, -1, SQLITE_STATIC);
+        execute(pass, pass->statements[ADD_ADVICE]);
+    }
     sqlite3_stmt *update = pass->statements[SET_MODULE];
     sqlite3_bind_int64(update, 1, job->id);
     sqlite3_bind_text(update, 2,
@@ -357,7 +373,8 @@ static void write_module(Symbolizer *pass, ModuleJob *job) {
                       : job->has_names        ? "exports"
                                               : "none",
                       -1, SQLITE_STATIC);
-    sqlite3_bind_text(update, 3, note && *note ? note : NULL, -1, SQLITE_STATIC);
+    sqlite3_bind_text(update, 3, *note ? note : NULL, (int)(advice - note), SQLITE_STATIC);
+    sqlite3_bind_text(update, 4, advice, -1, SQLITE_STATIC);
     execute(pass, update);
 }
 

@@ -21,7 +21,7 @@ static const struct {
     [TABLE_NOTE] = {"t_note", 2},
     [TABLE_PROCESS] = {"t_process", 9},
     [TABLE_THREAD] = {"t_thread", 6},
-    [TABLE_MODULE] = {"t_module", 12},
+    [TABLE_MODULE] = {"t_module", 13},
     [TABLE_LOAD] = {"t_load", 5},
     [TABLE_FUNCTION] = {"t_function", 3},
     [TABLE_FILE] = {"t_file", 2},
@@ -44,6 +44,11 @@ static const struct {
     [TABLE_PROVIDER] = {"t_provider", 4},
     [TABLE_OBJECT] = {"t_object", 6},
 };
+
+/* schema.sql says what this asks of other code. */
+static const bool may_be_lean[TABLE_COUNT] = {
+    [TABLE_FRAME] = true,  [TABLE_FILE_IO] = true, [TABLE_DISK_IO] = true, [TABLE_CALL] = true,
+    [TABLE_SAMPLE] = true, [TABLE_WAIT] = true,    [TABLE_EVENT] = true};
 
 static void open_database(TraceWriter *writer) {
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
@@ -74,6 +79,7 @@ static void create_tables(TraceWriter *writer, uint64_t input_size) {
     row_sink_execute(&writer->sink, trace_schema[0].text);
     for (size_t i = 0; i < TABLE_COUNT; i++) {
         row_stream_open(&writer->tables[i], &writer->sink, tables[i].name, tables[i].columns);
+        writer->tables[i].table.may_be_lean = may_be_lean[i];
     }
     writer->stacks.table = &writer->tables[TABLE_STACK];
     writer->events.table = &writer->tables[TABLE_EVENT];
@@ -171,6 +177,9 @@ sqlite3 *trace_writer_database(TraceWriter *writer) {
     writer_store_modules(writer);
     for (size_t i = 0; i < TABLE_COUNT; i++) {
         row_stream_flush(&writer->tables[i]);
+    }
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        row_sink_complete_table(&writer->sink, &writer->tables[i].table);
     }
     row_sink_commit(&writer->sink);
     return writer->sink.database;

@@ -1,5 +1,6 @@
 /* `modules`: which were loaded, the busiest first, and where their names come from. */
 #include "report/views/inventory/usage.h"
+#include "trace/store/packed_sql.h"
 
 /* From each module to how many of the scope's processes had it loaded. */
 static IntMap count_loads(Report *report) {
@@ -29,9 +30,8 @@ bool view_modules(Report *report) {
     table_column(report->table, "pdb_age", NULL, COLUMN_PLAIN);
     table_column(report->table, "processes", NULL, COLUMN_COUNT);
     for (Cursor row =
-             trace_select(report->trace,
-                          "SELECT id, name, version, size, symbols, symbols_note, path, pdb_path, pdb_guid, "
-                          "pdb_age FROM t_module ORDER BY name");
+             trace_select(report->trace, "SELECT id, name, version, size, symbols, " SQL_SYMBOLS_NOTE
+                                         ", path, pdb_path, pdb_guid, pdb_age FROM t_module ORDER BY name");
          cursor_next(&row);) {
         uint64_t id = (uint64_t)cursor_integer(&row, 0), processes = int_map_get(&loads, id);
         bool ran = int_map_find(&usage.cpu_ns, id) != NULL;

@@ -100,7 +100,7 @@ static void a_dotnet_trace_agrees_with_perfview(void **state) {
         "ntoskrnl.exe|0\nwow64cpu.dll|0\nwpfgfx_v0400.dll|1");
     /* The input is compressed, and the trace has its 19,924 events. */
     assert_true(file_info(scratch_path(trace)).size <
-                file_info(outside_path("etl/net.4.5.2.x64.etl")).size * 3 / 10);
+                file_info(outside_path("etl/net.4.5.2.x64.etl")).size / 4);
     /* The baseline has 264 stops, each start twice, 10,382 ticks and 290 compiled methods. */
     const char *gc = SONDE_OK("report", "gc", trace).out;
     assert_contains(gc, "264 collections");

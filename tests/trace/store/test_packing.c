@@ -1,9 +1,10 @@
-/* Seeded events and stacks come back as they went in, however the writer packs them: through the public views
- * in a plain SQLite, and through the SQL that reports use. */
+/* Seeded events, stacks and calls come back as they went in, however the writer packs them: through the
+ * public views in a plain SQLite, and through the SQL that reports use. */
 #include "base/map.h"
 #include "base/memory.h"
 #include "tests/support/support.h"
 #include "trace/store/packed_sql.h"
+#include "trace/store/reader.h"
 #include "trace/store/writer.h"
 
 static const char trace[] = "packed.sonde";
@@ -17,6 +18,20 @@ static TraceWriter *start(void) {
     TraceWriter *writer = trace_writer_open(scratch_path(trace), NULL);
     assert_non_null(writer);
     return writer;
+}
+
+static void assert_report_reads(const char *query, const char *expected) {
+    Trace *opened = trace_open(scratch_path(trace), NULL);
+    assert_non_null(opened);
+    Text rows = {0};
+    for (Cursor row = trace_select(opened, "%s", query); cursor_next(&row);) {
+        text_printf(&rows, "%s%s|%s|%s|%s|%s", rows.size ? "\n" : "", cursor_text(&row, 0),
+                    cursor_text(&row, 1), cursor_text(&row, 2), cursor_text(&row, 3),
+                    cursor_is_null(&row, 4) ? "NULL" : cursor_text(&row, 4));
+    }
+    assert_string_equal(text_cstr(&rows), expected);
+    text_free(&rows);
+    trace_close(opened);
 }
 
 static void add_fields(Text *json, uint64_t kind, uint64_t variety) {
@@ -46,7 +61,8 @@ static void add_fields(Text *json, uint64_t kind, uint64_t variety) {
 static void every_event_comes_back_in_its_order(void **state) {
     (void)state;
     enum { EVENTS = 3000 };
-    const int64_t steps_ns[] = {0, 100, 300, 12300, 100, 100, 7, -500, INT64_C(9000000000)};
+    const int64_t steps_ns[] = {
+        0, 100, 300, 12300, 100, 100, 7, -500, 7000000, 700000000, INT64_C(9000000000)};
     TraceWriter *writer = start();
     Text fields = {0}, expected = {0};
     int64_t time_ns = -1000;
@@ -74,9 +90,8 @@ static void every_event_comes_back_in_its_order(void **state) {
     assert_true(trace_writer_finish(writer, NULL, NULL));
 #define SELECT "SELECT time_ns, name, fields, stack_id, activity_id FROM "
     assert_string_equal(query_text(trace, SELECT "events"), expected.data);
-    assert_string_equal(query_text(trace, SELECT SQL_EVENTS), expected.data);
-    assert_string_equal(query_text(trace, SELECT SQL_EVENTS_WHERE("true", "name, fields, activity_id")),
-                        expected.data);
+    assert_report_reads(SELECT SQL_EVENTS, expected.data);
+    assert_report_reads(SELECT SQL_EVENTS_WHERE("true", "name, fields, activity_id"), expected.data);
     assert_in_range(query_integer(trace, "SELECT count(*) FROM t_event"), 100, EVENTS * 2 / 3);
     text_free(&fields);
     text_free(&expected);
@@ -115,8 +130,41 @@ static void every_stack_comes_back_whole(void **state) {
     text_free(&expected);
 }
 
+/* Columns keep one value throughout, or get a second one in a later batch, or only after the table was read.
+ */
+static void every_call_comes_back_whenever_a_column_first_varies(void **state) {
+    (void)state;
+    enum { CALLS = 4000 };
+    TraceWriter *writer = start();
+    Text expected = {0};
+    for (int64_t i = 1; i <= CALLS; i++) {
+        TraceCall call = {.start_ns = i < 1000 ? -5 : i,
+                          .duration_ns = i == 1500 ? TRACE_UNKNOWN : INT64_MAX,
+                          .overhead_ns = -INT64_MAX,
+                          .parent = i == 2500 ? 7 : 0,
+                          .fields = i == CALLS ? STR("{}") : STR(""),
+                          .weight = i == 3500 ? 2 : 3};
+        trace_add_call(writer, &call);
+        text_printf(&expected, "%s%lld|%lld|%s|-9223372036854775807|%s|%s|%lld", i > 1 ? "\n" : "",
+                    (long long)i, (long long)call.start_ns, i == 1500 ? "NULL" : "9223372036854775807",
+                    call.parent ? "7" : "NULL", call.fields.size ? "'{}'" : "NULL", (long long)call.weight);
+        if (i == 3000) {
+            trace_writer_database(writer);
+        }
+    }
+    assert_true(trace_writer_finish(writer, NULL, NULL));
+    assert_string_equal(query_text(trace,
+                                   "SELECT id, quote(start_ns), quote(duration_ns), quote(overhead_ns), "
+                                   "parent_id, quote(fields), quote(weight) FROM t_call"),
+                        expected.data);
+    assert_string_equal(
+        query_text(trace, "SELECT dflt_value FROM pragma_table_info('t_call') WHERE name = 'weight'"), "3");
+    text_free(&expected);
+}
+
 int main(int count, char **arguments) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_event_comes_back_in_its_order),
-                                       cmocka_unit_test(every_stack_comes_back_whole)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_event_comes_back_in_its_order), cmocka_unit_test(every_stack_comes_back_whole),
+        cmocka_unit_test(every_call_comes_back_whenever_a_column_first_varies)};
     return RUN_TESTS(tests, count, arguments);
 }
