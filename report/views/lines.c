@@ -238,6 +238,7 @@ bool view_lines(Report *report) {
                        .keys = keys,
                        .tagger.tags = tags};
     warn_about_cpus(report->table, &keys, &listing.profile);
+    group_keys_gather(&keys, &listing.profile);
     IntMap places = {0};
     for (size_t i = 0; i < listing.profile.entries.count; i++) {
         count_entry(&listing, &places, &listing.profile.entries.items[i]);

@@ -243,6 +243,8 @@ bool view_top(Report *report) {
         warn_about_source(report->table, report->scope, "waits");
         top.waits = profile_load_in_detail(report->scope, PROFILE_WAITS, NULL, detail);
     }
+    group_keys_gather(&keys, &top.main);
+    group_keys_gather(&keys, &top.waits);
     tally_add(&top.tally, &top.main);
     tally_add(&top.tally, &top.waits);
     add_rows(report, &top);

@@ -256,6 +256,7 @@ static bool show_tree(Report *report, Direction direction) {
     }
     tree.profile = report_profile(report, group_keys_detail(&tree.keys));
     warn_about_cpus(report->table, &tree.keys, &tree.profile);
+    group_keys_gather(&tree.keys, &tree.profile);
     for (size_t i = 0; i < tree.profile.entries.count; i++) {
         add_entry(&tree, &tree.profile.entries.items[i]);
     }

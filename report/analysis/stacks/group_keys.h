@@ -37,5 +37,8 @@ bool group_keys_have_owner(const GroupKeys *keys);
 /* A number that is the same for all that those keys put together. */
 uint64_t group_keys_owner(const GroupKeys *keys, const CatalogThread *thread, int32_t cpu);
 ProfileDetail group_keys_detail(const GroupKeys *keys);
+/* Puts each owner's entries next to each other, and otherwise keeps their order. Threads take turns in a
+ * trace, so with thousands of them, summing in that order would miss the cache at every frame. */
+void group_keys_gather(const GroupKeys *keys, Profile *profile);
 
 #endif

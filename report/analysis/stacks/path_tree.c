@@ -10,8 +10,31 @@ static void count_entry(PathNode *node, const ProfileEntry *entry) {
 
 static void plant(PathTree *tree) {
     if (tree->nodes.count == 0) {
-        vector_push(&tree->nodes, (PathNode){.key = UINT64_MAX});
+        vector_push(&tree->nodes, (PathNode){0});
     }
+}
+
+static uint32_t add_child(PathTree *tree, uint32_t parent, const CatalogFrame *frame) {
+    uint32_t child = (uint32_t)tree->nodes.count;
+    vector_push(&tree->nodes, (PathNode){.function = frame->function,
+                                         .frame = frame,
+                                         .next_sibling = tree->nodes.items[parent].first_child});
+    tree->nodes.items[parent].first_child = child;
+    return child;
+}
+
+static uint32_t child_for(PathTree *tree, uint32_t parent, const CatalogFrame *frame) {
+    uint32_t eldest = tree->nodes.items[parent].eldest;
+    if (!eldest) {
+        eldest = add_child(tree, parent, frame);
+        tree->nodes.items[parent].eldest = eldest;
+    }
+    if (tree->nodes.items[eldest].function->index == frame->function->index) {
+        return eldest;
+    }
+    uint64_t *child = int_map_slot(&tree->younger_children, (uint64_t)parent << 32 | frame->function->index);
+    *child = *child ? *child : add_child(tree, parent, frame);
+    return (uint32_t)*child;
 }
 
 void path_tree_add(PathTree *tree, const ProfileEntry *entry, uint32_t first, uint32_t length,
@@ -21,18 +44,7 @@ void path_tree_add(PathTree *tree, const ProfileEntry *entry, uint32_t first, ui
     count_entry(&tree->nodes.items[0], entry);
     for (uint32_t i = 0; i < length; i++) {
         uint32_t depth = outwards ? first + i : first - i;
-        const CatalogFunction *function = entry->stack->frames[depth]->function;
-        uint64_t key = (uint64_t)node << 32 | function->index;
-        uint32_t *child = PLACE_OF(&tree->children, &tree->nodes, key);
-        if (!*child) {
-            vector_push(&tree->nodes, (PathNode){.key = key,
-                                                 .function = function,
-                                                 .frame = entry->stack->frames[depth],
-                                                 .next_sibling = tree->nodes.items[node].first_child});
-            *child = (uint32_t)tree->nodes.count;
-            tree->nodes.items[node].first_child = *child - 1;
-        }
-        node = *child - 1;
+        node = child_for(tree, node, entry->stack->frames[depth]);
         count_entry(&tree->nodes.items[node], entry);
         tree->nodes.items[node].frame_kinds |= catalog_frame_kind(entry->stack->frames[depth]);
         tree->nodes.items[node].exclusive += depth == 0 ? entry->weight : 0;
@@ -65,5 +77,5 @@ void path_tree_sort(PathTree *tree) {
 
 void path_tree_free(PathTree *tree) {
     vector_free(&tree->nodes);
-    places_free(&tree->children);
+    int_map_free(&tree->younger_children);
 }

@@ -2,16 +2,16 @@
 #ifndef REPORT_ANALYSIS_STACKS_PATH_TREE_H
 #define REPORT_ANALYSIS_STACKS_PATH_TREE_H
 
-#include "report/analysis/places.h"
+#include "base/map.h"
 #include "report/analysis/stacks/profile.h"
 
 /* Nodes are named by their place. The root is node 0, so 0 also stands for "none". */
 typedef struct {
-    uint64_t key;                    /* its parent and its function */
     const CatalogFunction *function; /* NULL for the root */
     const CatalogFrame *frame;       /* one of those merged here */
     unsigned frame_kinds;            /* their FrameKinds */
     uint32_t first_child, next_sibling;
+    uint32_t eldest; /* the child that was added first */
     int64_t inclusive, exclusive, count;
     const ProfileEntry *last_entry;
 } PathNode;
@@ -19,7 +19,9 @@ typedef struct {
 /* Zeroed, it is empty. */
 typedef struct {
     VECTOR(PathNode) nodes;
-    Places children;
+    /* By parent and function. Most nodes have one child, and a lookup in a large table misses the cache, so
+     * the eldest are not in it. */
+    IntMap younger_children;
 } PathTree;
 
 /* Adds the frames from depth `first` for `length` frames, towards the leaf or, if `outwards`, towards the

@@ -8,6 +8,8 @@
 #include "trace/store/writer.h"
 
 enum { USUAL_SAMPLES = 100000, SCALE = 10, THREADS = 40, DEPTH = 8, NAMES = 12, JOB = 1 };
+/* The traces of many threads, each pair of which is a process. */
+enum { USUAL_THREADS = 1000, SAMPLES_EACH = 20 };
 
 static TraceId make_stack(TraceWriter *writer, uint64_t seed) {
     static const char *const names[NAMES] = {"step0", "step1", "step2", "step3",
@@ -101,6 +103,24 @@ static void write_trace(const char *path, int64_t samples) {
     assert_true(trace_writer_finish(writer, NULL, NULL));
 }
 
+static void write_many_threads(const char *path, uint32_t threads) {
+    TraceWriter *writer = trace_writer_open(path, NULL);
+    assert_non_null(writer);
+    trace_add_source(writer, "samples");
+    TraceId *ids = NEW_ARRAY(TraceId, threads), process = 0;
+    for (uint32_t i = 0; i < threads; i++) {
+        process = i % 2 ? process
+                        : trace_start_process(writer, &(TraceProcess){.pid = 100 + i, .path = "game.exe"});
+        ids[i] = trace_thread_at(writer, process, 4 + 4 * i, 0);
+    }
+    for (uint32_t i = 0; i < threads * SAMPLES_EACH; i++) {
+        trace_add_sample(writer, &(TraceSample){(i / threads + 1) * NS_PER_MS, NS_PER_MS, ids[i % threads],
+                                                .stack = make_stack(writer, i % (2 * threads + 1))});
+    }
+    free(ids);
+    assert_true(trace_writer_finish(writer, NULL, NULL));
+}
+
 /* In `command`, a word that is @ stands for the trace. */
 static void measure(const char *command, const char *trace, double scale, Rounds *time_ms,
                     Rounds *memory_mb) {
@@ -116,28 +136,41 @@ static void measure(const char *command, const char *trace, double scale, Rounds
     rounds_add(memory_mb, scale * (double)result.peak_memory / (1 << 20));
 }
 
-static void compare(const char *command, const char *flags) {
+static void compare_on(const char *usual, const char *large, const char *command, const char *flags) {
     Rounds large_ms = {0}, large_mb = {0}, usual_ms = {0}, usual_mb = {0};
     const char *whole = formatted("%s%s", command, flags);
-    measure(whole, "usual.sonde", SCALE, &usual_ms, &usual_mb);
-    measure(whole, "large.sonde", 1, &large_ms, &large_mb);
+    measure(whole, usual, SCALE, &usual_ms, &usual_mb);
+    measure(whole, large, 1, &large_ms, &large_mb);
     bench_row(command, &large_ms, "10 times the time for a tenth", &usual_ms, "ms", "linear: about 1");
     bench_row("its peak memory", &large_mb, "10 times the memory for a tenth", &usual_mb, "MB", "at most 1");
 }
 
+static void compare(const char *command, const char *flags) {
+    compare_on("usual.sonde", "large.sonde", command, flags);
+}
+
 /* A program's peak memory starts at that of its parent, so the traces are written by a child: `bench_scaling
- * PATH SAMPLES`. */
+ * samples|threads PATH COUNT`. */
 int main(int count, char **arguments) {
-    uint64_t samples = 0;
-    if (count == 3 && parse_u64(str_from(arguments[2]), &samples)) {
-        write_trace(arguments[1], (int64_t)samples);
+    uint64_t size = 0;
+    if (count == 4 && parse_u64(str_from(arguments[3]), &size)) {
+        if (strcmp(arguments[1], "threads") == 0) {
+            write_many_threads(arguments[2], (uint32_t)size);
+        } else {
+            write_trace(arguments[2], (int64_t)size);
+        }
         return 0;
     }
     Arena arena = {0};
     const char *self = file_absolute_path(&arena, arguments[0]);
-    expect_status(run(WORDS(self, "usual.sonde", formatted("%d", USUAL_SAMPLES))), 0);
-    expect_status(run(WORDS(self, "large.sonde", formatted("%d", SCALE * USUAL_SAMPLES))), 0);
+    expect_status(run(WORDS(self, "samples", "usual.sonde", formatted("%d", USUAL_SAMPLES))), 0);
+    expect_status(run(WORDS(self, "samples", "large.sonde", formatted("%d", SCALE * USUAL_SAMPLES))), 0);
+    expect_status(run(WORDS(self, "threads", "few.sonde", formatted("%d", USUAL_THREADS))), 0);
+    expect_status(run(WORDS(self, "threads", "many.sonde", formatted("%d", SCALE * USUAL_THREADS))), 0);
     arena_free(&arena);
+    bench_section("10,000 threads in 5,000 processes");
+    compare_on("few.sonde", "many.sonde", "report top --group-by thread,function", " @");
+    compare_on("few.sonde", "many.sonde", "report tree --group-by process", " @");
     bench_section("A million distinct stacks, with 500,000 calls");
     for (const char *const *view =
              WORDS("summary", "why", "top", "tree", "callers --function step1", "lines", "probes", "calls",
