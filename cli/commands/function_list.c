@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/path.h"
+#include "base/thread.h"
 #include "probes/language/function_name.h"
 #include "probes/language/spec.h"
 #include "probes/x64/prologue.h"
@@ -106,7 +107,7 @@ typedef struct {
 /* What is not known is NULL or 0. */
 typedef struct {
     const char *name, *signature, *status, *reason, *probe;
-    uint32_t rva, size;
+    uint32_t rva, size, inlined_sites;
     SymbolFrame source;
 } Row;
 
@@ -158,7 +159,7 @@ static void add_row(ListedModule *module, const Row *row) {
                           ? arena_printf(&module->arena, "%.*s:%u",
                                          STR_ARG(path_name(str_from(row->source.file))), row->source.line)
                           : NULL);
-    table_integer(table, symbol_inlined_sites(module->symbols, str_from(row->name), NULL));
+    table_integer(table, row->inlined_sites);
     table_text(table, row->status);
     table_text(table, row->probe);
     table_text(table, row->reason);
@@ -176,13 +177,32 @@ static ProloguePlan plan_for(ListedModule *module, const SymbolFunction *functio
         return (ProloguePlan){.status = PROLOGUE_REFUSED,
                               .reason = "it is a thunk: probe the function that it jumps to"};
     }
-    if (!module->survey) {
-        module->survey = prologue_survey_open(module->symbols, module->memory, module->base);
-    }
     return prologue_plan(module->survey, function->rva);
 }
 
+typedef struct {
+    ListedModule *module;
+    Row *row;
+} FirstRow;
+
+/* A module's first row takes a pass over its PDB and one over its code, which can run side by side. */
+static void make_pass(void *context, size_t index) {
+    const FirstRow *first = context;
+    ListedModule *module = first->module;
+    if (index == 0) {
+        first->row->inlined_sites = symbol_inlined_sites(module->symbols, str_from(first->row->name), NULL);
+    } else {
+        module->survey = prologue_survey_open(module->symbols, module->memory, module->base);
+        prologue_survey_prepare(module->survey, first->row->rva);
+    }
+}
+
 static void describe(ListedModule *module, const SymbolFunction *function, Row *row) {
+    if (!module->survey && symbol_module_image(module->symbols)) {
+        parallel_for(2, parallel_workers(), make_pass, &(FirstRow){module, row});
+    } else {
+        row->inlined_sites = symbol_inlined_sites(module->symbols, str_from(row->name), NULL);
+    }
     row->source = symbol_function_source(module->symbols, function);
     SymbolSignature signature;
     bool typed = symbol_signature(module->symbols, module->types, function, &signature);
@@ -217,7 +237,8 @@ static int compare_names(const void *left, const void *right) {
 /* False if it was inlined nowhere. */
 static bool add_inlined_only(ListedModule *module, const char *name) {
     SymbolFunctionList hosts = {0};
-    bool is_inlined = symbol_inlined_sites(module->symbols, str_from(name), &hosts) > 0;
+    uint32_t sites = symbol_inlined_sites(module->symbols, str_from(name), &hosts);
+    bool is_inlined = sites > 0;
     if (is_inlined && takes_row(module->list)) {
         Text reason = {0};
         text_add(&reason, "it exists only inlined; probe a function that holds it:");
@@ -227,9 +248,10 @@ static bool add_inlined_only(ListedModule *module, const char *name) {
         if (hosts.count > MOST_NAMES_QUOTED) {
             text_printf(&reason, " or %zu more", hosts.count - MOST_NAMES_QUOTED);
         }
-        add_row(
-            module,
-            &(Row){.name = name, .status = prologue_status_name(PROLOGUE_REFUSED), .reason = reason.data});
+        add_row(module, &(Row){.name = name,
+                               .inlined_sites = sites,
+                               .status = prologue_status_name(PROLOGUE_REFUSED),
+                               .reason = reason.data});
         text_free(&reason);
     }
     vector_free(&hosts);

@@ -72,6 +72,12 @@ PrologueSurvey *prologue_survey_open(SymbolModule *module, ByteSpan image, uint6
     return survey;
 }
 
+void prologue_survey_prepare(PrologueSurvey *survey, uint32_t rva) {
+    if (image_is_code(&survey->image, rva)) {
+        references_search(&survey->sites.references, &survey->image, (RvaRange){rva, rva + 1});
+    }
+}
+
 void prologue_survey_close(PrologueSurvey *survey) {
     if (!survey) {
         return;

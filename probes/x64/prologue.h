@@ -52,6 +52,9 @@ typedef struct PrologueSurvey PrologueSurvey;
 /* `image` is the module laid out by RVA: a copy of the live memory at `base`, so that relocations and
  * other tools' hooks are in it. If it is empty, the file on disk is used. Both must outlive the survey. */
 PrologueSurvey *prologue_survey_open(SymbolModule *module, ByteSpan image, uint64_t base);
+/* Optional: does ahead of time the part of planning `rva` that grows with the module. Neither this nor
+ * opening reads symbols, so another thread may read them meanwhile. */
+void prologue_survey_prepare(PrologueSurvey *survey, uint32_t rva);
 void prologue_survey_close(PrologueSurvey *survey);
 
 /* Plans for different functions never overlap, and asking twice gives the same plan. */

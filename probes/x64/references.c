@@ -3,6 +3,7 @@
 enum {
     BUCKET_SHIFT = 5,
     SHORT_REACH = 128,
+    STRETCH = 64, /* bytes of code that are ruled out at once */
     /* A few probes search for their own neighbourhoods; more than that share one search for everything. */
     NARROW_SEARCHES = 6,
     NARROW_MARGIN = 16 << 10,
@@ -11,6 +12,8 @@ enum {
 };
 
 typedef uint32_t Lanes __attribute__((vector_size(16)));
+typedef uint16_t HalfLanes __attribute__((vector_size(16)));
+typedef int16_t SignedHalfLanes __attribute__((vector_size(16)));
 
 static uint32_t load_u32(const uint8_t *bytes) {
     uint32_t value;
@@ -44,8 +47,27 @@ static bool block_may_reach(const uint8_t *bytes, uint32_t rva, RvaRange covered
     return (hits[0] | hits[1] | hits[2] | hits[3]) != 0;
 }
 
-static void search_code(ReferenceIndex *index, const uint8_t *bytes, RvaRange code) {
-    for (uint32_t block = MAX(code.begin + 1, 2); block + 4 <= code.end; block += 16) {
+/* The same for a whole stretch, but roughly: by the upper halves of the displacements, of which twice as many
+ * fit in a vector. The bias turns the comparison into a signed one, which is all that SSE2 has. */
+static bool stretch_may_reach(const uint8_t *bytes, uint32_t rva, RvaRange covered) {
+    enum { BIAS = 0x8000 };
+    uint32_t least = covered.begin - (rva + STRETCH + 3), choices = covered.end - covered.begin + STRETCH;
+    uint16_t shift = (uint16_t)(BIAS - (least >> 16));
+    int16_t beyond = (int16_t)((int32_t)MIN((choices >> 16) + 2, UINT16_MAX) - BIAS);
+    SignedHalfLanes hits = {0};
+#pragma GCC unroll 8
+    for (uint32_t i = 0; i < STRETCH / 8; i++) {
+        HalfLanes halves;
+        memcpy(&halves, bytes + rva + 2 + (i / 2 * 16 + i % 2), sizeof halves);
+        hits |= (SignedHalfLanes)(halves + shift) < beyond;
+    }
+    uint64_t words[2];
+    memcpy(words, &hits, sizeof words);
+    return (words[0] | words[1]) != 0;
+}
+
+static void search_stretch(ReferenceIndex *index, const uint8_t *bytes, uint32_t rva, RvaRange code) {
+    for (uint32_t block = rva; block < rva + STRETCH && block + 4 <= code.end; block += 16) {
         if (block + 20 <= code.end && !block_may_reach(bytes, block, index->covered)) {
             continue;
         }
@@ -53,6 +75,15 @@ static void search_code(ReferenceIndex *index, const uint8_t *bytes, RvaRange co
             if (follows_opcode(bytes + field)) {
                 add(index, field, field + 4 + load_u32(bytes + field));
             }
+        }
+    }
+}
+
+static void search_code(ReferenceIndex *index, const uint8_t *bytes, RvaRange code) {
+    const RvaRange covered = index->covered;
+    for (uint32_t rva = MAX(code.begin + 1, 2); rva + 4 <= code.end; rva += STRETCH) {
+        if (rva + STRETCH + 4 > code.end || stretch_may_reach(bytes, rva, covered)) {
+            search_stretch(index, bytes, rva, code);
         }
     }
 }
@@ -73,7 +104,10 @@ static void search_pointers(ReferenceIndex *index, const CodeImage *image) {
     }
 }
 
-static void search(ReferenceIndex *index, const CodeImage *image, RvaRange targets) {
+void references_search(ReferenceIndex *index, const CodeImage *image, RvaRange targets) {
+    if (range_has(index->covered, targets.begin) && range_has(index->covered, targets.end - 1)) {
+        return;
+    }
     index->covered =
         ++index->searches <= NARROW_SEARCHES
             ? (RvaRange){targets.begin - MIN(targets.begin, NARROW_MARGIN), targets.end + NARROW_MARGIN}
@@ -137,9 +171,7 @@ bool references_reach_unless(ReferenceIndex *index, const CodeImage *image, RvaR
     if (targets.begin >= targets.end) {
         return false;
     }
-    if (!range_has(index->covered, targets.begin) || !range_has(index->covered, targets.end - 1)) {
-        search(index, image, targets);
-    }
+    references_search(index, image, targets);
     uint32_t last = (targets.end - 1 - index->covered.begin) >> BUCKET_SHIFT;
     for (uint32_t bucket = (targets.begin - index->covered.begin) >> BUCKET_SHIFT; bucket <= last; bucket++) {
         for (uint32_t at = index->buckets[bucket]; at; at = index->references.items[at - 1].next) {

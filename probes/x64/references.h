@@ -19,6 +19,8 @@ typedef struct {
     uint32_t *buckets;
 } ReferenceIndex;
 
+/* Makes sure that the index covers `targets`, as the questions below do. It reads no symbols. */
+void references_search(ReferenceIndex *index, const CodeImage *image, RvaRange targets);
 /* Whether anything outside `ignored` refers to a byte of `targets`. */
 bool references_reach(ReferenceIndex *index, const CodeImage *image, RvaRange targets, RvaRange ignored);
 /* The same, leaving out each instruction for which `is_ignored` says so, given the RVA of a byte of it. */

@@ -80,6 +80,24 @@ static void index_by_name(Pdb *pdb, PdbInlineIndex *index) {
     index->is_indexed = true;
 }
 
+/* Rules most lists out without parsing them. A list is all 32-bit words, and an id that is borrowed from
+ * another unit has the top bit set. */
+static bool may_mention(ByteSpan list, uint32_t first_id, uint32_t last_id) {
+    typedef uint32_t Words __attribute__((vector_size(16)));
+    Words hits = {0};
+    size_t at = 0;
+    for (Words words; at + sizeof words <= list.size; at += sizeof words) {
+        memcpy(&words, list.data + at, sizeof words);
+        hits |= words | (Words)(words - first_id <= last_id - first_id);
+    }
+    uint32_t hit = hits[0] | hits[1] | hits[2] | hits[3];
+    for (uint32_t word; at + sizeof word <= list.size; at += sizeof word) {
+        memcpy(&word, list.data + at, sizeof word);
+        hit |= word - first_id <= last_id - first_id ? UINT32_MAX : word;
+    }
+    return hit >> 31;
+}
+
 static void search_lists(Pdb *pdb, const PdbInlineIndex *index, Str name, Mentions *found) {
     PdbIdList ids = {0};
     if (index->lists.count) {
@@ -87,6 +105,9 @@ static void search_lists(Pdb *pdb, const PdbInlineIndex *index, Str name, Mentio
     }
     for (size_t i = 0; ids.count && i < index->lists.count; i++) {
         InlineeList list = index->lists.items[i];
+        if (!may_mention(list.inlinees, ids.items[0], *vector_last(&ids))) {
+            continue;
+        }
         ByteReader reader = br_from(list.inlinees);
         for (PdbInlinee inlinee; pdb_next_inlinee(&reader, &inlinee);) {
             uint32_t id = pdb_resolve_id(pdb, list.unit, inlinee.id);
