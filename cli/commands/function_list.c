@@ -307,6 +307,7 @@ static void add_forwarders(ListedModule *module) {
             takes_row(module->list)) {
             add_row(module,
                     &(Row){.name = entry.name.data,
+                           .inlined_sites = symbol_inlined_sites(module->symbols, entry.name, NULL),
                            .status = "forwarded",
                            .reason = arena_printf(&module->arena, "its code is %s", entry.forwarder.data),
                            .probe = function_probe(&module->arena, module->symbols, entry.name.data, 0, "")});
