@@ -40,7 +40,7 @@ static void check_every_kind_of_probe(const char *scenario, const char *function
     const char *const kinds[][2] = {
         {"-p", functions},
         {"--count", functions},
-        {"-p", formatted("%s { arg0, text=(char*)arg1 } if arg0 != 1", functions)},
+        {"-p", formatted("%s { arg0, text=(char*)arg0 } if arg0 != 1", functions)},
         {"-p", formatted("%s { args, ret, stack, text=(char*)arg0, half=(double)xmm1 / 2 } if arg0 != 1",
                          functions)},
         {"-s", busy_lua_script(functions)},
