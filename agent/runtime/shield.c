@@ -67,21 +67,22 @@ static NOINLINE void call_saving_wide_registers(ScriptUpcall *handler, const voi
 void shield_call_script(ScriptUpcall *handler, const void *binding, const ScriptCall *call) {
     uint32_t last_error = TEB_FIELD(uint32_t, TEB_LAST_ERROR);
     uint32_t last_status = TEB_FIELD(uint32_t, TEB_LAST_STATUS);
-    uint32_t mxcsr = __builtin_ia32_stmxcsr();
     bool was_backwards = direction_clear();
-    if ((mxcsr & ~(uint32_t)MXCSR_FLAGS) != MXCSR_DEFAULT) {
+    uint32_t mxcsr = 0; /* stays in memory, where the builtins would copy it to a register and back */
+    __asm__ volatile("stmxcsr %0" : "=m"(mxcsr));
+    if (UNLIKELY((mxcsr & ~(uint32_t)MXCSR_FLAGS) != MXCSR_DEFAULT)) {
         __builtin_ia32_ldmxcsr(MXCSR_DEFAULT);
     }
-    if (!wide_components) {
+    if (UNLIKELY(!wide_components)) {
         handler(binding, call);
-    } else if (upper_halves_are_zero()) {
+    } else if (LIKELY(upper_halves_are_zero())) {
         handler(binding, call); /* the upper halves were zero, so clearing them restores them */
         __asm__ volatile("vzeroupper");
     } else {
         call_saving_wide_registers(handler, binding, call);
     }
     direction_restore(was_backwards);
-    __builtin_ia32_ldmxcsr(mxcsr);
+    __asm__ volatile("ldmxcsr %0" : : "m"(mxcsr));
     TEB_FIELD(uint32_t, TEB_LAST_ERROR) = last_error;
     TEB_FIELD(uint32_t, TEB_LAST_STATUS) = last_status;
 }

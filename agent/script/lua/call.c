@@ -169,6 +169,12 @@ static ALWAYS_INLINE void push_bits(lua_State *lua, CallFieldForm form, uint64_t
     }
 }
 
+static NOINLINE void set_field(lua_State *lua, int table, int index, uint64_t bits) {
+    lua_pushvalue(lua, SLOT_FIELD_NAMES + index);
+    push_bits(lua, call_fields[index].form, bits);
+    lua_rawset(lua, table);
+}
+
 void script_lua_fill_call(lua_State *lua, int table, uint64_t fields, const CallState *state) {
     for (; fields; fields &= fields - 1) {
         int index = __builtin_ctzll(fields);
@@ -177,9 +183,7 @@ void script_lua_fill_call(lua_State *lua, int table, uint64_t fields, const Call
         CallFieldForm form = call_fields[index].form;
         if (form == FIELD_BOOL || form == FIELD_REAL ||
             !direct_replace_integer(lua, table, SLOT_FIELD_NAMES + index, integer_of(form, bits))) {
-            lua_pushvalue(lua, SLOT_FIELD_NAMES + index);
-            push_bits(lua, form, bits);
-            lua_rawset(lua, table);
+            set_field(lua, table, index, bits);
         }
     }
 }

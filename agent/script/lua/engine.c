@@ -99,7 +99,7 @@ static int set_up(lua_State *lua) {
     return lua_gettop(lua);
 }
 
-static void note_error(ScriptThread *thread, LuaCopy *copy, int status) {
+static COLD void note_error(ScriptThread *thread, LuaCopy *copy, int status) {
     /* A copy that is out of memory would fail its other handlers too. */
     if (status == LUA_ERRMEM) {
         script_guard_fail(
