@@ -19,6 +19,7 @@ _Static_assert(FRAME_SIZE % 16 == 0, "with three pushes and the return address, 
 
 /* Where a branch may lead, besides to an instruction by its number. */
 enum { TO_DROP = -1, TO_GIVE_UP = -2 };
+enum { NO_SLOT = -1 };
 
 typedef struct {
     size_t end;
@@ -29,12 +30,12 @@ typedef struct {
     Text *code;
     const NativeLinks *links;
     VECTOR(Branch) branches;
+    int slot_in_rax; /* as the next instruction starts, or NO_SLOT */
 } Translator;
 
 /* Each is followed by a displacement from rsp. */
 #define LOAD_RAX STR("\x48\x8B\x84\x24")
 #define LOAD_RCX STR("\x48\x8B\x8C\x24")
-#define LOAD_RDX STR("\x48\x8B\x94\x24")
 #define STORE_RAX STR("\x48\x89\x84\x24")
 
 #define IF_ZERO STR("\x0F\x84")
@@ -48,10 +49,11 @@ static void branch(Translator *translator, Str opcode, ptrdiff_t target) {
     vector_push(&translator->branches, (Branch){emit_forward_branch(translator->code, opcode), target});
 }
 
-static void land_branches(const Translator *translator, ptrdiff_t target) {
+static void land_branches(Translator *translator, ptrdiff_t target) {
     for (size_t i = 0; i < translator->branches.count; i++) {
         if (translator->branches.items[i].target == target) {
             land(translator->code, translator->branches.items[i].end);
+            translator->slot_in_rax = NO_SLOT;
         }
     }
 }
@@ -82,9 +84,16 @@ static void call_read(Translator *translator) {
     branch(translator, IF_ZERO, TO_GIVE_UP);
 }
 
-static void load_address(Text *code, const Instruction *instruction) {
-    emit_with_word(code, STR("\x48\xBA"), instruction->value);                   /* mov rdx, value */
-    emit_with_number(code, STR("\x48\x03\x94\x24"), slot_at(instruction->from)); /* add rdx, [from] */
+/* rdx = the slot + `offset`, as the first step of an instruction. An address was mostly worked out just
+ * before, and taking it from the frame would wait for its store. */
+static void load_address(Translator *translator, unsigned slot, uint64_t offset) {
+    Text *code = translator->code;
+    if (translator->slot_in_rax == (int)slot && offset <= INT32_MAX) {
+        emit_with_number(code, STR("\x48\x8D\x90"), (uint32_t)offset); /* lea rdx, [rax + offset] */
+    } else {
+        emit_with_word(code, STR("\x48\xBA"), offset);                  /* mov rdx, offset */
+        emit_with_number(code, STR("\x48\x03\x94\x24"), slot_at(slot)); /* add rdx, [slot] */
+    }
 }
 
 static bool is_one_load(uint32_t size) {
@@ -109,7 +118,7 @@ static void read_inline(Translator *translator, uint32_t size) {
 
 static void write_memory(Translator *translator, const Instruction *instruction) {
     Text *code = translator->code;
-    load_address(code, instruction);
+    load_address(translator, instruction->from, instruction->value);
     if (is_one_load(instruction->count)) {
         read_inline(translator, instruction->count);
         text_append(code, STR("\x48\x89\x4B\x01")); /* mov [rbx + 1], rcx */
@@ -174,7 +183,7 @@ static bool translate_value(Translator *translator, const Instruction *instructi
                          (uint32_t)instruction->value); /* mov rax, [rsi + value] */
         return true;
     case OP_LOAD:
-        load_address(code, instruction);
+        load_address(translator, instruction->from, instruction->value);
         read_inline(translator, instruction->size);
         text_append(code, STR("\x48\x89\xC8")); /* mov rax, rcx */
         extend(code, instruction, instruction->flags & FLAG_SIGNED ? instruction->size * 8u : 64);
@@ -239,8 +248,8 @@ static void write_text(Translator *translator, const Instruction *instruction) {
     Text *code = translator->code;
     uint32_t most = instruction->count;
     bool is_wide = instruction->size == 2;
+    load_address(translator, instruction->from, 0);
     text_append(code, STR("\x48\x8D\x4B\x02")); /* lea rcx, [rbx + 2] */
-    emit_with_number(code, LOAD_RDX, slot_at(instruction->from));
     if (instruction->flags & FLAG_COUNTED) {
         emit_with_number(code, LOAD_RAX, slot_at(instruction->from + 1u));
         emit_with_number(code, STR("\x41\xB8"), most + 1);            /* mov r8d, number */
@@ -256,12 +265,16 @@ static void write_text(Translator *translator, const Instruction *instruction) {
         text_append(code, TEST_RAX);
         branch(translator, STR("\x0F\x88"), TO_GIVE_UP); /* js */
     }
-    emit_with_number(code, STR("\xB9"), most | ITEM_CUT_TEXT);  /* mov ecx, number */
-    emit_with_number(code, STR("\x3D"), most);                  /* cmp eax, number */
-    text_append(code, STR("\x0F\x46\xC8\x66\x89\x0B"));         /* cmovbe ecx, eax; mov [rbx], cx */
-    emit_with_number(code, STR("\x81\xE1"), ITEM_CUT_TEXT - 1); /* and ecx, number */
-    /* lea rbx, [rbx + rcx * width + 2] */
-    text_append(code, is_wide ? STR("\x48\x8D\x5C\x4B\x02") : STR("\x48\x8D\x5C\x0B\x02"));
+    /* A branch, which is predicted, lets the end be known sooner than a conditional move would. */
+    text_append(code, STR("\x66\x89\x03"));                       /* mov [rbx], ax */
+    emit_with_number(code, STR("\x3D"), most);                    /* cmp eax, number */
+    size_t is_whole = emit_forward_branch(code, STR("\x0F\x86")); /* jbe */
+    emit_with_number(code, STR("\xB8"), most | ITEM_CUT_TEXT);    /* mov eax, number */
+    text_append(code, STR("\x66\x89\x03"));                       /* mov [rbx], ax */
+    emit_with_number(code, STR("\xB8"), most);                    /* mov eax, number */
+    land(code, is_whole);
+    /* lea rbx, [rbx + rax * width + 2] */
+    text_append(code, is_wide ? STR("\x48\x8D\x5C\x43\x02") : STR("\x48\x8D\x5C\x03\x02"));
 }
 
 static bool translate(Translator *translator, const Instruction *instruction, ptrdiff_t number) {
@@ -272,34 +285,37 @@ static bool translate(Translator *translator, const Instruction *instruction, pt
         emit_with_number(code, LOAD_RAX, from);
         text_append(code, TEST_RAX);
         branch(translator, IF_ZERO, TO_DROP);
-        return true;
+        break;
     case OP_SKIP_IF:
         emit_with_word(code, STR("\x48\xB8"), instruction->value); /* mov rax, value */
         emit_with_number(code, STR("\x48\x3B\x84\x24"), from);     /* cmp rax, [from] */
         branch(translator, IF_ZERO, number + 1 + instruction->count);
-        return true;
+        break;
     case OP_CARRY:
         emit_with_number(code, LOAD_RCX, CARRIED);
         emit_with_number(code, LOAD_RAX, from);
         emit_with_number(code, STR("\x48\x89\x81"), instruction->count * 8u); /* mov [rcx + number], rax */
         emit_with_number(code, STR("\x48\xC7\x01"), 0);                       /* mov qword [rcx], 0 */
-        return true;
+        break;
     case OP_EMIT_SLOTS:
         write_slots(code, instruction);
-        return true;
+        break;
     case OP_EMIT_MEMORY:
         write_memory(translator, instruction);
         end_block(code, instruction->count);
-        return true;
+        break;
     case OP_EMIT_TEXT:
         write_text(translator, instruction);
-        return true;
+        break;
     default: {
         bool is_value = translate_value(translator, instruction);
         emit_with_number(code, STORE_RAX, slot_at(instruction->to));
+        translator->slot_in_rax = instruction->to;
         return is_value;
     }
     }
+    translator->slot_in_rax = NO_SLOT;
+    return true;
 }
 
 static void emit_return(Text *code) {
@@ -314,7 +330,7 @@ static void emit_outcome(Translator *translator, ptrdiff_t target, int32_t outco
 }
 
 bool native_emit(Text *block, const ProbeProgram *program, const NativeLinks *links) {
-    Translator translator = {.code = block, .links = links};
+    Translator translator = {.code = block, .links = links, .slot_in_rax = NO_SLOT};
     size_t begin = block->size;
     text_append(block, STR("\x53\x56\x57"));                         /* push rbx; push rsi; push rdi */
     emit_with_number(block, STR("\x48\x81\xEC"), FRAME_SIZE);        /* sub rsp, FRAME */
