@@ -7,7 +7,10 @@
 
 enum { SMALLEST_FRAME_CACHE = 1 << 13, LARGEST_FRAME_CACHE = 1 << 19, STACK_CACHE = 1 << 14 };
 
-/* The cache has these in pairs, the newer first, so that two addresses do not keep evicting each other. */
+/* Both caches have their entries in pairs, so that two do not keep evicting each other.
+ * A pair fills one line of the processor's cache, and a spare one leaves room to align them. */
+enum { PAIR_BYTES = 64, SPARE_PAIR = 2 };
+
 struct CachedFrame {
     uint64_t hash; /* of the address, and of all else but the time that gives it a meaning */
     TimeSpan holds;
@@ -134,7 +137,7 @@ static void fit_frame_cache(TraceWriter *writer) {
     if (!size || (writer->frames.count > size * 2 && size < LARGEST_FRAME_CACHE)) {
         free(writer->frame_cache);
         writer->frame_cache_size = size ? MIN(size * 32, LARGEST_FRAME_CACHE) : SMALLEST_FRAME_CACHE;
-        writer->frame_cache = NEW_ARRAY(CachedFrame, writer->frame_cache_size);
+        writer->frame_cache = NEW_ARRAY(CachedFrame, writer->frame_cache_size + SPARE_PAIR);
         memory_will_fill(writer->frame_cache, writer->frame_cache_size * sizeof(CachedFrame));
     }
 }
@@ -143,8 +146,14 @@ static bool holds_at(TimeSpan span, int64_t time_ns) {
     return time_ns >= span.from_ns && time_ns < span.until_ns;
 }
 
+static void *find_pair(void *cache, size_t entries, uint64_t hash) {
+    _Static_assert(2 * sizeof(CachedFrame) == PAIR_BYTES && 2 * sizeof(CachedStack) == PAIR_BYTES,
+                   "a pair is a line");
+    return (char *)cache + -(uintptr_t)cache % PAIR_BYTES + (hash & (entries / 2 - 1)) * PAIR_BYTES;
+}
+
 static CachedFrame *frame_pair(const TraceWriter *writer, uint64_t hash) {
-    return &writer->frame_cache[hash & (writer->frame_cache_size - 2)];
+    return find_pair(writer->frame_cache, writer->frame_cache_size, hash);
 }
 
 static uint64_t hash_in_process(const TraceWriter *writer, uint64_t hash, TraceId process, bool is_return) {
@@ -200,12 +209,21 @@ TraceId trace_stack(TraceWriter *writer, TraceId process, int64_t time_ns, const
     bool truncated = flags & TRACE_STACK_TRUNCATED;
     uint64_t hash = hash_in_process(writer, hash_bytes(addresses, count * sizeof *addresses) + truncated,
                                     process, leaf_is_return);
-    writer->stack_cache = writer->stack_cache ? writer->stack_cache : NEW_ARRAY(CachedStack, STACK_CACHE);
-    CachedStack *cached = &writer->stack_cache[hash % STACK_CACHE];
+    if (!writer->stack_cache) {
+        writer->stack_cache = NEW_ARRAY(CachedStack, STACK_CACHE + SPARE_PAIR);
+    }
+    /* Many stacks are seen only once, so a stack becomes the first of its pair when it is seen again. */
+    CachedStack *pair = find_pair(writer->stack_cache, STACK_CACHE, hash),
+                *cached = pair + (pair->hash != hash);
     if (cached->hash != hash || !holds_at(cached->holds, time_ns)) {
         cached->hash = hash;
         cached->holds = find_frames(writer, process, time_ns, addresses, count, leaf_is_return);
         cached->stack = stack_rows_id(&writer->stacks, writer->frame_ids.items, count, truncated);
+    } else if (cached != pair) {
+        CachedStack again = *cached;
+        *cached = *pair;
+        cached = pair;
+        *cached = again;
     }
     return cached->stack;
 }

@@ -76,7 +76,11 @@ static void create_tables(TraceWriter *writer, uint64_t input_size) {
                                   "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
                                   "PRAGMA application_id = %d; PRAGMA user_version = %d;",
                                   page_size_for(input_size), TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION));
-    row_sink_execute(&writer->sink, trace_schema[0].text);
+    /* The views come later, since SQLite parses the whole schema again for each column that a table gains. */
+    const char *schema = trace_schema[0].text;
+    writer->pending_views = strstr(schema, "CREATE VIEW");
+    row_sink_execute(&writer->sink,
+                     arena_str(&writer->arena, (Str){schema, (size_t)(writer->pending_views - schema)}));
     for (size_t i = 0; i < TABLE_COUNT; i++) {
         row_stream_open(&writer->tables[i], &writer->sink, tables[i].name, tables[i].columns);
         writer->tables[i].table.may_be_lean = may_be_lean[i];
@@ -181,6 +185,8 @@ sqlite3 *trace_writer_database(TraceWriter *writer) {
     for (size_t i = 0; i < TABLE_COUNT; i++) {
         row_sink_complete_table(&writer->sink, &writer->tables[i].table);
     }
+    row_sink_execute(&writer->sink, writer->pending_views);
+    writer->pending_views = "";
     row_sink_commit(&writer->sink);
     return writer->sink.database;
 }

@@ -83,6 +83,7 @@ struct TraceWriter {
     Arena arena;
     const char *path, *temporary_path;
     RowSink sink;
+    const char *pending_views; /* the part of the schema that is still to be run */
     RowStream tables[TABLE_COUNT];
     Text scratch;
     uint64_t lost_events;
