@@ -16,15 +16,25 @@ struct LeanTable {
     Arena arena;
 };
 
-static bool varies(const RowBatch *batch, size_t column, const Cell *usual) {
-    for (size_t i = column; i < batch->cell_count; i += batch->table->columns) {
-        const Cell *cell = &batch->cells[i];
-        if (cell->type != usual->type ||
-            (cell->type != CELL_NULL && (cell->type != CELL_INTEGER || cell->integer != usual->integer))) {
-            return true;
+static bool is_same(const Cell *a, const Cell *b) {
+    return a->type == b->type &&
+           (a->type == CELL_NULL || (a->type == CELL_INTEGER && a->integer == b->integer));
+}
+
+uint32_t lean_table_varying(const RowBatch *batch) {
+    uint32_t varying = 0;
+    for (size_t column = 0, columns = batch->table->columns; column < columns; column++) {
+        size_t i = column;
+        while (i < batch->cell_count && is_same(&batch->cells[i], &batch->cells[column])) {
+            i += columns;
         }
+        varying |= (uint32_t)(i < batch->cell_count) << column;
     }
-    return false;
+    return varying;
+}
+
+static bool varies(const RowBatch *batch, size_t column, const Cell *usual) {
+    return (batch->varying >> column & 1) || !is_same(&batch->cells[column], usual);
 }
 
 static int run(sqlite3 *database, Text *sql) {

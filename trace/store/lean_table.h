@@ -8,6 +8,10 @@
 
 #include "trace/store/row_sink.h"
 
+/* A bit for each column that does not hold one integer, or null, in all the rows. Those below need it as the
+ * batch's `varying`. */
+uint32_t lean_table_varying(const RowBatch *batch);
+
 /* Those that give an int give SQLite's status. */
 
 /* Leaves `table->lean` NULL if the table already has rows. */

@@ -181,6 +181,8 @@ void row_sink_drop(RowSink *sink, RowBatch *batch) {
 }
 
 void row_sink_insert(RowSink *sink, RowBatch *batch, bool more_follow) {
+    /* Done on this thread, which has the cells in its cache and less to do. */
+    batch->varying = batch->table->may_be_lean ? lean_table_varying(batch) : 0;
     if (!sink->inserter && more_follow) {
         sink->is_ending = false;
         sink->inserter = thread_start(run_inserter, sink);

@@ -20,7 +20,7 @@ typedef struct {
     CellType type;
 } Cell;
 
-enum { ROWS_PER_STATEMENT = 32, CELLS_PER_BATCH = 8192, MOST_COLUMNS = 32 };
+enum { ROWS_PER_STATEMENT = 64, CELLS_PER_BATCH = 8192, MOST_COLUMNS = 32 };
 
 typedef struct LeanTable LeanTable;
 
@@ -41,6 +41,7 @@ typedef struct RowBatch {
     RowTable *table;
     Text texts;
     size_t cell_count;
+    uint32_t varying; /* see lean_table_varying() */
     Cell cells[CELLS_PER_BATCH];
 } RowBatch;
 
