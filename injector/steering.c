@@ -1,4 +1,6 @@
 /* All of the recorder's state belongs to its main thread, so other threads hand it jobs, one at a time. */
+#include "base/system.h"
+#include "base/units.h"
 #include "injector/recorder_state.h"
 #include "sampling/process/native.h"
 #include "trace/spool/build.h"
@@ -11,6 +13,7 @@ struct Steering {
     HANDLE done, ended;
     Thread *pilot;
     bool has_started;
+    int64_t snapshot_ns; /* when the last was taken */
 };
 
 Steering *steering_open(Recorder *recorder) {
@@ -77,8 +80,12 @@ bool steering_catch_up(Steering *steering, Error *error) {
 }
 
 bool steering_snapshot(Steering *steering, const char *path, SymbolSearch *search, Error *error) {
+    const int64_t lag_ns = 50 * NS_PER_MS; /* the sampler writes a sample only once it knows its weight */
+    int64_t since_ns = steering->snapshot_ns - lag_ns;
+    steering->snapshot_ns = system_now_ns();
     return steering_catch_up(steering, error) &&
-           spool_build_so_far(steering->recorder->options->observer.trace_path, path, search, error);
+           spool_build_glimpse(steering->recorder->options->observer.trace_path, path, since_ns, search,
+                               error);
 }
 
 typedef struct {

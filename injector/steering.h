@@ -53,8 +53,9 @@ bool steering_locks_cost(Steering *steering, int64_t *cost_ns, Error *error);
 
 /* Brings the spool up to date, for a reader in another process. */
 bool steering_catch_up(Steering *steering, Error *error);
-/* Writes a trace of all that has been recorded so far, on the caller's thread. The caller deletes it.
- * `search` must not be the recorder's own, which is not for two threads. */
+/* Writes a trace of the samples and waits since the last time, on the caller's thread. The caller deletes it.
+ * It has the probes' totals, but no calls. `search` must not be the recorder's own, which is not for two
+ * threads. */
 bool steering_snapshot(Steering *steering, const char *path, SymbolSearch *search, Error *error);
 /* Sets a key of the trace's `meta`, unless the recording has ended. */
 void steering_note_figure(Steering *steering, const char *key, int64_t value);

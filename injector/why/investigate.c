@@ -23,8 +23,7 @@ struct Investigation {
     RecordOptions *options;
     Budget budget;
     Choices choices;
-    const char *glimpse_path;
-    int64_t seen_ns; /* of the recording */
+    const char *snapshot_path;
 };
 
 /* Turns come ever more rarely, so that they are spread over a run of any length. */
@@ -74,7 +73,7 @@ static void add_wanted(Investigation *investigation) {
     arena_free(&arena);
 }
 
-static void read_glimpse(Investigation *investigation, Scope *scope) {
+static void read_snapshot(Investigation *investigation, Scope *scope) {
     for (Cursor row =
              trace_select(scope->trace, "SELECT path, name LIKE '%%.exe' FROM t_module WHERE path NOT NULL");
          cursor_next(&row);) {
@@ -85,23 +84,21 @@ static void read_glimpse(Investigation *investigation, Scope *scope) {
     Moments moments = moments_load(scope, NULL);
     choices_add_hot_functions(&investigation->choices, &moments);
     moments_free(&moments);
-    investigation->seen_ns =
-        MAX(investigation->seen_ns, trace_select_integer(scope->trace, "SELECT max(time_ns) FROM t_sample"));
 }
 
 /* At the time since the last look. One that fails is only a look lost: the recording goes on. */
 static void look(Investigation *investigation) {
     Error error;
-    Filters filters = {.from_ns = investigation->seen_ns};
-    Scope *scope = steering_snapshot(investigation->budget.steering, investigation->glimpse_path,
+    Filters filters = {0};
+    Scope *scope = steering_snapshot(investigation->budget.steering, investigation->snapshot_path,
                                      investigation->choices.search, &error)
-                       ? scope_open(investigation->glimpse_path, &filters, &error)
+                       ? scope_open(investigation->snapshot_path, &filters, &error)
                        : NULL;
     if (scope) {
-        read_glimpse(investigation, scope);
+        read_snapshot(investigation, scope);
     }
     scope_close(scope);
-    file_remove(investigation->glimpse_path);
+    file_remove(investigation->snapshot_path);
     add_wanted(investigation);
     add_wanted(investigation); /* for those that were refused */
 }
@@ -151,7 +148,7 @@ void investigate(Steering *steering, void *context) {
     Budget *budget = &investigation->budget;
     budget->steering = steering;
     budget->start_ns = system_now_ns();
-    investigation->glimpse_path =
+    investigation->snapshot_path =
         arena_printf(&investigation->choices.arena, "%s.%u.look", investigation->options->observer.trace_path,
                      system_process_id());
     Thread *enforcer = thread_start(budget_enforce, budget);
