@@ -60,12 +60,27 @@ static void add(Moments *moments, Moment moment) {
 static int64_t ready_ns_at(const Moments *moments, const ProfileEvent *sample) {
     const ThreadHistory *history =
         (const ThreadHistory *)int_map_get(&moments->histories->by_id, (uint64_t)sample->thread_id);
-    int64_t ready_ns = 0;
-    for (size_t i = history ? history_samples_before(history, sample->time_ns) : 0;
-         history && i < history->samples.count && history->samples.items[i].time_ns == sample->time_ns; i++) {
-        amount_add(&ready_ns, history->samples.items[i].stack ? 0 : history->samples.items[i].weight_ns);
+    if (!history || moments->scope->filters->call || moments->scope->filters->during) {
+        return 0;
     }
-    return moments->scope->filters->call || moments->scope->filters->during ? 0 : ready_ns;
+    /* The trace cuts ready time at the ends of calls. Each piece goes with the nearest sample. */
+    const ThreadSample *all = history->samples.items;
+    size_t first = history_samples_before(history, sample->time_ns), end = first;
+    while (first > 0 && !all[first - 1].stack) {
+        first--;
+    }
+    while (end < history->samples.count && (!all[end].stack || all[end].time_ns == sample->time_ns)) {
+        end++;
+    }
+    int64_t ready_ns = 0;
+    for (size_t i = first; i < end; i++) {
+        int64_t after_ns = all[i].time_ns - amount_within_bounds(sample->time_ns);
+        bool is_nearest =
+            after_ns < 0 ? first == 0 || -after_ns < all[i].time_ns - all[first - 1].time_ns
+                         : end == history->samples.count || after_ns <= all[end].time_ns - all[i].time_ns;
+        amount_add(&ready_ns, !all[i].stack && is_nearest ? all[i].weight_ns : 0);
+    }
+    return ready_ns;
 }
 
 static void add_sample(void *context, const ProfileEvent *sample) {

@@ -8,6 +8,7 @@
 #include <math.h>
 
 #define LEAST_SAVING 0.4
+#define LEAST_HINTED_SAVING 0.9
 #define LEAST_CALLS_SAVED 0.25
 /* In a recursion the times of calls hold each other, so they are counted, and nearly all must be repeats. */
 #define LEAST_RECURSIVE_SAVING 0.9
@@ -199,9 +200,10 @@ static Evidence weigh(const CallTable *table, const Cache *cache, Key key, const
         return BY_RESULTS;
     }
     bool makes = wildcard_match_any(table->probe->function, makers, COUNT_OF(makers));
-    return makes && (has_own_text || !has_objects) ? BY_NAME
-           : has_objects || !arguments->count      ? NO_REPEAT
-                                                   : HINT;
+    bool is_always = saved_share(cache) > LEAST_HINTED_SAVING;
+    return makes && (has_own_text || !has_objects)          ? BY_NAME
+           : has_objects || !arguments->count || !is_always ? NO_REPEAT
+                                                            : HINT;
 }
 
 /* Texts first, since the sentence has room for only a few. */

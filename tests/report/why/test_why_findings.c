@@ -288,6 +288,29 @@ static void probes_correct_the_luck_of_few_samples(void **state) {
     assert_in_range(number_at(why("few.sonde"), "$.rows[0].cost_ns"), 50 * MS - 10, 50 * MS);
 }
 
+static void time_without_a_cpu_goes_with_the_nearest_sample(void **state) {
+    (void)state;
+    TraceWriter *writer = fixture_begin("ready.sonde");
+    TraceId thread = fixture_thread(writer, 1);
+    for (int64_t i = 1; i <= 20; i++) {
+        TraceId stack = fixture_stack(writer, i % 2 ? "odd:1 main:3" : "even:2 main:3");
+        trace_add_sample(
+            writer,
+            &(TraceSample){.time_ns = i * 10 * MS, .weight_ns = MS, .thread = thread, .stack = stack});
+        for (int64_t ms = -2; ms <= 2 && i % 2; ms += 2) {
+            trace_add_wait(writer, &(TraceWait){.start_ns = (i * 10 + ms) * MS,
+                                                .ready_ns = MS,
+                                                .thread = thread,
+                                                .stack = stack,
+                                                .reason = "Preempted",
+                                                .estimated = true});
+        }
+    }
+    fixture_end(writer);
+    assert_string_equal(COLUMNS("function cost_ns", "report", "why", "ready.sonde"),
+                        "odd|40000000\neven|10000000");
+}
+
 static void hot_code_is_given_by_line(void **state) {
     (void)state;
     TraceWriter *writer = fixture_begin("lines.sonde");
@@ -358,6 +381,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(results_come_in_several_forms),
         cmocka_unit_test(the_critical_path_says_which_waits_and_functions_matter),
         cmocka_unit_test(probes_correct_the_luck_of_few_samples),
+        cmocka_unit_test(time_without_a_cpu_goes_with_the_nearest_sample),
         cmocka_unit_test(hot_code_is_given_by_line),
         cmocka_unit_test(a_trace_from_windows_gives_what_its_stacks_support),
         cmocka_unit_test(stacks_and_file_events_are_enough),
