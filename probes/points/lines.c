@@ -4,6 +4,7 @@
 #include "probes/language/function_name.h"
 #include "probes/x64/arrivals.h"
 #include "probes/x64/hit_site.h"
+#include "probes/x64/unrolled.h"
 
 /* In lower case, with a slash before each part, and without `.` and `..`. */
 static void plain_path(Str path, Text *out) {
@@ -128,7 +129,11 @@ static void add_copy(const PointModule *module, const HostLines *host, const Sym
         }
     }
     if (graph) {
-        arrivals_find(graph, &code, symbol_is_optimised(module->symbols, &host->function), &arrivals);
+        bool is_optimised = symbol_is_optimised(module->symbols, &host->function);
+        arrivals_find(graph, &code, is_optimised, &arrivals);
+        if (is_optimised) {
+            unrolled_add_copies(graph, &code, &arrivals);
+        }
     } else {
         vector_push(&arrivals, first->begin);
     }

@@ -10,8 +10,9 @@ target_compile_options(logged_O0 PRIVATE -O0)
 target_compile_options(logged_O2 PRIVATE -O2)
 target_compile_options(logged_LTO PRIVATE -O2 -flto)
 target_link_options(logged_LTO PRIVATE -flto)
+sonde_test_target(unrolled targets/unrolled.c)
 sonde_test(points SOURCES ${PROJECT_SOURCE_DIR}/tests/agent/harm.c
-           NEEDS logged_O0 logged_O2 logged_LTO harm_exceptions)
+           NEEDS logged_O0 logged_O2 logged_LTO unrolled harm_exceptions)
 
 foreach(level O0 O2)
   sonde_test_target(spans_${level} targets/spans.cpp)

@@ -109,6 +109,24 @@ static void every_line_can_have_a_probe_at_once(void **state) {
     assert_true(query_integer(TRACE, "SELECT count(*) FROM probes WHERE calls = 1000") >= 4);
 }
 
+static void a_line_counts_each_turn_of_an_unrolled_loop(void **state) {
+    (void)state;
+    Text probes = {0}, expected = {0};
+    Str rest = str_from(source_text("tests/probes/points/targets/unrolled.c"));
+    for (int number = 1; rest.size; number++) {
+        Str line = str_next(&rest, '\n');
+        const char *comment = strstr(formatted("%.*s", STR_ARG(line)), " /* 1");
+        if (comment) {
+            text_printf(&probes, "unrolled.c:%d\n", number);
+            text_printf(&expected, "unrolled.c:%d|%.4s\n", number, comment + strlen(" /* "));
+        }
+    }
+    record_unharmed(WORDS("--sample", "off", "-p", probe_file(&probes)), WORDS(built_target("unrolled.exe")));
+    assert_string_equal(formatted("%s\n", query_text(TRACE, "SELECT function, calls FROM probes ORDER BY 1")),
+                        text_cstr(&expected));
+    text_free(&expected);
+}
+
 static void conditions_stacks_scripts_and_instructions(void **state) {
     (void)state;
     int line = line_of("NOTE(turn");
@@ -185,6 +203,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(a_struct_in_pieces_is_put_together),
         cmocka_unit_test(the_stack_unwinds_at_every_instruction),
         cmocka_unit_test(every_line_can_have_a_probe_at_once),
+        cmocka_unit_test(a_line_counts_each_turn_of_an_unrolled_loop),
         cmocka_unit_test(conditions_stacks_scripts_and_instructions),
         cmocka_unit_test(hits_past_the_limit_are_still_counted),
         cmocka_unit_test(inlined_copies_are_hits_of_their_function),
