@@ -199,8 +199,9 @@ void suspect_growth(Inquiry *inquiry, CallTable *table) {
     Points points = points_of(table, best.field);
     for (const Point *point = points.items; point < points.items + points.count; point++) {
         double fixed_ns = best.smallest.ns / best.smallest.size * (best.accumulates ? 1 : point->size);
-        point->call->is_guilty = point->ns > fixed_ns;
-        saved_ns += point->call->weight * MAX(point->ns - fixed_ns, 0);
+        /* Below the sizes that the curve covers, a call's time has other reasons. */
+        point->call->is_guilty = point->ns > fixed_ns && point->size >= best.smallest.size;
+        saved_ns += point->call->is_guilty ? point->call->weight * (point->ns - fixed_ns) : 0;
     }
     vector_free(&points);
     Finding finding = {.kind = FINDING_GROWTH,

@@ -109,6 +109,15 @@ static bool takes_the_lead(const Finding *finding, const Finding *lead) {
 /* Makes the suspect a further angle on a finding about the same time, or its lead. */
 static void merge(Moments *moments, Suspect *kept, Suspect *suspect) {
     Finding *lead = kept->finding, *finding = suspect->finding;
+    /* That the large sizes are slow is the growth again. But the curve leaves out the briefest calls, and so
+     * may price linear work too high. */
+    if (lead->kind == FINDING_GROWTH && finding->kind == FINDING_VALUE &&
+        finding->comparison == VALUES_AT_LEAST &&
+        str_equal(str_from(lead->field), str_from(finding->field))) {
+        lead->cost_ns = MAX(lead->cost_ns, finding->cost_ns);
+        claim(moments, &suspect->claims);
+        return;
+    }
     bool is_new = adds_to(lead, finding);
     for (size_t i = 0; i < lead->angle_count; i++) {
         is_new &= lead->angles[i]->kind != finding->kind;

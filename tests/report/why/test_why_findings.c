@@ -206,11 +206,27 @@ static MadeCall ever_slower(int i) {
     return (MadeCall){(i + 1) * 300, formatted("{\"key\":%d}", pick(i, 100000))};
 }
 
+static MadeCall seldom_large(int i) {
+    int size = i % 50 ? 1 + pick(i, 30) : 500 + pick(i, 4000);
+    return (MadeCall){20 + size * size / 4, formatted("{\"size\":%d}", size)};
+}
+
+/* Most of the time is a fixed 100 us for each call. */
+static MadeCall seldom_large_with_other_work(int i) {
+    MadeCall call = seldom_large(i);
+    call.duration_ns += 100000;
+    return call;
+}
+
 static void growth_is_told_from_linear_work(void **state) {
     (void)state;
     const char *json = why(write_calls("quadratic.sonde", 300, 1, quadratic));
     assert_contains(json_at(json, "$.rows[0].finding"), "grows as size to the power 2.0");
     assert_string_equal(COLUMNS("kind", "report", "why", write_calls("linear.sonde", 300, 1, linear)), "hot");
+    assert_string_equal(COLUMNS("kind", "report", "why", write_calls("seldom.sonde", 6000, 1, seldom_large)),
+                        "growth");
+    json = why(write_calls("fixed.sonde", 6000, 1, seldom_large_with_other_work));
+    assert_lacks(json_at(json, "$.rows[0].kind"), "growth");
     assert_contains(why(write_calls("longer.sonde", 600, 1, ever_longer)), "so the total is quadratic");
     assert_contains(why(write_calls("slower.sonde", 600, 1, ever_slower)),
                     "grows as the number of its calls so far");
