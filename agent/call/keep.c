@@ -1,7 +1,7 @@
 /* Every call is counted in its tally, but only some are written to the ring, each with a weight: the number
  * of calls that it stands for. The limit, `max_calls`, is for the whole process, yet a counter that all
  * threads share would cost more than the rest of the probe. So each lane decides alone, and errs only
- * towards keeping too many. Building the trace thins them out (trace/spool/thinning.c).
+ * towards keeping too many. Building the trace thins them out (trace/spool/passes/thinning.c).
  *
  * A tally goes through two phases, and `threshold` is 0 exactly in the first:
  *

@@ -8,7 +8,7 @@
  * A table that is half full is replaced by a larger, empty one, in which values become common sooner: so a
  * field's rare calls stay a few times the probe's limit in all, and a new value is always rare. A field with
  * more than most_values() different values is an id or a measurement, and is not looked at again. Building
- * the trace finds the same, and says so (trace/spool/thinning.c).
+ * the trace finds the same, and says so (trace/spool/passes/thinning.c).
  *
  * A race or a collision can only lose a count or mistake one value for another. Neither biases the sample,
  * since a call that is not rare can still be drawn. */

@@ -3,11 +3,7 @@
 #ifndef AGENT_PATCH_PATCHER_H
 #define AGENT_PATCH_PATCHER_H
 
-#include "agent/patch/pause.h"
-#include "probes/shared/protocol.h"
-
-/* When a patch inside a function was last taken out, in ticks. Any thread may read it. */
-extern uint64_t patcher_hits_removed_at;
+#include "agent/patch/code_writing.h"
 
 bool patcher_prepare(void);
 /* Notes the wishes, for the next patcher_install(). */
@@ -28,7 +24,5 @@ void patcher_free_plans(void);
 const Plan *patcher_plan_holding(uint64_t code_address);
 /* The plan with a patch whose relocated bytes hold the address, after the first of them; or NULL. */
 const Plan *patcher_plan_displacing(uint64_t address);
-/* In one of a plan's two tables; NULL if it has no such instruction. */
-const MovedInstruction *moved_find(const MovedInstruction *table, size_t count, uint64_t from);
 
 #endif

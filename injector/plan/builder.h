@@ -45,7 +45,8 @@ typedef struct {
     bool has_prefix;
 } Original;
 
-/* upload.c */
+/* builder.c */
+void pad_to(Text *text, size_t alignment, int filler);
 Patch patch_for(Original original, uint64_t to);
 Site describe_site(const Builder *builder, const PlannedSite *site);
 /* For the function table, which wants them in order. `unwind` is an offset in builder->unwind. */

@@ -1,105 +1,16 @@
-/* Two allocations for each module. The code block, near it and read-only:
- *     pointers to the agent, a jump to its unwind handler, Sites, programs' machine code, thunks each with
- * its relocated prologue, relocated exits, copies for hits, unwind data, the function table and the plan,
- * anywhere: Plan, Patches, the two tables of MovedInstructions, the actions' code, Actions */
+/* Two allocations for each module.
+ *
+ * The code block is near it, and read-only. In order it has: pointers to the agent, a jump to its unwind
+ * handler, Sites, programs' machine code, thunks each with its relocated prologue, relocated exits, copies
+ * for hits, unwind data, and the function table.
+ *
+ * The plan is anywhere: Plan, Patches, the two tables of MovedInstructions, the actions' code, Actions. */
 #include "injector/plan/upload.h"
 
 #include "injector/plan/builder.h"
 #include "injector/process/remote_memory.h"
 #include "probes/x64/thunk.h"
 #include "sampling/process/native.h"
-
-static void pad(Text *text, size_t alignment, int filler) {
-    text_repeat(text, (char)filler, ALIGN_UP(text->size, alignment) - text->size);
-}
-
-static PatchPiece jump_piece(const TargetModule *module, uint32_t rva, uint64_t to, uint8_t size) {
-    PatchPiece piece = {(uint8_t *)(module->base + rva), size, {JUMP_PREFIX}, {0}};
-    size_t opcode = size == PREFIXED_JUMP_SIZE;
-    piece.bytes[opcode] = size >= PROLOGUE_JUMP_SIZE ? 0xE9 : 0xEB;
-    uint32_t displacement = (uint32_t)(to - (module->base + rva + size));
-    memcpy(piece.bytes + opcode + 1, &displacement, size - opcode - 1);
-    memcpy(piece.original, module->memory.data + rva, size);
-    return piece;
-}
-
-Patch patch_for(Original original, uint64_t to) {
-    const TargetModule *module = original.module;
-    PatchPiece full = jump_piece(module, original.jump_rva, to,
-                                 original.has_prefix ? PREFIXED_JUMP_SIZE : PROLOGUE_JUMP_SIZE);
-    if (original.jump_rva == original.rva) {
-        return (Patch){.entry = full, .relocated_size = MAX(original.size, full.size)};
-    }
-    return (Patch){jump_piece(module, original.rva, module->base + original.jump_rva, 2), full, original.size,
-                   .state = PATCH_PENDING, .wish = WISH_IN};
-}
-
-void add_function(Builder *builder, size_t begin, size_t end, size_t unwind) {
-    vector_push(&builder->functions, (RUNTIME_FUNCTION){(DWORD)begin, (DWORD)end, (DWORD)unwind});
-}
-
-Site describe_site(const Builder *builder, const PlannedSite *site) {
-    enum { HOME_SLOTS = 4 };
-    const ProloguePlan *prologue = &site->prologue;
-    Site described = {
-        .recording = builder->agent->recording,
-        .probe = site->probe,
-        .frame_size = prologue->is_transparent ? WATCH_FRAME_SIZE : thunk_frame_size(&prologue->thunk),
-        .stack_slots = thunk_stack_slots(&prologue->thunk),
-        .forwards = prologue->thunk.forwards,
-        .forwarded_slots = HOME_SLOTS + prologue->thunk.stack_slots,
-        .writes_back = prologue->thunk.writes_back,
-        .is_transparent = prologue->is_transparent,
-        .is_compiled = !prologue->is_transparent && !prologue->thunk.is_careful,
-        .action_count = (uint8_t)site->actions.count,
-        .is_entry_only = prologue->status == PROLOGUE_ENTRY_ONLY,
-        .is_hook = !site->is_shown,
-        .is_on_small_stack = prologue->thunk.is_on_small_stack,
-        /* Around a trigger, the ordinary calls are kept for comparison. */
-        .keeps_all = site->keeps_all || ((site->has_trigger || site->is_counted) && !site->has_filter),
-        .function = site->module->base + site->prologue.rva,
-        .max_calls = site->max_calls,
-        .payload_capacity = site_payload_capacity(site)};
-    for (size_t i = 0; i < site->actions.count; i++) {
-        const PlannedAction *action = &site->actions.items[i];
-        const ProbeProgram *program = action_program(action);
-        described.programs |= (uint32_t)(program != NULL) << i;
-        described.walks_stack |=
-            program ? program->wants_stack || program->reads_stack : action->kind == ACTION_SCRIPT;
-        described.has_script |= action->kind == ACTION_SCRIPT;
-        described.resumes_thread |= action->kind == ACTION_RESUME;
-        described.acts_at_leave |= action->acts_at_leave;
-        described.keeps_arguments |= action->acts_at_leave && action->kind > ACTION_TRIGGER;
-    }
-    if (site->actions.count == 1 && !described.acts_at_leave && !described.walks_stack) {
-        described.sole_native = native_of(builder, site->actions.items);
-        described.sole_layout = site->actions.items->layout_id;
-    }
-    return described;
-}
-
-/* Notes where the instructions of builder->relocated came from. They lie at `copy` in the code block. */
-static void add_moved_instructions(Builder *builder, size_t copy) {
-    for (size_t i = 0; i < builder->relocated.origins.count; i++) {
-        InstructionOrigin origin = builder->relocated.origins.items[i];
-        vector_push(&builder->to_original, (MovedInstruction){(uint32_t)copy + origin.offset, origin.rva});
-        vector_push(&builder->to_copy,
-                    (MovedInstruction){origin.is_in_run ? 0 : origin.rva, (uint32_t)copy + origin.offset});
-    }
-}
-
-void add_relocated(Builder *builder) {
-    size_t copy = builder->code.size;
-    text_append(&builder->code, text_str(&builder->relocated.code));
-    add_moved_instructions(builder, copy);
-    for (size_t i = 0; i < builder->relocated.part_count; i++) {
-        add_function(builder, copy + builder->relocated.parts[i].begin,
-                     copy + builder->relocated.parts[i].end,
-                     builder->unwind.size + builder->relocated.parts[i].info);
-    }
-    text_append(&builder->unwind, text_str(&builder->relocated.unwind));
-    pad(&builder->unwind, 4, 0);
-}
 
 /* Appends builder->relocated, and patches the original to jump to `target` in the code block. */
 static void add_copy(Builder *builder, Original original, size_t target) {
@@ -128,7 +39,7 @@ static void emit_exits(Builder *builder, PlannedSite *planned) {
         if (int_map_find(&planned->module->patched_exits, exit->rva)) {
             continue;
         }
-        pad(&builder->code, 16, BREAKPOINT);
+        pad_to(&builder->code, 16, BREAKPOINT);
         const char *failure =
             exit_relocate(planned->module->survey, exit, builder->code_address + builder->code.size, &links,
                           &builder->relocated);
@@ -148,7 +59,7 @@ static void emit_exits(Builder *builder, PlannedSite *planned) {
 static void emit_site(Builder *builder, PlannedSite *planned) {
     const ProloguePlan *prologue = &planned->prologue;
     emit_exits(builder, planned);
-    pad(&builder->code, 32, BREAKPOINT);
+    pad_to(&builder->code, 32, BREAKPOINT);
     uint64_t base = builder->code_address;
     size_t thunk = builder->code.size;
     Site site = describe_site(builder, planned);
@@ -184,7 +95,7 @@ static void emit_site(Builder *builder, PlannedSite *planned) {
 }
 
 static void finish_code(Builder *builder) {
-    pad(&builder->code, 16, BREAKPOINT);
+    pad_to(&builder->code, 16, BREAKPOINT);
     for (size_t i = 0; i < builder->functions.count; i++) {
         builder->functions.items[i].UnwindData += (DWORD)builder->code.size;
     }
@@ -200,7 +111,7 @@ static void finish_code(Builder *builder) {
 static size_t place_action_code(Builder *builder, ByteSpan code) {
     StrMapEntry *entry = str_map_slot(&builder->placed_code, (Str){(const char *)code.data, code.size});
     if (!entry->value) {
-        pad(&builder->data, 16, 0);
+        pad_to(&builder->data, 16, 0);
         entry->value = builder->data.size;
         text_bytes(&builder->data, code.data, code.size);
     }
@@ -244,7 +155,7 @@ static size_t lay_out_data(Builder *builder) {
             }
         }
     }
-    pad(&builder->data, 16, 0);
+    pad_to(&builder->data, 16, 0);
     return action_count * sizeof(Action);
 }
 

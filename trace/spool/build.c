@@ -5,8 +5,8 @@
 #include "base/path.h"
 #include "base/units.h"
 #include "trace/etl/import/import.h"
-#include "trace/spool/clip.h"
-#include "trace/spool/passes.h"
+#include "trace/spool/passes/clip.h"
+#include "trace/spool/passes/passes.h"
 #include "trace/spool/writer.h"
 #include "trace/store/reader.h"
 

@@ -1,6 +1,6 @@
 /* Samples and ready time in SQL, against the calls that they fell in. Times are in ns. */
 #include "tests/support/support.h"
-#include "trace/spool/clip.h"
+#include "trace/spool/passes/clip.h"
 
 static TraceWriter *writer;
 

@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "tests/support/support.h"
-#include "trace/spool/held_stacks.h"
+#include "trace/spool/passes/held_stacks.h"
 
 enum { PROCESS = 1, STACK = 0x10000, NAP = 1, WORK = 2 };
 

@@ -1,7 +1,7 @@
 /* When samples decide a probe's overhead, and when they do not. One tick is one ns, and a sample is 1 ms. */
 #include "base/units.h"
 #include "tests/support/support.h"
-#include "trace/spool/sampled_times.h"
+#include "trace/spool/passes/sampled_times.h"
 
 enum { CALLER = 1, CALLEE, PROBES };
 #define MS NS_PER_MS

@@ -3,7 +3,7 @@
 #include "tests/support/support.h"
 #include "tests/trace/spool/made_ring.h"
 #include "trace/spool/build.h"
-#include "trace/spool/own_code.h"
+#include "trace/spool/passes/own_code.h"
 #include "trace/store/format.h"
 
 static void calls_get_parents_and_samples_get_calls(void **state) {

@@ -1,4 +1,4 @@
-#include "trace/spool/clip.h"
+#include "trace/spool/passes/clip.h"
 
 #include "base/map.h"
 #include "base/vector.h"

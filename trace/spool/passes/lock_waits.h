@@ -3,7 +3,7 @@
 #ifndef TRACE_SPOOL_LOCK_WAITS_H
 #define TRACE_SPOOL_LOCK_WAITS_H
 
-#include "trace/spool/contents.h"
+#include "trace/spool/passes/contents.h"
 
 typedef struct LockWaits LockWaits;
 

@@ -35,7 +35,7 @@
  *   are always a permutation, and bad input can only spoil the order.
  * - Calls may be missing, since not all are kept. Nesting is judged from the records that are there.
  * - `local` points into the extent's buffer, so `current` is valid only until the next step. */
-#include "trace/spool/lane_walk.h"
+#include "trace/spool/passes/lane_walk.h"
 
 static int in_start_order(const RingRecord *a, const RingRecord *b) {
     return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->depth, b->depth);

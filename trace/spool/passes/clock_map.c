@@ -1,4 +1,4 @@
-#include "trace/spool/clock_map.h"
+#include "trace/spool/passes/clock_map.h"
 
 #include "base/units.h"
 

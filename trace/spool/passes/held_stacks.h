@@ -6,7 +6,7 @@
 #define TRACE_SPOOL_HELD_STACKS_H
 
 #include "base/arena.h"
-#include "trace/spool/own_code.h"
+#include "trace/spool/passes/own_code.h"
 #include "trace/store/writer.h"
 
 /* The whole of it lies in the calls that were open at `time_ns`, since the thread stood still. */

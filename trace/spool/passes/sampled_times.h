@@ -4,7 +4,7 @@
 #ifndef TRACE_SPOOL_SAMPLED_TIMES_H
 #define TRACE_SPOOL_SAMPLED_TIMES_H
 
-#include "trace/spool/contents.h"
+#include "trace/spool/passes/contents.h"
 #include "trace/spool/spool.h"
 
 /* `probes` and `leaf` are as own_code_probes() gives them. */

@@ -15,7 +15,7 @@
  * So the weight that a call can expect is the weight that it came with, which makes every sum unbiased, and
  * the weights of a stratum add up to exactly what they did. Calls are laid out lane by lane and in order of
  * time, so each thread and each part of the recording gets its share to within a stride or two. */
-#include "trace/spool/thinning.h"
+#include "trace/spool/passes/thinning.h"
 
 #include "base/json_reader.h"
 #include "base/units.h"

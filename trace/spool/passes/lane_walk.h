@@ -2,7 +2,7 @@
 #ifndef TRACE_SPOOL_LANE_WALK_H
 #define TRACE_SPOOL_LANE_WALK_H
 
-#include "trace/spool/contents.h"
+#include "trace/spool/passes/contents.h"
 
 typedef struct {
     Record record;

@@ -3,7 +3,7 @@
 #define TRACE_SPOOL_PASSES_H
 
 #include "trace/etl/import/import.h"
-#include "trace/spool/lock_waits.h"
+#include "trace/spool/passes/lock_waits.h"
 
 typedef struct {
     const char *folder; /* beside the trace, wherever that has been moved to */

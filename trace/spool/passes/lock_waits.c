@@ -1,4 +1,4 @@
-#include "trace/spool/lock_waits.h"
+#include "trace/spool/passes/lock_waits.h"
 
 #include "probes/x64/prologue.h"
 #include "trace/spool/stuck_threads.h"

@@ -1,4 +1,4 @@
-#include "trace/spool/own_code.h"
+#include "trace/spool/passes/own_code.h"
 
 #include "symbols/unwind/frame_list.h"
 #include "trace/store/format.h"

@@ -3,8 +3,8 @@
 #define TRACE_SPOOL_CONTENTS_H
 
 #include "trace/spool/blocks.h"
-#include "trace/spool/clock_map.h"
-#include "trace/spool/held_stacks.h"
+#include "trace/spool/passes/clock_map.h"
+#include "trace/spool/passes/held_stacks.h"
 #include "trace/spool/records.h"
 #include "trace/store/writer.h"
 

@@ -1,4 +1,4 @@
-#include "trace/spool/contents.h"
+#include "trace/spool/passes/contents.h"
 
 #include "trace/spool/spool.h"
 

@@ -3,10 +3,10 @@
  * the enclosing call of any sample, wait, I/O or event at that time. */
 #include "base/units.h"
 #include "base/vector.h"
-#include "trace/spool/lane_walk.h"
-#include "trace/spool/passes.h"
-#include "trace/spool/sampled_times.h"
-#include "trace/spool/thinning.h"
+#include "trace/spool/passes/lane_walk.h"
+#include "trace/spool/passes/passes.h"
+#include "trace/spool/passes/sampled_times.h"
+#include "trace/spool/passes/thinning.h"
 #include "trace/store/writer.h"
 
 #include <sqlite3.h>

@@ -1,8 +1,8 @@
 #include "base/path.h"
 #include "base/units.h"
 #include "trace/spool/interpreted.h"
-#include "trace/spool/passes.h"
-#include "trace/spool/sampled_times.h"
+#include "trace/spool/passes/passes.h"
+#include "trace/spool/passes/sampled_times.h"
 #include "trace/spool/script_results.h"
 #include "trace/spool/spool.h"
 

@@ -7,7 +7,7 @@
  * put into the trace as a different overhead, which leaves the measured times alone and reaches every report.
  * Each call's overhead is scaled by the same factor, so a call that was slow with few callees keeps its time.
  */
-#include "trace/spool/sampled_times.h"
+#include "trace/spool/passes/sampled_times.h"
 
 #include "trace/store/format.h"
 

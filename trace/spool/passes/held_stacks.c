@@ -1,4 +1,4 @@
-#include "trace/spool/held_stacks.h"
+#include "trace/spool/passes/held_stacks.h"
 
 #include "base/units.h"
 #include "base/vector.h"

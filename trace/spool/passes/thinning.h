@@ -2,7 +2,7 @@
 #ifndef TRACE_SPOOL_THINNING_H
 #define TRACE_SPOOL_THINNING_H
 
-#include "trace/spool/lane_walk.h"
+#include "trace/spool/passes/lane_walk.h"
 
 typedef struct {
     uint64_t offset, weight;

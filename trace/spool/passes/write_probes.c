@@ -1,8 +1,8 @@
 #include "base/json.h"
 #include "base/units.h"
 #include "probes/x64/prologue.h"
-#include "trace/spool/passes.h"
-#include "trace/spool/sampled_times.h"
+#include "trace/spool/passes/passes.h"
+#include "trace/spool/passes/sampled_times.h"
 #include "trace/store/format.h"
 
 #include <inttypes.h>
