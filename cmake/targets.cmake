@@ -27,6 +27,11 @@ if(WIN32)
 else()
   target_compile_definitions(sonde_settings INTERFACE _GNU_SOURCE)
 endif()
+# windows.h includes x86intrin.h, whose AVX functions take three quarters of the time to compile or lint a file.
+# This puts the part that it needs in its place.
+if(CMAKE_CROSSCOMPILING)
+  target_compile_options(sonde_settings INTERFACE "$<$<COMPILE_LANGUAGE:C>:-D__X86INTRIN_H;-includeia32intrin.h>")
+endif()
 
 # sonde_sources(VARIABLE [SUBFOLDERS...]): the C and assembly files in the current folder, and all those in
 # or below the subfolders. Those named *_windows.c or *_posix.c are for that platform only.
