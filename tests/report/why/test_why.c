@@ -1,6 +1,6 @@
 /* `sonde why` on real programs. */
 #include "base/file.h"
-#include "tests/report/why/next_commands.h"
+#include "tests/report/next_commands.h"
 #include "tests/report/why/score.h"
 
 static void check_next_commands(const char *trace) {

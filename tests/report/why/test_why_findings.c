@@ -1,7 +1,7 @@
 /* `report why` on traces written from fixed input, whose causes and costs are known. */
 #include "base/map.h"
 #include "tests/report/fixture.h"
-#include "tests/report/why/next_commands.h"
+#include "tests/report/next_commands.h"
 
 #define US INT64_C(1000)
 
