@@ -64,13 +64,7 @@ begin stub_hit
     cmp byte ptr [rax + SITE_ACTION_COUNT], 0
     jne .Lhit_in_c
     find_lane rax, .Lhit_in_c
-    mov ecx, [rax + SITE_PROBE]
-    cmp ecx, [r9 + LANE_TALLY_CAPACITY]
-    jae .Lhit_in_c
-    mov rdx, [r9 + LANE_TALLIES]
-    mov rcx, [rdx + rcx * 8]
-    test rcx, rcx
-    jz .Lhit_in_c
+    find_tally .Lhit_in_c
     cmp dword ptr [rcx + TALLY_GAP], 0 /* it is 0 for as long as every hit is kept */
     je .Lhit_in_c
     dec dword ptr [rcx + TALLY_GAP]
@@ -87,12 +81,7 @@ begin stub_hit
 /* The clock is read as near to the span as can be: first thing at its end, and last at its start. */
 .Lmark:
     mov rcx, rax
-    xor eax, eax
-    save rax, SAVED_START
-    cmp [rip + recording + RECORDING_USES_TSC], al
-    je 1f
-    read_clock
-1:  save rax, SAVED_TICKS
+    save_ticks_for_c
     mov rax, rcx
     call_with_registers span_reach_mark
     restore rcx, SAVED_START

@@ -115,3 +115,24 @@ begin \name
     jne \otherwise
     mov r8, [r9 + LANE_TOP]
 .endm
+
+/* Sets rcx to the tally of the Site in rax on the Lane in r9, if there is one yet. */
+.macro find_tally otherwise
+    mov ecx, [rax + SITE_PROBE]
+    cmp ecx, [r9 + LANE_TALLY_CAPACITY]
+    jae \otherwise
+    mov rdx, [r9 + LANE_TALLIES]
+    mov rcx, [rdx + rcx * 8]
+    test rcx, rcx
+    jz \otherwise
+.endm
+
+/* Saves the TSC, or 0 if the clock is another, and that no call has been opened. It changes rax and rdx. */
+.macro save_ticks_for_c
+    xor eax, eax
+    save rax, SAVED_START
+    cmp [rip + recording + RECORDING_USES_TSC], al
+    je 1f
+    read_clock
+1:  save rax, SAVED_TICKS
+.endm

@@ -53,13 +53,7 @@ open_stub stub_enter
     jne .Lcopy_stack_arguments
 
 .Lfill_call:
-    mov ecx, [rax + SITE_PROBE]
-    cmp ecx, [r9 + LANE_TALLY_CAPACITY]
-    jae .Lenter_in_c
-    mov rdx, [r9 + LANE_TALLIES]
-    mov rcx, [rdx + rcx * 8]
-    test rcx, rcx
-    jz .Lenter_in_c
+    find_tally .Lenter_in_c
     mov [r8 + CALL_TALLY], rcx
     mov [r8 + CALL_SITE], rax
     restore rdx, SAVED_TICKS
@@ -374,12 +368,7 @@ begin \name
     lahf
     seto al
     save eax, SAVED_SPARE
-    xor eax, eax
-    save rax, SAVED_START
-    cmp [rip + recording + RECORDING_USES_TSC], al
-    je 1f
-    read_clock
-1:  save rax, SAVED_TICKS
+    save_ticks_for_c
     save r10, SAVED_R10
     save_for_c
     save_for_stack_walk
