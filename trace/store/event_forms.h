@@ -1,6 +1,6 @@
 /* event_forms.h: keeps millions of a provider's events small. What many of them share is stored once, as a
  * form: their name, and all of their JSON but the values that vary. An event's row has only those values,
- * with ids in place of texts. schema.sql has the format. */
+ * packed, with ids in place of texts. schema.sql has the format. */
 #ifndef TRACE_STORE_EVENT_FORMS_H
 #define TRACE_STORE_EVENT_FORMS_H
 
@@ -8,14 +8,22 @@
 #include "base/vector.h"
 #include "trace/store/row_stream.h"
 
+typedef enum { VALUE_NUMBERS, VALUE_ADDRESS, VALUE_TEXT } EventValueKind;
+
+typedef struct {
+    Str json;
+    uint64_t hash;
+    EventValueKind kind;
+} EventValue;
+
 /* Set the first two fields and zero the rest. */
 typedef struct {
     RowStream *form_table, *text_table;
     IntMap shapes; /* a hash to a Shape */
     IntMap texts;  /* a hash to an id */
     uint64_t form_count, text_count;
-    VECTOR(Str) values; /* of the event at hand */
-    Text pieces, own_values;
+    VECTOR(EventValue) values; /* of the event at hand */
+    Text scratch, own_values;
     Arena arena;
 } EventForms;
 

@@ -54,7 +54,11 @@ void event_rows_add(EventRows *events, const TraceEvent *event) {
     row_number(row, event->time_ns);
     row_id(row, event->thread);
     row_text(row, form ? NULL : event->name);
-    row_str(row, form ? text_str(&events->forms.own_values) : event->fields);
+    if (form) {
+        row_blob(row, text_str(&events->forms.own_values));
+    } else {
+        row_str(row, event->fields);
+    }
     row_id(row, event->stack);
     row_id(row, event->call);
     row_id(row, form);

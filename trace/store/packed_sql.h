@@ -3,14 +3,19 @@
 #ifndef TRACE_STORE_PACKED_SQL_H
 #define TRACE_STORE_PACKED_SQL_H
 
-/* Of the t_event `x` and its t_event_form `k`. */
+/* Of the t_event `x` and its t_event_form `k`. Queries are format strings, hence char(37) for a percent sign.
+ */
 #define SQL_EVENT_ROW                                                                                        \
     "x.thread_id, x.process_id, x.stack_id, coalesce(k.name, x.name) AS name, k.provider, k.event_id, "      \
     "k.opcode, (SELECT text FROM t_event_text WHERE id = x.activity_id) AS activity_id, "                    \
-    "iif(k.id IS NULL, x.fields, (SELECT group_concat(CASE WHEN m.type != 'integer' THEN m.atom "            \
-    "WHEN m.atom >= 0 THEN x.fields -> m.atom "                                                              \
-    "ELSE (SELECT text FROM t_event_text WHERE id = x.fields ->> (-1 - m.atom)) END, '') "                   \
-    "FROM json_each(k.pieces) m)) AS fields"
+    "iif(k.id IS NULL, x.fields, (SELECT group_concat(m.key || CASE WHEN m.atom = 0 THEN '' "                \
+    "WHEN m.atom > 1000 THEN printf('\"0x' || char(37) || 'llx\"', v.list ->> (m.atom - 1000)) "             \
+    "WHEN m.atom > 0 THEN v.list -> m.atom "                                                                 \
+    "ELSE (SELECT iif(typeof(text) = 'blob', '\"' || lower(hex(text)) || '\"', text) FROM t_event_text "     \
+    "WHERE id = v.list ->> -m.atom) END, '') "                                                               \
+    "FROM (SELECT '[0' || replace(replace(replace(replace(replace(replace(hex(x.fields), "                   \
+    "'A', ','), 'B', ',0'), 'C', '['), 'D', ']'), 'E', '-'), 'F', '.') || ']' AS list) v "                   \
+    "CROSS JOIN json_each(k.pieces) m)) AS fields"
 #define SQL_EVENT_FORM " LEFT JOIN t_event_form k ON k.id = x.form_id"
 
 /* Every event, with the one of `rows` that it is or repeats as `x`. event_rows.h has event_repeats(). */

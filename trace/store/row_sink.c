@@ -63,6 +63,10 @@ static void bind_cell(RowSink *sink, const RowBatch *batch, sqlite3_stmt *statem
         check(sink, sqlite3_bind_text64(statement, parameter, text_cstr(&batch->texts) + cell->integer,
                                         cell->text_size, SQLITE_STATIC, SQLITE_UTF8));
         break;
+    case CELL_BLOB:
+        check(sink, sqlite3_bind_blob64(statement, parameter, batch->texts.data + cell->integer,
+                                        cell->text_size, SQLITE_STATIC));
+        break;
     }
 }
 
@@ -79,7 +83,7 @@ static void insert_many(RowSink *sink, const RowBatch *batch, const Cell *cells)
     for (size_t row = 0; row < ROWS_PER_STATEMENT; row++, cells += table->columns) {
         for (size_t i = 0; i < table->bound_count; i++, bound++) {
             const Cell *cell = &cells[table->bound_columns[i]];
-            if (cell->type == CELL_TEXT || cell->type != bound->type || cell->integer != bound->integer) {
+            if (cell->type >= CELL_TEXT || cell->type != bound->type || cell->integer != bound->integer) {
                 bind_cell(sink, batch, table->many, (size_t)(bound - table->bound), cell);
                 *bound = *cell;
             }

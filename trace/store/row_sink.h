@@ -9,11 +9,11 @@
 typedef struct sqlite3 sqlite3;
 typedef struct sqlite3_stmt sqlite3_stmt;
 
-typedef enum { CELL_NULL, CELL_INTEGER, CELL_REAL, CELL_TEXT } CellType;
+typedef enum { CELL_NULL, CELL_INTEGER, CELL_REAL, CELL_TEXT, CELL_BLOB } CellType;
 
 typedef struct {
     union {
-        int64_t integer; /* for text, its offset in the batch's `texts` */
+        int64_t integer; /* for text or a blob, its offset in the batch's `texts` */
         double real;
     };
     uint32_t text_size;

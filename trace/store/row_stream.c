@@ -84,6 +84,14 @@ void row_text(RowStream *stream, const char *text) {
     }
 }
 
+void row_blob(RowStream *stream, Str bytes) {
+    Text *texts = &stream->batch->texts;
+    *stream->next++ = (Cell){.integer = (int64_t)texts->size,
+                             .text_size = (uint32_t)bytes.size,
+                             .type = bytes.size ? CELL_BLOB : CELL_NULL};
+    text_append(texts, bytes);
+}
+
 void row_end(RowStream *stream) {
     if (stream->next == stream->end || stream->batch->texts.size > LARGEST_PENDING_TEXT) {
         hand_over(stream, true);

@@ -36,6 +36,8 @@ void row_real(RowStream *stream, double value);
 /* Null if empty. Both make the text valid UTF-8. */
 void row_str(RowStream *stream, Str text);
 void row_text(RowStream *stream, const char *text);
+/* Null if empty. */
+void row_blob(RowStream *stream, Str bytes);
 void row_end(RowStream *stream);
 
 #endif

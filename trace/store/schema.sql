@@ -84,15 +84,18 @@ CREATE TABLE t_counter(time_ns, thread_id, kind, name, value, stack_id INTEGER, 
 CREATE TABLE t_memory(time_ns, process_id, thread_id, kind, bytes, address, file_id, duration_ns,
                       stack_id INTEGER, call_id INTEGER);
 CREATE TABLE t_exception(time_ns, thread_id, type, message, stack_id INTEGER, call_id INTEGER);
--- An ETW event has a form in place of a name, and its fields are a JSON array of the values that the form lacks.
+-- An ETW event has a form in place of a name, and its fields are the numbers that the form lacks: a blob whose
+-- hexadecimal digits continue the JSON array '[0', with A to F for ',', ',0', '[', ']', '-' and '.'.
 -- process_id is for one that has no thread, and activity_id names a t_event_text.
 -- repeats has three characters for each of the next events that has no row. With A, B and C their code points less
 -- one, it is the event of A rows earlier again, B * 127 + C ticks after time_ns.
 CREATE TABLE t_event(time_ns, thread_id, name, fields, stack_id INTEGER, call_id INTEGER, form_id INTEGER,
                      process_id, activity_id, repeats, tick_ns);
--- pieces is a JSON array whose items, joined, are an event's JSON. A string stands for itself, N for the value
--- at that place of the event's fields, and -1 - N for the t_event_text whose id is at that place.
+-- pieces is a JSON object whose keys and values, joined, are an event's JSON. A key stands for itself, N for the
+-- value at that place of the event's array, 1000 + N for that value as an address, -N for the t_event_text whose
+-- id is at that place, and 0 for nothing.
 CREATE TABLE t_event_form(id INTEGER PRIMARY KEY, provider, event_id, opcode, name, pieces);
+-- A blob stands for a JSON string of its bytes in lower-case hexadecimal.
 CREATE TABLE t_event_text(id INTEGER PRIMARY KEY, text);
 -- kind: 'count', 'sum', 'min', 'max' or 'histogram': the figure the script asked for. unit: 'ns',
 -- 'bytes' or null. histogram is as in t_probe.
@@ -200,10 +203,14 @@ SELECT r.time_ns + iif(j.key, (unicode(substr(r.repeats, j.key * 3 - 1, 1)) * 12
                                unicode(substr(r.repeats, j.key * 3, 1)) - 128) * r.tick_ns, 0) AS time_ns,
        p.pid, t.tid, coalesce(k.name, x.name) AS name,
        iif(k.id IS NULL, x.fields,
-           (SELECT group_concat(
-                CASE WHEN m.type != 'integer' THEN m.atom WHEN m.atom >= 0 THEN x.fields -> m.atom
-                ELSE (SELECT text FROM t_event_text WHERE id = x.fields ->> (-1 - m.atom)) END, '')
-            FROM json_each(k.pieces) m)) AS fields,
+           (SELECT group_concat(m.key || CASE WHEN m.atom = 0 THEN ''
+                WHEN m.atom > 1000 THEN printf('"0x%llx"', v.list ->> (m.atom - 1000))
+                WHEN m.atom > 0 THEN v.list -> m.atom
+                ELSE (SELECT iif(typeof(text) = 'blob', '"' || lower(hex(text)) || '"', text) FROM t_event_text
+                      WHERE id = v.list ->> -m.atom) END, '')
+            FROM (SELECT '[0' || replace(replace(replace(replace(replace(replace(hex(x.fields),
+                  'A', ','), 'B', ',0'), 'C', '['), 'D', ']'), 'E', '-'), 'F', '.') || ']' AS list) v
+            CROSS JOIN json_each(k.pieces) m)) AS fields,
        p.name AS process, x.stack_id, x.call_id, k.provider, k.event_id,
        (SELECT text FROM t_event_text WHERE id = x.activity_id) AS activity_id
 FROM t_event r CROSS JOIN json_each('[0' || replace(hex(zeroblob(length(r.repeats) / 3)), '00', ',0') || ']') j

@@ -63,9 +63,18 @@ static void open_database(TraceWriter *writer) {
     row_sink_check(&writer->sink, status);
 }
 
-/* Every table takes at least a page, and every page takes a system call. */
+/* Every table takes at least a page, and every page takes a system call. A size of 0 is not known. */
 static int page_size_for(uint64_t input_size) {
-    return input_size && input_size < 8 << 20 ? 2048 : input_size < 32 << 20 ? 4096 : 16384;
+    static const struct {
+        uint64_t below;
+        int page_size;
+    } steps[] = {{1, 4096}, {512 << 10, 512}, {2 << 20, 1024}, {8 << 20, 2048}, {32 << 20, 4096}};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        if (input_size < steps[i].below) {
+            return steps[i].page_size;
+        }
+    }
+    return 16384;
 }
 
 static void create_tables(TraceWriter *writer, uint64_t input_size) {

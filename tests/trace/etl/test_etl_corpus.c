@@ -24,7 +24,25 @@ static void assert_table(const char *actual, const char *expected) {
                         query_text(trace, formatted("%s ORDER BY 1", wanted)));
 }
 
-static void every_trace_gives_its_record_counts(void **state) {
+/* Beyond what an empty trace takes, as a share of the input. */
+static void assert_small(const char *name) {
+    enum { EMPTY_TRACE = 36 << 10, USUAL_PERCENT = 24 };
+    static const struct {
+        const char *name;
+        uint64_t percent;
+    } bounds[] = {{"net.4.5.x86.etl", 5},     {"TraceLoggingTester.etl", 5}, {"diaghub.user_paged.1.etl", 18},
+                  {"tx-HTTP_Server.etl", 53}, /* no schemas, so all its bytes are kept */
+                  {"DynamicEvents.etl", 88},  /* these two are compressed to a sixth or less */
+                  {"filtrace-etw.etl", 83}};
+    uint64_t percent = USUAL_PERCENT;
+    for (size_t i = 0; i < COUNT_OF(bounds); i++) {
+        percent = strcmp(name, bounds[i].name) == 0 ? bounds[i].percent : percent;
+    }
+    uint64_t input = file_info(outside_path(formatted("etl/%s", name))).size;
+    assert_in_range(file_info(scratch_path(trace)).size, 1, EMPTY_TRACE + input * percent / 100);
+}
+
+static void every_trace_is_small_and_gives_its_record_counts(void **state) {
     (void)state;
     Arena arena = {0};
     StringList files = {0};
@@ -38,6 +56,7 @@ static void every_trace_gives_its_record_counts(void **state) {
         assert_lacks(import(name), "damaged");
         assert_table("SELECT id, sum(records) FROM providers GROUP BY 1",
                      json_at(read_expected(name), "$.counts"));
+        assert_small(name);
         checked++;
     }
     assert_true(checked >= 18);
@@ -98,9 +117,6 @@ static void a_dotnet_trace_agrees_with_perfview(void **state) {
                    "samples)) "
                    "WHERE callee IN ('ntoskrnl.exe', 'wow64cpu.dll', 'wpfgfx_v0400.dll') ORDER BY 1"),
         "ntoskrnl.exe|0\nwow64cpu.dll|0\nwpfgfx_v0400.dll|1");
-    /* The input is compressed, and the trace has its 19,924 events. */
-    assert_true(file_info(scratch_path(trace)).size <
-                file_info(outside_path("etl/net.4.5.2.x64.etl")).size / 4);
     /* The baseline has 264 stops, each start twice, 10,382 ticks and 290 compiled methods. */
     const char *gc = SONDE_OK("report", "gc", trace).out;
     assert_contains(gc, "264 collections");
@@ -165,7 +181,7 @@ static void self_describing_fields_agree_with_perfview(void **state) {
 
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_trace_gives_its_record_counts),
+        cmocka_unit_test(every_trace_is_small_and_gives_its_record_counts),
         cmocka_unit_test(a_dotnet_trace_agrees_with_perfview),
         cmocka_unit_test(a_windows_7_trace_takes_names_from_the_pdbs_in_its_zip),
         cmocka_unit_test(the_four_files_of_a_visual_studio_session_merge),

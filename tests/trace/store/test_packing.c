@@ -40,6 +40,18 @@ static void add_fields(Text *json, uint64_t kind, uint64_t variety) {
                                          "\"0x7f00\"",
                                          "18446744073709551615",
                                          "-1.50e+300",
+                                         "\"0x0\"",
+                                         "\"0xffffffffffffffff\"",
+                                         "\"0x8000000000000000\"",
+                                         "\"0x10000000000000000\"",
+                                         "\"0x07\"",
+                                         "\"0xAB\"",
+                                         "\"0x\"",
+                                         "\"00ff\"",
+                                         "\"0ff\"",
+                                         "0",
+                                         "0.50",
+                                         "[0,[-0.5,0],10]",
                                          "\"\"",
                                          "\"a\\\":{[,]}\\\\\"",
                                          "\"\xC3\xA4\\u0000%s\"",
@@ -53,7 +65,7 @@ static void add_fields(Text *json, uint64_t kind, uint64_t variety) {
     text_char(json, '{');
     for (size_t i = 0; i < member_counts[kind]; i++) {
         text_printf(json, "%s\"k:\\\"%zu\":%s", i ? "," : "", i % 4,
-                    values[i % 2 ? 0 : below(1 + variety % COUNT_OF(values))]);
+                    values[i % 4 == 1 ? 0 : below(1 + variety % COUNT_OF(values))]);
     }
     text_char(json, '}');
 }
@@ -72,7 +84,7 @@ static void every_event_comes_back_in_its_order(void **state) {
         uint64_t kind = below(below(20) ? 4 : 5);
         time_ns += steps_ns[below(i < EVENTS / 2 ? 6 : COUNT_OF(steps_ns))];
         text_truncate(&fields, 0);
-        add_fields(&fields, kind, i / 200);
+        add_fields(&fields, kind, i / 100);
         TraceEvent event = {.time_ns = time_ns,
                             .stack = 1 + (TraceId)below(i % 500 < 100 ? 40 : 1),
                             .name = below(2) ? "P/a" : "P/b",
