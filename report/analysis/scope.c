@@ -7,6 +7,7 @@
 #include "report/analysis/calls/chosen_calls.h"
 #include "report/analysis/interpreter/folding.h"
 #include "report/analysis/names/function_pattern.h"
+#include "report/analysis/waits/histories.h"
 #include "trace/store/interpreted.h"
 
 #include <sqlite3.h>
@@ -32,7 +33,7 @@ static int64_t end_of_range(const Filters *filters) {
 bool scope_limits_threads_or_times(const Scope *scope) {
     const Filters *filters = scope->filters;
     return filters->processes.count || filters->threads.count || filters->from_ns || filters->to_ns ||
-           scope->state->has_calls;
+           scope->state->has_calls || scope->group;
 }
 
 bool scope_is_whole(const Scope *scope) {
@@ -129,12 +130,33 @@ bool scope_keeps_function(Scope *scope, const CatalogFunction *function) {
     return *verdict == KEPT;
 }
 
+static bool group_has_process(const ScopeGroup *group, const CatalogProcess *process) {
+    const CatalogProcess *own = group ? group->member->process : process;
+    return own == process || group->extent == GROUP_EVERYONE ||
+           (group->extent == GROUP_PROGRAM ? strcmp(own->name, process->name) == 0 : own->id == process->id);
+}
+
+bool scope_group_has(const Scope *scope, int64_t thread_id) {
+    if (!scope->group) {
+        return true;
+    }
+    const CatalogThread *thread = catalog_thread(scope->catalog, thread_id);
+    return scope->group->extent == GROUP_THREAD ? thread->id == scope->group->member->id
+                                                : group_has_process(scope->group, thread->process);
+}
+
+static bool passes_process(const Filters *filters, const CatalogProcess *process) {
+    return passes(&filters->processes, matches_file_name, process->name, process->id ? process->pid : -1);
+}
+
 bool scope_keeps_process(const Scope *scope, const CatalogProcess *process) {
-    return passes(&scope->filters->processes, matches_file_name, process->name,
-                  process->id ? process->pid : -1);
+    return group_has_process(scope->group, process) && passes_process(scope->filters, process);
 }
 
 bool scope_keeps_thread(Scope *scope, int64_t thread_id) {
+    if (!scope_group_has(scope, thread_id)) {
+        return false;
+    }
     if (!scope->filters->processes.count && !scope->filters->threads.count) {
         return true;
     }
@@ -142,7 +164,7 @@ bool scope_keeps_thread(Scope *scope, int64_t thread_id) {
     if (*verdict == UNDECIDED) {
         const CatalogThread *thread = catalog_thread(scope->catalog, thread_id);
         bool kept =
-            scope_keeps_process(scope, thread->process) &&
+            passes_process(scope->filters, thread->process) &&
             passes(&scope->filters->threads, matches_any_case, thread->name, thread->id ? thread->tid : -1);
         *verdict = kept ? KEPT : DROPPED;
     }
@@ -339,6 +361,7 @@ void scope_close(Scope *scope) {
     interpreter_folding_free(&scope->state->folding);
     free(scope->state);
     holdups_free(&scope->holdups);
+    histories_free(scope->histories);
     catalog_free(scope->catalog);
     trace_close(scope->trace);
     free(scope);

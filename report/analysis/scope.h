@@ -26,6 +26,16 @@ typedef struct {
     bool native;            /* an interpreter's own frames stay in the stacks */
 } Filters;
 
+/* What --group-by puts together: all that shares a thread, a process or a program with `member`. */
+typedef enum { GROUP_EVERYONE, GROUP_PROGRAM, GROUP_PROCESS, GROUP_THREAD } GroupExtent;
+typedef struct {
+    const CatalogThread *member;
+    GroupExtent extent;
+    bool has_cpu; /* only the samples on `cpu`, since nothing else tells its processor */
+    int32_t cpu;
+} ScopeGroup;
+
+typedef struct Histories Histories;
 typedef struct ScopeState ScopeState;
 typedef struct {
     Trace *trace;
@@ -38,6 +48,8 @@ typedef struct {
     bool during_reads_stacks; /* see chosen_calls.h */
     bool lacks_source;        /* a report asked for a kind of data that was not recorded */
     Holdups holdups;
+    Histories *histories;    /* histories.h's own */
+    const ScopeGroup *group; /* narrows the scope further while it is set */
     ScopeState *state;
 } Scope;
 
@@ -72,6 +84,13 @@ SlicingEffects *scope_effects(const Scope *scope);
 bool scope_is_whole(const Scope *scope);
 /* Any filter but `modules` and `functions` is set. */
 bool scope_limits_threads_or_times(const Scope *scope);
+
+/* True outside a group. */
+bool scope_group_has(const Scope *scope, int64_t thread_id);
+
+static inline bool scope_is_one_cpu(const Scope *scope) {
+    return scope->group && scope->group->has_cpu;
+}
 
 bool scope_keeps(Scope *scope, int64_t thread_id, int64_t time_ns, int64_t stack_id);
 /* The parts of scope_keeps(). */

@@ -54,42 +54,6 @@ static bool is_regression(const Change *change, double limit) {
     return limit >= 0 && change->judgement.changed && change_delta(change) > limit * base;
 }
 
-static void add_part_columns(Table *table, const GroupKeys *keys) {
-    if (run_keys_name_program(keys)) {
-        table_column(table, "program", "Program", COLUMN_PLAIN);
-    }
-    if (group_keys_have(keys, BY_THREAD)) {
-        table_column(table, "thread", "Thread", COLUMN_PLAIN);
-    }
-    if (group_keys_have(keys, BY_CPU)) {
-        table_column(table, "cpu", "Processor", COLUMN_PLAIN);
-    }
-    if (group_keys_have(keys, BY_TAG)) {
-        table_column(table, "tag", "Tag", COLUMN_PLAIN);
-    }
-    if (group_keys_have(keys, BY_FILE)) {
-        table_column(table, "file", "File", COLUMN_PLAIN);
-    }
-}
-
-static void add_part(Table *table, const GroupKeys *keys, const FigurePart *part) {
-    if (run_keys_name_program(keys)) {
-        table_text(table, part->program);
-    }
-    if (group_keys_have(keys, BY_THREAD)) {
-        table_text(table, part->thread);
-    }
-    if (group_keys_have(keys, BY_CPU)) {
-        table_known(table, part->cpu, (int64_t)part->cpu - 1);
-    }
-    if (group_keys_have(keys, BY_TAG)) {
-        table_text(table, part->tag);
-    }
-    if (group_keys_have(keys, BY_FILE)) {
-        table_text(table, part->file);
-    }
-}
-
 static void add_columns(Table *table, const GroupKeys *keys, WeightUnit unit) {
     table_column(table, "verdict", "Verdict", COLUMN_PLAIN);
     table_column(table, "change_percent", "Change", COLUMN_CHANGE);
@@ -101,7 +65,7 @@ static void add_columns(Table *table, const GroupKeys *keys, WeightUnit unit) {
     table_column(table, "measure", "Measure", COLUMN_PLAIN);
     table_column(table, "count_before", "Count", COLUMN_COUNT);
     table_column(table, "count_after", "Then", COLUMN_COUNT);
-    add_part_columns(table, keys);
+    table_part_columns(table, keys);
     table_column(table, "module", "Module", COLUMN_PLAIN);
     table_column(table, "function", "Function", COLUMN_FUNCTION);
     table_spare(table, "count_before");
@@ -136,7 +100,7 @@ static void add_row(Table *table, const DiffRequest *request, const Change *chan
     table_text(table, (request->weight ? weight_measure_names : measure_names)[change->kind]);
     add_whole_number(table, change->count[BEFORE]);
     add_whole_number(table, change->count[AFTER]);
-    add_part(table, &request->keys, &change->part);
+    table_part(table, &request->keys, &change->part);
     table_text(table, change->module[0] ? change->module : NULL);
     table_text(table, change->function[0] ? change->function : NULL);
 }

@@ -124,6 +124,12 @@ void table_keep(Table *table, size_t rows) {
     table->cells.count = table_rows_shown(table, rows) * table->columns.count;
 }
 
+void table_keep_in_sections(Table *table, size_t rows) {
+    for (size_t i = 0; i < table->sections.count; i++) {
+        table_keep(table->sections.items[i], rows);
+    }
+}
+
 Table *table_section(Table *table, const char *name) {
     for (size_t i = 0; name[0] && i < table->sections.count; i++) {
         if (strcmp(table->sections.items[i]->name, name) == 0) {

@@ -86,9 +86,13 @@ bool table_sort(Table *table, Str order, Error *error);
 bool table_where(Table *table, Str condition, Error *error);
 /* Keeps the first `rows` rows (0 for all) and counts the rest as omitted. */
 void table_keep(Table *table, size_t rows);
+void table_keep_in_sections(Table *table, size_t rows);
 /* Adds the rows, sections and warnings of `part`, under a first column `trace`. The next commands are those
  * of the first part that has rows. */
 void table_merge(Table *table, const Table *part, const char *trace);
+/* The same but for the warnings, under the one row of `keys`. A column of `part` that has a key's name is
+ * that key. In a section it may be another thread's, so there a key is named `group.NAME`. */
+void table_merge_group(Table *table, const Table *part, const Table *keys);
 
 /* `out` gets the data, and `aside` what would spoil it for a program: the warnings, for CSV. */
 void table_render(const Table *table, const TableStyle *style, Text *out, Text *aside);

@@ -45,17 +45,16 @@ const char *group_keys_in_words(Arena *arena, const GroupKeys *keys, const char 
     return words;
 }
 
-GroupKeys group_keys_owners_among(const GroupKeys *keys, const char *const *choices) {
-    static const TallyGroup kinds[] = {BY_PROGRAM, BY_PROCESS, BY_THREAD};
-    GroupKeys owners = {0};
+GroupKeys group_keys_among(const GroupKeys *keys, const char *const *choices) {
+    GroupKeys found = {0};
     for (size_t i = 0; i < keys->count; i++) {
-        for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
-            if (strcmp(choices[keys->items[i]], tally_groups[kinds[kind]]) == 0) {
-                group_keys_add(&owners, kinds[kind]);
+        for (unsigned group = 0; tally_groups[group]; group++) {
+            if (strcmp(choices[keys->items[i]], tally_groups[group]) == 0) {
+                group_keys_add(&found, group);
             }
         }
     }
-    return owners;
+    return found;
 }
 
 bool group_keys_check(const GroupKeys *keys, ProfileKind kind, Error *error) {
@@ -68,16 +67,20 @@ bool group_keys_check(const GroupKeys *keys, ProfileKind kind, Error *error) {
                               "--group-by, or drop --waits, --idle and --counter.");
 }
 
+void warn_about_unknown_cpu(Table *table, const char *samples) {
+    table_warn(table,
+               "The processor of %s is not known. Only the kernel's sampler tells it: record as "
+               "administrator, or import the .etl file again.",
+               samples);
+}
+
 void warn_about_cpus(Table *table, const GroupKeys *keys, const Profile *profile) {
     int64_t unknown = 0;
     for (size_t i = 0; group_keys_have(keys, BY_CPU) && i < profile->entries.count; i++) {
         unknown += profile->entries.items[i].cpu == CPU_UNKNOWN ? profile->entries.items[i].count : 0;
     }
     if (unknown) {
-        table_warn(table,
-                   "The processor of %s is not known. Only the kernel's sampler tells it: record as "
-                   "administrator, or import the .etl file again.",
-                   format_counted((uint64_t)unknown, "sample").text);
+        warn_about_unknown_cpu(table, format_counted((uint64_t)unknown, "sample").text);
     }
 }
 

@@ -12,13 +12,15 @@ bool report_group_keys(Report *report, const char *const *choices, GroupKeys *ke
 /* "thread, module and tag". */
 const char *group_keys_in_words(Arena *arena, const GroupKeys *keys, const char *const *choices);
 
-/* Those that say who ran, as TallyGroups. */
-GroupKeys group_keys_owners_among(const GroupKeys *keys, const char *const *choices);
+/* Those that have the name of a TallyGroup, as such. */
+GroupKeys group_keys_among(const GroupKeys *keys, const char *const *choices);
 
 /* The rest is for keys that are TallyGroups. */
 
 /* Refuses keys that such a profile cannot be divided by. */
 bool group_keys_check(const GroupKeys *keys, ProfileKind kind, Error *error);
+/* `samples` says which, or how many. */
+void warn_about_unknown_cpu(Table *table, const char *samples);
 void warn_about_cpus(Table *table, const GroupKeys *keys, const Profile *profile);
 /* `thread_name` and `heading` are those of the column for a thread's name. */
 void table_owner_columns(Table *table, const GroupKeys *keys, const char *thread_name, const char *heading);

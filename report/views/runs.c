@@ -139,6 +139,42 @@ void runs_warn_if_unlike(const RunList *runs, const RunList *more, Table *table)
     }
 }
 
+void table_part_columns(Table *table, const GroupKeys *keys) {
+    if (run_keys_name_program(keys)) {
+        table_column(table, "program", "Program", COLUMN_PLAIN);
+    }
+    if (group_keys_have(keys, BY_THREAD)) {
+        table_column(table, "thread", "Thread", COLUMN_PLAIN);
+    }
+    if (group_keys_have(keys, BY_CPU)) {
+        table_column(table, "cpu", "Processor", COLUMN_PLAIN);
+    }
+    if (group_keys_have(keys, BY_TAG)) {
+        table_column(table, "tag", "Tag", COLUMN_PLAIN);
+    }
+    if (group_keys_have(keys, BY_FILE)) {
+        table_column(table, "file", "File", COLUMN_PLAIN);
+    }
+}
+
+void table_part(Table *table, const GroupKeys *keys, const FigurePart *part) {
+    if (run_keys_name_program(keys)) {
+        table_text(table, part->program);
+    }
+    if (group_keys_have(keys, BY_THREAD)) {
+        table_text(table, part->thread);
+    }
+    if (group_keys_have(keys, BY_CPU)) {
+        table_known(table, part->cpu, (int64_t)part->cpu - 1);
+    }
+    if (group_keys_have(keys, BY_TAG)) {
+        table_text(table, part->tag);
+    }
+    if (group_keys_have(keys, BY_FILE)) {
+        table_text(table, part->file);
+    }
+}
+
 void runs_free(RunList *runs) {
     for (size_t i = 0; i < runs->count; i++) {
         run_facts_free(&runs->items[i]);

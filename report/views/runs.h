@@ -14,4 +14,8 @@ void runs_warn(const RunList *runs, Table *table);
 void runs_warn_if_unlike(const RunList *runs, const RunList *more, Table *table);
 void runs_free(RunList *runs);
 
+/* The columns and the cells of those keys that are in a FigurePart. */
+void table_part_columns(Table *table, const GroupKeys *keys);
+void table_part(Table *table, const GroupKeys *keys, const FigurePart *part);
+
 #endif

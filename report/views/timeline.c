@@ -282,7 +282,9 @@ bool view_timeline(Report *report) {
                     format_duration(slice_ns).text);
     }
     add_rows(report, &timeline.activities);
-    add_marks(report);
+    if (!report->scope->group) {
+        add_marks(report);
+    }
     suggest_next(report, &timeline.activities);
     probe_set_free(&probes);
     vector_free(&timeline.activities);

@@ -280,11 +280,12 @@ static bool show_tree(Report *report, Direction direction) {
     return done;
 }
 
+bool view_call_tree(Report *report) {
+    Tree pruning = {.report = report, .most_levels = UINT32_MAX};
+    return read_least_share(&pruning) && show_call_tree(report, pruning.least_percent);
+}
+
 bool view_tree(Report *report) {
-    if (report->request->calls) {
-        Tree pruning = {.report = report, .most_levels = UINT32_MAX};
-        return read_least_share(&pruning) && show_call_tree(report, pruning.least_percent);
-    }
     if (report->request->label) {
         return error_usage(report->error,
                            "--label names probed calls by a captured field, so it needs --calls.");

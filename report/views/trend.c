@@ -1,30 +1,21 @@
 /* `trend`: one figure across many traces, by date or by a label, and the places where it stepped. */
-#include "base/map.h"
 #include "base/units.h"
+#include "report/analysis/runs/history.h"
+#include "report/analysis/runs/series.h"
 #include "report/table/quote.h"
+#include "report/views/grouping.h"
 #include "report/views/runs.h"
-#include "report/views/view.h"
 
 #include <math.h>
 #include <time.h>
 
-/* A smaller step is not marked, however many runs bear it out. */
-#define LEAST_STEP 0.04
-
-typedef struct {
-    const RunFacts *run;
-    Figure figure;
-    double order; /* its label as a number, or when its label was first seen */
-    double step;  /* from the level before, as a share; 0 where there is none */
-} Point;
-
 typedef struct {
     const ReportRequest *request;
     RunList runs;
-    VECTOR(Point) points;
-    Measurement *values; /* of the points, in their order */
-    const char *probe;   /* NULL when CPU time is followed */
+    GroupKeys keys;
+    const char *probe; /* NULL when CPU time is followed */
     FigureKind kind;
+    size_t steps; /* found so far */
 } Trend;
 
 static bool names_probe(const char *pattern, const Figure *figure) {
@@ -90,52 +81,24 @@ static bool choose_figure(Trend *trend, Error *error) {
     return (sampled && !pattern) || choose_probe(trend, pattern ? pattern : "*", error);
 }
 
-static int compare_points(const void *first, const void *second) {
-    const Point *a = first;
-    const Point *b = second;
-    int order = COMPARE(a->order, b->order);
-    order = order ? order : strcmp(a->run->label, b->run->label);
-    order = order ? order : COMPARE(a->run->started_ns, b->run->started_ns);
-    return order ? order : strcmp(a->run->path, b->run->path);
+static bool is_labelled(const Trend *trend, const RunFacts *run) {
+    return !trend->request->label || run->label[0];
 }
 
-/* Labels that are all whole numbers go by value. Others, such as commits, go by their earliest run. */
-static void order_points(Trend *trend) {
-    StrMap earliest = {0};
-    bool numeric = true;
-    uint64_t number = 0;
-    for (size_t i = 0; i < trend->points.count; i++) {
-        const RunFacts *run = trend->points.items[i].run;
-        StrMapEntry *entry = str_map_slot(&earliest, str_from(run->label));
-        entry->value =
-            entry->value ? MIN(entry->value, (uint64_t)run->started_ns) : (uint64_t)run->started_ns;
-        numeric = numeric && parse_u64(str_from(run->label), &number);
-    }
-    for (size_t i = 0; i < trend->points.count; i++) {
-        Str label = str_from(trend->points.items[i].run->label);
-        trend->points.items[i].order =
-            (double)(numeric && parse_u64(label, &number) ? number : str_map_find(&earliest, label)->value);
-    }
-    str_map_free(&earliest);
-    vector_sort(&trend->points, compare_points);
-    trend->values = NEW_ARRAY(Measurement, trend->points.count);
-    for (size_t i = 0; i < trend->points.count; i++) {
-        trend->values[i] = trend->points.items[i].figure.ns;
-    }
-}
-
-static bool collect_points(Trend *trend, Table *table, Error *error) {
+/* Says which traces are left out. */
+static bool check_runs(const Trend *trend, Table *table, Error *error) {
     const char *label = trend->request->label;
-    size_t unlabelled = 0;
+    size_t unlabelled = 0, unmeasured = 0;
     int64_t count = 0;
     for (size_t i = 0; i < trend->runs.count; i++) {
         const RunFacts *run = &trend->runs.items[i];
         const Figure *figure = figure_of(run, trend->kind, trend->probe);
-        if (label && !run->label[0]) {
+        if (!is_labelled(trend, run)) {
             unlabelled++;
         } else if (figure) {
-            vector_push(&trend->points, (Point){.run = run, .figure = *figure});
             amount_add(&count, figure->count);
+        } else {
+            unmeasured++;
         }
     }
     if (unlabelled == trend->runs.count) {
@@ -144,75 +107,35 @@ static bool collect_points(Trend *trend, Table *table, Error *error) {
     if (unlabelled) {
         table_warn(table, "Left out for want of the label `%s`: %zu of the traces.", label, unlabelled);
     }
-    if (unlabelled + trend->points.count < trend->runs.count) {
+    if (unmeasured) {
         table_warn(table, "Left out for want of %s: %zu of the traces.",
-                   trend->probe ? "calls of that probe" : "samples",
-                   trend->runs.count - unlabelled - trend->points.count);
+                   trend->probe ? "calls of that probe" : "samples", unmeasured);
     }
     if (!count) {
         table_warn(table, "Nothing in any trace passed the filters. `sonde report top` lists the functions.");
     }
-    order_points(trend);
     return true;
 }
 
-static Judgement judge_step(const Trend *trend, size_t first, size_t step, size_t end) {
-    Tolerance tolerance = {1 / (double)trend->points.count, NOISE_USUAL_DRIFT, 0};
-    Judgement judgement = noise_judge((Side){trend->values + first, step - first},
-                                      (Side){trend->values + step, end - step}, tolerance);
-    judgement.changed &= fabs(judgement.after - judgement.before) > LEAST_STEP * judgement.before;
-    return judgement;
-}
-
-/* Where two levels fit the points best, never within the runs of one label; 0 if there is no such place. */
-static size_t best_split(const Trend *trend, size_t first, size_t end) {
-    double total = 0;
-    for (size_t i = first; i < end; i++) {
-        total += trend->values[i].value;
-    }
-    size_t best = 0;
-    double best_gain = 0;
-    double left = 0;
-    for (size_t i = first + 1; i < end; i++) {
-        left += trend->values[i - 1].value;
-        double excess = left - total * (double)(i - first) / (double)(end - first);
-        double gain = excess * excess / (double)((i - first) * (end - i));
-        const Point *point = &trend->points.items[i];
-        if (gain > best_gain &&
-            (!trend->request->label || strcmp(point->run->label, point[-1].run->label) != 0)) {
-            best = i;
-            best_gain = gain;
+/* Of one group or, if that is NULL, of the whole. A group's step must matter to the whole too. */
+static History history_of(const Trend *trend, const Series *group) {
+    const double least_share = 0.01;
+    History history = {.by_label = trend->request->label != NULL, .share = 1};
+    double whole_ns = 0;
+    for (size_t i = 0; i < trend->runs.count; i++) {
+        const RunFacts *run = &trend->runs.items[i];
+        const Figure *whole = figure_of(run, trend->kind, trend->probe);
+        if (whole && is_labelled(trend, run)) {
+            const Figure *figure = group ? group->figures[i] : whole;
+            vector_push(&history.points, (Point){.run = run, .figure = figure ? *figure : (Figure){0}});
+            whole_ns += whole->ns.value;
         }
     }
-    return best;
-}
-
-/* Splits until no level holds a step, then measures each between the two levels that meet there. */
-static void find_steps(Trend *trend) {
-    Point *points = trend->points.items;
-    size_t count = trend->points.count;
-    VECTOR(size_t) ends = {0};
-    VECTOR(size_t) levels = {0}; /* where each starts */
-    vector_push(&ends, count);
-    for (size_t first = 0; first < count;) {
-        size_t split = best_split(trend, first, *vector_last(&ends));
-        if (split && judge_step(trend, first, split, *vector_last(&ends)).changed) {
-            vector_push(&ends, split);
-        } else {
-            vector_push(&levels, first);
-            first = ends.items[--ends.count];
-        }
+    if (group && whole_ns > 0) {
+        history.share = group->total_ns / whole_ns;
+        history.least_ns = least_share * whole_ns / (double)history.points.count;
     }
-    vector_push(&levels, count);
-    for (size_t i = 1, first = 0; i + 1 < levels.count; i++) {
-        Judgement step = judge_step(trend, first, levels.items[i], levels.items[i + 1]);
-        if (step.changed) {
-            first = levels.items[i];
-            points[first].step = step.before > 0 ? step.after / step.before - 1 : INFINITY;
-        }
-    }
-    vector_free(&ends);
-    vector_free(&levels);
+    return history;
 }
 
 static void add_date(Table *table, int64_t ns) {
@@ -236,28 +159,30 @@ static void add_row(const Trend *trend, const Point *point, Table *table) {
     table_text(table, point->run->path);
 }
 
-static void describe_step(const Trend *trend, const Point *point, Table *table) {
+static void describe_step(const Trend *trend, const char *subject, const Point *point, Table *table) {
     const char *place = trend->request->label ? point->run->label : point->run->path;
     if (isfinite(point->step)) {
-        table_title(table, "It stepped %s by %.1f%% at %s.", point->step > 0 ? "up" : "down",
+        table_title(table, "%s stepped %s by %.1f%% at %s.", subject, point->step > 0 ? "up" : "down",
                     100 * fabs(point->step), place);
     } else {
-        table_title(table, "It first appeared at %s.", place);
+        table_title(table, "%s first appeared at %s.", subject, place);
     }
     Text command = {0};
     quote_for_shell(&command, str_from(point[-1].run->path));
     text_char(&command, ' ');
     quote_for_shell(&command, str_from(point->run->path));
+    if (trend->request->group_by) {
+        text_add(&command, " --group-by ");
+        quote_for_shell(&command, str_from(trend->request->group_by));
+    }
     table_next(table, "sonde diff %s", command.data);
     text_free(&command);
 }
 
 /* A series that is too long keeps its ends and the points on both sides of each step, and then its latest. */
-static void add_rows(const Trend *trend, Table *table) {
-    const ReportRequest *request = trend->request;
-    const Point *points = trend->points.items;
-    size_t count = trend->points.count;
-    size_t room = request->limit && !request->sort && !request->where.count ? request->limit : count;
+static void add_rows(const Trend *trend, const History *history, size_t room, Table *table) {
+    const Point *points = history->points.items;
+    size_t count = history->points.count;
     bool *shown = NEW_ARRAY(bool, count);
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = count; room && i--;) {
@@ -277,56 +202,153 @@ static void add_rows(const Trend *trend, Table *table) {
     free(shown);
 }
 
-static void fill_table(const Trend *trend, Table *table) {
-    enum { MOST_STEPS_DESCRIBED = 8 };
-    const ReportRequest *request = trend->request;
-    const StringList *functions = &request->filters.functions;
-    const char *measure = trend->kind == FIGURE_CPU          ? "CPU time"
-                          : trend->kind == FIGURE_PROBE_MEAN ? "Mean call"
-                                                             : "Median call";
-    const char *subject = trend->probe ? trend->probe : functions->count ? functions->items[0] : NULL;
-    table_title(table, "%s%s%s over %s, by %s.", measure,
-                !subject       ? ""
-                : trend->probe ? " of "
-                               : " in and beneath ",
-                subject ? subject : "", format_counted(trend->points.count, "trace").text,
-                request->label ? request->label : "date");
+static const char *measure_of(const Trend *trend) {
+    return trend->kind == FIGURE_CPU          ? "CPU time"
+           : trend->kind == FIGURE_PROBE_MEAN ? "Mean call"
+                                              : "Median call";
+}
+
+static void add_columns(const Trend *trend, Table *table) {
     table_column(table, "start_time", "Started", COLUMN_PLAIN);
-    table_column(table, "label", request->label, COLUMN_PLAIN);
-    table_column(table, "value_ns", measure, COLUMN_NS);
+    table_column(table, "label", trend->request->label, COLUMN_PLAIN);
+    table_column(table, "value_ns", measure_of(trend), COLUMN_NS);
     table_column(table, "count", trend->probe ? "Calls" : "Samples", COLUMN_COUNT);
     table_column(table, "step", "Step", COLUMN_PLAIN);
     table_column(table, "step_percent", "By", COLUMN_CHANGE);
     table_column(table, "trace", "Trace", COLUMN_PLAIN);
-    add_rows(trend, table);
-    size_t steps = 0;
-    for (size_t i = 0; i < trend->points.count; i++) {
-        if (trend->points.items[i].step != 0 && steps++ < MOST_STEPS_DESCRIBED) {
-            describe_step(trend, &trend->points.items[i], table);
+}
+
+static void describe_steps(Trend *trend, const char *subject, const History *history, Table *table) {
+    enum { MOST_STEPS_DESCRIBED = 8 };
+    for (size_t i = 0; i < history->points.count; i++) {
+        if (history->points.items[i].step != 0 && trend->steps++ < MOST_STEPS_DESCRIBED) {
+            describe_step(trend, subject, &history->points.items[i], table);
         }
     }
-    if (!steps && trend->points.count) {
+}
+
+static size_t room_for_rows(const ReportRequest *request) {
+    return request->limit && !request->sort && !request->where.count ? request->limit : SIZE_MAX;
+}
+
+static const char *name_of(Arena *arena, const Figure *group) {
+    const char *names[] = {group->part.program,
+                           group->part.thread,
+                           group->part.tag,
+                           group->part.file,
+                           group->module,
+                           group->function,
+                           group->part.cpu ? arena_printf(arena, "processor %u", group->part.cpu - 1) : NULL};
+    const char *name = NULL;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (names[i] && names[i][0]) {
+            name = name ? arena_printf(arena, "%s, %s", name, names[i]) : names[i];
+        }
+    }
+    return name ? name : "The rest";
+}
+
+static void add_group(const Trend *trend, const Figure *group, const History *history, size_t room,
+                      Table *table) {
+    Table *keys = table_new(), *rows = table_new();
+    table_part_columns(keys, &trend->keys);
+    table_part(keys, &trend->keys, &group->part);
+    if (trend->keys.set & (1u << BY_MODULE | 1u << BY_FUNCTION)) {
+        table_column(keys, "module", "Module", COLUMN_PLAIN);
+        table_text(keys, group->module[0] ? group->module : NULL);
+    }
+    if (group_keys_have(&trend->keys, BY_FUNCTION)) {
+        table_column(keys, "function", "Function", COLUMN_FUNCTION);
+        table_text(keys, group->function);
+    }
+    add_columns(trend, rows);
+    add_rows(trend, history, room, rows);
+    table_merge_group(table, rows, keys);
+    table_free(keys);
+    table_free(rows);
+}
+
+/* Those that stepped come first. The groups share the limit, as far as each still shows its course. */
+static void add_groups(Trend *trend, Table *table) {
+    enum { FEWEST_ROWS_OF_GROUP = 8 };
+    Arena arena = {0};
+    SeriesList groups = series_find(&trend->runs, &arena);
+    size_t room = room_for_rows(trend->request);
+    size_t share = MAX(room / MAX(groups.count, 1), (size_t)FEWEST_ROWS_OF_GROUP);
+    for (int wants_steps = 1; wants_steps >= 0; wants_steps--) {
+        for (size_t i = 0; i < groups.count; i++) {
+            History history = history_of(trend, &groups.items[i]);
+            if ((history_find_steps(&history) > 0) == wants_steps) {
+                add_group(trend, groups.items[i].first, &history, MIN(share, room - table_row_count(table)),
+                          table);
+                describe_steps(trend, name_of(&arena, groups.items[i].first), &history, table);
+            }
+            history_free(&history);
+        }
+    }
+    if (!groups.count) {
+        add_columns(trend, table);
+    }
+    vector_free(&groups);
+    arena_free(&arena);
+}
+
+static void fill_table(Trend *trend, Table *table) {
+    const ReportRequest *request = trend->request;
+    const StringList *functions = &request->filters.functions;
+    const char *subject = trend->probe ? trend->probe : functions->count ? functions->items[0] : NULL;
+    History whole = history_of(trend, NULL);
+    history_find_steps(&whole);
+    table_title(table, "%s%s%s over %s, by %s.", measure_of(trend),
+                !subject       ? ""
+                : trend->probe ? " of "
+                               : " in and beneath ",
+                subject ? subject : "", format_counted(whole.points.count, "trace").text,
+                request->label ? request->label : "date");
+    if (trend->keys.count) {
+        add_groups(trend, table);
+    } else {
+        add_columns(trend, table);
+        add_rows(trend, &whole, room_for_rows(request), table);
+        describe_steps(trend, "It", &whole, table);
+    }
+    if (!trend->steps && whole.points.count) {
         Text path = {0};
-        quote_for_shell(&path, str_from(vector_last(&trend->points)->run->path));
-        table_title(table, "It made no step beyond noise.");
+        quote_for_shell(&path, str_from(vector_last(&whole.points)->run->path));
+        table_title(table, "%s beyond noise.",
+                    trend->keys.count ? "No group made a step" : "It made no step");
         table_next(table, "sonde report %s %s", trend->probe ? "probes" : "top", path.data);
         text_free(&path);
     }
+    history_free(&whole);
+}
+
+static bool can_group(const Trend *trend, Error *error) {
+    return !trend->keys.count || !trend->probe ||
+           error_usage(error, "`trend` groups CPU time, and follows a probe whole. Leave out --group-by, and "
+                              "choose the probe's calls with --process or --thread.");
 }
 
 bool view_trend(const ReportRequest *request, const StringList *paths, Table *table, Error *error) {
     Trend trend = {.request = request};
-    RunQuestion question = {.filters = &request->filters, .label = request->label};
-    bool done = runs_load(paths, &question, &trend.runs, table, error) && choose_figure(&trend, error) &&
-                collect_points(&trend, table, error);
+    if (request->group_by && !group_keys_parse(request->group_by, tally_groups, &trend.keys, error)) {
+        return false;
+    }
+    Tags *tags = group_keys_have(&trend.keys, BY_TAG) ? tags_load(&request->tag_files, error) : NULL;
+    RunQuestion question = {.filters = &request->filters,
+                            .label = request->label,
+                            .by_function = trend.keys.count > 0,
+                            .keys = trend.keys,
+                            .tags = tags};
+    bool done = (tags || !group_keys_have(&trend.keys, BY_TAG)) &&
+                runs_load(paths, &question, &trend.runs, table, error) && choose_figure(&trend, error) &&
+                can_group(&trend, error) && check_runs(&trend, table, error);
     if (done) {
-        find_steps(&trend);
         fill_table(&trend, table);
         runs_warn_if_unlike(&trend.runs, NULL, table);
         runs_warn(&trend.runs, table);
     }
-    free(trend.values);
-    vector_free(&trend.points);
     runs_free(&trend.runs);
+    tags_free(tags);
     return done;
 }

@@ -34,13 +34,14 @@ typedef struct {
     Trace *trace;
     Table *table;
     size_t limit; /* rows past this many will be cut, so table_omit() may stand for them; 0 for none */
-    bool many;    /* one of many traces: sections and next commands would not be shown */
+    bool many;    /* one of many traces or groups: sections and next commands would not be shown */
     Arena arena;  /* freed after the view has run */
     Profile named_stacks; /* see report_names_stack() */
     Error *error;
 } Report;
 
-typedef struct {
+typedef struct View View;
+struct View {
     const char *name;
     const char *source;  /* what it reads, for warn_about_source(); NULL if it sees to that itself */
     const char *options; /* its own flags, with spaces between */
@@ -49,7 +50,14 @@ typedef struct {
     bool (*run_across)(const ReportRequest *request, const StringList *paths, Table *table, Error *error);
     size_t rows;          /* shown by default; 0 for the usual few */
     bool shows_no_frames; /* though it reads stacks, so --fold means nothing to it */
-} View;
+
+    /* For division.h. Each list of --group-by's keys has spaces between them. */
+    const char *divided_by; /* it is run for each of these; NULL if it sees to all its keys itself */
+    const char *own_keys;   /* it sees to these, or has a row for each anyway */
+    const char *other_keys; /* a sentence on where to take other keys; or NULL */
+    const char *ranked_by;  /* the column that orders all groups' rows; NULL to keep each group's together */
+    const View *of_calls;   /* takes its place under --calls */
+};
 
 /* Ends with an entry whose name is NULL. */
 extern const View report_views[];
@@ -75,9 +83,6 @@ void report_next_function(Report *report, const CatalogFrame *frame);
 /* One word for cmd, PowerShell and sh: in double quotes where it needs them. A long C++ name becomes a
  * pattern. */
 const char *report_quote(Report *report, const char *word);
-/* The place of --group-by among `choices` (NULL-terminated; the first is the default), or -1 and an error.
- * For a view whose keys cannot be combined; else see grouping.h. */
-int report_group(Report *report, const char *const *choices);
 /* Ask before adding a row: past the limit, this counts it as omitted and gives false. */
 bool report_has_room(Report *report);
 /* Says that the rows name frames of a stack, for `events` events, so that its gaps are warned of. */
@@ -105,6 +110,7 @@ bool view_calls(Report *report);
 bool view_trend(const ReportRequest *request, const StringList *paths, Table *table, Error *error);
 bool view_counters(Report *report);
 bool view_tree(Report *report);
+bool view_call_tree(Report *report);
 bool view_callers(Report *report);
 bool view_callees(Report *report);
 bool view_lines(Report *report);

@@ -2,7 +2,6 @@
 #include "base/units.h"
 #include "report/table/quote.h"
 #include "report/table/shorten.h"
-#include "report/views/grouping.h"
 #include "report/views/view.h"
 #include "report/wording/scope_words.h"
 #include "report/wording/warnings.h"
@@ -59,16 +58,6 @@ void report_next_in_scope(Report *report, const char *view, const char *format, 
 void report_next_function(Report *report, const CatalogFrame *frame) {
     report_next_in_scope(report, frame->file ? "lines" : "callers", "--function %s%s",
                          report_quote(report, frame->function->label), report_profile_flags(report));
-}
-
-int report_group(Report *report, const char *const *choices) {
-    GroupKeys keys;
-    bool is_one =
-        report_group_keys(report, choices, &keys) &&
-        (keys.count == 1 ||
-         error_usage(report->error, "this view cannot group by `%s` and `%s` at once. Use one of them.",
-                     choices[keys.items[0]], choices[keys.items[1]]));
-    return is_one ? keys.items[0] : -1;
 }
 
 void table_cursor_cell(Table *table, const Cursor *row, int column) {

@@ -2,6 +2,7 @@
 #include "report/views/view.h"
 
 #include "report/table/many.h"
+#include "report/views/division.h"
 #include "report/wording/open_scope.h"
 #include "report/wording/warnings.h"
 #include "report/wording/weight_refusals.h"
@@ -52,7 +53,7 @@ static bool run_on_trace(const void *context, const char *path, Table *table, Er
     if (question->view->source) {
         warn_about_source(table, scope, question->view->source);
     }
-    bool done = question->view->run(&report);
+    bool done = view_run_divided(question->view, &report);
     if (scope->lacks_source && table_row_count(table) == 0) {
         table_not_recorded(table);
     }
@@ -76,7 +77,7 @@ bool view_run(const View *view, const ReportRequest *request, const StringList *
     if (view->run_across) {
         return view->run_across(request, paths, table, error) && arrange(table, request, error);
     }
-    Question question = {view, request, many};
+    Question question = {request->calls && view->of_calls ? view->of_calls : view, request, many};
     if (!many) {
         return run_on_trace(&question, paths->items[0], table, error);
     }

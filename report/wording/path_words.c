@@ -30,6 +30,10 @@ void append_step(Text *out, const PathStep *step) {
     }
 }
 
+const char *step_kind_name(StepKind kind) {
+    return step_kinds[kind].key;
+}
+
 void table_blamed(Table *table, const CatalogStack *stack) {
     table_text(table, stack ? blamed_function(stack)->label : NULL);
 }
@@ -90,9 +94,8 @@ void table_path_links(Table *table, const CriticalPath *path, int64_t least_ns) 
     table_keep(section, MOST_LINKS);
 }
 
-void warn_about_wakers(Table *table, Trace *trace) {
-    if (!trace_has_source(trace, "locks") &&
-        !trace_select_integer(trace, "SELECT EXISTS(SELECT 1 FROM t_wait WHERE waker_thread_id)")) {
+void warn_about_wakers(Table *table, Trace *trace, const Histories *histories) {
+    if (!histories->has_wakers && !trace_has_source(trace, "locks")) {
         table_warn(table, "The trace does not say which thread ended each wait. Record with `--locks`.");
     }
 }

@@ -14,6 +14,8 @@ void table_path_links(Table *table, const CriticalPath *path, int64_t least_ns);
 /* Adds a cell with a stack's blamed function, or null for NULL. */
 void table_blamed(Table *table, const CatalogStack *stack);
 /* Warns if the trace does not say who ended each wait. */
-void warn_about_wakers(Table *table, Trace *trace);
+void warn_about_wakers(Table *table, Trace *trace, const Histories *histories);
+/* As in the column `kind`. */
+const char *step_kind_name(StepKind kind);
 
 #endif

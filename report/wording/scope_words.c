@@ -43,10 +43,28 @@ static void append_flags(Text *out, const char *flag, const char *const *values,
     }
 }
 
+/* A repeated flag widens a filter, so a group's flag takes the place of the user's. */
+static void append_owner_flags(const Scope *scope, Text *out) {
+    const Filters *filters = scope->filters;
+    const CatalogThread *member = scope->group ? scope->group->member : NULL;
+    GroupExtent extent = member && member->process->id ? scope->group->extent : GROUP_EVERYONE;
+    if (extent >= GROUP_PROCESS) {
+        text_printf(out, " --process %" PRId64, member->process->pid);
+    } else if (extent == GROUP_PROGRAM && !filters->processes.count) {
+        append_flags(out, "--process", &member->process->name, 1);
+    } else {
+        append_flags(out, "--process", filters->processes.items, filters->processes.count);
+    }
+    if (extent == GROUP_THREAD) {
+        text_printf(out, " --thread %" PRId64, member->tid);
+    } else {
+        append_flags(out, "--thread", filters->threads.items, filters->threads.count);
+    }
+}
+
 void scope_append_flags(const Scope *scope, Text *out) {
     const Filters *filters = scope->filters;
-    append_flags(out, "--process", filters->processes.items, filters->processes.count);
-    append_flags(out, "--thread", filters->threads.items, filters->threads.count);
+    append_owner_flags(scope, out);
     append_flags(out, "--exclude", filters->excluded.items, filters->excluded.count);
     append_flags(out, "--fold", filters->folded.items, filters->folded.count);
     if (filters->from_ns) {

@@ -1,6 +1,7 @@
 #include "report/analysis/calls/kept_calls.h"
 
 #include "base/json_reader.h"
+#include "report/analysis/group_rows.h"
 #include "trace/store/writer.h"
 
 enum {
@@ -19,7 +20,7 @@ enum {
     SKIPS_CALLERS
 };
 
-KeptCall kept_calls_where(Scope *scope, const ProbeSet *probes, const char *condition) {
+static KeptCall select_calls(Scope *scope, const ProbeSet *probes, const char *table, const char *condition) {
     return (KeptCall){
         .scope = scope,
         .probes = probes,
@@ -27,8 +28,13 @@ KeptCall kept_calls_where(Scope *scope, const ProbeSet *probes, const char *cond
         .row = trace_select(
             scope->trace,
             "SELECT id, probe_id, thread_id, start_ns, duration_ns, overhead_ns, "
-            "outcome, parent_id, stack_id, fields, weight, callees_ns, skips_callers FROM t_call WHERE %s",
-            condition)};
+            "outcome, parent_id, stack_id, fields, weight, callees_ns, skips_callers FROM %s WHERE %s",
+            table, condition)};
+}
+
+KeptCall kept_calls_where(Scope *scope, const ProbeSet *probes, const char *condition) {
+    return select_calls(scope, probes, group_rows(scope, "t_call").sql,
+                        scope_is_one_cpu(scope) ? "0" : condition);
 }
 
 KeptCall kept_calls(Scope *scope, const ProbeSet *probes) {
@@ -36,7 +42,7 @@ KeptCall kept_calls(Scope *scope, const ProbeSet *probes) {
 }
 
 KeptCall kept_call_finder(Scope *scope, const ProbeSet *probes) {
-    return kept_calls_where(scope, probes, "id = ?");
+    return select_calls(scope, probes, "t_call", "id = ?");
 }
 
 static bool read_call(KeptCall *call) {

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "report/analysis/calls/histogram.h"
+#include "report/analysis/group_rows.h"
 #include "trace/store/format.h"
 
 enum {
@@ -106,10 +107,12 @@ static void add_call(ProbeTimes *probe, CallTime time, const Cursor *call) {
 /* Format 1 does not have the time of a call's callees, so each kept call is taken off its parent. Ids count
  * up in order of start, so the parent was read before it. */
 static void sum_kept_calls(ProbeSet *set, Scope *scope) {
-    VECTOR(ProbeTimes *) probes_of_calls = {0};
-    for (Cursor call =
-             trace_select(scope->trace, "SELECT " CALL_TIMES ", id, thread_id, start_ns, parent_id, "
-                                        "callees_ns, is_recursive FROM t_call");
+    IntMap probes_of_calls = {0};
+    bool lacks_callees = false;
+    for (Cursor call = trace_select(scope->trace,
+                                    "SELECT " CALL_TIMES ", id, thread_id, start_ns, parent_id, "
+                                    "callees_ns, is_recursive FROM %s",
+                                    group_rows(scope, "t_call").sql);
          cursor_next(&call);) {
         CallTime time = read_time(&call);
         ProbeTimes *probe = probe_set_find(set, cursor_integer(&call, PROBE));
@@ -126,22 +129,25 @@ static void sum_kept_calls(ProbeSet *set, Scope *scope) {
             add_call(probe, time, &call);
         }
         if (cursor_is_null(&call, CALLEES)) {
-            uint64_t parent = (uint64_t)cursor_integer(&call, PARENT) - 1;
-            ProbeTimes *above = parent < probes_of_calls.count ? probes_of_calls.items[parent] : NULL;
+            ProbeTimes *above =
+                (ProbeTimes *)int_map_get(&probes_of_calls, (uint64_t)cursor_integer(&call, PARENT));
             if (above) {
                 above->self_ns = less(above->self_ns, time.corrected_ns);
             }
-            vector_push(&probes_of_calls, is_timed ? probe : NULL);
+            if (is_timed) {
+                *int_map_slot(&probes_of_calls, (uint64_t)cursor_integer(&call, ID)) = (uintptr_t)probe;
+            }
+            lacks_callees = true;
         }
     }
     set->lacks_self_times =
-        probes_of_calls.count &&
+        lacks_callees &&
         trace_select_integer(scope->trace, "SELECT count(*) FROM t_probe WHERE kept < calls");
     for (size_t i = 0; i < set->probes.count; i++) {
         ProbeTimes *probe = &set->probes.items[i];
         probe->mean_ns /= MAX(probe->timed_calls, 1);
     }
-    vector_free(&probes_of_calls);
+    int_map_free(&probes_of_calls);
 }
 
 static int compare_probes(const void *left, const void *right) {
@@ -167,7 +173,7 @@ ProbeSet probe_set_load(Scope *scope) {
             vector_last(&set.probes)->module = arena_cstr(&set.arena, module);
         }
     }
-    if (set.from_kept_calls) {
+    if (set.from_kept_calls && !scope_is_one_cpu(scope)) {
         index_probes(&set);
         sum_kept_calls(&set, scope);
     }

@@ -47,8 +47,7 @@ static void charge_pause(Finder *finder, Runtime *runtime, int64_t until_ns) {
     runtime->in_pause = 0;
 }
 
-static void start_collection(Finder *finder, Runtime *runtime, const CatalogProcess *process,
-                             const Cursor *row) {
+static void start_collection(Finder *finder, Runtime *runtime, const Cursor *row) {
     int64_t number = cursor_integer(row, NUMBER), time_ns = cursor_amount(row, TIME);
     /* .NET Framework logs each start in two versions. */
     if (runtime->latest && finder->all.items[runtime->latest - 1].number == number) {
@@ -58,10 +57,10 @@ static void start_collection(Finder *finder, Runtime *runtime, const CatalogProc
     if (runtime->in_pause) {
         charge_pause(finder, runtime, time_ns);
     }
-    vector_push(&finder->all, (Collection){process, cursor_integer(row, THREAD), cursor_integer(row, STACK),
-                                           time_ns, number, cursor_integer(row, GENERATION),
+    vector_push(&finder->all, (Collection){cursor_integer(row, THREAD), cursor_integer(row, STACK), time_ns,
+                                           number, cursor_integer(row, GENERATION),
                                            arena_str(finder->arena, cursor_str(row, REASON)),
-                                           arena_str(finder->arena, cursor_str(row, TYPE)), -1, -1});
+                                           arena_str(finder->arena, cursor_str(row, TYPE)), -1, -1, 0});
     runtime->latest = runtime->in_pause = finder->all.count;
     if (str_equal(cursor_str(row, TYPE), STR("BackgroundGC"))) {
         runtime->background = runtime->latest;
@@ -73,7 +72,7 @@ static void take_event(Finder *finder, const CatalogProcess *process, const Curs
     Request *request = state_of(finder, &finder->requests, cursor_integer(row, THREAD), sizeof *request);
     int64_t time_ns = cursor_amount(row, TIME), id = cursor_integer(row, EVENT_ID);
     if (id == GC_START) {
-        start_collection(finder, runtime, process, row);
+        start_collection(finder, runtime, row);
     } else if (id == SUSPENDING) {
         *request = (Request){time_ns, str_starts_with(cursor_str(row, REASON), STR("SuspendForGC"))};
     } else if (id == SUSPENDED) {

@@ -8,11 +8,11 @@
 #define SQL_FROM_DOTNET "provider = 'Microsoft-Windows-DotNETRuntime'"
 
 typedef struct {
-    const CatalogProcess *process;
     int64_t thread_id, stack_id, start_ns, number, generation;
     const char *reason, *type;
     /* A background collection stops the program more than once. Both are -1 if no pause was recorded. */
     int64_t pause_ns, longest_pause_ns;
+    uint64_t owner; /* for whoever sums them by thread, process or program */
 } Collection;
 
 typedef VECTOR(Collection) Collections;

@@ -25,17 +25,7 @@ typedef struct {
 } Pairing;
 
 static StrMapEntry *place_of(Pairing *pairing, FigureKind kind, const Change *of) {
-    const char *names[] = {of->module,      of->function, of->part.program,
-                           of->part.thread, of->part.tag, of->part.file};
-    Text key = {0};
-    text_printf(&key, "%d %u", kind, of->part.cpu);
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        text_append(&key, (Str){"", 1});
-        text_append(&key, str_from(names[i]));
-    }
-    StrMapEntry *entry = str_map_slot(&pairing->places, text_str(&key));
-    text_free(&key);
-    return entry;
+    return figure_slot(&pairing->places, kind, of->module, of->function, &of->part);
 }
 
 static const char *name_after(const Changes *changes, const char *name) {

@@ -18,6 +18,20 @@ const char *run_file_name(const CatalogFrame *frame) {
     return frame->file ? path_name(str_from(frame->file)).data : NULL;
 }
 
+StrMapEntry *figure_slot(StrMap *places, FigureKind kind, const char *module, const char *function,
+                         const FigurePart *part) {
+    const char *names[] = {module, function, part->program, part->thread, part->tag, part->file};
+    Text key = {0};
+    text_printf(&key, "%d %u", kind, part->cpu);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        text_append(&key, (Str){"", 1});
+        text_append(&key, str_from(names[i]));
+    }
+    StrMapEntry *entry = str_map_slot(places, text_str(&key));
+    text_free(&key);
+    return entry;
+}
+
 static const char *kept_meta(RunFacts *run, Trace *trace, const char *key) {
     return arena_str(&run->arena, str_from(trace_meta(trace, key)));
 }

@@ -3,6 +3,7 @@
 #define REPORT_ANALYSIS_RUNS_RUN_FACTS_H
 
 #include "base/arena.h"
+#include "base/map.h"
 #include "report/analysis/runs/noise.h"
 #include "report/analysis/stacks/group_keys.h"
 #include "report/tags/tags.h"
@@ -63,6 +64,10 @@ typedef struct {
 /* Fills in a zeroed `run`. `cpu` is the scope's profile of CPU time, or of the question's weight. */
 void run_facts_read(RunFacts *run, Scope *scope, const Profile *cpu, const RunQuestion *question);
 void run_facts_free(RunFacts *run);
+
+/* The same entry for the figures that are paired across runs. */
+StrMapEntry *figure_slot(StrMap *places, FigureKind kind, const char *module, const char *function,
+                         const FigurePart *part);
 
 /* Since 1970: when the recording began or, if the trace does not say, when its file was written. */
 int64_t run_started_ns(Trace *trace);

@@ -1,6 +1,7 @@
 #include "report/analysis/stacks/profile.h"
 
 #include "base/map.h"
+#include "report/analysis/group_rows.h"
 #include "report/analysis/places.h"
 #include "report/analysis/waits/idle.h"
 #include "trace/folded.h"
@@ -33,14 +34,27 @@ static Cursor select_counter_samples(Trace *trace, const char *wanted) {
     return samples;
 }
 
-static Cursor select_events(Trace *trace, ProfileKind kind, const char *counter) {
+static Cursor select_samples(Trace *trace, GroupRows rows) {
+    return trace_select(trace, "SELECT time_ns, weight_ns, thread_id, stack_id, call_id, cpu FROM %s",
+                        rows.sql);
+}
+
+static Cursor select_waits(Scope *scope) {
+    return trace_select(scope->trace,
+                        "SELECT start_ns, duration_ns, thread_id, stack_id, call_id, reason FROM %s",
+                        group_rows(scope, "t_wait").sql);
+}
+
+static Cursor select_events(Scope *scope, ProfileKind kind, const char *counter) {
+    Trace *trace = scope->trace;
     if (kind == PROFILE_CPU) {
-        return trace_select(trace,
-                            "SELECT time_ns, weight_ns, thread_id, stack_id, call_id, cpu FROM t_sample");
+        return select_samples(trace, group_samples(scope));
+    }
+    if (scope_is_one_cpu(scope)) {
+        return (Cursor){0};
     }
     if (kind == PROFILE_WAITS) {
-        return trace_select(trace,
-                            "SELECT start_ns, duration_ns, thread_id, stack_id, call_id, reason FROM t_wait");
+        return select_waits(scope);
     }
     if (kind == PROFILE_VALUES) {
         return trace_select(
@@ -101,14 +115,14 @@ static SampleRoom measure_room(Scope *scope) {
         scope_overlap(scope, 0, 0, TRACE_LARGEST_AMOUNT, 0) > TRACE_LARGEST_AMOUNT / 2) {
         return room;
     }
-    for (Cursor row = select_events(scope->trace, PROFILE_CPU, NULL); cursor_next(&row);) {
+    for (Cursor row = select_samples(scope->trace, group_rows(scope, "t_sample")); cursor_next(&row);) {
         if (cursor_integer(&row, 2) &&
             scope_keeps_time(scope, cursor_integer(&row, 2), cursor_amount(&row, 0))) {
             add_to_sum(&room.sampled_ns, cursor_integer(&row, 2), cursor_amount(&row, 1));
         }
     }
     IntMap waited_ns = {0};
-    for (Cursor row = select_events(scope->trace, PROFILE_WAITS, NULL); cursor_next(&row);) {
+    for (Cursor row = select_waits(scope); cursor_next(&row);) {
         int64_t thread_id = cursor_integer(&row, 2);
         add_to_sum(&waited_ns, thread_id,
                    scope_overlap(scope, thread_id, cursor_amount(&row, 0), cursor_amount(&row, 1), 0));
@@ -135,7 +149,7 @@ static int64_t fitted_weight(const SampleRoom *room, const ProfileEvent *sample)
 void profile_each(Scope *scope, ProfileKind kind, const char *counter, ProfileVisitor *visit, void *context) {
     bool is_whole = scope_is_whole(scope);
     SampleRoom room = kind == PROFILE_CPU ? measure_room(scope) : (SampleRoom){0};
-    for (Cursor row = select_events(scope->trace, kind, counter); cursor_next(&row);) {
+    for (Cursor row = select_events(scope, kind, counter); cursor_next(&row);) {
         ProfileEvent event = {.time_ns = cursor_amount(&row, 0),
                               .weight = cursor_amount(&row, 1),
                               .thread_id = cursor_integer(&row, 2),

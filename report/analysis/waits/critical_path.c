@@ -26,15 +26,25 @@ typedef struct {
     int64_t now_ns;
 } Walk;
 
+static uint64_t group_of(const GroupKeys *keys, const CatalogThread *thread, const CatalogStack *stack) {
+    const CatalogFunction *function = stack ? blamed_function(stack) : NULL;
+    uint64_t code = 0;
+    if (function && (!keys->count || group_keys_have(keys, BY_FUNCTION))) {
+        code = function->index + UINT64_C(1);
+    } else if (function && function->module && group_keys_have(keys, BY_MODULE)) {
+        code = hash_bytes(function->module->label, strlen(function->module->label));
+    }
+    return hash_mix(code, thread ? group_keys_owner(keys, thread, CPU_UNKNOWN) : 0);
+}
+
 static void add_step(CriticalPath *path, StepKind kind, const CatalogThread *thread,
                      const CatalogStack *stack, int64_t time_ns) {
     if (time_ns <= 0 || (stack && path->excluding && scope_excludes_stack(path->excluding, stack->id))) {
         return;
     }
-    uint64_t *place = int_map_slot(&path->step_places,
-                                   (stack ? blamed_function(stack)->index + UINT64_C(1) : 0) << 8 | kind);
+    uint64_t *place = int_map_slot(&path->step_places, hash_mix(group_of(&path->keys, thread, stack), kind));
     if (!*place) {
-        vector_push(&path->steps, (PathStep){.kind = kind, .thread = thread});
+        vector_push(&path->steps, (PathStep){.kind = kind, .thread = thread, .member = thread});
         *place = path->steps.count;
     }
     PathStep *step = &path->steps.items[*place - 1];

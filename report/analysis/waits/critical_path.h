@@ -9,6 +9,7 @@
 #define REPORT_ANALYSIS_WAITS_CRITICAL_PATH_H
 
 #include "base/map.h"
+#include "report/analysis/stacks/group_keys.h"
 #include "report/analysis/waits/histories.h"
 
 typedef enum {
@@ -20,11 +21,12 @@ typedef enum {
     STEP_UNSEEN /* no sample or wait covers it */
 } StepKind;
 
-/* All of the path's time of one kind in one function of the program's own. */
+/* All of the path's time of one kind in one function of the program's own, or in one group. */
 typedef struct {
     StepKind kind;
     const CatalogStack *stack;   /* the heaviest; NULL for STEP_READY and STEP_UNSEEN */
     const CatalogThread *thread; /* NULL if there were several */
+    const CatalogThread *member; /* the first of them; NULL if no thread was seen */
     int64_t time_ns;
     int64_t heaviest_ns;
 } PathStep;
@@ -37,6 +39,7 @@ typedef struct {
 
 typedef struct {
     Scope *excluding;       /* if it is set first, steps in the stacks that it excludes are left out */
+    GroupKeys keys;         /* if any are set first, they set steps apart in the place of the function */
     VECTOR(PathStep) steps; /* the longest first; with any left out, they add up to `total_ns` */
     VECTOR(PathLink) links; /* the longest first */
     int64_t total_ns;

@@ -89,6 +89,7 @@ static void load_waits(Loader *loader) {
                            .waker_stack = waker_stack_id ? catalog_stack(catalog, waker_stack_id) : NULL,
                            .is_estimated = cursor_integer(&row, 7) != 0,
                            .is_unfinished = cursor_integer(&row, 8) != 0};
+        loader->histories->has_wakers |= waker_id != 0;
         wait.end_ns = wait.woken_ns + cursor_amount(&row, 3);
         describe_wait(loader, &row, &wait);
         /* A timer or a device wakes a thread from whichever thread happens to be running. */
@@ -141,7 +142,7 @@ static void load_lifetimes(Loader *loader) {
     }
 }
 
-Histories *histories_load(Scope *scope) {
+static Histories *read_histories(Scope *scope) {
     Loader loader = {.histories = NEW(Histories), .scope = scope};
     load_samples(&loader);
     load_objects(&loader);
@@ -155,7 +156,19 @@ Histories *histories_load(Scope *scope) {
     return loader.histories;
 }
 
+Histories *histories_load(Scope *scope) {
+    if (!scope->histories) {
+        scope->histories = read_histories(scope);
+        scope->histories->users = 1;
+    }
+    scope->histories->users++;
+    return scope->histories;
+}
+
 void histories_free(Histories *histories) {
+    if (!histories || --histories->users) {
+        return;
+    }
     for (size_t i = 0; i < histories->threads.count; i++) {
         vector_free(&histories->threads.items[i]->waits);
         vector_free(&histories->threads.items[i]->samples);

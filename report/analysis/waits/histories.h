@@ -36,15 +36,19 @@ struct ThreadHistory {
     uint64_t mark; /* for whoever walks from thread to thread */
 };
 
-typedef struct {
+struct Histories {
     VECTOR(ThreadHistory *) threads;
     IntMap by_id;
     Arena arena;
     uint64_t last_mark;
-} Histories;
+    bool has_wakers;
+    size_t users;
+};
 
-/* Ignores the scope's filters, since the thread that ends a wait may lie outside them. */
+/* Ignores the scope's filters, since the thread that ends a wait may lie outside them.
+ * So they are read once, and the scope keeps them for its next user. */
 Histories *histories_load(Scope *scope);
+/* Accepts NULL. */
 void histories_free(Histories *histories);
 
 /* How many of its waits start before that time. */

@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "report/views/aggregates/aggregate_rows.h"
 #include "report/views/aggregates/aggregate_tables.h"
+#include "report/views/events/event_groups.h"
 #include "report/wording/warnings.h"
 
 static void add_stack_json(Table *table, const CatalogStack *stack) {
@@ -61,18 +62,56 @@ static void add_rows(Report *report, bool shown) {
     }
 }
 
+/* Aggregates of different names are never added up. */
+static bool add_groups(Report *report) {
+    static const SqlColumn measures[] = {{"count", "Count", COLUMN_COUNT, "sum(x.count)"},
+                                         {"sum", "Sum", COLUMN_COUNT, "sum(x.sum)"},
+                                         {"min", "Min", COLUMN_COUNT, "min(x.min)"},
+                                         {"max", "Max", COLUMN_COUNT, "max(x.max)"},
+                                         {0}};
+    static const SqlColumn kinds[] = {{"script", NULL, COLUMN_PLAIN, "x.script"},
+                                      {"name", "Name", COLUMN_PLAIN, "x.name"},
+                                      {"kind", NULL, COLUMN_PLAIN, "x.kind"},
+                                      {"unit", "Unit", COLUMN_PLAIN, "x.unit"},
+                                      {0}};
+    static const EventGrouping groupings[] = {
+        {"name", {{0}}}, {"key", {{"key", "Key", COLUMN_PLAIN, "x.key"}}}, {0}};
+    const EventView view = {
+        .table = "(SELECT *, NULL AS thread_id FROM t_aggregate)",
+        .noun = "value",
+        .condition = "stack_in_scope(x.stack_id)",
+        .weight = "x.count",
+        .measures = measures,
+        .kinds = kinds,
+        .details = NO_COLUMNS,
+        .groupings = groupings,
+        .usual_grouping = "name",
+        .order =
+            "x.script, x.name, x.kind, CASE x.kind WHEN 'sum' THEN -total(x.sum) WHEN 'min' THEN min(x.min) "
+            "WHEN 'max' THEN -max(x.max) ELSE -total(x.count) END",
+        .has_only_stacks = true,
+        .sees_to_stacks = true};
+    return report_event_groups(report, &view) ||
+           error_append(report->error,
+                        "\nAn aggregate is summed over all threads and processes. To tell them "
+                        "apart, have the script put one in the key.");
+}
+
 bool view_aggregates(Report *report) {
     const ReportRequest *request = report->request;
     bool as_one_table = report->many || request->sort || request->where.count || request->show.count;
-    table_title(report->table, "What the scripts counted, over the whole recording.");
     if (scope_limits_threads_or_times(report->scope)) {
         table_warn(report->table, "Aggregates are totals of all threads and times, so only --module and "
                                   "--function choose among them.");
     }
+    warn_about_their_stacks(report);
+    if (request->group_by) {
+        return add_groups(report);
+    }
+    table_title(report->table, "What the scripts counted, over the whole recording.");
     add_rows(report, as_one_table);
     if (!as_one_table) {
         add_aggregate_sections(report, request->limit);
     }
-    warn_about_their_stacks(report);
     return true;
 }

@@ -3,7 +3,6 @@
 #include "base/json.h"
 #include "base/units.h"
 #include "report/views/calls/nested_calls.h"
-#include "report/wording/open_scope.h"
 #include "report/wording/warnings.h"
 
 enum { MOST_PERCENT_PRUNED = 20, DEEPEST_INDENT = 80 };
@@ -138,9 +137,12 @@ static bool show_in_scope(Report *report, Scope *scope, double least_percent) {
         nested_calls_load(scope, &probes, report->scope, str_slice(text_str(&quoted), 1, quoted.size - 1));
     bool done =
         trace_ok(scope->trace, report->error) &&
-        (!label || tree.has_labels || tree.nodes.count == 1 ||
+        (!label || tree.has_labels || scope->group || tree.nodes.count == 1 ||
          error_usage(report->error,
                      "none of these calls captured `%s`.\n`sonde report calls` shows their fields.", label));
+    if (done && label && !tree.has_labels && tree.nodes.count > 1) {
+        table_warn(report->table, "None of its calls captured `%s`.", label);
+    }
     if (done) {
         warn_about_source(report->table, report->scope, "calls");
         warn_about_kept_calls(report->table, scope);
@@ -160,16 +162,11 @@ bool show_call_tree(Report *report, double least_percent) {
             report->error,
             "--calls measures the calls' own times, so leave out --waits, --idle, --counter and --weight.");
     }
-    if (request->group_by) {
-        return error_usage(report->error,
-                           "--calls is divided by --label FIELD, and not by --group-by. For sums "
-                           "of calls by any keys, use `sonde report calls --group-by`.");
-    }
-    /* Names choose where the tree starts, and not what may be inside it. */
+    /* Names choose where the tree starts, and not what may be inside it. The copy of the scope shares its
+     * choice of threads and times, and is never closed. */
     Filters unnamed = request->filters;
     unnamed.functions = unnamed.modules = unnamed.excluded = unnamed.folded = (StringList){0};
-    Scope *scope = scope_open(trace_path(report->trace), &unnamed, report->error);
-    bool done = scope && show_in_scope(report, scope, least_percent);
-    scope_close(scope);
-    return done;
+    Scope scope = *report->scope;
+    scope.filters = &unnamed;
+    return show_in_scope(report, &scope, least_percent);
 }

@@ -306,9 +306,13 @@ static void compare_with_usual(const Explanation *explanation) {
     text_free(&verdict);
 }
 
-static void add_rows(const Explanation *explanation) {
-    Report *report = explanation->report;
-    Table *table = report->table;
+/* One of many calls has no title to name it. */
+static void add_columns(const Explanation *explanation) {
+    Table *table = explanation->report->table;
+    if (explanation->report->many) {
+        table_column(table, "call_id", "Call", COLUMN_PLAIN);
+        table_column(table, "function", "Function", COLUMN_FUNCTION);
+    }
     table_column(table, "kind", "Kind", COLUMN_PLAIN);
     table_column(table, "time_ns", "Time", COLUMN_NS);
     table_column(table, "percent", "Share", COLUMN_PERCENT);
@@ -320,10 +324,20 @@ static void add_rows(const Explanation *explanation) {
     table_column(table, "estimated", NULL, COLUMN_PLAIN);
     table_spare(table, "count");
     table_spare(table, "usual_ns");
+}
+
+static void add_rows(const Explanation *explanation) {
+    Report *report = explanation->report;
+    Table *table = report->table;
+    add_columns(explanation);
     bool has_overlap = false;
     for (size_t i = 0; i < explanation->parts.parts.count; i++) {
         const CallPart *part = &explanation->parts.parts.items[i];
         has_overlap |= part->kind > PART_UNSEEN;
+        if (report->many) {
+            table_integer(table, explanation->call.id);
+            table_text(table, explanation->parts.probe->function);
+        }
         table_text(table, kind_names[part->kind]);
         table_integer(table, part->time_ns);
         table_percent(table, part->time_ns, explanation->call.duration_ns);
@@ -399,6 +413,12 @@ static int64_t slowest_in_scope(Scope *scope) {
     return slowest.id;
 }
 
+static bool is_in_group(const Scope *scope, int64_t call_id) {
+    return call_id && scope_group_has(scope, trace_select_integer(
+                                                 scope->trace, "SELECT thread_id FROM t_call WHERE id = %lld",
+                                                 (long long)call_id));
+}
+
 bool view_explain(Report *report) {
     /* The other filters choose the call, whose parts must still add up to its duration. */
     const Filters folding = {.folded = report->request->filters.folded,
@@ -412,6 +432,10 @@ bool view_explain(Report *report) {
         table_warn(report->table, "The trace has no calls, so this explains a thread's time, as `path` does. "
                                   "Choose another with --thread, --from and --to.");
         return view_path(report);
+    }
+    if (report->scope->group && !is_in_group(report->scope, id)) {
+        add_columns(&(Explanation){.report = report});
+        return true;
     }
     if (id == 0) {
         return error_set(report->error,

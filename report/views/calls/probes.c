@@ -138,7 +138,7 @@ bool view_probes(Report *report) {
     }
     add_columns(report->table, any_unusual, any_untimed);
     for (size_t i = 0; i < set.probes.count; i++) {
-        if (report_has_room(report)) {
+        if ((!report->scope->group || set.probes.items[i].kept) && report_has_room(report)) {
             add_row(report->table, &set, &set.probes.items[i]);
         }
     }

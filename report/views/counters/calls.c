@@ -10,11 +10,13 @@
 
 typedef struct {
     const CatalogFunction *function;
+    const CatalogThread *thread;
     int64_t seen;
     double calls;
 } Callee;
 
 typedef struct {
+    const GroupKeys *owners;
     IntMap indexes;
     VECTOR(Callee) callees;
     int64_t seen, unscaled_records;
@@ -53,9 +55,12 @@ static void add_branch(Scope *scope, Estimate *estimate, int64_t stack_id) {
     if (!function || !scope_keeps(scope, estimate->thread_id, estimate->time_ns, stack_id)) {
         return;
     }
-    uint64_t *index = int_map_slot(&estimate->indexes, function->index);
+    const CatalogThread *thread = catalog_thread(scope->catalog, estimate->thread_id);
+    uint64_t *index =
+        int_map_slot(&estimate->indexes,
+                     hash_mix(function->index, group_keys_owner(estimate->owners, thread, CPU_UNKNOWN)));
     if (*index == 0) {
-        vector_push(&estimate->callees, (Callee){.function = function});
+        vector_push(&estimate->callees, (Callee){.function = function, .thread = thread});
         *index = estimate->callees.count;
     }
     estimate->callees.items[*index - 1].seen++;
@@ -88,12 +93,13 @@ static int most_calls_first(const void *a, const void *b) {
     return order ? order : strcmp(x->function->label, y->function->label);
 }
 
-void counter_calls_table(Report *report, Table *table) {
-    Estimate estimate = {0};
+void counter_calls_table(Report *report, Table *table, const GroupKeys *owners) {
+    Estimate estimate = {.owners = owners};
     read_records(report, &estimate);
     vector_sort(&estimate.callees, most_calls_first);
     table_column(table, "calls", "Calls", COLUMN_COUNT);
     table_column(table, "seen", "Seen", COLUMN_COUNT);
+    table_owner_columns(table, owners, "thread", "Thread");
     table_column(table, "function", "Function", COLUMN_FUNCTION);
     table_column(table, "module", "Module", COLUMN_PLAIN);
     for (size_t i = 0; i < estimate.callees.count; i++) {
@@ -101,6 +107,7 @@ void counter_calls_table(Report *report, Table *table) {
         callee->calls > 0 ? table_integer(table, llround(MIN(callee->calls, (double)TRACE_LARGEST_AMOUNT)))
                           : table_null(table);
         table_integer(table, callee->seen);
+        table_owner(table, owners, callee->thread, CPU_UNKNOWN);
         table_text(table, callee->function->label);
         table_text(table, catalog_module_name(callee->function));
     }

@@ -11,7 +11,7 @@ static bool has_rows(Report *report, const char *kind) {
 }
 
 static bool fill(Report *report, Table *table, int group, const GroupKeys *keys) {
-    GroupKeys owners = group_keys_owners_among(keys, choices);
+    GroupKeys owners = group_keys_among(keys, choices);
     switch (group) {
     case OF_THREAD:
     case OF_PROCESS:
@@ -19,7 +19,7 @@ static bool fill(Report *report, Table *table, int group, const GroupKeys *keys)
         counter_cycles_table(report, table, &owners);
         return true;
     case OF_CALLEE:
-        counter_calls_table(report, table);
+        counter_calls_table(report, table, &owners);
         return true;
     default:
         return counter_events_table(report, table, group == OF_LINE, &owners);
@@ -45,14 +45,20 @@ static GroupKeys only_key(int key) {
 
 /* The finest key chooses the table. */
 static int finest_key(const GroupKeys *keys) {
-    return group_keys_have(keys, OF_LINE) ? OF_LINE : __builtin_ctz(keys->set);
+    return group_keys_have(keys, OF_CALLEE) ? OF_CALLEE
+           : group_keys_have(keys, OF_LINE) ? OF_LINE
+                                            : __builtin_ctz(keys->set);
 }
 
 bool view_counters(Report *report) {
     GroupKeys keys;
-    if (!report_group_keys(report, choices, &keys) ||
-        (group_keys_have(&keys, OF_CALLEE) && report_group(report, choices) < 0)) {
+    if (!report_group_keys(report, choices, &keys)) {
         return false;
+    }
+    if (group_keys_have(&keys, OF_CALLEE) && keys.set & (1u << OF_FUNCTION | 1u << OF_LINE)) {
+        return error_usage(report->error,
+                           "this view cannot group by `callee` and by `function` or `line` at once. "
+                           "With `callee`, it takes: thread, process, program");
     }
     int group = finest_key(&keys);
     bool overview = !report->request->group_by;

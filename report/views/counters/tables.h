@@ -9,7 +9,7 @@ bool counter_events_table(Report *report, Table *table, bool by_line, const Grou
 /* Counters read at context switches, and cycles per instruction, for each thread or process. */
 void counter_cycles_table(Report *report, Table *table, const GroupKeys *keys);
 /* Calls of each function, estimated from last-branch records. */
-void counter_calls_table(Report *report, Table *table);
+void counter_calls_table(Report *report, Table *table, const GroupKeys *owners);
 
 /* The counters in a trace, of one kind of row. */
 enum { COUNTER_MOST_COLUMNS = 16 };

@@ -49,19 +49,26 @@ static void add_totals(Report *report, const EventActivities *all, const GroupKe
     vector_free(&totals);
 }
 
-static void add_each(Report *report, const EventActivities *all) {
+static void add_each(Report *report, const EventActivities *all, const GroupKeys *owners) {
     Table *table = report->table;
     table_column(table, "start_ns", "Start", COLUMN_NS);
     table_column(table, "duration_ns", "Duration", COLUMN_NS);
-    table_column(table, "tid", "TID", COLUMN_PLAIN);
+    table_owner_columns(table, owners, "thread", "Thread");
+    bool adds_tid = !group_keys_have(owners, BY_THREAD);
+    if (adds_tid) {
+        table_column(table, "tid", "TID", COLUMN_PLAIN);
+    }
     table_column(table, "name", "Name", COLUMN_PLAIN);
     table_column(table, "fields", "Fields", COLUMN_JSON);
     for (size_t i = 0; i < all->count; i++) {
         const EventActivity *activity = &all->items[i];
         table_integer(table, activity->start_ns);
         table_known(table, activity->duration_ns >= 0, activity->duration_ns);
-        table_known(table, activity->thread_id,
-                    catalog_thread(report->scope->catalog, activity->thread_id)->tid);
+        const CatalogThread *thread = catalog_thread(report->scope->catalog, activity->thread_id);
+        table_owner(table, owners, thread, CPU_UNKNOWN);
+        if (adds_tid) {
+            table_known(table, thread->id, thread->tid);
+        }
         table_text(table, activity->name);
         table_json(table, str_from(activity->fields));
     }
@@ -71,8 +78,7 @@ bool view_activities(Report *report) {
     enum { NAME, ACTIVITY };
     static const char *const choices[] = {"name", "activity", "thread", "process", "program", NULL};
     GroupKeys keys;
-    if (!report_group_keys(report, choices, &keys) ||
-        (group_keys_have(&keys, ACTIVITY) && report_group(report, choices) < 0)) {
+    if (!report_group_keys(report, choices, &keys)) {
         return false;
     }
     EventActivities all = activities_find(report->scope, STR("*"), &report->arena);
@@ -85,10 +91,10 @@ bool view_activities(Report *report) {
     }
     all.count = kept;
     report_title(report, "Activities from %s, the longest first", format_counted(kept, "start event").text);
+    GroupKeys owners = group_keys_among(&keys, choices);
     if (group_keys_have(&keys, ACTIVITY)) {
-        add_each(report, &all);
+        add_each(report, &all, &owners);
     } else {
-        GroupKeys owners = group_keys_owners_among(&keys, choices);
         add_totals(report, &all, &owners);
         report_next_in_scope(report, "activities", "--group-by activity");
     }

@@ -76,6 +76,11 @@ static void sql_wait_in_scope(sqlite3_context *call, int count, sqlite3_value **
     sqlite3_result_int(call, profile_clip_wait(sqlite3_user_data(call), &wait));
 }
 
+static void sql_stack_in_scope(sqlite3_context *call, int count, sqlite3_value **arguments) {
+    (void)count;
+    sqlite3_result_int(call, scope_keeps_stack(sqlite3_user_data(call), sqlite3_value_int64(arguments[0])));
+}
+
 static void sql_is_idle(sqlite3_context *call, int count, sqlite3_value **arguments) {
     (void)count;
     ProfileEvent wait = wait_of(arguments);
@@ -121,6 +126,7 @@ static void add_sql_helpers(Scope *scope) {
         {"process_name", 1, sql_process_name},       {"callers", 1, sql_callers},
         {"whole_stack", 1, sql_whole_stack},         {"overlap", 4, sql_overlap},
         {"wait_in_scope", 4, sql_wait_in_scope},     {"is_idle", 6, sql_is_idle},
+        {"stack_in_scope", 1, sql_stack_in_scope},
     };
     sqlite3 *database = trace_database(scope->trace);
     int flags = SQLITE_UTF8 | SQLITE_DIRECTONLY;
@@ -132,12 +138,16 @@ static void add_sql_helpers(Scope *scope) {
                             sql_commonest_end);
 }
 
-static const EventGrouping shared_groupings[] = {
+static const EventGrouping stack_groupings[] = {
     {"function",
      {{"function", "Function", COLUMN_FUNCTION, "blamed_function(x.stack_id)"},
       {"module", "Module", COLUMN_PLAIN, "blamed_module(x.stack_id)"}}},
     {"module", {{"module", "Module", COLUMN_PLAIN, "blamed_module(x.stack_id)"}}},
     {"stack", {{"stack", "Stack", COLUMN_FUNCTION, "whole_stack(x.stack_id)"}}},
+    {0},
+};
+
+static const EventGrouping owner_groupings[] = {
     {"thread",
      {{"process", "Process", COLUMN_PLAIN, "p.name"},
       {"tid", "TID", COLUMN_PLAIN, "t.tid"},
@@ -154,7 +164,8 @@ typedef struct {
 } Groupings;
 
 static Groupings groupings_of(const EventView *view) {
-    const EventGrouping *lists[] = {view->groupings, view->has_no_threads ? NULL : shared_groupings};
+    const EventGrouping *lists[] = {view->groupings, view->has_no_threads ? NULL : stack_groupings,
+                                    view->has_no_threads || view->has_only_stacks ? NULL : owner_groupings};
     Groupings found = {0};
     size_t count = 1;
     for (size_t i = 0; i < COUNT_OF(lists); i++) {

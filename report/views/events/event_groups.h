@@ -3,6 +3,7 @@
  * Expressions see the table as `x`, its thread as `t` and that thread's process as `p`, and may call:
  *   blamed_function(stack), blamed_module(stack), callers(stack), whole_stack(stack)    see blame.h
  *   overlap(thread, start, duration, stack)                                            see scope.h
+ *   stack_in_scope(stack)                                                              see scope.h
  *   wait_in_scope(thread, start, duration, stack)                                      see profile.h
  *   is_idle(thread, start, duration, stack, reason, call)                              see idle.h
  *   process_name(process)
@@ -34,9 +35,10 @@ typedef struct {
     const EventGrouping *groupings; /* its own, besides those that all have; or NULL */
     const char *usual_grouping;
     const char *order;
-    bool has_process;    /* a row may have a process_id and no thread */
-    bool has_no_threads; /* nor stacks, so its own groupings are all that it has */
-    bool sees_to_stacks; /* the view warns of their gaps itself */
+    bool has_process;     /* a row may have a process_id and no thread */
+    bool has_no_threads;  /* nor stacks, so its own groupings are all that it has */
+    bool has_only_stacks; /* and no threads */
+    bool sees_to_stacks;  /* the view warns of their gaps itself */
 } EventView;
 
 #define EVENT_IN_SCOPE "in_scope(x.thread_id, x.time_ns, x.stack_id)"

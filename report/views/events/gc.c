@@ -93,14 +93,16 @@ static void add_section(Report *report, const char *name, bool (*show)(Report *)
 
 static int by_kind(const void *left, const void *right) {
     const Collection *a = left, *b = right;
-    int order = COMPARE(a->process->id, b->process->id);
+    int order = COMPARE(a->owner, b->owner);
     order = order ? order : COMPARE(a->generation, b->generation);
     order = order ? order : strcmp(a->reason, b->reason);
     return order ? order : strcmp(a->type, b->type);
 }
 
 /* One row for `count` collections that are alike. */
-static void add_row(Table *table, const Collection *first, size_t count, bool one_by_one) {
+static void add_row(Report *report, const Collection *first, size_t count, bool one_by_one,
+                    const GroupKeys *owners) {
+    Table *table = report->table;
     int64_t pause_ns = 0, longest_ns = -1;
     for (const Collection *collection = first; collection < first + count; collection++) {
         amount_add(&pause_ns, MAX(collection->pause_ns, 0));
@@ -115,8 +117,7 @@ static void add_row(Table *table, const Collection *first, size_t count, bool on
     table_integer(table, first->generation);
     table_text(table, first->reason);
     table_text(table, first->type);
-    table_text(table, first->process->name);
-    table_known(table, first->process->id, first->process->pid);
+    table_owner(table, owners, catalog_thread(report->scope->catalog, first->thread_id), CPU_UNKNOWN);
 }
 
 static void describe_collections(Report *report, const Collections *all) {
@@ -134,7 +135,11 @@ static void describe_collections(Report *report, const Collections *all) {
     }
 }
 
-static bool show_collections(Report *report, bool one_by_one) {
+/* Each process has its own heap, so its collections stay apart unless `owners` say otherwise. */
+static bool show_collections(Report *report, bool one_by_one, GroupKeys owners) {
+    if (!owners.count) {
+        group_keys_add(&owners, BY_PROCESS);
+    }
     Table *table = report->table;
     if (one_by_one) {
         table_column(table, "start_ns", "Start", COLUMN_NS);
@@ -145,13 +150,16 @@ static bool show_collections(Report *report, bool one_by_one) {
     table_column(table, "generation", "Gen", COLUMN_PLAIN);
     table_column(table, "reason", "Reason", COLUMN_PLAIN);
     table_column(table, "type", "Type", COLUMN_PLAIN);
-    table_column(table, "process", "Process", COLUMN_PLAIN);
-    table_column(table, "pid", "PID", COLUMN_PLAIN);
+    table_owner_columns(table, &owners, "thread", "Thread");
     if (!was_recorded(report, "GC/*", ".NET collections")) {
         return true;
     }
     Collections all = collections_find(report->scope, &report->arena);
     describe_collections(report, &all);
+    for (size_t i = 0; i < all.count; i++) {
+        all.items[i].owner = group_keys_owner(
+            &owners, catalog_thread(report->scope->catalog, all.items[i].thread_id), CPU_UNKNOWN);
+    }
     if (!one_by_one) {
         vector_sort(&all, by_kind);
     }
@@ -159,14 +167,14 @@ static bool show_collections(Report *report, bool one_by_one) {
         while (!one_by_one && end < all.count && by_kind(&all.items[first], &all.items[end]) == 0) {
             end++;
         }
-        add_row(table, &all.items[first], end - first, one_by_one);
+        add_row(report, &all.items[first], end - first, one_by_one, &owners);
     }
     vector_free(&all);
     return table_sort(table, STR("pause_ns"), report->error);
 }
 
 bool view_gc(Report *report) {
-    enum { GENERATION, COLLECTION, METHOD };
+    enum { GENERATION, COLLECTION, METHOD, FIRST_OWNER = 7 };
     static const char *const choices[] = {"generation", "collection", "method", "type",
                                           "function",   "module",     "stack",  "thread",
                                           "process",    "program",    NULL};
@@ -177,10 +185,17 @@ bool view_gc(Report *report) {
     if (!group_keys_have(&keys, GENERATION) && !group_keys_have(&keys, COLLECTION)) {
         return (group_keys_have(&keys, METHOD) ? show_compiling : show_allocations)(report);
     }
-    if (report_group(report, choices) < 0) {
-        return false;
+    for (unsigned key = METHOD; key < FIRST_OWNER; key++) {
+        if (group_keys_have(&keys, key)) {
+            return error_usage(
+                report->error,
+                "collections have no `%s`, so `gc` cannot group by both at once. With `generation` "
+                "or `collection`, it takes: thread, process, program",
+                choices[key]);
+        }
     }
-    bool shown = show_collections(report, group_keys_have(&keys, COLLECTION));
+    bool shown =
+        show_collections(report, group_keys_have(&keys, COLLECTION), group_keys_among(&keys, choices));
     if (!report->request->group_by && !report->many) {
         report_next_in_scope(report, "gc", "--group-by collection");
         if (has_events(report, "GC/AllocationTick")) {

@@ -1,19 +1,43 @@
 /* `modules`: which were loaded, the busiest first, and where their names come from. */
+#include "report/analysis/group_rows.h"
 #include "report/views/inventory/usage.h"
 #include "trace/store/packed_sql.h"
 
-/* From each module to how many of the scope's processes had it loaded. */
+/* From each module to how many of the scope's processes had it loaded. A thread or a processor loads none. */
 static IntMap count_loads(Report *report) {
+    const ScopeGroup *group = report->scope->group;
+    if (group && (group->has_cpu || group->extent == GROUP_THREAD)) {
+        return (IntMap){0};
+    }
     IntMap loads = {0}, kept_processes = inventory_processes(report);
-    for (Cursor row =
-             trace_select(report->trace, "SELECT DISTINCT module_id, process_id FROM t_load WHERE %s",
-                          lives_in_range(report, "load_ns", "unload_ns"));
+    for (Cursor row = trace_select(report->trace, "SELECT DISTINCT module_id, process_id FROM %s WHERE %s",
+                                   group_rows(report->scope, "t_load").sql,
+                                   lives_in_range(report, "load_ns", "unload_ns"));
          cursor_next(&row);) {
         *int_map_slot(&loads, (uint64_t)cursor_integer(&row, 0)) +=
             int_map_find(&kept_processes, (uint64_t)cursor_integer(&row, 1)) != NULL;
     }
     int_map_free(&kept_processes);
     return loads;
+}
+
+/* An SQL condition that spares each group a pass over all modules. */
+static const char *may_be_listed(Report *report, const IntMap *loaded, const IntMap *ran) {
+    if (!report->scope->group) {
+        return "1";
+    }
+    const IntMap *maps[] = {loaded, ran};
+    Text ids = {0};
+    for (size_t i = 0; i < COUNT_OF(maps); i++) {
+        for (size_t at = 0; at < maps[i]->capacity; at++) {
+            if (maps[i]->entries[at].used) {
+                text_printf(&ids, ", %lld", (long long)maps[i]->entries[at].key);
+            }
+        }
+    }
+    const char *condition = arena_printf(&report->arena, "id IN (NULL%s)", text_cstr(&ids));
+    text_free(&ids);
+    return condition;
 }
 
 bool view_modules(Report *report) {
@@ -29,9 +53,10 @@ bool view_modules(Report *report) {
     table_column(report->table, "pdb_guid", NULL, COLUMN_PLAIN);
     table_column(report->table, "pdb_age", NULL, COLUMN_PLAIN);
     table_column(report->table, "processes", NULL, COLUMN_COUNT);
-    for (Cursor row =
-             trace_select(report->trace, "SELECT id, name, version, size, symbols, " SQL_SYMBOLS_NOTE
-                                         ", path, pdb_path, pdb_guid, pdb_age FROM t_module ORDER BY name");
+    for (Cursor row = trace_select(report->trace,
+                                   "SELECT id, name, version, size, symbols, " SQL_SYMBOLS_NOTE
+                                   ", path, pdb_path, pdb_guid, pdb_age FROM t_module WHERE %s ORDER BY name",
+                                   may_be_listed(report, &loads, &usage.cpu_ns));
          cursor_next(&row);) {
         uint64_t id = (uint64_t)cursor_integer(&row, 0), processes = int_map_get(&loads, id);
         bool ran = int_map_find(&usage.cpu_ns, id) != NULL;
@@ -39,7 +64,7 @@ bool view_modules(Report *report) {
                                   (processes || !scope_limits_threads_or_times(report->scope)));
         if (is_present && scope_keeps_module(report->scope, cursor_text(&row, 1))) {
             inventory_row(report, &usage, &row, 9);
-            table_integer(report->table, (int64_t)processes);
+            table_known(report->table, processes || !report->scope->group, (int64_t)processes);
         }
     }
     int_map_free(&loads);

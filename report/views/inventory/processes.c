@@ -157,7 +157,7 @@ static void add_rows(Report *report, const Usage *usage, const Nodes *tree, bool
 }
 
 static void show_tree(Report *report, Usage *usage, Nodes *nodes) {
-    bool is_tree = !report->request->sort && !report->request->where.count;
+    bool is_tree = !report->request->sort && !report->request->where.count && !report->scope->group;
     size_t listed = link_shown(report, nodes);
     add_columns(report->table);
     add_rows(report, usage, nodes, is_tree);

@@ -1,5 +1,6 @@
 #include "report/views/inventory/usage.h"
 
+#include "report/analysis/group_rows.h"
 #include "report/wording/warnings.h"
 
 static uint64_t owner_of(const ProfileEntry *entry, Owner owner) {
@@ -24,9 +25,10 @@ static void add_profile(Usage *usage, Report *report, ProfileKind kind, Owner ow
 }
 
 static void add_ready_time(Usage *usage, Scope *scope, Owner owner) {
-    for (Cursor row =
-             trace_select(scope->trace, "SELECT thread_id, total(ready_ns) FROM t_wait WHERE ready_ns AND "
-                                        "in_scope(thread_id, start_ns, stack_id) GROUP BY 1");
+    for (Cursor row = trace_select(scope->trace,
+                                   "SELECT thread_id, total(ready_ns) FROM %s WHERE ready_ns AND "
+                                   "in_scope(thread_id, start_ns, stack_id) GROUP BY 1",
+                                   group_rows(scope, "t_wait").sql);
          cursor_next(&row);) {
         const CatalogThread *thread = catalog_thread(scope->catalog, cursor_integer(&row, 0));
         *int_map_slot(&usage->ready_ns, (uint64_t)(owner == OF_THREAD ? thread->id : thread->process->id)) +=
@@ -37,7 +39,8 @@ static void add_ready_time(Usage *usage, Scope *scope, Owner owner) {
 Usage inventory_start(Report *report, Owner owner) {
     Usage usage = {.owner = owner,
                    .has_samples = trace_has_source(report->trace, "samples"),
-                   .has_waits = owner != OF_MODULE && trace_has_source(report->trace, "waits")};
+                   .has_waits = owner != OF_MODULE && !scope_is_one_cpu(report->scope) &&
+                                trace_has_source(report->trace, "waits")};
     add_profile(&usage, report, PROFILE_CPU, owner);
     if (usage.has_waits) {
         add_profile(&usage, report, PROFILE_WAITS, owner);
@@ -54,7 +57,8 @@ Usage inventory_start(Report *report, Owner owner) {
 
 bool inventory_lists(const Report *report, const Usage *usage, uint64_t id) {
     const Filters *filters = &report->request->filters;
-    bool narrowed = filters->modules.count || filters->functions.count || filters->during || filters->call;
+    bool narrowed = filters->modules.count || filters->functions.count || filters->during || filters->call ||
+                    scope_is_one_cpu(report->scope);
     return !narrowed || int_map_find(&usage->cpu_ns, id) || int_map_find(&usage->wait_ns, id) ||
            int_map_find(&usage->idle_ns, id);
 }

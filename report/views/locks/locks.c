@@ -158,14 +158,6 @@ static void add_deadlocks(Table *table, const Contentions *found) {
     }
 }
 
-static void add_warnings(Report *report, int64_t idle_ns) {
-    warn_about_wakers(report->table, report->trace);
-    if (idle_ns) {
-        table_warn(report->table, "%s of waits by idle threads are left out; --idle includes them.",
-                   format_duration(idle_ns).text);
-    }
-}
-
 bool view_locks(Report *report) {
     Histories *histories = histories_load(report->scope);
     Contentions found = contentions_find(report->scope, histories);
@@ -193,7 +185,11 @@ bool view_locks(Report *report) {
                    "Some waits are the sampler's estimates, with no object or holder. `--locks` "
                    "times those that begin while it records.");
     }
-    add_warnings(report, idle_ns);
+    warn_about_wakers(report->table, report->trace, histories);
+    if (idle_ns) {
+        table_warn(report->table, "%s of waits by idle threads are left out; --idle includes them.",
+                   format_duration(idle_ns).text);
+    }
     report_next(report, "path", NO_FLAGS);
     contentions_free(&found);
     histories_free(histories);

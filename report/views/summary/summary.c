@@ -189,36 +189,53 @@ typedef struct {
     bool lacks_calls; /* some probe's count is withheld */
 } Summary;
 
-static void add_totals(Report *report, const Summary *summary) {
+/* A group of --group-by has only the figures that are its own. */
+static void add_total_columns(Report *report) {
     static const struct {
         const char *name, *heading;
         ColumnKind kind;
+        bool is_of_recording;
     } columns[] = {
-        {"duration_ns", "Duration", COLUMN_NS}, {"exit_code", "Exit", COLUMN_PLAIN},
-        {"cpu_ns", "CPU", COLUMN_NS},           {"wait_ns", "Wait", COLUMN_NS},
-        {"samples", "Samples", COLUMN_COUNT},   {"calls", "Calls", COLUMN_COUNT},
-        {"lost_events", "Lost", COLUMN_COUNT},  {"function", "Hottest", COLUMN_FUNCTION},
-        {"module", NULL, COLUMN_PLAIN},         {"sampler", NULL, COLUMN_PLAIN},
-        {"command_line", NULL, COLUMN_PLAIN},
+        {"duration_ns", "Duration", COLUMN_NS, true}, {"exit_code", "Exit", COLUMN_PLAIN, true},
+        {"cpu_ns", "CPU", COLUMN_NS, false},          {"wait_ns", "Wait", COLUMN_NS, false},
+        {"samples", "Samples", COLUMN_COUNT, false},  {"calls", "Calls", COLUMN_COUNT, false},
+        {"lost_events", "Lost", COLUMN_COUNT, true},  {"function", "Hottest", COLUMN_FUNCTION, false},
+        {"module", NULL, COLUMN_PLAIN, false},        {"sampler", NULL, COLUMN_PLAIN, true},
+        {"command_line", NULL, COLUMN_PLAIN, true},
     };
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        if (!report->scope->group || !columns[i].is_of_recording) {
+            table_column(report->table, columns[i].name, report->many ? columns[i].heading : NULL,
+                         columns[i].kind);
+        }
+    }
+}
+
+static void add_totals(Report *report, const Summary *summary) {
     Table *table = report->table;
     Trace *trace = report->trace;
-    for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        table_column(table, columns[i].name, report->many ? columns[i].heading : NULL, columns[i].kind);
-    }
+    bool is_whole = !report->scope->group, has_only_samples = scope_is_one_cpu(report->scope);
     const CatalogFunction *hottest =
         summary->functions.rows.count ? summary->functions.rows.items[0].function : NULL;
-    table_known(table, trace_meta(trace, "duration_ns"), trace_duration_ns(trace));
-    table_known(table, trace_meta(trace, "exit_code"), trace_meta_number(trace, "exit_code", 0));
+    if (is_whole) {
+        table_known(table, trace_meta(trace, "duration_ns"), trace_duration_ns(trace));
+        table_known(table, trace_meta(trace, "exit_code"), trace_meta_number(trace, "exit_code", 0));
+    }
     table_known(table, trace_has_source(trace, "samples"), summary->cpu.weight);
-    table_known(table, trace_has_source(trace, "waits"), summary->waits.weight - summary->waits.idle_weight);
+    table_known(table, trace_has_source(trace, "waits") && !has_only_samples,
+                summary->waits.weight - summary->waits.idle_weight);
     table_known(table, trace_has_source(trace, "samples"), summary->cpu.count);
-    table_known(table, trace_has_source(trace, "calls") && !summary->lacks_calls, summary->calls);
-    table_integer(table, trace_meta_number(trace, "lost_events", 0));
+    table_known(table, trace_has_source(trace, "calls") && !summary->lacks_calls && !has_only_samples,
+                summary->calls);
+    if (is_whole) {
+        table_integer(table, trace_meta_number(trace, "lost_events", 0));
+    }
     table_text(table, hottest ? hottest->label : NULL);
     table_text(table, hottest ? catalog_module_name(hottest) : NULL);
-    table_text(table, trace_meta(trace, "sampler"));
-    table_text(table, trace_meta(trace, "command_line"));
+    if (is_whole) {
+        table_text(table, trace_meta(trace, "sampler"));
+        table_text(table, trace_meta(trace, "command_line"));
+    }
 }
 
 static void add_headline(Report *report) {
@@ -276,9 +293,6 @@ static void add_probes(Report *report, const Summary *summary) {
     }
     table_omit(section, count - shown);
     warn_about_probes(report->table, &summary->probes);
-    if (summary->probes.from_kept_calls) {
-        warn_about_kept_calls(report->table, report->scope);
-    }
     add_costly_values(report, &summary->probes);
     const ProbeTimes *longest = summary->probes.probes.items;
     if (longest->timed_calls && longest->max_ns > NS_PER_MS &&
@@ -352,9 +366,17 @@ bool view_summary(Report *report) {
         amount_add(&summary.calls, summary.probes.probes.items[i].calls);
         summary.lacks_calls |= summary.probes.probes.items[i].is_withheld;
     }
-    add_totals(report, &summary);
+    add_total_columns(report);
+    if (!report->scope->group || summary.cpu.count || summary.waits.count || summary.calls) {
+        add_totals(report, &summary);
+    }
+    if (summary.probes.from_kept_calls && !scope_is_one_cpu(report->scope)) {
+        warn_about_kept_calls(report->table, report->scope);
+    }
     if (!report->many) {
         add_sections(report, &summary);
+    } else if (report->scope->group && summary.cpu.count) {
+        report_next_in_scope(report, "top", NO_FLAGS);
     }
     profile_free(&summary.cpu);
     profile_free(&summary.waits);
