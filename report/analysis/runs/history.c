@@ -73,6 +73,18 @@ static size_t best_split(const History *history, size_t first, size_t end) {
     return best;
 }
 
+/* A regression that was mended later leaves two steps, and the other one blurs the side that it is on. So
+ * each side is also tried as far as its own best split. */
+static bool is_step(const History *history, size_t first, size_t split, size_t end) {
+    enum { SHORTEST_LEVEL = 3 };
+    size_t before = best_split(history, first, split), after = best_split(history, split, end);
+    return judge_step(history, first, split, end).changed ||
+           (before && before + SHORTEST_LEVEL <= split && judge_step(history, first, before, split).changed &&
+            judge_step(history, before, split, end).changed) ||
+           (after >= split + SHORTEST_LEVEL && judge_step(history, split, after, end).changed &&
+            judge_step(history, first, split, after).changed);
+}
+
 /* Splits until no level holds a step, then measures each between the two levels that meet there. */
 size_t history_find_steps(History *history) {
     order_points(history);
@@ -83,7 +95,7 @@ size_t history_find_steps(History *history) {
     vector_push(&ends, count);
     for (size_t first = 0; first < count;) {
         size_t split = best_split(history, first, *vector_last(&ends));
-        if (split && judge_step(history, first, split, *vector_last(&ends)).changed) {
+        if (split && is_step(history, first, split, *vector_last(&ends))) {
             vector_push(&ends, split);
         } else {
             vector_push(&levels, first);
