@@ -141,6 +141,8 @@ void odd_trace_try(const char *path, size_t choice, OddAnswers *answers) {
         {.filters = {.during = "frame", .from_ns = 1}, .idle = true, .waits = true},
         {.filters = {.during = "frame if number > 1", .from_ns = 5000000}, .idle = true},
         {.group_by = "stack"},
+        {.group_by = "thread", .limit = 5},
+        {.group_by = "program,cpu"},
     };
     const ReportRequest *request = &requests[choice % COUNT_OF(requests)];
     try_reports(path, request, answers);

@@ -168,6 +168,9 @@ static void calls_are_estimated_from_branch_records(void **state) {
     assert_string_equal(cells(json, "rows[0]", keys), "paint 150000 15");
     assert_string_equal(cells(json, "rows[1]", keys), "nap 50000 5");
     assert_lacks(json, "\"main\"");
+    assert_string_equal(
+        cells(report("--group-by", "callee,program"), "rows[0]", WORDS("program", "function", "calls")),
+        "sampled.exe paint 150000");
 }
 
 static void the_wait_for_memory_is_capped_at_the_cpu_time(void **state) {

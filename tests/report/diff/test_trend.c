@@ -45,6 +45,24 @@ static void a_short_table_keeps_the_steps(void **state) {
     assert_string_equal(json_at(json, "$.rows[2].step"), "slower");
 }
 
+static void each_group_is_followed_and_those_that_stepped_come_first(void **state) {
+    (void)state;
+    const char *json = SONDE_OK("report", "trend", "runs", "--group-by", "function", "-n", "0", "--json").out;
+    assert_string_equal(json_at(json, "$.rows[4].function"), "parse");
+    assert_string_equal(json_at(json, "$.rows[4].step"), "slower");
+    assert_string_equal(json_at(json, "$.rows[4].value_ns"), "1300000000");
+    assert_string_equal(json_at(json, "$.rows[16].function"), "draw");
+    assert_string_equal(json_at(json, "$.rows[16].step"), "NULL");
+    assert_string_equal(json_at(json, "$.rows[16].value_ns"), "815000000");
+    json = SONDE_OK("report", "trend", "runs", "--group-by", "program,thread", "-n", "5", "--json").out;
+    assert_string_equal(json_at(json, "$.rows[0].thread"), "(first thread)");
+    assert_string_equal(json_at(json, "$.rows[0].value_ns"), "1805000000");
+    assert_string_equal(json_at(json, "$.omitted"), "7");
+    assert_contains(
+        expect_status(SONDE("report", "trend", "runs", "--probe", "parse", "--group-by", "thread"), 2).err,
+        "follows a probe whole");
+}
+
 static void mistakes_name_the_next_step(void **state) {
     (void)state;
     assert_contains(expect_status(SONDE("report", "trend", "runs", "--probe", "prase"), 1).err,
@@ -59,6 +77,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test_setup(a_function_is_followed_by_date, make_history),
         cmocka_unit_test_setup(a_probe_is_followed_by_label, make_history),
         cmocka_unit_test_setup(a_short_table_keeps_the_steps, make_history),
+        cmocka_unit_test_setup(each_group_is_followed_and_those_that_stepped_come_first, make_history),
         cmocka_unit_test_setup(mistakes_name_the_next_step, make_history),
     };
     return RUN_TESTS(tests, count, arguments);

@@ -267,6 +267,8 @@ static void a_background_collection_has_all_its_pauses(void **state) {
     assert_contains(rows, "1,5000,4000,2,AllocSmall,BackgroundGC,app.exe,100");
     assert_contains(rows, "1,3000,3000,0,AllocSmall,ForegroundGC,app.exe,100");
     assert_contains(rows, "1,,,1,AllocSmall,NonConcurrentGC,app.exe,100");
+    assert_contains(REPORT("gc", "--group-by", "generation,program"),
+                    "1,3000,3000,0,AllocSmall,ForegroundGC,app.exe\n");
     assert_contains(SONDE_OK("report", "gc", "t.sonde").out, "lacks the pause of 1 collection");
     assert_contains(SONDE("report", "gc", "t.sonde", "--group-by", "type").out, "were not recorded");
     assert_contains(SONDE("report", "network", "t.sonde").out, "were not recorded");
