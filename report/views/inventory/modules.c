@@ -9,15 +9,19 @@ static IntMap count_loads(Report *report) {
     if (group && (group->has_cpu || group->extent == GROUP_THREAD)) {
         return (IntMap){0};
     }
-    IntMap loads = {0}, kept_processes = inventory_processes(report);
+    /* Listing all processes for each group would take their square in time. */
+    bool by_threads = report->request->filters.threads.count;
+    IntMap loads = {0}, of_threads = by_threads ? inventory_processes(report) : (IntMap){0};
     for (Cursor row = trace_select(report->trace, "SELECT DISTINCT module_id, process_id FROM %s WHERE %s",
                                    group_rows(report->scope, "t_load").sql,
                                    lives_in_range(report, "load_ns", "unload_ns"));
          cursor_next(&row);) {
+        int64_t process = cursor_integer(&row, 1);
         *int_map_slot(&loads, (uint64_t)cursor_integer(&row, 0)) +=
-            int_map_find(&kept_processes, (uint64_t)cursor_integer(&row, 1)) != NULL;
+            by_threads ? int_map_find(&of_threads, (uint64_t)process) != NULL
+                       : scope_keeps_process(report->scope, catalog_process(report->scope->catalog, process));
     }
-    int_map_free(&kept_processes);
+    int_map_free(&of_threads);
     return loads;
 }
 
