@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/vector.h"
 #include "report/analysis/names/namesakes.h"
+#include "report/analysis/names/system_modules.h"
 #include "report/analysis/waits/idle.h"
 #include "trace/store/packed_sql.h"
 
@@ -157,17 +158,6 @@ static const void *make_thread(Catalog *catalog, int64_t id, const Cursor *row) 
 
 const CatalogThread *catalog_thread(Catalog *catalog, int64_t id) {
     return look_up(catalog, &catalog->threads, "SELECT process_id, tid, name FROM t_thread", make_thread, id);
-}
-
-static bool module_is_system(const char *name, const char *path) {
-    static const char *const names[] = {"ntdll.dll",     "kernel32.dll",   "kernelbase.dll",
-                                        "ucrtbase*.dll", "msvc*.dll",      "vcruntime*.dll",
-                                        "ntoskrnl.exe",  "libstdc++*.dll", "libwinpthread*.dll"};
-    static const char *const paths[] = {"*\\windows\\system32\\*", "*\\windows\\syswow64\\*",
-                                        "*\\windows\\winsxs\\*", "\\systemroot\\*"};
-    bool is_program = str_ends_with(str_from(name), STR(".exe"));
-    return wildcard_match_any(name, names, COUNT_OF(names)) ||
-           (!is_program && wildcard_match_any(path, paths, COUNT_OF(paths)));
 }
 
 /* A 32-bit process has two of some of Windows' own DLLs, which mean the same to a reader. */

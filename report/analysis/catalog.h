@@ -24,7 +24,7 @@ typedef struct {
     const char *label;                         /* the name, after enough folders to tell it from a namesake */
     const char *path, *version, *symbols_note; /* or NULL */
     bool lacks_pdb;                            /* its image was read, and names no PDB */
-    bool is_system;                            /* part of Windows, or a C or C++ runtime */
+    bool is_system;                            /* see system_modules.h */
 } CatalogModule;
 
 /* Code without a name is one function as far as its unwind data reaches; without any, each address is one. */

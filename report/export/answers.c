@@ -40,7 +40,8 @@ static void put_answer(Export *export, Text *out, const Answer *answer) {
                  false, table, &error)) {
         table_render(table, &(TableStyle){.format = TABLE_JSON}, &json, &json);
     } else {
-        table_warn(export->remarks, "The page lacks its %s: %s", answer->key, error.message);
+        Str message = str_from(error.message), cause = str_next(&message, '\n');
+        table_warn(export->remarks, "The page lacks its %s: %.*s", answer->key, STR_ARG(cause));
     }
     Str rows = json_member(text_str(&json), "rows");
     json_open(out, answer->key, '[');

@@ -1,5 +1,6 @@
 #include "report/views/grouping.h"
 
+#include "base/json.h"
 #include "base/suggest.h"
 #include "base/units.h"
 
@@ -34,6 +35,46 @@ bool group_keys_parse(const char *list, const char *const *choices, GroupKeys *k
 bool report_group_keys(Report *report, const char *const *choices, GroupKeys *keys) {
     const char *list = report->request->group_by;
     return group_keys_parse(list ? list : choices[0], choices, keys, report->error);
+}
+
+static FieldKey field_key(Arena *arena, Str key) {
+    static const char *const taken[] = {"count", "*_ns", "unfinished", "pid", "tid", "trace"};
+    const Str prefix = STR("fields.");
+    Str name = str_slice(key, str_starts_with(key, prefix) ? prefix.size : 0, key.size);
+    Text quoted = {0};
+    json_string(&quoted, name);
+    FieldKey field = {arena_str(arena, key), NULL,
+                      arena_str(arena, str_slice(text_str(&quoted), 1, quoted.size - 1))};
+    field.column = wildcard_match_any(field.key, taken, COUNT_OF(taken))
+                       ? arena_printf(arena, "fields.%.*s", STR_ARG(name))
+                       : field.key;
+    text_free(&quoted);
+    return field;
+}
+
+FieldKeys report_field_keys(Report *report, const char **choices, FieldTest *exists, const void *context) {
+    FieldKeys fields = {0};
+    for (Str rest = str_from(report->request->group_by);
+         rest.size && fields.count < COUNT_OF(fields.items);) {
+        Str key = str_trim(str_next(&rest, ','));
+        size_t place = 0;
+        while (choices[place] && !str_equal_nocase(key, str_from(choices[place]))) {
+            place++;
+        }
+        FieldKey field = field_key(&report->arena, key);
+        if (!choices[place] && place < MOST_GROUP_KEYS && exists(context, field.path)) {
+            choices[place] = field.key;
+            fields.items[fields.count++] = field;
+        }
+    }
+    return fields;
+}
+
+bool report_offer_fields(Report *report, const char *listing) {
+    return error_append(
+        report->error,
+        "\nIt also takes up to %d of the fields that `sonde report %s` shows, spelled as there.",
+        MOST_GROUP_KEYS / 2, listing);
 }
 
 const char *group_keys_in_words(Arena *arena, const GroupKeys *keys, const char *const *choices) {

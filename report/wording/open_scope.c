@@ -1,6 +1,7 @@
 #include "report/wording/open_scope.h"
 
 #include "base/suggest.h"
+#include "report/analysis/events/activities.h"
 
 #include <inttypes.h>
 
@@ -10,19 +11,35 @@ static Str function_named(const char *probe) {
     return name.size ? name : module;
 }
 
-static bool refuse_unprobed(Trace *trace, Str function, Error *error) {
+static bool refuse_unprobed(Scope *scope, Str function, Error *error) {
     Suggestions near = suggest_for(function);
-    for (Cursor row = trace_select(trace, "SELECT function FROM t_probe"); cursor_next(&row);) {
+    for (Cursor row = trace_select(scope->trace, "SELECT function FROM t_probe"); cursor_next(&row);) {
         suggest_offer(&near, cursor_str(&row, 0));
     }
-    return error_set(
-        error,
-        "--during needs a probed function, and `%.*s` was not probed in %s%s\n"
-        "`sonde report probes` lists those that were. For any function on a stack, use --function.",
-        STR_ARG(function), trace_path(trace), suggest_phrase(&near));
+    Arena arena = {0};
+    EventActivities activities = activities_find(scope, STR("*"), &arena);
+    for (size_t i = 0; i < activities.count; i++) {
+        Str name = str_from(activities.items[i].name), task = name;
+        str_next(&task, '/');
+        suggest_offer(&near, str_contains(function, STR("/")) ? name : task);
+    }
+    if (activities.count) {
+        error_set(error,
+                  "--during needs an activity or a probed function, and %s has no `%.*s`%s\n"
+                  "`sonde report activities` and `sonde report probes` list them.",
+                  trace_path(scope->trace), STR_ARG(function), suggest_phrase(&near));
+    } else {
+        error_set(error,
+                  "--during needs a probed function, and `%.*s` was not probed in %s%s\n"
+                  "`sonde report probes` lists those that were.",
+                  STR_ARG(function), trace_path(scope->trace), suggest_phrase(&near));
+    }
+    vector_free(&activities);
+    arena_free(&arena);
+    return error_append(error, " For any function on a stack, use --function.");
 }
 
-static bool accept_choice(const Scope *scope, CallChoice choice, Error *error) {
+static bool accept_choice(Scope *scope, CallChoice choice, Error *error) {
     const char *path = trace_path(scope->trace);
     Str function = function_named(scope->filters->during);
     switch (choice) {
@@ -30,7 +47,7 @@ static bool accept_choice(const Scope *scope, CallChoice choice, Error *error) {
         return error_set(error, "%s has no call %" PRIu64 ".\n`sonde report calls` lists their ids.", path,
                          scope->filters->call);
     case CHOICE_NOT_PROBED:
-        return refuse_unprobed(scope->trace, function, error);
+        return refuse_unprobed(scope, function, error);
     case CHOICE_UNTIMED:
         return error_set(error,
                          "--during needs timed calls, and `%.*s` was refused or probed at entry only.\n"

@@ -1,6 +1,6 @@
 #include "report/analysis/calls/kept_calls.h"
 
-#include "base/json_reader.h"
+#include "report/analysis/calls/fields.h"
 #include "report/analysis/group_rows.h"
 #include "trace/store/writer.h"
 
@@ -111,23 +111,8 @@ Str kept_call_fields(const KeptCall *call) {
     return cursor_str(&call->row, FIELDS);
 }
 
-static bool find_field(Str object, Str path, Str *found) {
-    for (Str key, value; json_next_member(&object, &key, &value);) {
-        key = str_slice(key, 1, key.size - 1);
-        if (str_equal(key, path)) {
-            *found = value;
-            return true;
-        }
-        if (str_starts_with(path, key) && path.data[key.size] == '.' &&
-            find_field(value, str_slice(path, key.size + 1, path.size), found)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool kept_call_field(const KeptCall *call, Str path, Str *found) {
-    return find_field(kept_call_fields(call), path, found);
+    return fields_find(kept_call_fields(call), path, found);
 }
 
 int64_t kept_call_self_ns(const KeptCall *call) {

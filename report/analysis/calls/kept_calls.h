@@ -34,7 +34,7 @@ int64_t kept_call_measured_ns(const KeptCall *call);
 int64_t kept_call_parent(const KeptCall *call);
 int64_t kept_call_stack(const KeptCall *call);
 Str kept_call_fields(const KeptCall *call);
-/* `path` is a member's name as JSON spells it, or names with dots between for what lies inside structs. */
+/* As fields_find(). */
 bool kept_call_field(const KeptCall *call, Str path, Str *found);
 /* Without the probed calls inside it; -1 if that is not known. */
 int64_t kept_call_self_ns(const KeptCall *call);

@@ -2,11 +2,13 @@
 
 #include "base/map.h"
 #include "base/units.h"
+#include "report/analysis/calls/fields.h"
 #include "report/analysis/scope.h"
 #include "report/analysis/stacks/blame.h"
 #include "report/analysis/stacks/profile.h"
 #include "report/views/grouping.h"
 #include "report/wording/stack_words.h"
+#include "trace/store/packed_sql.h"
 
 #include <sqlite3.h>
 
@@ -33,6 +35,15 @@ static void sql_process_name(sqlite3_context *call, int count, sqlite3_value **a
     Scope *scope = sqlite3_user_data(call);
     const CatalogProcess *process = catalog_process(scope->catalog, sqlite3_value_int64(arguments[0]));
     sqlite3_result_text(call, process->name, -1, SQLITE_STATIC);
+}
+
+static void sql_field(sqlite3_context *call, int count, sqlite3_value **arguments) {
+    (void)count;
+    Str value;
+    if (fields_find(str_from((const char *)sqlite3_value_text(arguments[0])),
+                    str_from((const char *)sqlite3_value_text(arguments[1])), &value)) {
+        sqlite3_result_text(call, value.data, (int)value.size, SQLITE_TRANSIENT);
+    }
 }
 
 static void sql_callers(sqlite3_context *call, int count, sqlite3_value **arguments) {
@@ -126,7 +137,7 @@ static void add_sql_helpers(Scope *scope) {
         {"process_name", 1, sql_process_name},       {"callers", 1, sql_callers},
         {"whole_stack", 1, sql_whole_stack},         {"overlap", 4, sql_overlap},
         {"wait_in_scope", 4, sql_wait_in_scope},     {"is_idle", 6, sql_is_idle},
-        {"stack_in_scope", 1, sql_stack_in_scope},
+        {"stack_in_scope", 1, sql_stack_in_scope},   {"field", 2, sql_field},
     };
     sqlite3 *database = trace_database(scope->trace);
     int flags = SQLITE_UTF8 | SQLITE_DIRECTONLY;
@@ -161,21 +172,41 @@ static const EventGrouping owner_groupings[] = {
 typedef struct {
     const EventGrouping *all[MOST_GROUP_KEYS];
     const char *names[MOST_GROUP_KEYS + 1];
+    size_t count;
 } Groupings;
 
 static Groupings groupings_of(const EventView *view) {
     const EventGrouping *lists[] = {view->groupings, view->has_no_threads ? NULL : stack_groupings,
                                     view->has_no_threads || view->has_only_stacks ? NULL : owner_groupings};
-    Groupings found = {0};
-    size_t count = 1;
+    Groupings found = {.count = 1};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (const EventGrouping *grouping = lists[i]; grouping && grouping->name; grouping++) {
-            size_t place = strcmp(grouping->name, view->usual_grouping) == 0 ? 0 : count++;
+            size_t place = strcmp(grouping->name, view->usual_grouping) == 0 ? 0 : found.count++;
             found.all[place] = grouping;
             found.names[place] = grouping->name;
         }
     }
     return found;
+}
+
+static bool any_event_has(const void *context, const char *path) {
+    const Report *report = context;
+    return trace_select_integer(
+        report->trace, "SELECT 1 FROM " SQL_EVENTS " x WHERE field(x.fields, %Q) NOT NULL LIMIT 1", path);
+}
+
+/* As in `calls`, only the rows that have the fields are grouped by them: this narrows the view's condition.
+ */
+static void add_field_groupings(Report *report, EventView *view, Groupings *groupings) {
+    FieldKeys fields = report_field_keys(report, groupings->names, any_event_has, report);
+    for (const FieldKey *field = fields.items; field < fields.items + fields.count; field++) {
+        char *sql = sqlite3_mprintf("field(x.fields, %Q)", field->path);
+        EventGrouping grouping = {
+            field->key, {{field->column, field->key, COLUMN_JSON, arena_cstr(&report->arena, sql)}}};
+        groupings->all[groupings->count++] = arena_copy(&report->arena, &grouping, sizeof grouping);
+        view->condition = arena_printf(&report->arena, "%s AND %s NOT NULL", view->condition, sql);
+        sqlite3_free(sql);
+    }
 }
 
 typedef struct {
@@ -200,7 +231,9 @@ static void add_columns(Report *report, Query *query, const SqlColumn *columns, 
         }
         table_column(report->table, column->name, NULL, column->kind);
         vector_push(&query->columns, column);
-        text_printf(&query->select, "%s AS \"%s\", ", column->sql, column->name);
+        char *selected = sqlite3_mprintf("%s AS \"%w\", ", column->sql, column->name);
+        text_add(&query->select, selected);
+        sqlite3_free(selected);
         if (are_keys) {
             text_printf(&query->group_by, "%s%zu", query->group_by.size ? ", " : "", query->columns.count);
         }
@@ -220,7 +253,11 @@ static uint64_t add_rows(Report *report, const Query *query, Cursor rows) {
             if (column->heading && !cursor_is_null(&rows, (int)i)) {
                 table_heading(report->table, column->name, column->heading);
             }
-            table_cursor_cell(report->table, &rows, (int)i);
+            if (column->kind == COLUMN_JSON && !cursor_is_null(&rows, (int)i)) {
+                table_json(report->table, cursor_str(&rows, (int)i));
+            } else {
+                table_cursor_cell(report->table, &rows, (int)i);
+            }
         }
     }
     return events;
@@ -236,13 +273,17 @@ static void name_stacks(Report *report, const EventView *view) {
     }
 }
 
-bool report_event_groups(Report *report, const EventView *view) {
+bool report_event_groups(Report *report, const EventView *declared) {
+    EventView *view = arena_copy(&report->arena, declared, sizeof *declared);
     Groupings groupings = groupings_of(view);
+    add_sql_helpers(report->scope);
+    if (view->has_fields) {
+        add_field_groupings(report, view, &groupings);
+    }
     GroupKeys keys;
     if (!report_group_keys(report, groupings.names, &keys)) {
-        return false;
+        return view->has_fields && report_offer_fields(report, "events");
     }
-    add_sql_helpers(report->scope);
     Query query = {0};
     add_columns(report, &query, view->measures, false);
     add_columns(report, &query, view->kinds, true);

@@ -6,6 +6,7 @@
  *   stack_in_scope(stack)                                                              see scope.h
  *   wait_in_scope(thread, start, duration, stack)                                      see profile.h
  *   is_idle(thread, start, duration, stack, reason, call)                              see idle.h
+ *   field(fields, path)                                                                see fields.h
  *   process_name(process)
  *   commonest(id, weight)                                  an aggregate: the id with the most weight */
 #ifndef REPORT_VIEWS_EVENTS_EVENT_GROUPS_H
@@ -35,6 +36,7 @@ typedef struct {
     const EventGrouping *groupings; /* its own, besides those that all have; or NULL */
     const char *usual_grouping;
     const char *order;
+    bool has_fields;      /* in x.fields, each of which is a key too */
     bool has_process;     /* a row may have a process_id and no thread */
     bool has_no_threads;  /* nor stacks, so its own groupings are all that it has */
     bool has_only_stacks; /* and no threads */
@@ -48,7 +50,7 @@ typedef struct {
 #define EVENT_SUM(amount) "sum((" amount ") * " EVENT_WEIGHT ")"
 #define NO_COLUMNS ((const SqlColumn[]){{0}})
 
-bool report_event_groups(Report *report, const EventView *view);
+bool report_event_groups(Report *report, const EventView *declared);
 /* Says that nobody looked for `what`, which `--events PROVIDER` would record. Gives false. */
 bool report_not_recorded(Report *report, const char *what, const char *provider);
 

@@ -15,6 +15,7 @@ static bool count_events(Report *report) {
     static const EventGrouping groupings[] = {
         {"name", {{0}}}, {"fields", {{"fields", "Fields", COLUMN_JSON, "x.fields"}}}, {0}};
     const EventView view = {.table = SQL_EVENTS,
+                            .has_fields = true,
                             .has_process = true,
                             .noun = "event",
                             .condition = EVENT_OR_PROCESS_IN_SCOPE,

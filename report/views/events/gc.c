@@ -8,6 +8,11 @@
 
 enum { SECTION_ROWS = 8 };
 
+/* The keys of collections, those of allocations and compiling, and those of all three. */
+enum { GENERATION, COLLECTION, REASON, METHOD, FIRST_OWNER = METHOD + 5 };
+static const char *const choices[] = {"generation", "collection", "reason", "method",  "type",    "function",
+                                      "module",     "stack",      "thread", "process", "program", NULL};
+
 static bool has_events(Report *report, const char *pattern) {
     return trace_select_integer(
         report->trace, "SELECT 1 FROM t_event_form k WHERE " SQL_FROM_DOTNET " AND k.name GLOB '*/%q'",
@@ -114,9 +119,9 @@ static void add_row(Report *report, const Collection *first, size_t count, bool 
     table_integer(table, one_by_one ? first->number : (int64_t)count);
     table_known(table, longest_ns >= 0, pause_ns);
     table_known(table, longest_ns >= 0, longest_ns);
-    table_integer(table, first->generation);
+    table_known(table, first->generation >= 0, first->generation);
     table_text(table, first->reason);
-    table_text(table, first->type);
+    table_text(table, first->type[0] ? first->type : NULL);
     table_owner(table, owners, catalog_thread(report->scope->catalog, first->thread_id), CPU_UNKNOWN);
 }
 
@@ -135,8 +140,11 @@ static void describe_collections(Report *report, const Collections *all) {
     }
 }
 
-/* Each process has its own heap, so its collections stay apart unless `owners` say otherwise. */
-static bool show_collections(Report *report, bool one_by_one, GroupKeys owners) {
+/* Each process has its own heap, so its collections stay apart unless the keys say otherwise. */
+static bool show_collections(Report *report, const GroupKeys *keys) {
+    bool one_by_one = group_keys_have(keys, COLLECTION);
+    bool by_generation = one_by_one || group_keys_have(keys, GENERATION);
+    GroupKeys owners = group_keys_among(keys, choices);
     if (!owners.count) {
         group_keys_add(&owners, BY_PROCESS);
     }
@@ -147,9 +155,9 @@ static bool show_collections(Report *report, bool one_by_one, GroupKeys owners) 
     table_column(table, one_by_one ? "number" : "count", one_by_one ? "Number" : "Count", COLUMN_COUNT);
     table_column(table, "pause_ns", "Pause", COLUMN_NS);
     table_column(table, "max_ns", "Max", COLUMN_NS);
-    table_column(table, "generation", "Gen", COLUMN_PLAIN);
+    table_column(table, "generation", by_generation ? "Gen" : NULL, COLUMN_PLAIN);
     table_column(table, "reason", "Reason", COLUMN_PLAIN);
-    table_column(table, "type", "Type", COLUMN_PLAIN);
+    table_column(table, "type", by_generation ? "Type" : NULL, COLUMN_PLAIN);
     table_owner_columns(table, &owners, "thread", "Thread");
     if (!was_recorded(report, "GC/*", ".NET collections")) {
         return true;
@@ -157,6 +165,10 @@ static bool show_collections(Report *report, bool one_by_one, GroupKeys owners) 
     Collections all = collections_find(report->scope, &report->arena);
     describe_collections(report, &all);
     for (size_t i = 0; i < all.count; i++) {
+        if (!by_generation) {
+            all.items[i].generation = -1;
+            all.items[i].type = "";
+        }
         all.items[i].owner = group_keys_owner(
             &owners, catalog_thread(report->scope->catalog, all.items[i].thread_id), CPU_UNKNOWN);
     }
@@ -174,28 +186,24 @@ static bool show_collections(Report *report, bool one_by_one, GroupKeys owners) 
 }
 
 bool view_gc(Report *report) {
-    enum { GENERATION, COLLECTION, METHOD, FIRST_OWNER = 7 };
-    static const char *const choices[] = {"generation", "collection", "method", "type",
-                                          "function",   "module",     "stack",  "thread",
-                                          "process",    "program",    NULL};
     GroupKeys keys;
     if (!report_group_keys(report, choices, &keys)) {
         return false;
     }
-    if (!group_keys_have(&keys, GENERATION) && !group_keys_have(&keys, COLLECTION)) {
+    if (!group_keys_have(&keys, GENERATION) && !group_keys_have(&keys, COLLECTION) &&
+        !group_keys_have(&keys, REASON)) {
         return (group_keys_have(&keys, METHOD) ? show_compiling : show_allocations)(report);
     }
     for (unsigned key = METHOD; key < FIRST_OWNER; key++) {
         if (group_keys_have(&keys, key)) {
             return error_usage(
                 report->error,
-                "collections have no `%s`, so `gc` cannot group by both at once. With `generation` "
-                "or `collection`, it takes: thread, process, program",
+                "collections have no `%s`, so `gc` cannot group by both at once. With `generation`, "
+                "`reason` or `collection`, it takes: thread, process, program",
                 choices[key]);
         }
     }
-    bool shown =
-        show_collections(report, group_keys_have(&keys, COLLECTION), group_keys_among(&keys, choices));
+    bool shown = show_collections(report, &keys);
     if (!report->request->group_by && !report->many) {
         report_next_in_scope(report, "gc", "--group-by collection");
         if (has_events(report, "GC/AllocationTick")) {

@@ -17,6 +17,8 @@ static const char packets[] = SQL_EVENTS_WHERE(
     "format(" ENDPOINT ", fields ->> 'daddr', fields ->> 'dport') AS destination");
 
 #define PROCESS {"process", "Process", COLUMN_PLAIN, "p.name"}, {"pid", "PID", COLUMN_PLAIN, "p.pid"}
+#define PROTOCOL {"protocol", "Protocol", COLUMN_PLAIN, "x.protocol"}
+#define LOCAL {"local", "Local", COLUMN_PLAIN, "iif(x.is_reversed, x.destination, x.source)"}
 #define REMOTE {"remote", "Remote", COLUMN_PLAIN, "iif(x.is_reversed, x.source, x.destination)"}
 
 bool view_network(Report *report) {
@@ -28,11 +30,9 @@ bool view_network(Report *report) {
         {0},
     };
     static const EventGrouping groupings[] = {
-        {"connection",
-         {PROCESS,
-          {"protocol", "Protocol", COLUMN_PLAIN, "x.protocol"},
-          {"local", "Local", COLUMN_PLAIN, "iif(x.is_reversed, x.destination, x.source)"},
-          REMOTE}},
+        {"connection", {PROCESS, PROTOCOL, LOCAL, REMOTE}},
+        {"protocol", {PROTOCOL}},
+        {"local", {LOCAL}},
         {"remote", {REMOTE}},
         {"process", {PROCESS}},
         {"program", {{"program", "Program", COLUMN_PLAIN, "p.name"}}},

@@ -122,6 +122,7 @@ static void a_dotnet_trace_agrees_with_perfview(void **state) {
     assert_contains(gc, "264 collections");
     assert_contains(gc, "10,382 allocation ticks");
     assert_contains(gc, "Test.Program.Main");
+    assert_lacks(gc, "clr.dll+");
     assert_contains(gc, "290 compiled methods");
     const char *network = SONDE_OK("report", "network", trace, "--json", "--group-by", "remote").out;
     assert_string_equal(json_at(network, "$.rows[0].remote"), "[2001:4898:e0:81:7cb9:ab:cd5:e6af]:445");

@@ -210,6 +210,14 @@ static void starts_and_stops_pair_into_activities(void **state) {
     assert_contains(REPORT("activities"), "3,7000,2333,4000,1,Shop/Order");
     assert_contains(REPORT("activities", "--group-by", "name,program,thread"),
                     formatted("3,7000,2333,4000,1,Shop/Order,app.exe,app.exe,%d,%d,", APP, MAIN));
+    assert_lacks(REPORT("events", "--group-by", "number"), "Stop");
+    assert_contains(REPORT("activities", "--group-by", "number"), "1,1000,1000,1000,0,Shop/Order,210\n");
+    assert_contains(REPORT("events", "--group-by", "number,program", "--where", "number=210"),
+                    "Shop/Order/Start,210,app.exe\n");
+    assert_contains(expect_status(SONDE("report", "events", "t.sonde", "--group-by", "nmber"), 2).err,
+                    "of the fields");
+    assert_contains(expect_status(SONDE("report", "top", "t.sonde", "--during", "Ordr"), 1).err,
+                    "did you mean `Order`");
     const char *all = REPORT("top", "--during", "order");
     assert_contains(all, "app.exe+0x1");
     assert_contains(all, "app.exe+0x2");
@@ -269,6 +277,7 @@ static void a_background_collection_has_all_its_pauses(void **state) {
     assert_contains(rows, "1,,,1,AllocSmall,NonConcurrentGC,app.exe,100");
     assert_contains(REPORT("gc", "--group-by", "generation,program"),
                     "1,3000,3000,0,AllocSmall,ForegroundGC,app.exe\n");
+    assert_contains(REPORT("gc", "--group-by", "reason"), "3,8000,4000,,AllocSmall,,app.exe,100");
     assert_contains(SONDE_OK("report", "gc", "t.sonde").out, "lacks the pause of 1 collection");
     assert_contains(SONDE("report", "gc", "t.sonde", "--group-by", "type").out, "were not recorded");
     assert_contains(SONDE("report", "network", "t.sonde").out, "were not recorded");
