@@ -1,36 +1,21 @@
 #include "report/analysis/catalog.h"
 
-#include "base/map.h"
 #include "base/text.h"
-#include "base/vector.h"
+#include "report/analysis/lookup.h"
 #include "report/analysis/names/namesakes.h"
 #include "report/analysis/names/system_modules.h"
 #include "report/analysis/waits/idle.h"
 #include "trace/store/packed_sql.h"
 
 #include <inttypes.h>
-#include <sqlite3.h>
 
-enum { DEEPEST_STACK = 8192, MOST_SMALL_IDS = 1 << 22 };
-
-/* One of the trace's tables: the query that finds a row by id, and what was made of the rows so far. */
-typedef struct {
-    Cursor row;
-    bool has_row;
-    int id_column;
-    int64_t row_id;
-    VECTOR(const void *) small; /* by id, which is quicker than `made` and covers all but vast traces */
-    IntMap made;
-} Lookup;
+enum { DEEPEST_STACK = 8192 };
 
 struct Catalog {
     Trace *trace;
     const Placeholders *placeholders;
     Arena arena;
     Lookup processes, threads, modules, functions, files, frames, stacks, bases, probe_modules;
-    bool knows_waiting_probes;
-    IntMap waiting_probes; /* the ids of those on Windows' functions that only wait */
-    Cursor call;
     IntMap first_threads; /* from a process's id */
     StrMap functions_by_name;
     Namesakes namesakes;
@@ -41,54 +26,10 @@ struct Catalog {
     uint32_t module_count, function_count, stack_count;
 };
 
-/* `row` is NULL if the trace has no such id. */
-typedef const void *Maker(Catalog *catalog, int64_t id, const Cursor *row);
-
-/* Ids are often asked for in order, and stepping to a near row is much quicker than searching for it. */
-static bool find_row(Lookup *lookup, int64_t id) {
-    enum { NEAR = 4 };
-    Cursor *row = &lookup->row;
-    bool is_near = lookup->has_row && lookup->row_id < id && id > 0 && id - NEAR <= lookup->row_id;
-    while (is_near && lookup->row_id < id) {
-        is_near = sqlite3_step(row->statement) == SQLITE_ROW;
-        lookup->row_id = is_near ? cursor_integer(row, lookup->id_column) : 0;
-    }
-    if (!is_near) {
-        lookup->has_row = cursor_find(row, id);
-        lookup->row_id = lookup->has_row ? cursor_integer(row, lookup->id_column) : 0;
-    }
-    return lookup->has_row && lookup->row_id == id;
-}
-
-/* `query` is "SELECT columns FROM tables". Not inlined, so that look_up() stays small enough to be. */
-static __attribute__((noinline)) const void *look_up_slowly(Catalog *catalog, Lookup *lookup,
-                                                            const char *query, Maker *make, int64_t id) {
-    const uint64_t *known = int_map_find(&lookup->made, (uint64_t)id);
-    if (known) {
-        return (const void *)*known;
-    }
-    if (!lookup->row.trace) {
-        const char *tables = strstr(query, " FROM ");
-        lookup->row = trace_select(catalog->trace, "%.*s, id%s WHERE id >= ? ORDER BY id",
-                                   (int)(tables - query), query, tables);
-        lookup->id_column = sqlite3_column_count(lookup->row.statement) - 1;
-    }
-    const void *made = make(catalog, id, find_row(lookup, id) ? &lookup->row : NULL);
-    if (made && (uint64_t)id < MOST_SMALL_IDS) {
-        while (lookup->small.count <= (size_t)id) {
-            vector_push(&lookup->small, NULL);
-        }
-        lookup->small.items[id] = made;
-    } else {
-        *int_map_slot(&lookup->made, (uint64_t)id) = (uintptr_t)made;
-    }
-    return made;
-}
-
 static inline const void *look_up(Catalog *catalog, Lookup *lookup, const char *query, Maker *make,
                                   int64_t id) {
-    const void *known = (uint64_t)id < lookup->small.count ? lookup->small.items[id] : NULL;
-    return known ? known : look_up_slowly(catalog, lookup, query, make, id);
+    const void *known = lookup_known(lookup, id);
+    return known ? known : lookup_make(lookup, catalog->trace, query, make, catalog, id);
 }
 
 static const char *text_or(Catalog *catalog, const Cursor *row, int column, const char *absent) {
@@ -104,30 +45,6 @@ static const void *make_process(Catalog *catalog, int64_t id, const Cursor *row)
 
 const CatalogProcess *catalog_process(Catalog *catalog, int64_t id) {
     return look_up(catalog, &catalog->processes, "SELECT pid, name FROM t_process", make_process, id);
-}
-
-static void find_waiting_probes(Catalog *catalog) {
-    catalog->knows_waiting_probes = true;
-    for (Cursor row = trace_select(catalog->trace, "SELECT id, module, function FROM t_probe");
-         cursor_next(&row);) {
-        if (function_only_waits(cursor_text(&row, 1), cursor_text(&row, 2))) {
-            int_map_slot(&catalog->waiting_probes, (uint64_t)cursor_integer(&row, 0));
-        }
-    }
-}
-
-bool catalog_call_is_work(Catalog *catalog, int64_t id) {
-    if (id && !catalog->knows_waiting_probes) {
-        find_waiting_probes(catalog);
-        catalog->call = trace_select(catalog->trace, "SELECT probe_id, parent_id FROM t_call WHERE id = ?");
-    }
-    /* A parent starts first, so it has the lower id. */
-    while (id && catalog->waiting_probes.count && cursor_find(&catalog->call, id) &&
-           int_map_find(&catalog->waiting_probes, (uint64_t)cursor_integer(&catalog->call, 0))) {
-        int64_t parent = cursor_integer(&catalog->call, 1);
-        id = parent < id ? parent : 0;
-    }
-    return id != 0;
 }
 
 static void find_first_threads(Catalog *catalog) {
@@ -445,13 +362,9 @@ void catalog_free(Catalog *catalog) {
                          &catalog->functions, &catalog->files,         &catalog->frames,
                          &catalog->stacks,    &catalog->probe_modules, &catalog->bases};
     for (size_t i = 0; i < COUNT_OF(lookups); i++) {
-        cursor_close(&lookups[i]->row);
-        vector_free(&lookups[i]->small);
-        int_map_free(&lookups[i]->made);
+        lookup_free(lookups[i]);
     }
     int_map_free(&catalog->first_threads);
-    int_map_free(&catalog->waiting_probes);
-    cursor_close(&catalog->call);
     str_map_free(&catalog->functions_by_name);
     namesakes_free(&catalog->namesakes);
     vector_free(&catalog->stack_being_read);

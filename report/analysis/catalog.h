@@ -96,9 +96,6 @@ const CatalogFrame *catalog_label_frame(Catalog *catalog, const char *label, con
 const CatalogStack *catalog_derive_stack(Catalog *catalog, const CatalogStack *from,
                                          const CatalogFrame *const *frames, uint32_t depth);
 
-/* False for no call, and for a call of Sleep or the like that is inside no other kind of call. Scripts probe
- * those, and it says nothing about whether the thread had anything to do. */
-bool catalog_call_is_work(Catalog *catalog, int64_t id);
 /* A CatalogModule's label, for a module that is known by its name and its path, which may be NULL. */
 const char *catalog_module_label(Catalog *catalog, const char *name, const char *path);
 /* The same for a probe's module, by the probe's id. Never NULL. */

@@ -90,7 +90,8 @@ bool profile_clip_wait(Scope *scope, ProfileEvent *wait) {
 bool profile_wait_is_idle(Scope *scope, const ProfileEvent *wait) {
     Catalog *catalog = scope->catalog;
     return wait_is_idle(catalog_thread(catalog, wait->thread_id), catalog_stack(catalog, wait->stack_id),
-                        wait->reason, catalog_call_is_work(catalog, wait->call_id)) &&
+                        wait->reason,
+                        call_is_work(&scope->holdups.work_calls, scope->trace, wait->call_id)) &&
            !wait_holds_others_up(&scope->holdups, scope->trace, catalog,
                                  (Span){wait->thread_id, wait->time_ns, wait->time_ns + wait->duration_ns, 0},
                                  wait->reason);

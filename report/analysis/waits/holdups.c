@@ -39,7 +39,7 @@ static void load(Holdups *holdups, Trace *trace, Catalog *catalog) {
         } else if (wait_is_for_object(kind)) {
             bool seems_idle =
                 wait_is_idle(catalog_thread(catalog, own.thread_id), stack, cursor_text(&row, 5),
-                             catalog_call_is_work(catalog, cursor_integer(&row, 6)));
+                             call_is_work(&holdups->work_calls, trace, cursor_integer(&row, 6)));
             vector_push(&signals, (SignalWait){own, awaited, seems_idle});
         }
     }
@@ -66,4 +66,5 @@ bool wait_holds_others_up(Holdups *holdups, Trace *trace, Catalog *catalog, Span
 void holdups_free(Holdups *holdups) {
     vector_free(&holdups->with_lock);
     vector_free(&holdups->with_signal);
+    work_calls_free(&holdups->work_calls);
 }

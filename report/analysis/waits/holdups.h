@@ -4,12 +4,14 @@
 
 #include "report/analysis/catalog.h"
 #include "report/analysis/spans.h"
+#include "report/analysis/waits/work_calls.h"
 
 /* A zeroed one is ready, and is filled by the first question. The spans are those of the awaited thread. */
 typedef struct {
     Spans with_lock;
     Spans with_signal; /* or with its own end; only for a waiter that is not idle itself */
     bool is_loaded;
+    WorkCalls work_calls;
 } Holdups;
 
 /* Whether a good part of this wait kept another thread waiting. Any wait with a lock in hand counts. For a

@@ -4,7 +4,7 @@
 
 #include "report/analysis/catalog.h"
 
-/* A wait inside a probed call is never idle, unless that call is only the waiting (catalog_call_is_work).
+/* A wait inside a probed call is never idle, unless that call is only the waiting (work_calls.h).
  * Outside one, it is idle if it is in a thread pool, a completion port or a message loop, or if any thread
  * but the process's first is sleeping or waiting for a signal, rather than for a lock or I/O. */
 bool wait_is_idle(const CatalogThread *thread, const CatalogStack *stack, const char *reason, bool in_call);
