@@ -128,10 +128,12 @@ static void groups_add_up_to_the_whole(void **state) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         check_adds_up(cases[i][0], cases[i][1], cases[i][2], "--native");
-        check_adds_up(cases[i][0], cases[i][1], cases[i][2], "--from=205ms");
     }
-    check_adds_up("summary", "cpu_ns calls", OWNERS, "--process=cc");
-    check_adds_up("summary", "cpu_ns", OWNERS_AND_CPUS, "--exclude=hash");
+    check_adds_up("summary", "cpu_ns", "thread cpu", "--from=205ms");
+    check_adds_up("probes", "calls total_ns", "program", "--from=205ms");
+    check_adds_up("locks", "total_ns", "thread", "--from=232ms");
+    check_adds_up("summary", "cpu_ns calls", "process", "--process=cc");
+    check_adds_up("summary", "cpu_ns", "program,cpu", "--exclude=hash");
 }
 
 static void keys_stand_in_front_and_reused_ids_stay_apart(void **state) {
