@@ -75,7 +75,7 @@ void warn_about_kept_calls(Table *table, Scope *scope) {
     static const char *const meanings[] = {
         [KEPT_ALL] = "a condition or --last left out the rest. `probes` covers them all",
         [KEPT_SAMPLE] = "the slowest, and a sample in which each stands for as many as its `weight`. Counts "
-                        "and sums of them are estimates; `probes` without filters is exact",
+                        "and sums of them are estimates; `probes` without filters or groups is exact",
         [KEPT_BIASED] = "this trace has format 1, which past a limit kept only the first and the slowest. "
                         "They are not typical, so figures that would rest on them are withheld. `probes` "
                         "without filters covers every call"};

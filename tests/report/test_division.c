@@ -152,6 +152,9 @@ static void keys_stand_in_front_and_reused_ids_stay_apart(void **state) {
     assert_string_equal(
         COLUMNS("function sum max", "report", "aggregates", "t.sonde", "--group-by", "function"),
         "grow|400|360\nparse|300|180");
+    assert_string_equal(
+        COLUMNS("program waits total_ns", "report", "locks", "t.sonde", "--group-by", "program"),
+        "link.exe|1|5000000\ncc.exe|2|4000000");
     assert_contains(SONDE_OK("report", "locks", "t.sonde", "--group-by", "process", "--csv").out,
                     "process,pid,total_ns,waits,max_ns,kind,");
     assert_contains(SONDE_OK("report", "probes", "t.sonde", "--group-by", "thread").out,

@@ -10,6 +10,7 @@
 typedef struct {
     Contentions found;
     Histories *histories;
+    bool spans_processes; /* of one program */
     StrMap places;
     IntMap pair_places;
     Text key;
@@ -93,13 +94,18 @@ static bool is_idle(const ThreadWait *wait) {
 
 static size_t place_of(Finder *finder, const ThreadWait *wait) {
     bool idle = is_idle(wait);
+    /* A name means the same in every process of a program, and an address does not. */
+    bool is_shared = finder->spans_processes && !(wait->object && strcmp(wait->object, wait->address) == 0);
+    bool has_address = !is_shared && !wait->is_one_of_many;
     text_truncate(&finder->key, 0);
-    text_printf(&finder->key, "%lld %d %d ", (long long)wait->thread->thread->process->id, wait->kind, idle);
+    text_printf(&finder->key, "%lld %d %d ", is_shared ? 0 : (long long)wait->thread->thread->process->id,
+                wait->kind, idle);
     text_add(&finder->key, wait->object ? wait->object : blamed_function(wait->stack)->label);
-    text_add(&finder->key, wait->is_one_of_many ? NULL : wait->address);
+    text_add(&finder->key, has_address ? wait->address : NULL);
     StrMapEntry *entry = str_map_slot(&finder->places, text_str(&finder->key));
     if (!entry->value) {
         vector_push(&finder->found.objects, (Contention){.object = wait->object,
+                                                         .address = has_address ? wait->address : NULL,
                                                          .kind = wait->kind,
                                                          .cause = idle ? CAUSE_IDLE : CAUSE_WORK});
         entry->value = finder->found.objects.count;
@@ -167,7 +173,8 @@ static int by_cost(const void *left, const void *right) {
 }
 
 Contentions contentions_find(Scope *scope, Histories *histories) {
-    Finder finder = {.histories = histories};
+    Finder finder = {.histories = histories,
+                     .spans_processes = scope->group && scope->group->extent == GROUP_PROGRAM};
     find_deadlocks(scope, histories, &finder.found);
     for (size_t i = 0; i < histories->threads.count; i++) {
         const ThreadHistory *history = histories->threads.items[i];

@@ -23,7 +23,8 @@ typedef struct {
 
 /* Without `--locks` objects cannot be told apart, and the waits of each function count as one object. */
 typedef struct {
-    const char *object; /* or NULL */
+    const char *object;  /* or NULL */
+    const char *address; /* NULL if it has none, or stands for several */
     WaitKind kind;
     ContentionCause cause;
     int64_t waits, total_ns, longest_ns;

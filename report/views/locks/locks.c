@@ -43,7 +43,7 @@ static void add_row(Report *report, const Contention *contention) {
     table_text(table, pair->longest->thread->thread->process->name);
     table_text(table, wait_kind_name(contention->kind));
     table_text(table, contention->object);
-    table_text(table, pair->longest->is_one_of_many ? NULL : pair->longest->address);
+    table_text(table, contention->address);
     table_blamed(table, pair->longest->stack);
     table_blamed(table, pair->holder_stack);
     table_text(table, meanwhile.data);
