@@ -68,11 +68,6 @@ static bool read_code(const Pdb *pdb, CvRecord *record, const PdbCodeList *earli
     return code->rva && br_ok(&record->body);
 }
 
-static uint32_t scope_end(CvRecord record) {
-    br_skip(&record.body, 4);
-    return br_u32(&record.body);
-}
-
 static int compare_code(const void *left, const void *right) {
     const PdbCode *a = left;
     const PdbCode *b = right;
@@ -86,7 +81,7 @@ static void read_unit_code(Pdb *pdb, uint32_t index, PdbUnit *unit) {
         PdbCode code = {.unit = index, .record = (uint32_t)offset};
         CvRecord record = msf_record(&pdb->msf, unit->stream, offset);
         uint64_t next = offset + 2 + record.body.bytes.size;
-        offset = cv_is_procedure(record.kind) ? scope_end(record) : next;
+        offset = cv_is_procedure(record.kind) ? cv_scope_end(record) : next;
         if (read_code(pdb, &record, &unit->code, &code)) {
             in_order &= !unit->code.count || compare_code(vector_last(&unit->code), &code) < 0;
             vector_push(&unit->code, code);
@@ -181,14 +176,4 @@ void pdb_find_code(Pdb *pdb, Str name, PdbCodeList *found) {
         }
     }
     vector_free(&references);
-}
-
-ByteSpan pdb_procedure_records(Pdb *pdb, uint32_t unit, uint32_t record) {
-    const PdbUnit *entry = pdb_unit(pdb, unit);
-    CvRecord procedure = entry ? msf_record(&pdb->msf, entry->stream, record) : (CvRecord){0};
-    uint32_t end = scope_end(procedure);
-    if (!cv_is_procedure(procedure.kind) || end <= record) {
-        return (ByteSpan){0};
-    }
-    return msf_read(&pdb->msf, entry->stream, record, end - record);
 }

@@ -108,6 +108,12 @@ static inline bool cv_is_procedure(uint16_t kind) {
     return kind == S_GPROC32 || kind == S_LPROC32 || kind == S_GPROC32_ID || kind == S_LPROC32_ID;
 }
 
+/* The offset of the record that ends the scope which this one opens. */
+static inline uint32_t cv_scope_end(CvRecord record) {
+    br_skip(&record.body, 4);
+    return br_u32(&record.body);
+}
+
 static inline bool cv_is_inline_site(uint16_t kind) {
     return kind == S_INLINESITE || kind == S_INLINESITE2;
 }

@@ -276,11 +276,24 @@ static void describe_other_convention(Parameters *all, const PdbVariables *varia
     set_all(all, is_whole ? VALUE_PRESENT : VALUE_ABSENT);
 }
 
+/* What may be chance in one function is not in all of its unit. */
+static bool unit_looks_unoptimised(Pdb *pdb, uint32_t unit) {
+    enum { MOST_ASKED = 32 };
+    const PdbCodeList *code = pdb_unit_code(pdb, unit);
+    bool looks = true;
+    for (size_t i = 0; looks && i < MIN(code->count, MOST_ASKED); i++) {
+        PdbProcedure procedure = pdb_read_procedure(pdb, unit, code->items[i].record);
+        looks = pdb_looks_unoptimised(&procedure);
+        pdb_procedure_free(&procedure);
+    }
+    return looks;
+}
+
 static void describe_llvm(Parameters *all, PdbProcedure *procedure, const SymbolFunction *function) {
     PdbVariables *variables = &procedure->marked;
     bool is_static = procedure->is_static || was_static(all->pdb, function);
     if (variables->count == all->count && pdb_looks_unoptimised(procedure) &&
-        (!is_static || pdb_unit_looks_unoptimised(all->pdb, function->unit))) {
+        (!is_static || unit_looks_unoptimised(all->pdb, function->unit))) {
         match_all(all, variables, SLOTS_ANYWHERE);
         return;
     }

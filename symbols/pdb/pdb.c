@@ -178,7 +178,6 @@ void pdb_close(Pdb *pdb) {
     int_map_free(&pdb->inlinee_names);
     int_map_free(&pdb->inlined_ranges);
     int_map_free(&pdb->function_frames);
-    pdb_inline_index_free(pdb->inline_index);
     arena_free(&pdb->arena);
     msf_close(&pdb->msf);
     *pdb = (Pdb){0};

@@ -160,7 +160,8 @@ const PdbCode *pdb_code_at(Pdb *pdb, uint32_t rva);
 /* False if the linker discarded it. */
 bool pdb_procedure(Pdb *pdb, uint32_t unit, uint32_t record, PdbCode *code);
 void pdb_find_code(Pdb *pdb, Str name, PdbCodeList *found);
-/* The procedure's own record, then all that is nested in it. */
+
+/* procedure.c, which has more in procedure.h. The procedure's own record, then all that is nested in it. */
 ByteSpan pdb_procedure_records(Pdb *pdb, uint32_t unit, uint32_t record);
 
 /* coroutines.c. Renames the parts of coroutines among a unit's code, which is still in the unit's order. */

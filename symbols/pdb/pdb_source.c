@@ -97,6 +97,7 @@ static void inlined_names(SymbolSource *source, StringList *names) {
 }
 
 static void close_source(SymbolSource *source) {
+    pdb_inline_index_free(pdb_of(source)->inline_index);
     pdb_close(pdb_of(source));
     free(source);
 }

@@ -140,6 +140,16 @@ uint32_t pdb_prologue_size(const PeImage *image, uint32_t rva) {
     return br_u8(&size);
 }
 
+ByteSpan pdb_procedure_records(Pdb *pdb, uint32_t unit, uint32_t record) {
+    const PdbUnit *entry = pdb_unit(pdb, unit);
+    CvRecord procedure = entry ? msf_record(&pdb->msf, entry->stream, record) : (CvRecord){0};
+    uint32_t end = cv_scope_end(procedure);
+    if (!cv_is_procedure(procedure.kind) || end <= record) {
+        return (ByteSpan){0};
+    }
+    return msf_read(&pdb->msf, entry->stream, record, end - record);
+}
+
 PdbProcedure pdb_read_procedure(Pdb *pdb, uint32_t unit, uint32_t record) {
     ByteReader records = br_from(pdb_procedure_records(pdb, unit, record));
     CvRecord head = cv_next(&records);
@@ -167,18 +177,6 @@ bool pdb_looks_unoptimised(const PdbProcedure *procedure) {
         all_stored &= procedure->marked.items[i].in_frame && !procedure->marked.items[i].in_register;
     }
     return all_stored;
-}
-
-bool pdb_unit_looks_unoptimised(Pdb *pdb, uint32_t unit) {
-    enum { MOST_ASKED = 32 };
-    const PdbCodeList *code = pdb_unit_code(pdb, unit);
-    bool looks = true;
-    for (size_t i = 0; looks && i < MIN(code->count, MOST_ASKED); i++) {
-        PdbProcedure procedure = pdb_read_procedure(pdb, unit, code->items[i].record);
-        looks = pdb_looks_unoptimised(&procedure);
-        pdb_procedure_free(&procedure);
-    }
-    return looks;
 }
 
 uint32_t pdb_type_of_id(Pdb *pdb, uint32_t id) {

@@ -35,7 +35,6 @@ uint32_t pdb_prologue_size(const PeImage *image, uint32_t rva);
 /* Clang does not say whether it optimised for size or not at all. In the second case every parameter lives in
  * the frame, which in one function may be chance. */
 bool pdb_looks_unoptimised(const PdbProcedure *procedure);
-bool pdb_unit_looks_unoptimised(Pdb *pdb, uint32_t unit);
 
 /* The type record that an LF_FUNC_ID or LF_MFUNC_ID refers to. */
 uint32_t pdb_type_of_id(Pdb *pdb, uint32_t id);

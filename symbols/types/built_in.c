@@ -90,7 +90,8 @@ static const struct {
     {"_LARGE_INTEGER", "LARGE_INTEGER", "PLARGE_INTEGER", 8, {{"QuadPart", "LONGLONG", 0}}},
 };
 
-void type_table_add_built_ins(TypeTable *table) {
+TypeTable *type_table_new(void) {
+    TypeTable *table = type_table_empty();
     for (size_t i = 0; i < COUNT_OF(scalars); i++) {
         Type type = {.kind = (uint8_t)scalars[i].kind,
                      .size = scalars[i].size,
@@ -100,6 +101,7 @@ void type_table_add_built_ins(TypeTable *table) {
         type_table_add(table, type, str_from(scalars[i].name), NULL, 0);
     }
     type_pointer_to(table, TYPE_ID_VOID);
+    return table;
 }
 
 static bool is_among(Str word, const char *words) {

@@ -19,7 +19,7 @@ Type type_peek(const TypeTable *table, TypeId id);
 TypeId type_table_intern(TypeTable *table, Type type);
 /* The built-in types that are made on demand are kept by name. */
 TypeId *type_table_named_slot(TypeTable *table, Str name);
-/* Adds those that every table starts with. */
-void type_table_add_built_ins(TypeTable *table);
+/* Without the built-in types, which type_table_new() adds. */
+TypeTable *type_table_empty(void);
 
 #endif

@@ -28,10 +28,9 @@ struct TypeTable {
     Arena arena;
 };
 
-TypeTable *type_table_new(void) {
+TypeTable *type_table_empty(void) {
     TypeTable *table = NEW(TypeTable);
     text_char(&table->names, 0);
-    type_table_add_built_ins(table);
     return table;
 }
 
