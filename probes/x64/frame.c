@@ -1,16 +1,6 @@
-/* The layout of UNWIND_INFO is set out in symbols/unwind/layout.c. */
 #include "probes/x64/frame.h"
 
-enum {
-    OP_PUSH,
-    OP_ALLOCATE_LARGE,
-    OP_ALLOCATE_SMALL,
-    OP_SET_FRAME,
-    OP_SAVE,
-    OP_EPILOG = 6,
-    OP_MACHINE_FRAME = 10
-};
-enum { FLAG_HANDLERS = 3, FLAG_CHAINED = 4, INDIRECT_ENTRY = 1, MOST_CHAIN_LINKS = 32 };
+#include "symbols/unwind/unwind_info.h"
 
 static unsigned operation_of(uint16_t slot) {
     return slot >> 8 & 15U;
@@ -86,7 +76,7 @@ void frame_at(const CodeImage *image, uint32_t rva, FrameState *frame) {
     uint32_t offset = rva - function.begin;
     for (int links = 0; take_record(image, frame, &function, offset) && !frame->unreadable; links++) {
         frame->fragment = frame->chained = true;
-        frame->unreadable = links == MOST_CHAIN_LINKS;
+        frame->unreadable = links == MAX_CHAIN_LENGTH;
         offset = UINT32_MAX;
         if (frame->unreadable) {
             break;
@@ -167,4 +157,16 @@ void frame_write(const FrameState *frame, Text *unwind) {
     text_bytes(unwind, header, sizeof header);
     text_bytes(unwind, frame->slots, 2U * frame->slot_count);
     text_repeat(unwind, 0, 2U * (frame->slot_count & 1U));
+}
+
+bool image_function_starts_in(const CodeImage *image, RvaRange range) {
+    for (uint32_t rva = range.begin; rva < range.end; rva++) {
+        FrameState frame;
+        frame_at(image, rva, &frame);
+        if (frame.slot_count == 0 && !frame.fragment &&
+            ((frame.described && frame.range.begin == rva) || image_symbol_starts(image, rva))) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -24,6 +24,8 @@ typedef struct {
 } FrameState;
 
 void frame_at(const CodeImage *image, uint32_t rva, FrameState *frame);
+/* Whether a symbol, or an entry of the function table that is no fragment, begins in the range. */
+bool image_function_starts_in(const CodeImage *image, RvaRange range);
 
 /* Drops the codes that an epilog has undone once only `depth` bytes lie below the return address. */
 void frame_shrink_to(FrameState *frame, int32_t depth);

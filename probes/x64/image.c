@@ -1,7 +1,5 @@
 #include "probes/x64/image.h"
 
-#include "probes/x64/frame.h"
-
 enum {
     LARGEST_IMAGE = INT32_MAX,
     /* x64 decoding that starts mid-instruction falls into step within a few instructions. */
@@ -103,18 +101,6 @@ bool image_symbol_starts(const CodeImage *image, uint32_t rva) {
     SymbolFunction symbol;
     return symbol_function_at(image->module, rva, &symbol) && symbol.rva == rva &&
            symbol.kind != SYMBOL_FRAGMENT;
-}
-
-bool image_function_starts_in(const CodeImage *image, RvaRange range) {
-    for (uint32_t rva = range.begin; rva < range.end; rva++) {
-        FrameState frame;
-        frame_at(image, rva, &frame);
-        if (frame.slot_count == 0 && !frame.fragment &&
-            ((frame.described && frame.range.begin == rva) || image_symbol_starts(image, rva))) {
-            return true;
-        }
-    }
-    return false;
 }
 
 uint32_t image_next_start(const CodeImage *image, uint32_t rva) {

@@ -42,8 +42,6 @@ bool image_range_before(const CodeImage *image, uint32_t rva, UnwindFunction *fu
 /* Empty unless a symbol of known size holds `rva`. */
 RvaRange image_symbol_extent(const CodeImage *image, uint32_t rva);
 bool image_symbol_starts(const CodeImage *image, uint32_t rva);
-/* Whether a symbol, or an entry of the function table that is no fragment, begins in the range. */
-bool image_function_starts_in(const CodeImage *image, RvaRange range);
 /* The next place after `rva` where other code may begin. */
 uint32_t image_next_start(const CodeImage *image, uint32_t rva);
 /* The end of the code that is known to hold `rva`, or else of the last that is known to come before it. */

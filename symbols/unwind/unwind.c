@@ -1,16 +1,6 @@
 #include "symbols/unwind/unwind.h"
 
-/* Where a frame keeps its return address and its caller's registers, worked out from
- * unwind data and code alone. Private to the unwinder. */
-/* UNWIND_INFO, after Microsoft's "x64 exception handling":
- *
- *   byte 0  version (3 bits), flags (5 bits)     byte 2  number of 2-byte slots
- *   byte 1  size of the prolog                   byte 3  frame register (4 bits), its offset / 16
- *
- * The slots describe the prolog, last instruction first: the offset just past the instruction, an operation
- * (4 bits) and its argument (4 bits), with larger operands in the next slots. A chained record ends, at an
- * even slot, in the RUNTIME_FUNCTION of the code whose frame it shares. Version 2 starts with slots that
- * locate the epilogs. No version says how far an epilog has got, so its instructions are read. */
+#include "symbols/unwind/unwind_info.h"
 
 /* A stack address: the value that register `from` has in the frame, plus `offset`. */
 typedef struct {
@@ -18,28 +8,13 @@ typedef struct {
     uint8_t from;
 } StackPlace;
 
+/* Where a frame keeps its return address and its caller's registers, by unwind data and code alone. */
 typedef struct {
     StackPlace top;     /* of what is yet to be undone; in the end, the return address */
     bool machine_frame; /* the interrupted rip is at `top`, and its rsp 24 bytes above */
     uint16_t saved_mask;
     StackPlace saved[UNWIND_REGISTER_COUNT];
 } FrameLayout;
-
-enum {
-    OP_PUSH,
-    OP_ALLOCATE_LARGE,
-    OP_ALLOCATE_SMALL,
-    OP_SET_FRAME,
-    OP_SAVE,
-    OP_SAVE_FAR,
-    OP_EPILOG,
-    OP_SPARE,
-    OP_SAVE_XMM,
-    OP_SAVE_XMM_FAR,
-    OP_MACHINE_FRAME,
-};
-
-enum { FLAG_CHAINED = 4, INDIRECT_ENTRY = 1, MAX_CHAIN_LENGTH = 32 };
 
 typedef struct {
     uint64_t base, slots;
