@@ -1,5 +1,9 @@
 /* compiler.h: what the parts of the compiler share. An expression is compiled into slots from a given one
- * up, and leaves an Operand, which says where its value is. Memory is not read until something needs it. */
+ * up, and leaves an Operand, which says where its value is. Memory is not read until something needs it.
+ *
+ * Expressions nest, and a container is read by expressions of its own. So expressions.c, operators.c,
+ * parts.c, formula.c and the two files on containers call each other, as the two on captures do. The other
+ * files depend one way. */
 #ifndef PROBES_COMPILE_COMPILER_H
 #define PROBES_COMPILE_COMPILER_H
 
@@ -130,8 +134,6 @@ Operand operand_field(Compiler *compiler, Operand whole, TypeMember field);
 Operand operand_move(Compiler *compiler, Operand operand, uint8_t slot);
 /* Puts a scalar, or an array's address, in `slot`. */
 Operand load_scalar(Compiler *compiler, Operand operand, uint8_t slot);
-/* The same, with an error for what is neither. */
-bool load_number(Compiler *compiler, const Expression *node, Operand *operand, uint8_t slot);
 /* What a pointer or reference points to. */
 Operand operand_target(Compiler *compiler, Operand pointer, uint8_t slot);
 Operand convert_number(Compiler *compiler, Operand number, TypeId to);
@@ -152,6 +154,8 @@ const Container *operand_container(Compiler *compiler, Operand operand);
 Operand unwrap_pointer(Compiler *compiler, Operand operand);
 /* The value in an optional; anything else as it is. It uses the slots above the operand's. */
 Operand unwrap_value(Compiler *compiler, Operand operand);
+/* load_scalar() of what is left after both, with an error if that is no number. */
+bool load_number(Compiler *compiler, const Expression *node, Operand *operand, uint8_t slot);
 /* In these two, `slot` is above the container's. A part is null while its condition does not hold. */
 void load_container_number(Compiler *compiler, Operand whole, Formula formula, uint8_t slot);
 Operand load_part(Compiler *compiler, Operand whole, const ContainerPart *part, uint8_t slot);
@@ -167,24 +171,28 @@ void null_unless_below(Compiler *compiler, uint8_t slot, uint64_t limit);
 /* under.c */
 bool compile_under(Compiler *compiler, const Expression *node, uint8_t slot, Operand *result);
 
+/* places.c */
+Operand load_place(Compiler *compiler, ValuePlace place, TypeId id, uint8_t slot);
+Operand load_absent(Compiler *compiler, TypeId id, uint8_t slot);
+Operand load_argument(Compiler *compiler, size_t index, uint8_t slot, Hint hint);
+Operand load_result(Compiler *compiler, bool as_register, uint8_t slot, Hint hint);
+
+/* module_names.c */
+bool find_enumerator(Compiler *compiler, TypeId type, Str name, Operand *found);
+bool find_cast_type(Compiler *compiler, const Expression *cast, TypeId *type);
+bool compile_global(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);
+/* For an error: a line on the names that the probed function, or the point, does have. */
+void describe_function(Compiler *compiler, Text *out);
+
 /* names.c */
 bool compile_name(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);
 /* Whether the name stands for a register or argument, which only the enter half can read. */
 bool name_is_argument(Compiler *compiler, const Expression *node);
-Operand load_argument(Compiler *compiler, size_t index, uint8_t slot, Hint hint);
-bool find_enumerator(Compiler *compiler, TypeId type, Str name, Operand *found);
-bool find_cast_type(Compiler *compiler, const Expression *cast, TypeId *type);
-bool compile_global(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);
-Operand load_place(Compiler *compiler, ValuePlace place, TypeId id, uint8_t slot);
-Operand load_absent(Compiler *compiler, TypeId id, uint8_t slot);
 
 /* point_names.c: the same at a point. */
 bool compile_point_name(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);
 /* Whether `args`, or `locals`, captures this one of the signature's parameters. */
 bool point_captures(const Compiler *compiler, CaptureKind kind, size_t index);
-/* Puts the bytes of a scalar that lies in pieces in `slot`. */
-void load_piece(Compiler *compiler, Operand operand, uint8_t slot);
-void describe_point(const Compiler *compiler, Text *out);
 
 /* expressions.c */
 bool compile_expression(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);
@@ -192,6 +200,9 @@ bool compile_expression(Compiler *compiler, const Expression *node, uint8_t slot
 bool compile_here(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint, Operand *result);
 /* Drops the call unless the condition holds, as early as each part of it can be decided. */
 bool compile_condition(Compiler *compiler, const Expression *condition);
+
+/* parts.c: a field, an item or counted text. Of null, such as the result of a void function, each is null. */
+bool compile_part_of(Compiler *compiler, const Expression *node, uint8_t slot, Operand *result);
 
 /* operators.c */
 bool compile_binary(Compiler *compiler, const Expression *node, uint8_t slot, Operand *result);

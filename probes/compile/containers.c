@@ -170,6 +170,24 @@ Operand unwrap_value(Compiler *compiler, Operand operand) {
     return operand;
 }
 
+bool load_number(Compiler *compiler, const Expression *node, Operand *operand, uint8_t slot) {
+    if (operand->kind == OPERAND_LITERAL && operand->text.size == 1) {
+        *operand = constant_of((uint8_t)operand->text.data[0], TYPE_ID_I32);
+    }
+    *operand = unwrap_pointer(compiler, unwrap_value(compiler, *operand));
+    Type type = operand_type(compiler, *operand);
+    bool text = operand->kind == OPERAND_LITERAL || operand->kind == OPERAND_COUNTED;
+    bool decays = type.kind == TYPE_ARRAY && operand->kind == OPERAND_MEMORY;
+    if (text || !(type_is_scalar(type) || decays || operand->kind == OPERAND_NULL)) {
+        bool textual = text || text_width(compiler, *operand);
+        return type_error(compiler, node, *operand,
+                          textual ? "where a number is needed; compare text with == 'text' or ~ 'wild*card'"
+                                  : "where a number is needed; name one of its fields");
+    }
+    *operand = load_scalar(compiler, *operand, slot);
+    return true;
+}
+
 Operand load_sequence(Compiler *compiler, Operand whole, uint8_t slot) {
     const Container *shape = container_of(compiler->types, whole.type);
     uint8_t count = slot + SEQUENCE_COUNT;

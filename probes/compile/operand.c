@@ -61,6 +61,27 @@ Operand operand_move(Compiler *compiler, Operand operand, uint8_t slot) {
     return operand;
 }
 
+/* Puts the bytes of a scalar that lies in pieces in `slot`. The PDB does not say how large a piece is, so one
+ * is taken to hold only the field at which it begins. */
+static void load_piece(Compiler *compiler, Operand operand, uint8_t slot) {
+    uint8_t size = (uint8_t)operand_type(compiler, operand).size;
+    SymbolLocation place = {0};
+    for (size_t i = 0; i < operand.split->piece_count; i++) {
+        SymbolPiece piece = operand.split->pieces[i];
+        bool fits = piece.location.kind == LOCATION_MEMORY || size <= piece.location.width;
+        place = piece.offset == operand.value && fits ? piece.location : place;
+    }
+    if (!place.kind) {
+        EMIT(compiler, OP_NULL, .to = slot);
+        return;
+    }
+    EMIT(compiler, OP_REGISTER, slot, .value = abi_point_register(place.base).offsets[0]);
+    EMIT(compiler, OP_NULL_IF_UNWOUND, .to = slot);
+    if (place.kind == LOCATION_MEMORY) {
+        EMIT(compiler, OP_LOAD, slot, slot, size, .value = (uint64_t)place.offset);
+    }
+}
+
 static void load_stored_scalar(Compiler *compiler, Operand operand, uint8_t slot) {
     Type type = operand_type(compiler, operand);
     uint8_t flags = type_is_signed(compiler->types, type) ? FLAG_SIGNED : 0;
@@ -118,24 +139,6 @@ bool type_error(Compiler *compiler, const Expression *node, Operand operand, con
     COMPILE_ERROR(compiler, node->text, "`%.*s` %s, %s", STR_ARG(node->text), text_cstr(&type), rest);
     text_free(&type);
     return false;
-}
-
-bool load_number(Compiler *compiler, const Expression *node, Operand *operand, uint8_t slot) {
-    if (operand->kind == OPERAND_LITERAL && operand->text.size == 1) {
-        *operand = constant_of((uint8_t)operand->text.data[0], TYPE_ID_I32);
-    }
-    *operand = unwrap_pointer(compiler, unwrap_value(compiler, *operand));
-    Type type = operand_type(compiler, *operand);
-    bool text = operand->kind == OPERAND_LITERAL || operand->kind == OPERAND_COUNTED;
-    bool decays = type.kind == TYPE_ARRAY && operand->kind == OPERAND_MEMORY;
-    if (text || !(type_is_scalar(type) || decays || operand->kind == OPERAND_NULL)) {
-        bool textual = text || text_width(compiler, *operand);
-        return type_error(compiler, node, *operand,
-                          textual ? "where a number is needed; compare text with == 'text' or ~ 'wild*card'"
-                                  : "where a number is needed; name one of its fields");
-    }
-    *operand = load_scalar(compiler, *operand, slot);
-    return true;
 }
 
 Operand operand_target(Compiler *compiler, Operand pointer, uint8_t slot) {

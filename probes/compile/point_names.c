@@ -40,26 +40,6 @@ static Operand load_variable(Compiler *compiler, const Expression *node, size_t 
     return value;
 }
 
-/* The PDB does not say how large a piece is, so one is taken to hold only the field at which it begins. */
-void load_piece(Compiler *compiler, Operand operand, uint8_t slot) {
-    uint8_t size = (uint8_t)operand_type(compiler, operand).size;
-    SymbolLocation place = {0};
-    for (size_t i = 0; i < operand.split->piece_count; i++) {
-        SymbolPiece piece = operand.split->pieces[i];
-        bool fits = piece.location.kind == LOCATION_MEMORY || size <= piece.location.width;
-        place = piece.offset == operand.value && fits ? piece.location : place;
-    }
-    if (!place.kind) {
-        EMIT(compiler, OP_NULL, .to = slot);
-        return;
-    }
-    EMIT(compiler, OP_REGISTER, slot, .value = abi_point_register(place.base).offsets[0]);
-    EMIT(compiler, OP_NULL_IF_UNWOUND, .to = slot);
-    if (place.kind == LOCATION_MEMORY) {
-        EMIT(compiler, OP_LOAD, slot, slot, size, .value = (uint64_t)place.offset);
-    }
-}
-
 static bool compile_variable(Compiler *compiler, const Expression *node, uint8_t slot, Hint hint,
                              Operand *result) {
     uint64_t number = 0;
@@ -110,15 +90,4 @@ bool point_captures(const Compiler *compiler, CaptureKind kind, size_t index) {
         is_parameter |= variables->items[i].is_parameter && strcmp(variables->items[i].name, name) == 0;
     }
     return name && is_parameter == (kind == CAPTURE_ARGS);
-}
-
-void describe_point(const Compiler *compiler, Text *out) {
-    size_t count = 0;
-    for (size_t i = 0; i < compiler->signature.parameter_count; i++) {
-        const char *name = compiler->signature.parameters[i].name;
-        if (name) {
-            text_printf(out, "%s%s", count++ ? ", " : "\n  the variables there are ", name);
-        }
-    }
-    text_add(out, count ? "" : "\n  no variable is known there; a register, such as rbx, can be captured");
 }
