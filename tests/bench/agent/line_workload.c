@@ -2,19 +2,10 @@
 #include "batches.h"
 
 #include <stdio.h>
-#include <windows.h>
 
 enum { CALLS = 300000 };
 
 volatile int scale = 3, sink;
-
-static double now_ns(void) {
-    LARGE_INTEGER counter;
-    LARGE_INTEGER frequency;
-    QueryPerformanceCounter(&counter);
-    QueryPerformanceFrequency(&frequency);
-    return (double)counter.QuadPart * (1e9 / (double)frequency.QuadPart);
-}
 
 SEPARATE int area(int width, int height) {
     sink = width;
@@ -30,6 +21,6 @@ static int one_area(int number) {
 }
 
 int main(void) {
-    printf("%f\n", cost_ns(one_area, now_ns, CALLS));
+    printf("%f\n", cost_ns(one_area, CALLS));
     return 0;
 }

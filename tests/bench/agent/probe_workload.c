@@ -17,14 +17,6 @@ typedef struct {
 
 int floor_detour(int number), floor_timed(int number), floor_fenced(int number), floor_nested(int number);
 
-static double now_ns(void) {
-    LARGE_INTEGER counter;
-    LARGE_INTEGER frequency;
-    QueryPerformanceCounter(&counter);
-    QueryPerformanceFrequency(&frequency);
-    return (double)counter.QuadPart * (1e9 / (double)frequency.QuadPart);
-}
-
 SEPARATE int work(int number) {
     return number * 3 + 1;
 }
@@ -48,12 +40,12 @@ SEPARATE static double at_depth(int (*function)(int), int calls) {
     void *addresses[64];
     static volatile double result;
     bool is_deep = RtlCaptureStackBackTrace(0, ARRAYSIZE(addresses), addresses, NULL) + 1 >= STACK_DEPTH;
-    result = is_deep ? cost_ns(function, now_ns, calls) : at_depth(function, calls);
+    result = is_deep ? cost_ns(function, calls) : at_depth(function, calls);
     return result;
 }
 
 static DWORD WINAPI time_work(void *result) {
-    *(double *)result = cost_ns(work, now_ns, (int)*(double *)result);
+    *(double *)result = cost_ns(work, (int)*(double *)result);
     return 0;
 }
 
@@ -76,7 +68,7 @@ SEPARATE int work_outside(int number) {
 
 SEPARATE double work_in_batches(void) {
     static volatile double result;
-    result = cost_ns(work, now_ns, CALLS);
+    result = cost_ns(work, CALLS);
     return result;
 }
 
@@ -96,15 +88,15 @@ static double paced(void) {
 
 int main(int count, char **words) {
     const char *mode = count > 1 ? words[1] : "";
-    printf("%f\n", strcmp(mode, "floor") == 0           ? cost_ns(floor_timed, now_ns, CALLS)
-                   : strcmp(mode, "detour") == 0        ? cost_ns(floor_detour, now_ns, CALLS)
-                   : strcmp(mode, "fenced") == 0        ? cost_ns(floor_fenced, now_ns, CALLS / 3)
-                   : strcmp(mode, "fenced-nested") == 0 ? cost_ns(floor_nested, now_ns, CALLS / 3)
-                   : strcmp(mode, "fields") == 0        ? cost_ns(draw_one, now_ns, CALLS / 2)
+    printf("%f\n", strcmp(mode, "floor") == 0           ? cost_ns(floor_timed, CALLS)
+                   : strcmp(mode, "detour") == 0        ? cost_ns(floor_detour, CALLS)
+                   : strcmp(mode, "fenced") == 0        ? cost_ns(floor_fenced, CALLS / 3)
+                   : strcmp(mode, "fenced-nested") == 0 ? cost_ns(floor_nested, CALLS / 3)
+                   : strcmp(mode, "fields") == 0        ? cost_ns(draw_one, CALLS / 2)
                    : strcmp(mode, "nested") == 0        ? work_in_batches()
                    : strcmp(mode, "deep") == 0          ? at_depth(work, CALLS / 10)
                    : strcmp(mode, "backtrace") == 0     ? at_depth(capture_stack, CALLS / 10)
-                   : strcmp(mode, "million") == 0       ? cost_ns(work, now_ns, MILLION)
+                   : strcmp(mode, "million") == 0       ? cost_ns(work, MILLION)
                    : strcmp(mode, "paced") == 0         ? paced()
                                                         : on_threads(atoi(mode)));
     printf("%f\n", now_ns());
