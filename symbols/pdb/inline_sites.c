@@ -54,11 +54,9 @@ static PdbInlineIndex *inline_index(Pdb *pdb) {
     index->unit_searched = NEW_ARRAY(bool, pdb_unit_count(pdb) + 1);
     for (uint32_t i = 0; i < pdb_unit_count(pdb); i++) {
         const PdbUnit *unit = pdb_unit(pdb, i);
-        for (PdbSubsection part = {0}; pdb_next_subsection(pdb, unit, &part);) {
-            if (part.kind == DEBUG_S_INLINEELINES) {
-                vector_push(&index->lists, (InlineeList){i, msf_read(&pdb->msf, unit->stream,
-                                                                     part.range.offset, part.range.size)});
-            }
+        for (PdbSubsection part = {0}; pdb_next_subsection(pdb, unit, DEBUG_S_INLINEELINES, &part);) {
+            vector_push(&index->lists, (InlineeList){i, msf_read(&pdb->msf, unit->stream, part.range.offset,
+                                                                 part.range.size)});
         }
     }
     return index;

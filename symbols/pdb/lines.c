@@ -7,20 +7,38 @@ enum { LINES_HAVE_COLUMNS = 1, LINE_MASK = 0xFFFFFF, INLINEES_HAVE_EXTRA_FILES =
 /* Marks for a debugger to step over or into, in code that has no line. */
 enum { LINE_HIDDEN = 0xFEEFEE, LINE_STEP_INTO = 0xF00F00 };
 
-bool pdb_next_subsection(Pdb *pdb, const PdbUnit *unit, PdbSubsection *subsection) {
+/* A unit has a subsection for each function, so this loop runs for every function of a module when its
+ * inlined sites are counted. It asks for a page once, and not for each header in it. */
+bool pdb_next_subsection(Pdb *pdb, const PdbUnit *unit, uint32_t kind, PdbSubsection *subsection) {
     uint64_t end = (uint64_t)unit->lines.offset + unit->lines.size;
     uint64_t offset = subsection->range.offset
                           ? subsection->range.offset + ALIGN_UP((uint64_t)subsection->range.size, 4)
                           : unit->lines.offset;
-    uint32_t header[2];
-    if (offset + sizeof header > end) {
-        return false;
+    ByteSpan page = {0};
+    struct {
+        uint32_t kind, size;
+    } header, split;
+    for (uint64_t page_offset = offset; offset + sizeof header <= end;
+         offset += sizeof header + ALIGN_UP((uint64_t)header.size, 4)) {
+        if (offset - page_offset + sizeof header > page.size) {
+            page_offset = offset;
+            page = msf_rest_of_page(&pdb->msf, unit->stream, offset);
+        }
+        if (page.size < sizeof header) {
+            msf_copy(&pdb->msf, unit->stream, offset, &split, sizeof split);
+            page = span_of(&split, sizeof split);
+        }
+        memcpy(&header, page.data + (offset - page_offset), sizeof header);
+        if (header.kind == 0 || offset + sizeof header + header.size > end) {
+            pdb->msf.damaged = true;
+            break;
+        }
+        if (kind == ANY_SUBSECTION || header.kind == kind) {
+            *subsection = (PdbSubsection){header.kind, {(uint32_t)(offset + sizeof header), header.size}};
+            return true;
+        }
     }
-    msf_copy(&pdb->msf, unit->stream, offset, header, sizeof header);
-    *subsection = (PdbSubsection){header[0], {(uint32_t)(offset + sizeof header), header[1]}};
-    bool whole = header[0] != 0 && offset + sizeof header + header[1] <= end;
-    pdb->msf.damaged |= !whole;
-    return whole;
+    return false;
 }
 
 bool pdb_next_inlinee(ByteReader *reader, PdbInlinee *inlinee) {
@@ -64,7 +82,7 @@ PdbUnit *pdb_unit_with_lines(Pdb *pdb, uint32_t index) {
         return unit;
     }
     unit->lines_read = true;
-    for (PdbSubsection part = {0}; pdb_next_subsection(pdb, unit, &part);) {
+    for (PdbSubsection part = {0}; pdb_next_subsection(pdb, unit, ANY_SUBSECTION, &part);) {
         ByteSpan body = msf_read(&pdb->msf, unit->stream, part.range.offset, part.range.size);
         if (part.kind == DEBUG_S_LINES) {
             add_line_table(pdb, unit, br_from(body));

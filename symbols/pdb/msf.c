@@ -212,6 +212,10 @@ ByteSpan msf_read_all(Msf *msf, uint32_t stream) {
     return msf_read(msf, stream, 0, msf_stream_size(msf, stream));
 }
 
+ByteSpan msf_rest_of_page(const Msf *msf, uint32_t stream, uint64_t offset) {
+    return rest_of_page(msf, stream_at(msf, stream), offset);
+}
+
 void msf_copy(Msf *msf, uint32_t stream, uint64_t offset, void *out, size_t size) {
     MsfStream source = stream_at(msf, stream);
     if (!in_bounds(msf, source, offset, size) || !gather(msf, source, offset, out, size)) {

@@ -40,6 +40,9 @@ uint32_t msf_stream_size(const Msf *msf, uint32_t stream);
 /* Exactly `size` bytes, which last until the file is closed, or an empty span. */
 ByteSpan msf_read(Msf *msf, uint32_t stream, uint64_t offset, uint64_t size);
 ByteSpan msf_read_all(Msf *msf, uint32_t stream);
+/* As much from `offset` on as lies together, which is never copied. Empty if the stream has no such offset.
+ */
+ByteSpan msf_rest_of_page(const Msf *msf, uint32_t stream, uint64_t offset);
 /* Gives zeros for what is not there. */
 void msf_copy(Msf *msf, uint32_t stream, uint64_t offset, void *out, size_t size);
 uint32_t msf_u32(Msf *msf, uint32_t stream, uint64_t offset);

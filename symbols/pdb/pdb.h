@@ -176,8 +176,11 @@ typedef struct {
     PdbRange range;
 } PdbSubsection;
 
-/* Steps through a unit's line information, reading only the headers. `subsection` starts zeroed. */
-bool pdb_next_subsection(Pdb *pdb, const PdbUnit *unit, PdbSubsection *subsection);
+enum { ANY_SUBSECTION = 0 };
+
+/* Steps through those of one kind in a unit's line information, reading only the headers. `subsection` starts
+ * zeroed. */
+bool pdb_next_subsection(Pdb *pdb, const PdbUnit *unit, uint32_t kind, PdbSubsection *subsection);
 
 typedef struct {
     uint32_t id, file, line;

@@ -3,10 +3,7 @@
 #include "symbols/pdb/pdb.h"
 
 static bool unit_has_file(Pdb *pdb, const PdbUnit *unit, Str name) {
-    for (PdbSubsection part = {0}; pdb_next_subsection(pdb, unit, &part);) {
-        if (part.kind != DEBUG_S_FILECHKSMS) {
-            continue;
-        }
+    for (PdbSubsection part = {0}; pdb_next_subsection(pdb, unit, DEBUG_S_FILECHKSMS, &part);) {
         ByteReader files = br_from(msf_read(&pdb->msf, unit->stream, part.range.offset, part.range.size));
         while (br_left(&files)) {
             if (str_equal_nocase(path_name(str_from(pdb_string(pdb, br_u32(&files)))), name)) {
