@@ -230,8 +230,8 @@ static DWORD begin_recording(const AgentStart *start) {
                                           .watch_exit_routine = (uint64_t)stub_watch_exit,
                                           .hit_routine = (uint64_t)stub_hit,
                                           .count_routine = (uint64_t)stub_count,
-                                          .read_routine = (uint64_t)target_read,
-                                          .read_text_routine = (uint64_t)target_read_text,
+                                          .read_routine = (uint64_t)target_read_unchecked,
+                                          .read_text_routine = (uint64_t)target_read_text_unchecked,
                                           .unwind_handler = (uint64_t)call_unwind};
     recording.id = recordings_so_far;
     calibrate();

@@ -22,8 +22,8 @@
     \move r9, SAVED_R9
 .endm
 
-.macro each_vector move
-    .irp n, 0, 1, 2, 3, 4, 5
+.macro each_vector move, numbers:vararg
+    .irp n, \numbers
     \move xmm\n, (SAVED_XMM0 + 16 * \n)
     .endr
 .endm
@@ -43,9 +43,19 @@
 
 /* With r10 and the arguments saved: the rest that C may change. */
 .macro save_for_c
+    save_for_native
+    save_other_vectors
+.endm
+
+/* The part of that which a probe's machine code (probes/x64/native.h) may change. */
+.macro save_for_native
     cmp [rsp - STACK_FOR_C], al /* if the stack is to overflow, then before the lane is marked busy */
-    each_vector save_vector
+    each_vector save_vector, 0, 1
     save r11, SAVED_R11
+.endm
+
+.macro save_other_vectors
+    each_vector save_vector, 2, 3, 4, 5
 .endm
 
 .macro save_for_stack_walk
@@ -57,7 +67,16 @@
 .endm
 
 .macro restore_after_c
-    each_vector restore_vector
+    restore_other_vectors
+    restore_after_native
+.endm
+
+.macro restore_other_vectors
+    each_vector restore_vector, 2, 3, 4, 5
+.endm
+
+.macro restore_after_native
+    each_vector restore_vector, 0, 1
     restore r10, SAVED_R10
     restore r11, SAVED_R11
 .endm

@@ -108,7 +108,7 @@ open_stub stub_enter
     test spl, 15
     jnz .Lenter_in_c
     save r10, SAVED_R10
-    save_for_c
+    save_for_native
     save r9, SAVED_SPARE
     save r8, SAVED_SPARE + 8
     mov dword ptr [r9 + LANE_IS_BUSY], 1
@@ -127,7 +127,10 @@ open_stub stub_enter
     mov edx, [rax + SITE_PAYLOAD_CAPACITY]
     cmp edx, [r8 + CALL_STAGING_CAPACITY]
     jae .Lact_in_c
-    movzx edx, word ptr [rax + SITE_FRAME_SIZE]
+    cmp byte ptr [rax + SITE_SOLE_READS_VECTORS], 0
+    je 1f
+    save_other_vectors
+1:  movzx edx, word ptr [rax + SITE_FRAME_SIZE]
     lea rdx, [rsp + rdx + THUNK_SP]
     save rdx, SAVED_ENTRY_SP
     mov edx, [r9 + LANE_TID]
@@ -154,7 +157,7 @@ open_stub stub_enter
 .Lacted:
     restore r9, SAVED_SPARE
     mov dword ptr [r9 + LANE_IS_BUSY], 0
-    restore_after_c
+    restore_after_native
     jmp .Lstart_call
 
 .Lcaptured:
@@ -172,6 +175,7 @@ open_stub stub_enter
 .Lgiven_up:
     mov rax, r10
 .Lact_in_c:
+    save_other_vectors
     cmp byte ptr [rax + SITE_WALKS_STACK], 0
     je 1f
     save_for_stack_walk
@@ -179,6 +183,7 @@ open_stub stub_enter
     mov rdx, r8
     lea r8, [rsp + HOME]
     call actions_enter
+    restore_other_vectors
     restore r8, SAVED_SPARE + 8
     mov rcx, [r8 + CALL_TALLY]
     jmp .Lacted

@@ -2,13 +2,12 @@
  * list of exception handlers, so these ask what is readable instead of trying. */
 #include "agent/runtime/held_threads.h"
 #include "agent/runtime/shield.h"
+#include "agent/runtime/target_memory.h"
 #include "base/memory.h"
 #include "probes/shared/call_state.h"
 
 bool target_read_checked(void *out, uint64_t address, size_t size);
 ptrdiff_t target_read_text_checked(void *out, uint64_t address, size_t most, size_t width);
-bool target_read_unchecked(void *out, uint64_t address, size_t size);
-ptrdiff_t target_read_text_unchecked(void *out, uint64_t address, size_t most, size_t width);
 
 enum { PAGE_BITS = 12, LENGTH_BITS = 28, LONGEST_RANGE = (1 << LENGTH_BITS) - 1 };
 

@@ -4,6 +4,8 @@
 #define AGENT_RUNTIME_TARGET_MEMORY_H
 
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 #include <windows.h>
 
 /* Adds the handler, or moves it ahead of those added since. */
@@ -12,5 +14,10 @@ void fault_handler_remove(void);
 /* For an exception in code that reads as target_read.S does. False if it is not a read's; else the thread can
  * go on. */
 bool read_fault_recover(EXCEPTION_POINTERS *exception);
+
+/* The reads of call_state.h, but never asking Windows first. They change no vector register but xmm0 and
+ * xmm1. */
+bool target_read_unchecked(void *out, uint64_t address, size_t size);
+ptrdiff_t target_read_text_unchecked(void *out, uint64_t address, size_t most, size_t width);
 
 #endif

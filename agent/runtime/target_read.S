@@ -65,7 +65,6 @@ begin_read target_read
 begin_read target_read_text
     check_address .Lunreadable
     imul r8, r9
-    pxor xmm1, xmm1
 .Lnext_block: /* within its page, so that reading past the NUL cannot fail where the text is whole */
     lea r11, [r10 + 16]
     cmp r11, r8
@@ -76,13 +75,13 @@ begin_read target_read_text
     ja .Lone_character
     movdqu xmm0, [rdx]
     movdqu [rcx + r10], xmm0
-    movdqa xmm2, xmm0
-    pcmpeqb xmm0, xmm1
+    pxor xmm1, xmm1
+    pcmpeqb xmm1, xmm0
     cmp r9d, 1
     je 1f
-    pcmpeqw xmm2, xmm1
-    movdqa xmm0, xmm2
-1:  pmovmskb r11d, xmm0
+    pxor xmm1, xmm1
+    pcmpeqw xmm1, xmm0
+1:  pmovmskb r11d, xmm1
     test r11d, r11d
     jnz .Lfound_nul
     add r10, 16

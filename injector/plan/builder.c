@@ -1,5 +1,7 @@
 #include "injector/plan/builder.h"
 
+#include "probes/x64/native.h"
+
 #include "probes/x64/thunk.h"
 
 void pad_to(Text *text, size_t alignment, int filler) {
@@ -66,6 +68,8 @@ Site describe_site(const Builder *builder, const PlannedSite *site) {
     }
     if (site->actions.count == 1 && !described.acts_at_leave && !described.walks_stack) {
         described.sole_native = native_of(builder, site->actions.items);
+        described.sole_reads_vectors =
+            described.sole_native && native_reads_vectors(action_program(site->actions.items));
         described.sole_layout = site->actions.items->layout_id;
     }
     return described;

@@ -74,6 +74,7 @@ struct Site {
     bool is_hit;          /* `function` is an instruction inside one (hit_state.h) */
     bool resumes_thread;  /* it has ACTION_RESUME */
     /* The stub itself runs a lone program that has machine code, and nothing to do at leave. */
+    bool sole_reads_vectors;
     NativeEnter *sole_native;
     uint32_t sole_layout;
     SpanMark span;

@@ -353,6 +353,16 @@ bool native_emit(Text *block, const ProbeProgram *program, const NativeLinks *li
     return block->size > begin;
 }
 
+bool native_reads_vectors(const ProbeProgram *program) {
+    for (const Instruction *at = (const void *)(program + 1); at->opcode != OP_END; at++) {
+        if (at->opcode == OP_REGISTER && at->value >= offsetof(CallState, vectors) &&
+            at->value < offsetof(CallState, entry_sp)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void native_emit_unwind(Text *block) {
     /* Version 1, a prolog of 10 bytes and 5 slots: the allocation and its size, then the pushes, last first.
      */

@@ -5,7 +5,10 @@
  * defines what a program means.
  *
  * It reads small values itself, so a fault in it must be handled as one of target_read()'s is, and it may not
- * run while that function would check memory first (agent/runtime/held_threads.h). */
+ * run while that function would check memory first (agent/runtime/held_threads.h).
+ *
+ * It uses no vector register, and the reads that it calls use only xmm0 and xmm1. The stub saves no others.
+ */
 #ifndef PROBES_X64_NATIVE_H
 #define PROBES_X64_NATIVE_H
 
@@ -22,6 +25,8 @@ enum { NATIVE_GROWTH = 8 };
 
 /* Appends the function. False, with nothing appended, if the program does what only the interpreter can. */
 bool native_emit(Text *block, const ProbeProgram *program, const NativeLinks *links);
+/* Whether that function reads the vectors of its CallState. */
+bool native_reads_vectors(const ProbeProgram *program);
 /* Appends the UNWIND_INFO of any such function. */
 void native_emit_unwind(Text *block);
 

@@ -41,6 +41,7 @@ static void check_every_kind_of_probe(const char *scenario, const char *function
         {"-p", functions},
         {"--count", functions},
         {"-p", formatted("%s { arg0, text=(char*)arg0 } if arg0 != 1", functions)},
+        {"-p", formatted("%s { text=(char*)rsp, wide=(wchar_t*)rsp }", functions)},
         {"-p", formatted("%s { args, ret, stack, text=(char*)arg0, half=(double)xmm1 / 2 } if arg0 != 1",
                          functions)},
         {"-s", busy_lua_script(functions)},
@@ -61,6 +62,13 @@ static void check_every_kind_of_probe(const char *scenario, const char *function
 static void vector_arguments_and_results_keep_every_bit(void **state) {
     (void)state;
     check_every_kind_of_probe("vectors", "harm_state!mix_*", "454BB646");
+}
+
+/* After a probe's first calls, the stub saves only the vector registers that its machine code needs. */
+static void later_calls_capture_every_vector_register(void **state) {
+    (void)state;
+    record_unharmed(WORDS("-p", "mix_floats { c, d }"), STATE("vectors"));
+    assert_query("SELECT count(*) FROM calls WHERE round((fields ->> 'd') * 3 / 7) = fields ->> 'c'", "100");
 }
 
 static void volatile_registers_survive(void **state) {
@@ -149,6 +157,7 @@ static void everything_may_live_in_a_folder_of_any_name(void **state) {
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(vector_arguments_and_results_keep_every_bit),
+        cmocka_unit_test(later_calls_capture_every_vector_register),
         cmocka_unit_test(volatile_registers_survive),
         cmocka_unit_test(last_error_and_errno_survive),
         cmocka_unit_test(long_argument_lists_arrive_whole),
