@@ -14,6 +14,7 @@ begin thunk
     mov [rsp], rax
     lea rax, [rip + calibration_site]
     call [rip + enter_pointer]
+    lfence
     jz 1f
     call 2f
     .globl calibration_thunk_return

@@ -99,7 +99,7 @@ begin \name
 .endm
 
 /* Calls handler(rcx, registers) and returns, with ZF set if that gave false. */
-.macro hand_over handler
+.macro hand_over handler, fence=lfence
     save_for_c
     save_for_stack_walk
     lea rdx, [rsp + HOME]
@@ -107,7 +107,7 @@ begin \name
     call call_aligned
     test al, al
     restore_after_c
-    return
+    return \fence
 .endm
 
 /* Sets r9 to this stack's Lane and r8 to its top call, if the site is being recorded and the lane is idle. */

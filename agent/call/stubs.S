@@ -5,7 +5,7 @@
 
 #define PREFETCH_AHEAD 512 /* the recorder has had the chunk in its own cache */
 
-/* rax: the Site. */
+/* rax: the Site. The fence after `start` is in the thunk, so the return runs while the clock is being read. */
 open_stub stub_enter
     cmp byte ptr [rip + recording + RECORDING_HAS_NESTING], 0
     je 1f
@@ -85,7 +85,7 @@ open_stub stub_enter
     mov [r8 + CALL_START], rax
     inc qword ptr [rcx + TALLY_CALLS] /* also clears ZF, which tells the thunk to time the call */
     mov [r9 + LANE_TOP], r8
-    return
+    return fence=nop
 
 /* Two at a time from the last, so an odd count also copies a home slot. */
 .Lcopy_stack_arguments:
@@ -191,7 +191,7 @@ open_stub stub_enter
 .Lenter_in_c:
     save r10, SAVED_R10
     mov rcx, rax
-    hand_over call_enter
+    hand_over call_enter, fence=nop
     .seh_endproc
 
 /* probe_tally_add() and open_call_add_child() for the call in r8, of rax ticks and with the ProbeTally in r10. Leaves

@@ -32,9 +32,14 @@ static void emit_agent_call(Text *block, uint32_t site, uint32_t pointer) {
     emit_relative(block, STR("\xFF\x15"), pointer);  /* call [pointer] */
 }
 
+static void emit_enter(Text *block, const ThunkLinks *links) {
+    emit_agent_call(block, links->site, links->enter_pointer);
+    text_append(block, STR("\x0F\xAE\xE8")); /* lfence */
+}
+
 static size_t emit_plain(Text *block, const ThunkLinks *links, uint16_t frame_size) {
     emit_with_number(block, STR("\x48\x81\xEC"), frame_size); /* sub rsp, FRAME */
-    emit_agent_call(block, links->site, links->enter_pointer);
+    emit_enter(block, links);
     text_append(block, STR("\x74\x1E"));                       /* jz pass */
     size_t returned = emit_forward_branch(block, STR("\xE8")); /* call relocated */
     emit_agent_call(block, links->site, links->leave_pointer);
@@ -76,7 +81,7 @@ static size_t emit_careful(Text *block, const ThunkLinks *links, const ThunkNeed
     emit_with_number(block, MOVE_RSP, -frame_size);
     emit_save(block, saved);
     emit_with_number(block, LOAD_RAX, saved);
-    emit_agent_call(block, links->site, links->enter_pointer);
+    emit_enter(block, links);
     size_t passed = emit_forward_branch(block, STR("\x0F\x84")); /* jz pass */
     emit_home_copies(block, needs->forwards ? 0 : needs->home_used, frame_size + 8, 0);
     emit_restore(block, saved);

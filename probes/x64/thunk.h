@@ -5,6 +5,7 @@
  *         mov  [rsp], rax
  *         lea  rax, [site]
  *         call [enter]             restores every register; ZF is set if this call is not to be timed
+ *         lfence                   the function may not begin before the clock is read
  *         jz   pass
  *         call relocated
  *         mov  [rsp], rax          stands between the call and the epilog, as the unwind handler needs
