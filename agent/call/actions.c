@@ -279,8 +279,7 @@ static NOINLINE void enter_any_actions(Lane *lane, OpenCall *call, Registers *re
 }
 
 /* The usual call of a function that has one script and no other action takes a short way. */
-NO_TAIL_CALLS void actions_enter(Lane *lane, OpenCall *call, Registers *registers) {
-    const Site *site = call->site;
+NO_TAIL_CALLS void actions_enter(Lane *lane, OpenCall *call, Registers *registers, const Site *site) {
     if (!site->has_script || site->action_count != 1 || site->keeps_arguments || !site->is_compiled ||
         is_measured(call->tally) || call->staging_capacity < staging_needed(site)) {
         enter_any_actions(lane, call, registers);

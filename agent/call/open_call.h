@@ -38,7 +38,7 @@ static ALWAYS_INLINE void open_call(Lane *lane, OpenCall *call, ProbeTally *tall
     call->is_wanted = true;
     call->payload_size = 0;
     if (site->action_count) {
-        actions_enter(lane, call, registers);
+        actions_enter(lane, call, registers, site);
     }
     call->is_recursive = tally->is_open;
     tally->is_open = true;

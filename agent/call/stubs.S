@@ -182,6 +182,7 @@ open_stub stub_enter
 1:  restore rcx, SAVED_SPARE
     mov rdx, r8
     lea r8, [rsp + HOME]
+    mov r9, rax
     call actions_enter
     restore_other_vectors
     restore r8, SAVED_SPARE + 8
