@@ -21,7 +21,7 @@
     ret
 .endm
 
-/* Calls handler(rax, registers), with all of the program's registers where hit_state.h says. */
+/* Calls handler(rax, registers), with the program's registers where hit_state.h says. */
 .macro call_with_registers handler
     each_argument restore
     .set offset_, HIT_INTEGERS + 8
@@ -29,10 +29,12 @@
     save \register, offset_
     .set offset_, offset_ + 8
     .endr
+    cmp byte ptr [rax + SITE_IGNORES_VECTORS], 0
+    jne 1f
     .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
     save_vector xmm\n, (HIT_VECTORS + 16 * \n)
     .endr
-    restore rcx, SAVED_RAX
+1:  restore rcx, SAVED_RAX
     save rcx, HIT_INTEGERS
     lea rcx, [rsp + HIT_FRAME + 8]
     save rcx, (HIT_INTEGERS + 8 * 4)

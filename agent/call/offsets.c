@@ -29,7 +29,7 @@ CHECK(SITE_THUNK_RETURN, Site, thunk_return);
 CHECK(SITE_FUNCTION, Site, function);
 CHECK(SITE_PAYLOAD_CAPACITY, Site, payload_capacity);
 CHECK(SITE_KEEPS_ALL, Site, keeps_all);
-CHECK(SITE_SOLE_READS_VECTORS, Site, sole_reads_vectors);
+CHECK(SITE_IGNORES_VECTORS, Site, ignores_vectors);
 CHECK(SITE_SOLE_NATIVE, Site, sole_native);
 CHECK(SITE_SOLE_LAYOUT, Site, sole_layout);
 CHECK(FORWARDING_BODY, Forwarding, body);

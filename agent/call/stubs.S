@@ -127,8 +127,8 @@ open_stub stub_enter
     mov edx, [rax + SITE_PAYLOAD_CAPACITY]
     cmp edx, [r8 + CALL_STAGING_CAPACITY]
     jae .Lact_in_c
-    cmp byte ptr [rax + SITE_SOLE_READS_VECTORS], 0
-    je 1f
+    cmp byte ptr [rax + SITE_IGNORES_VECTORS], 0
+    jne 1f
     save_other_vectors
 1:  movzx edx, word ptr [rax + SITE_FRAME_SIZE]
     lea rdx, [rsp + rdx + THUNK_SP]

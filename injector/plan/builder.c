@@ -68,8 +68,10 @@ Site describe_site(const Builder *builder, const PlannedSite *site) {
     }
     if (site->actions.count == 1 && !described.acts_at_leave && !described.walks_stack) {
         described.sole_native = native_of(builder, site->actions.items);
-        described.sole_reads_vectors =
-            described.sole_native && native_reads_vectors(action_program(site->actions.items));
+        /* At the end of a span, the program of its start may read them. */
+        bool is_mark = site->target.point && site->target.point->span.role;
+        described.ignores_vectors =
+            described.sole_native && !is_mark && !native_reads_vectors(action_program(site->actions.items));
         described.sole_layout = site->actions.items->layout_id;
     }
     return described;

@@ -73,8 +73,8 @@ struct Site {
     bool keeps_arguments; /* some action sees the entry registers again at leave */
     bool is_hit;          /* `function` is an instruction inside one (hit_state.h) */
     bool resumes_thread;  /* it has ACTION_RESUME */
+    bool ignores_vectors; /* its one action is `sole_native`, which reads no vector register */
     /* The stub itself runs a lone program that has machine code, and nothing to do at leave. */
-    bool sole_reads_vectors;
     NativeEnter *sole_native;
     uint32_t sole_layout;
     SpanMark span;

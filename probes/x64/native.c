@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/vector.h"
 #include "probes/run/bytecode.h"
+#include "probes/shared/hit_state.h"
 #include "probes/x64/emit.h"
 
 /* The frame, upwards: the callees' home slots, the program's slots with the interpreter's spare one, a text's
@@ -355,8 +356,9 @@ bool native_emit(Text *block, const ProbeProgram *program, const NativeLinks *li
 
 bool native_reads_vectors(const ProbeProgram *program) {
     for (const Instruction *at = (const void *)(program + 1); at->opcode != OP_END; at++) {
-        if (at->opcode == OP_REGISTER && at->value >= offsetof(CallState, vectors) &&
-            at->value < offsetof(CallState, entry_sp)) {
+        bool at_entry =
+            at->value >= offsetof(CallState, vectors) && at->value < offsetof(CallState, entry_sp);
+        if (at->opcode == OP_REGISTER && (at_entry || at->value >= HIT_VECTORS)) {
             return true;
         }
     }

@@ -25,7 +25,7 @@ enum { NATIVE_GROWTH = 8 };
 
 /* Appends the function. False, with nothing appended, if the program does what only the interpreter can. */
 bool native_emit(Text *block, const ProbeProgram *program, const NativeLinks *links);
-/* Whether that function reads the vectors of its CallState. */
+/* Whether that function reads a vector register's value, of a function's entry or of a hit. */
 bool native_reads_vectors(const ProbeProgram *program);
 /* Appends the UNWIND_INFO of any such function. */
 void native_emit_unwind(Text *block);
