@@ -68,6 +68,14 @@ uint64_t *int_map_slot(IntMap *map, uint64_t key) {
     return &entry->value;
 }
 
+void int_map_prefetch(const IntMap *map, uint64_t key) {
+    if (map->count) {
+        const IntMapEntry *home = &map->entries[int_home(map, key)];
+        __builtin_prefetch(home);
+        __builtin_prefetch(&home[1].used);
+    }
+}
+
 void int_map_remove(IntMap *map, uint64_t key) {
     if (!int_map_find(map, key)) {
         return;

@@ -21,6 +21,8 @@ uint64_t *int_map_find(const IntMap *map, uint64_t key);
 uint64_t int_map_get(const IntMap *map, uint64_t key);
 /* Adds the key with the value 0 if it is absent. */
 uint64_t *int_map_slot(IntMap *map, uint64_t key);
+/* Starts to fetch the key's place in a large map, for a caller that has other work to do first. */
+void int_map_prefetch(const IntMap *map, uint64_t key);
 void int_map_remove(IntMap *map, uint64_t key);
 void int_map_free(IntMap *map);
 

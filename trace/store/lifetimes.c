@@ -17,8 +17,17 @@ typedef struct {
     TraceId before, after;
 } Neighbours;
 
-static Neighbours find_neighbours(const Lifetimes *lifetimes, uint32_t number, int64_t time_ns) {
-    Neighbours found = {.before = (TraceId)int_map_get(&lifetimes->latest, number)};
+/* Windows' ids are multiples of 4. */
+static size_t recent_place(const Lifetimes *lifetimes, uint32_t number) {
+    return number / 4 % COUNT_OF(lifetimes->recent);
+}
+
+static inline Neighbours find_neighbours(Lifetimes *lifetimes, uint32_t number, int64_t time_ns) {
+    RecentLifetime *recent = &lifetimes->recent[recent_place(lifetimes, number)];
+    if (recent->number != number) {
+        *recent = (RecentLifetime){number, (TraceId)int_map_get(&lifetimes->latest, number)};
+    }
+    Neighbours found = {.before = recent->id};
     while (found.before && lifetimes->all.items[found.before].start_ns > time_ns) {
         found.after = found.before;
         found.before = lifetimes->all.items[found.before].earlier;
@@ -37,7 +46,8 @@ static TraceId add_lifetime(Lifetimes *lifetimes, uint32_t number, int64_t start
     if (around.after) {
         lifetimes->all.items[around.after].earlier = id;
     } else {
-        *int_map_slot(&lifetimes->latest, number) = id;
+        *int_map_slot(&lifetimes->latest, number) = lifetimes->recent[recent_place(lifetimes, number)].id =
+            id;
     }
     return id;
 }

@@ -2,7 +2,7 @@
 
 #include "trace/store/reader.h"
 
-enum { MOST_TOTALS_HELD = 1 << 17, LEAST_GAIN = 4 };
+enum { MOST_TOTALS_HELD = 1 << 17, LEAST_GAIN = 4, DIRECT_PLACES = 1 << 18 };
 
 struct SampleTotal {
     TraceId stack, thread_word;
@@ -35,18 +35,29 @@ static void store(SampleTotals *totals, RowStream *table) {
     totals->has_stored = true;
 }
 
+/* Stacks are numbered as they come, so most are found by their number, and near the one before. */
+static SampleTotal *find_total(SampleTotals *totals, const SampleTotal *blank) {
+    totals->direct = totals->direct ? totals->direct : NEW_ARRAY(uint32_t, DIRECT_PLACES);
+    uint32_t *direct = &totals->direct[blank->stack % DIRECT_PLACES];
+    size_t next = totals->totals.count + 1, place = *direct = *direct ? *direct : (uint32_t)next;
+    if (place != next && compare_totals(&totals->totals.items[place - 1], blank) != 0) {
+        uint64_t *slot = int_map_slot(&totals->places, (uint64_t)blank->thread_word << 32 | blank->stack);
+        place = *slot = *slot ? *slot : next;
+    }
+    if (place == next) {
+        vector_push(&totals->totals, *blank);
+    }
+    return &totals->totals.items[place - 1];
+}
+
 void sample_totals_add(SampleTotals *totals, const TraceSample *sample, RowStream *table) {
     if (totals->totals.count == MOST_TOTALS_HELD) {
         store(totals, table);
     }
     int64_t time_ns = amount_within_bounds(sample->time_ns);
     int64_t weight_ns = amount_within_bounds(sample->weight_ns);
-    uint64_t *place = int_map_slot(&totals->places, (uint64_t)(sample->thread / 64) << 32 | sample->stack);
-    if (!*place) {
-        vector_push(&totals->totals, (SampleTotal){sample->stack, sample->thread / 64, .first_ns = time_ns});
-        *place = totals->totals.count;
-    }
-    SampleTotal *total = &totals->totals.items[*place - 1];
+    SampleTotal *total =
+        find_total(totals, &(SampleTotal){sample->stack, sample->thread / 64, .first_ns = time_ns});
     total->thread_bits |= UINT64_C(1) << sample->thread % 64;
     total->samples++;
     totals->samples++;
@@ -65,4 +76,6 @@ void sample_totals_finish(SampleTotals *totals, RowStream *table) {
 void sample_totals_free(SampleTotals *totals) {
     vector_free(&totals->totals);
     int_map_free(&totals->places);
+    free(totals->direct);
+    totals->direct = NULL;
 }

@@ -12,7 +12,10 @@ typedef struct SampleTotal SampleTotal;
 /* Zeroed, it is empty. */
 typedef struct {
     VECTOR(SampleTotal) totals;
-    IntMap places; /* counted from 1 */
+    /* Places in `totals`, counted from 1: by a stack's low bits, and then for those that found theirs taken.
+     */
+    uint32_t *direct;
+    IntMap places;
     size_t samples;
     bool has_stored;
 } SampleTotals;

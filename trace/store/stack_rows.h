@@ -17,6 +17,7 @@ typedef struct {
     KnownRoot *roots;
     VECTOR(uint64_t) root_hashes;
     Text json;
+    VECTOR(char *) commas; /* in `json` */
 } StackRows;
 
 /* The id of the stack of these frames, leaf first, which is written if it is new; 0 if it is empty. */

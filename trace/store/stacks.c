@@ -156,8 +156,19 @@ static CachedFrame *frame_pair(const TraceWriter *writer, uint64_t hash) {
     return find_pair(writer->frame_cache, writer->frame_cache_size, hash);
 }
 
-static uint64_t hash_in_process(const TraceWriter *writer, uint64_t hash, TraceId process, bool is_return) {
-    return hash_mix(hash_mix(hash, is_return), (uint64_t)writer->code_version << 32 | process);
+/* All but the time that gives an address a meaning. */
+static uint64_t salt_for(const TraceWriter *writer, TraceId process, bool is_return) {
+    return hash_mix((uint64_t)writer->code_version << 32 | process, is_return);
+}
+
+/* Two chains, which the processor runs side by side. */
+static uint64_t hash_addresses(const uint64_t *addresses, size_t count) {
+    uint64_t even = count, odd = count % 2 ? hash_mix(0, addresses[count - 1]) : 0;
+    for (size_t i = 0; i + 1 < count; i += 2) {
+        even = hash_mix(even, addresses[i]);
+        odd = hash_mix(odd, addresses[i + 1]);
+    }
+    return hash_mix(even, odd);
 }
 
 /* Fills the writer's `frame_ids`, and returns when they hold. */
@@ -166,13 +177,14 @@ static TimeSpan find_frames(TraceWriter *writer, TraceId process, int64_t time_n
     fit_frame_cache(writer);
     vector_reserve(&writer->frame_ids, count);
     /* The frames lie all over a large cache, and memory can fetch many at once. */
+    const uint64_t leaf_salt = salt_for(writer, process, leaf_is_return),
+                   salt = salt_for(writer, process, true);
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(
-            frame_pair(writer, hash_in_process(writer, addresses[i], process, i > 0 || leaf_is_return)));
+        __builtin_prefetch(frame_pair(writer, hash_mix(addresses[i], i ? salt : leaf_salt)));
     }
     TimeSpan holds = {TRACE_UNKNOWN, TIME_NEVER};
     for (size_t i = 0; i < count; i++) {
-        uint64_t hash = hash_in_process(writer, addresses[i], process, i > 0 || leaf_is_return);
+        uint64_t hash = hash_mix(addresses[i], i ? salt : leaf_salt);
         CachedFrame *pair = frame_pair(writer, hash), *frame = pair + (pair->hash != hash);
         if (frame->hash != hash || !holds_at(frame->holds, time_ns)) {
             pair[1] = pair[0];
@@ -207,8 +219,8 @@ TraceId trace_stack(TraceWriter *writer, TraceId process, int64_t time_ns, const
         addresses = kept;
     }
     bool truncated = flags & TRACE_STACK_TRUNCATED;
-    uint64_t hash = hash_in_process(writer, hash_bytes(addresses, count * sizeof *addresses) + truncated,
-                                    process, leaf_is_return);
+    uint64_t hash =
+        hash_mix(hash_addresses(addresses, count) + truncated, salt_for(writer, process, leaf_is_return));
     if (!writer->stack_cache) {
         writer->stack_cache = NEW_ARRAY(CachedStack, STACK_CACHE + SPARE_PAIR);
     }

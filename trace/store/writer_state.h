@@ -52,8 +52,14 @@ typedef struct {
 } Lifetime;
 
 typedef struct {
-    VECTOR(Lifetime) all; /* by TraceId; item 0 is a blank */
-    IntMap latest;        /* number to TraceId */
+    uint32_t number;
+    TraceId id;
+} RecentLifetime;
+
+typedef struct {
+    VECTOR(Lifetime) all;        /* by TraceId; item 0 is a blank */
+    IntMap latest;               /* number to TraceId */
+    RecentLifetime recent[1024]; /* some of `latest` again, since nearly every record asks for a thread */
 } Lifetimes;
 
 typedef struct {

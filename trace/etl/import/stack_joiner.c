@@ -8,8 +8,8 @@ struct OpenTicket {
     Ticket newer, older; /* in its thread's list while it is open; `older` also chains the free ones */
     bool open;
     TraceId stack;
-    uint32_t kernel_count;
-    uint64_t *kernel;
+    uint16_t kernel_count, kernel_capacity;
+    uint64_t *kernel; /* stays for the ticket's next use */
 };
 
 Ticket joiner_request(StackJoiner *joiner, const StackRequest *request) {
@@ -27,7 +27,12 @@ Ticket joiner_request(StackJoiner *joiner, const StackRequest *request) {
         vector_push(&joiner->open_tickets, 0);
     }
     Ticket *newest = &joiner->open_tickets.items[request->thread_key];
-    joiner->tickets.items[ticket] = (OpenTicket){.request = *request, .older = *newest, .open = true};
+    OpenTicket *held = &joiner->tickets.items[ticket];
+    *held = (OpenTicket){.request = *request,
+                         .older = *newest,
+                         .open = true,
+                         .kernel_capacity = held->kernel_capacity,
+                         .kernel = held->kernel};
     joiner->tickets.items[*newest].newer = ticket;
     *newest = ticket;
     return ticket;
@@ -42,8 +47,6 @@ static void close_ticket(StackJoiner *joiner, OpenTicket *ticket) {
     *(ticket->newer ? &all[ticket->newer].older : &joiner->open_tickets.items[ticket->request.thread_key]) =
         ticket->older;
     all[ticket->older].newer = ticket->newer;
-    free(ticket->kernel);
-    ticket->kernel = NULL;
     ticket->open = false;
 }
 
@@ -120,9 +123,13 @@ static void add_kernel_frames(StackJoiner *joiner, OpenTicket *ticket, size_t in
     if (ticket->request.kernel_only || is_whole) {
         ticket->kernel_count = 0;
         settle(joiner, ticket, frames, ticket->request.kernel_only ? in_kernel : count, true);
-    } else if (!ticket->kernel) {
-        ticket->kernel = memory_copy(frames, count * sizeof *frames);
-        ticket->kernel_count = (uint32_t)count;
+    } else if (!ticket->kernel_count) {
+        if (count > ticket->kernel_capacity) {
+            ticket->kernel = memory_resize(ticket->kernel, count, sizeof *frames);
+            ticket->kernel_capacity = (uint16_t)count;
+        }
+        memcpy(ticket->kernel, frames, count * sizeof *frames);
+        ticket->kernel_count = (uint16_t)count;
     }
 }
 
@@ -141,8 +148,8 @@ void joiner_add(StackJoiner *joiner, uint32_t thread_key, int64_t time_ns, ByteS
         }
         if (in_kernel && event_ns == time_ns) {
             add_kernel_frames(joiner, ticket, in_kernel);
-        } else if (!in_kernel && (ticket->kernel || event_ns <= time_ns)) {
-            bool applies = (ticket->kernel || event_ns == time_ns) && !ticket->request.kernel_only;
+        } else if (!in_kernel && (ticket->kernel_count || event_ns <= time_ns)) {
+            bool applies = (ticket->kernel_count || event_ns == time_ns) && !ticket->request.kernel_only;
             settle(joiner, ticket, joiner->part.items, applies ? joiner->part.count : 0, true);
         }
     }
@@ -172,7 +179,7 @@ TicketState joiner_state(const StackJoiner *joiner, Ticket ticket) {
     if (!ticket || !joiner->tickets.items[ticket].open) {
         return TICKET_SETTLED;
     }
-    return joiner->tickets.items[ticket].kernel ? TICKET_LACKS_USER_HALF : TICKET_HAS_NOTHING;
+    return joiner->tickets.items[ticket].kernel_count ? TICKET_LACKS_USER_HALF : TICKET_HAS_NOTHING;
 }
 
 void joiner_cancel(StackJoiner *joiner, Ticket ticket) {

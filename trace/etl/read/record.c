@@ -19,6 +19,13 @@ ByteSpan etl_wide_string(ByteReader *reader) {
     size_t size = 0;
     if (left) {
         const uint8_t *bytes = reader->bytes.data + reader->pos;
+        /* Four characters at a time, until one of them is 0. */
+        for (uint64_t four = 0; size + 8 <= left; size += 8) {
+            memcpy(&four, bytes + size, 8);
+            if ((four - 0x0001000100010001u) & ~four & 0x8000800080008000u) {
+                break;
+            }
+        }
         while (size < left && (bytes[size] | bytes[size + 1])) {
             size += 2;
         }
