@@ -5,6 +5,9 @@
 #ifndef _WIN32
 #include <sys/mman.h>
 #endif
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 static void *checked(void *block) {
     if (!block) {
@@ -36,5 +39,17 @@ void memory_will_fill(void *block, size_t size) {
 #else
     (void)block;
     (void)size;
+#endif
+}
+
+void memory_will_grow(void) {
+#ifdef __GLIBC__
+    /* With these settings the block comes from the end of the heap, and stays there, hint and all. */
+    enum { ROOM = 24 << 20 };
+    mallopt(M_MMAP_THRESHOLD, ROOM + 4096);
+    mallopt(M_TRIM_THRESHOLD, 2 * ROOM);
+    void *block = memory_resize(NULL, ROOM, 1);
+    memory_will_fill(block, ROOM);
+    free(block);
 #endif
 }

@@ -20,6 +20,8 @@ void *memory_resize(void *block, size_t count, size_t item_size);
 void *memory_copy(const void *bytes, size_t size);
 /* A hint that all of a large new block is about to be written, which spares a page fault every 4 KB. */
 void memory_will_fill(void *block, size_t size);
+/* The same hint for the next tens of megabytes that this thread takes in small blocks. */
+void memory_will_grow(void);
 
 #define NEW(type) ((type *)memory_new(1, sizeof(type)))
 #define NEW_ARRAY(type, count) ((type *)memory_new(count, sizeof(type)))

@@ -321,6 +321,7 @@ int command_import(Invocation *invocation) {
                          "--to must be later than --from. Both count from the recording's start.");
     }
     choice->to_ns = MAX(to_ns, 0);
+    memory_will_grow();
     ok = ok && import_plan_make(invocation, output, &import.plan) && run_plan(&import, &invocation->error);
     import_plan_free(&import.plan);
     return ok ? STATUS_DONE : command_failed(invocation);

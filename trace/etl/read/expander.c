@@ -36,13 +36,18 @@ struct Expander {
     atomic_bool worker_runs;
 };
 
-static void expand(const EtlFile *file, const EtlBuffer *buffer, Expanded *out) {
+static size_t make_room(const EtlBuffer *buffer, Expanded *out) {
     size_t wanted = buffer->filled - ETL_BUFFER_HEADER_SIZE;
     if (wanted + XPRESS_SLACK > out->capacity) {
         free(out->bytes);
         out->capacity = ALIGN_UP(wanted + XPRESS_SLACK, 4096);
         out->bytes = memory_resize(NULL, out->capacity, 1);
     }
+    return wanted;
+}
+
+static void expand(const EtlFile *file, const EtlBuffer *buffer, Expanded *out) {
+    size_t wanted = make_room(buffer, out);
     ByteSpan stored = span_of(file->bytes.data + buffer->offset + ETL_BUFFER_HEADER_SIZE,
                               buffer->stored - ETL_BUFFER_HEADER_SIZE);
     out->size = xpress_expand(stored, out->bytes, wanted);
@@ -84,6 +89,7 @@ static void queue_more(Expander *expander) {
             slot->order = expander->queued_count++;
             slot->buffer = expander->upcoming.items[slot->order].buffer;
             slot->unwanted = false;
+            make_room(slot->buffer, &slot->expanded); /* from this thread's heap, which uses it again */
             slot->state =
                 expander->taken[slot->buffer - expander->file->buffers.items] ? SLOT_FREE : SLOT_QUEUED;
         }
