@@ -4,42 +4,8 @@
 #include "base/console.h"
 #include "base/map.h"
 #include "base/thread.h"
-#include "symbols/compiled.h"
-#include "trace/store/object_names.h"
+#include "trace/store/module_job.h"
 #include "trace/store/packed_sql.h"
-
-typedef struct {
-    int64_t id;
-    uint32_t rva; /* inside the instruction to look up */
-    bool has_name;
-    uint32_t first_frame, frame_count;
-    uint32_t entry_rva; /* of its function, if that has unwind data but no name; else 0 */
-} Address;
-
-typedef struct {
-    const char *name, *parameters; /* the second is empty if they are not known */
-    bool is_overloaded;
-    int64_t id; /* 0 until it has a row */
-} Function;
-
-typedef struct {
-    size_t function; /* its place among the module's, counted from 1; 0 if it has no name */
-    const char *file;
-    uint32_t line;
-} Frame;
-
-typedef struct {
-    int64_t id;
-    ModuleIdentity identity;
-    VECTOR(Address) addresses;
-    ObjectNames objects;
-    VECTOR(Frame) frames;
-    VECTOR(Function) functions;
-    StrMap function_places; /* by function_key(); it owns the functions' strings */
-    StrMap files;
-    bool had_partial_pdb, has_pdb, has_symbol_table, has_names, has_go;
-    Text problem;
-} ModuleJob;
 
 typedef enum {
     ADD_FUNCTION,
@@ -65,10 +31,8 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
     [SET_FRAME] =
         "UPDATE t_frame SET function_id = coalesce(?2, function_id), file_id = ?3, line = ?4 WHERE id = ?1",
     [SET_STACK] = "UPDATE t_stack SET leaf_id = ?2, frames = ?3, base_id = NULL, shared = NULL WHERE id = ?1",
-    [ADD_ADVICE] =
-        "INSERT INTO t_advice(text) SELECT ?1 WHERE NOT EXISTS (SELECT 1 FROM t_advice WHERE text = ?1)",
-    [SET_MODULE] = ("UPDATE t_module SET symbols = ?2, symbols_note = ?3, "
-                    "advice_id = (SELECT id FROM t_advice WHERE text = ?4) WHERE id = ?1"),
+    [ADD_ADVICE] = "INSERT INTO t_advice(text) VALUES(?)",
+    [SET_MODULE] = "UPDATE t_module SET symbols = ?2, symbols_note = ?3, advice_id = ?4 WHERE id = ?1",
 };
 
 typedef struct {
@@ -80,7 +44,7 @@ typedef struct {
     sqlite3_stmt *statements[STATEMENT_COUNT];
     VECTOR(ModuleJob) jobs;
     IntMap job_numbers; /* by module id, plus one */
-    StrMap file_ids;
+    StrMap file_ids, advice_ids;
     IntMap inlined; /* by frame id: the first inlined frame's id << 8 | how many */
 } Symbolizer;
 
@@ -168,112 +132,25 @@ static void read_addresses(Symbolizer *pass) {
         ModuleJob *job = job_of(pass, row);
         uint64_t rva = (uint64_t)sqlite3_column_int64(row, 2) - (sqlite3_column_int(row, 3) != 0);
         if (job && rva <= UINT32_MAX) {
-            vector_push(&job->addresses, (Address){.id = sqlite3_column_int64(row, 1),
-                                                   .rva = (uint32_t)rva,
-                                                   .has_name = sqlite3_column_int(row, 4)});
+            vector_push(&job->addresses, (JobAddress){.id = sqlite3_column_int64(row, 1),
+                                                      .rva = (uint32_t)rva,
+                                                      .has_name = sqlite3_column_int(row, 4)});
         }
     }
-}
-
-static const char *kept_string(StrMap *strings, const char *text) {
-    return text && *text ? str_map_slot(strings, str_from(text))->key.data : NULL;
-}
-
-static void function_key(Text *key, Str name, Str parameters) {
-    text_truncate(key, 0);
-    text_append(key, name);
-    text_char(key, '\0');
-    text_append(key, parameters);
-}
-
-/* The state of one module's look-up. */
-typedef struct {
-    ModuleJob *job;
-    SymbolModule *module;
-    TypeTable *types;
-    IntMap places; /* by the address of a frame's name, which the module keeps apart for each function */
-    Text key;
-} Lookup;
-
-static size_t place_of_function(Lookup *lookup, uint32_t rva, const SymbolFrame *frame) {
-    if (!frame->function || !*frame->function) {
-        return 0;
-    }
-    uint64_t *place = int_map_slot(&lookup->places, (uintptr_t)frame->function);
-    if (!*place) {
-        ModuleJob *job = lookup->job;
-        function_key(&lookup->key, str_from(frame->function), STR(""));
-        bool is_overloaded = symbol_frame_parameters(lookup->module, lookup->types, rva, frame, &lookup->key);
-        StrMapEntry *entry = str_map_slot(&job->function_places, text_str(&lookup->key));
-        if (!entry->value) {
-            const char *name = entry->key.data;
-            vector_push(&job->functions, (Function){name, name + strlen(name) + 1, is_overloaded, 0});
-            entry->value = job->functions.count;
-        }
-        *place = entry->value;
-    }
-    return (size_t)*place;
-}
-
-static void look_up_address(Lookup *lookup, Address *address) {
-    ModuleJob *job = lookup->job;
-    SymbolFrame frames[SYMBOL_MOST_FRAMES];
-    size_t count =
-        job->has_pdb || !address->has_name ? symbol_frames_at(lookup->module, address->rva, frames) : 0;
-    address->first_frame = (uint32_t)job->frames.count;
-    address->frame_count =
-        count && (frames[count - 1].function || frames[count - 1].file) ? (uint32_t)count : 0;
-    job->has_go |= symbol_is_go(lookup->module, address->rva);
-    job->has_names |= address->has_name || address->frame_count;
-    for (size_t depth = 0; depth < address->frame_count; depth++) {
-        vector_push(&job->frames, (Frame){place_of_function(lookup, address->rva, &frames[depth]),
-                                          kept_string(&job->files, frames[depth].file), frames[depth].line});
-    }
-    SymbolFunction unnamed;
-    if (count && !frames[count - 1].function && symbol_function_at(lookup->module, address->rva, &unnamed)) {
-        address->entry_rva = unnamed.entry_rva;
-    }
-}
-
-/* The module cannot tell of overloads that exist only inlined, but they show here. */
-static void mark_overloads(ModuleJob *job) {
-    StrMap firsts = {0}; /* from a name to the first function of it whose parameters are known */
-    for (Function *function = job->functions.items; function < job->functions.items + job->functions.count;
-         function++) {
-        uint64_t *first =
-            *function->parameters ? &str_map_slot(&firsts, str_from(function->name))->value : NULL;
-        if (first && *first) {
-            function->is_overloaded = ((Function *)*first)->is_overloaded = true;
-        } else if (first) {
-            *first = (uintptr_t)function;
-        }
-    }
-    str_map_free(&firsts);
 }
 
 static void look_up_module(void *context, size_t index) {
     Symbolizer *pass = context;
     ModuleJob *job = &pass->jobs.items[index];
-    if (job->addresses.count == 0 && job->objects.count == 0) {
-        return;
+    if (job->addresses.count || job->objects.count) {
+        module_job_look_up(job, pass->search);
     }
-    console_progress("reading symbols for %s", job->identity.path);
-    Lookup lookup = {
-        .job = job, .module = symbol_module_find(pass->search, &job->identity), .types = type_table_new()};
-    job->has_pdb = symbol_module_has_pdb(lookup.module);
-    job->has_symbol_table = symbol_module_has_symbol_table(lookup.module);
-    for (size_t i = 0; i < job->addresses.count; i++) {
-        look_up_address(&lookup, &job->addresses.items[i]);
+}
+
+static void read_text_ids(Symbolizer *pass, const char *query, StrMap *ids) {
+    for (sqlite3_stmt *row = prepare(pass, query); next_row(pass, row);) {
+        str_map_slot(ids, column_str(row, 1))->value = (uint64_t)sqlite3_column_int64(row, 0);
     }
-    object_names_look_up(&job->objects, lookup.module, lookup.types);
-    if (job->functions.count) {
-        mark_overloads(job);
-    }
-    text_append(&job->problem, str_from(symbol_module_problem(lookup.module)));
-    text_free(&lookup.key);
-    int_map_free(&lookup.places);
-    type_table_free(lookup.types);
-    symbol_module_close(lookup.module);
 }
 
 static void read_known_names(Symbolizer *pass) {
@@ -282,29 +159,28 @@ static void read_known_names(Symbolizer *pass) {
                                       "LEFT JOIN t_parameters ON function_id = id");
     while (next_row(pass, row)) {
         ModuleJob *job = job_of(pass, row);
-        function_key(&key, column_str(row, 2), column_str(row, 3));
+        module_job_function_key(&key, column_str(row, 2), column_str(row, 3));
         const StrMapEntry *place = job ? str_map_find(&job->function_places, text_str(&key)) : NULL;
         if (place) {
             job->functions.items[place->value - 1].id = sqlite3_column_int64(row, 1);
         }
     }
     text_free(&key);
-    row = prepare(pass, "SELECT id, path FROM t_file");
-    while (next_row(pass, row)) {
-        str_map_slot(&pass->file_ids, column_str(row, 1))->value = (uint64_t)sqlite3_column_int64(row, 0);
-    }
+    read_text_ids(pass, "SELECT id, path FROM t_file", &pass->file_ids);
+    read_text_ids(pass, "SELECT id, text FROM t_advice", &pass->advice_ids);
 }
 
-static int64_t file_id(Symbolizer *pass, const char *path) {
-    StrMapEntry *entry = path ? str_map_slot(&pass->file_ids, str_from(path)) : NULL;
+/* 0 for no text. `add` gives a new one its row. */
+static int64_t text_id(Symbolizer *pass, StrMap *ids, Statement add, const char *text) {
+    StrMapEntry *entry = text && *text ? str_map_slot(ids, str_from(text)) : NULL;
     if (entry && !entry->value) {
-        sqlite3_bind_text(pass->statements[ADD_FILE], 1, path, -1, SQLITE_STATIC);
-        entry->value = (uint64_t)execute(pass, pass->statements[ADD_FILE]);
+        sqlite3_bind_text(pass->statements[add], 1, text, -1, SQLITE_STATIC);
+        entry->value = (uint64_t)execute(pass, pass->statements[add]);
     }
     return entry ? (int64_t)entry->value : 0;
 }
 
-static void write_function(Symbolizer *pass, const ModuleJob *job, Function *function) {
+static void write_function(Symbolizer *pass, const ModuleJob *job, JobFunction *function) {
     sqlite3_stmt *add = pass->statements[ADD_FUNCTION], *describe = pass->statements[SET_PARAMETERS];
     if (!function->id) {
         sqlite3_bind_int64(add, 1, job->id);
@@ -319,19 +195,19 @@ static void write_function(Symbolizer *pass, const ModuleJob *job, Function *fun
     }
 }
 
-static void write_address(Symbolizer *pass, ModuleJob *job, const Address *address) {
+static void write_address(Symbolizer *pass, ModuleJob *job, const JobAddress *address) {
     if (address->entry_rva) {
         sqlite3_bind_int64(pass->statements[SET_ENTRY], 1, address->id);
         sqlite3_bind_int64(pass->statements[SET_ENTRY], 2, address->entry_rva);
         execute(pass, pass->statements[SET_ENTRY]);
     }
     for (uint32_t depth = 0; depth < address->frame_count; depth++) {
-        Frame frame = job->frames.items[address->first_frame + depth];
+        JobFrame frame = job->frames.items[address->first_frame + depth];
         bool is_inlined = depth + 1 < address->frame_count;
         sqlite3_stmt *statement = pass->statements[is_inlined ? ADD_FRAME : SET_FRAME];
         sqlite3_bind_int64(statement, 1, address->id);
         bind_unless_zero(statement, 2, frame.function ? job->functions.items[frame.function - 1].id : 0);
-        bind_unless_zero(statement, 3, file_id(pass, frame.file));
+        bind_unless_zero(statement, 3, text_id(pass, &pass->file_ids, ADD_FILE, frame.file));
         bind_unless_zero(statement, 4, frame.line);
         uint64_t id = (uint64_t)execute(pass, statement);
         if (is_inlined && depth == 0) {
@@ -361,10 +237,6 @@ static void write_module(Symbolizer *pass, ModuleJob *job) {
     const char *note =
         job->addresses.count ? text_cstr(&job->problem) : "Not looked for: no stack passes through it.";
     const char *advice = last_sentence(note);
-    if (*advice) {
-        sqlite3_bind_text(pass->statements[ADD_ADVICE], 1, advice, -1, SQLITE_STATIC);
-        execute(pass, pass->statements[ADD_ADVICE]);
-    }
     sqlite3_stmt *update = pass->statements[SET_MODULE];
     sqlite3_bind_int64(update, 1, job->id);
     sqlite3_bind_text(update, 2,
@@ -374,7 +246,7 @@ static void write_module(Symbolizer *pass, ModuleJob *job) {
                                               : "none",
                       -1, SQLITE_STATIC);
     sqlite3_bind_text(update, 3, *note ? note : NULL, (int)(advice - note), SQLITE_STATIC);
-    sqlite3_bind_text(update, 4, advice, -1, SQLITE_STATIC);
+    bind_unless_zero(update, 4, text_id(pass, &pass->advice_ids, ADD_ADVICE, advice));
     execute(pass, update);
 }
 
@@ -453,18 +325,12 @@ static void write_names(Symbolizer *pass) {
 
 static void free_symbolizer(Symbolizer *pass) {
     for (size_t i = 0; i < pass->jobs.count; i++) {
-        ModuleJob *job = &pass->jobs.items[i];
-        vector_free(&job->addresses);
-        object_names_free(&job->objects);
-        vector_free(&job->frames);
-        vector_free(&job->functions);
-        str_map_free(&job->function_places);
-        str_map_free(&job->files);
-        text_free(&job->problem);
+        module_job_free(&pass->jobs.items[i]);
     }
     vector_free(&pass->jobs);
     int_map_free(&pass->job_numbers);
     str_map_free(&pass->file_ids);
+    str_map_free(&pass->advice_ids);
     int_map_free(&pass->inlined);
     arena_free(&pass->arena);
 }
