@@ -131,6 +131,7 @@ int command_report(Invocation *invocation) {
     request.has_limit = output.limit != OUTPUT_NOT_GIVEN;
     request.limit = output_limit_each_trace(&output, view->rows ? view->rows : OUTPUT_SHORT);
     console_progress("Reading %s", inputs.paths.items[0]);
+    memory_will_grow();
     Table *table = table_new();
     bool done = view_run(view, &request, &inputs.paths, inputs.many, table, &invocation->error);
     if (done) {
