@@ -5,7 +5,7 @@
 #include "tests/support/support.h"
 #include "trace/store/packed_sql.h"
 #include "trace/store/reader.h"
-#include "trace/store/writer.h"
+#include "trace/store/writer_state.h"
 
 static const char trace[] = "packed.sonde";
 
@@ -142,6 +142,40 @@ static void every_stack_comes_back_whole(void **state) {
     text_free(&expected);
 }
 
+static void frame_ids_of_every_length_are_written(void **state) {
+    (void)state;
+    TraceWriter *writer = start();
+    Text expected = {0};
+    for (uint64_t limit = 10; limit <= UINT64_C(10000000000); limit *= 10) {
+        TraceId most = (TraceId)MIN(limit - 1, UINT32_MAX);
+        const TraceId ids[] = {(TraceId)(limit / 10), 1 + (TraceId)below(most), most};
+        stack_rows_id(&writer->stacks, ids, COUNT_OF(ids), false);
+        text_printf(&expected, "%s[%u,%u,%u]", expected.size ? "\n" : "", ids[0], ids[1], ids[2]);
+    }
+    assert_true(trace_writer_finish(writer, NULL, NULL));
+    assert_string_equal(query_text(trace, "SELECT frames FROM t_stack"), expected.data);
+    text_free(&expected);
+}
+
+/* The stacks' ids differ only in their high bits, and the threads fill several words. */
+static void totals_are_the_samples_summed(void **state) {
+    (void)state;
+    TraceWriter *writer = start();
+    for (int64_t i = 0; i < 2000; i++) {
+        trace_add_sample(writer, &(TraceSample){.time_ns = i,
+                                                .weight_ns = (int64_t)below(1000),
+                                                .thread = 1 + (TraceId)below(200),
+                                                .stack = (TraceId)(1 + below(3) + (below(4) << 24))});
+    }
+    assert_true(trace_writer_finish(writer, NULL, NULL));
+    assert_string_equal(
+        query_text(trace,
+                   "SELECT stack_id, thread_word, samples, weight_ns, first_ns, last_ns FROM t_sample_total"),
+        query_text(trace,
+                   "SELECT stack_id, thread_id / 64, count(*), sum(weight_ns), min(time_ns), max(time_ns) "
+                   "FROM t_sample GROUP BY 1, 2"));
+}
+
 /* Columns keep one value throughout, or get a second one in a later batch, or only after the table was read.
  */
 static void every_call_comes_back_whenever_a_column_first_varies(void **state) {
@@ -177,6 +211,8 @@ static void every_call_comes_back_whenever_a_column_first_varies(void **state) {
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_event_comes_back_in_its_order), cmocka_unit_test(every_stack_comes_back_whole),
+        cmocka_unit_test(frame_ids_of_every_length_are_written),
+        cmocka_unit_test(totals_are_the_samples_summed),
         cmocka_unit_test(every_call_comes_back_whenever_a_column_first_varies)};
     return RUN_TESTS(tests, count, arguments);
 }
