@@ -5,7 +5,7 @@
 #include "tests/bench/bench.h"
 #include "tests/trace/etl/etl_builder.h"
 
-enum { ROUNDS = 15, CPUS = 8, THREADS = 64, MB = 1 << 20 };
+enum { ROUNDS = 15, LARGE_ROUNDS = 3, CPUS = 8, THREADS = 64, MB = 1 << 20 };
 
 static void compare_on(const char *name, const char *peer, bool import_too) {
     const char *path = outside_path(formatted("etl/%s", name));
@@ -112,12 +112,16 @@ static void large_traces(void **state) {
     Arena arena = {0};
     const char *released = system_variable(&arena, "SONDE_RELEASED");
     Rounds small_ms = {0}, large_ms = {0}, small_mb = {0}, large_mb = {0}, walk_ms = {0}, released_ms = {0};
-    rounds_add(&walk_ms, bench_run_ms(WORDS(COUNT_RECORDS, large), NULL));
-    measure_import(sonde_path(), small, &small_ms, &small_mb);
-    measure_import(sonde_path(), large, &large_ms, &large_mb);
+    for (int round = 0; round < LARGE_ROUNDS; round++) {
+        rounds_add(&walk_ms, bench_run_ms(WORDS(COUNT_RECORDS, large), NULL));
+        measure_import(sonde_path(), small, &small_ms, &small_mb);
+        measure_import(sonde_path(), large, &large_ms, &large_mb);
+        if (released) {
+            measure_import(released, large, &released_ms, &(Rounds){0});
+        }
+    }
     const char *work = "import a generated 2 GB .etl";
     if (released) {
-        measure_import(released, large, &released_ms, &(Rounds){0});
         bench_row(work, &large_ms, "release 1.0.0", &released_ms, "ms", "at most 0.5");
     } else {
         bench_row_alone(work, &large_ms, "ms", "set SONDE_RELEASED to the Linux build of release 1.0.0");
