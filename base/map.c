@@ -72,7 +72,7 @@ void int_map_prefetch(const IntMap *map, uint64_t key) {
     if (map->count) {
         const IntMapEntry *home = &map->entries[int_home(map, key)];
         __builtin_prefetch(home);
-        __builtin_prefetch(&home[1].used);
+        __builtin_prefetch(home + 1);
     }
 }
 
