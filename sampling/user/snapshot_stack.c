@@ -3,6 +3,7 @@
  * find. */
 #include "sampling/user/snapshot_stack.h"
 
+#include "sampling/process/native.h"
 #include "sampling/user/x86_stack.h"
 #include "symbols/unwind/frame_pointer.h"
 
@@ -212,9 +213,26 @@ static bool step_to_goroutine(Walk *walk, const UnwindFrame *frame, UnwindFrame 
     return false;
 }
 
+/* Wine's system calls begin in Linux code that has taken its own return address off the stack. What lies on
+ * top is then that of the stub in ntdll, which a direct call names. */
+static void leave_wine_dispatcher(Walk *walk, UnwindFrame *frame) {
+    enum { DISPATCHER_POINTER = 0x7FFE1000, ENTRY_SIZE = 0x140 };
+    uint64_t dispatcher, caller, stub;
+    if (!native()->wine_version || code_map_find(walk->code, frame->rip, walk->snapshot->time_ns) ||
+        !code_map_read(walk->code, 0, DISPATCHER_POINTER, &dispatcher, sizeof dispatcher) ||
+        frame->rip - dispatcher >= ENTRY_SIZE || !read_stack(walk, frame->registers[UNWIND_RSP], &caller) ||
+        !unwind_follows_call(&walk->plain, caller, &stub)) {
+        return;
+    }
+    frame->rip = stub ? stub : caller;
+    frame->at_return = !stub;
+    frame->registers[UNWIND_RSP] += stub ? 0 : 8;
+}
+
 static bool walk_x64(Walk *walk, FrameList *list) {
     UnwindFrame frame = walk->snapshot->frame, caller;
     StepResult result = STEP_KNOWN;
+    leave_wine_dispatcher(walk, &frame);
     do {
         /* All but the first are looked up a byte earlier, as return addresses. */
         frame_list_add(list,
