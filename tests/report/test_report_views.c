@@ -53,7 +53,7 @@ static void summary_ranks_values_by_time_and_keeps_scripts_short(void **state) {
     const char *text = REPORT("summary", "ranked.sonde");
     assert_contains(text, "119, 0xc0000022 (STATUS_ACCESS_DENIED)");
     assert_lacks(text, "116, ");
-    assert_contains(text, "Also counted: a2, a3, a4.");
+    assert_contains(text, "Also counted: a1, a2, a3, a4.");
 }
 
 static void top_counts_recursion_once_and_sets_idle_waits_apart(void **state) {

@@ -230,9 +230,13 @@ static size_t rank_in_script(const Sections *sections, const Section *section) {
 }
 
 void add_aggregate_digest(Report *report) {
-    enum { MOST_SECTIONS = 3, MOST_NAMED = 12, ROWS_IN_ALL = 10 };
+    enum { USUAL_SECTIONS = 2, MOST_SECTIONS = 3, MOST_NAMED = 12, ROWS_IN_ALL = 7 };
     Sections sections = load_sections(report);
-    size_t count = sections.count, shown = 0, room = MIN(count, (size_t)MOST_SECTIONS);
+    size_t count = sections.count, shown = 0, scripts = 0;
+    for (size_t i = 0; i < count; i++) {
+        scripts += rank_in_script(&sections, &sections.items[i]) == 0;
+    }
+    size_t room = MIN(count, scripts > USUAL_SECTIONS ? (size_t)MOST_SECTIONS : USUAL_SECTIONS);
     Text others = {0};
     for (size_t rank = 0; shown < MIN(count, room + MOST_NAMED); rank++) {
         for (const Section *section = sections.items; section < sections.items + count; section++) {

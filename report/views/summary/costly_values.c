@@ -13,6 +13,7 @@ enum {
     CALLS_SEARCHED_FOR_CAPTURES = 500000,
     LONGEST_PROBES_TRIED = 32,
     MOST_ROWS = 9,
+    MOST_ROWS_BESIDE_SCRIPTS = 3,
     MOST_ROWS_OF_A_FIELD = 3,
     LEAST_SHOWN = 20 /* times less than the field's costliest value */
 };
@@ -168,11 +169,14 @@ static void rank_values(Field *field) {
         field->explained_ns = MAX(field->explained_ns, (double)groups[i].total_ns -
                                                            all_ns * (double)groups[i].calls / MAX(calls, 1));
     }
+    /* Among thousands of values, some call was interrupted. */
+    field->explained_ns = field->explained_ns * (double)LEAST_SHOWN < all_ns ? 0 : field->explained_ns;
 }
 
 static int by_explained_time(const void *left, const void *right) {
     const Field *a = *(const Field *const *)left, *b = *(const Field *const *)right;
     int order = COMPARE(b->explained_ns, a->explained_ns);
+    order = order ? order : COMPARE(b->values.groups.items[0].total_ns, a->values.groups.items[0].total_ns);
     return order ? order : COMPARE(a, b);
 }
 
@@ -258,12 +262,15 @@ void add_costly_values(Report *report, const ProbeSet *probes) {
     }
     vector_sort(&fields, by_explained_time);
     suggest_next(report, &fields);
+    size_t most_rows = trace_has_source(report->trace, "aggregates") ? MOST_ROWS_BESIDE_SCRIPTS : MOST_ROWS;
     Table *section = fields.count ? open_section(report) : NULL;
     for (size_t i = 0; i < fields.count; i++) {
-        size_t room = MOST_ROWS - table_row_count(section), later = fields.count - i - 1;
+        size_t room = most_rows - table_row_count(section), later = fields.count - i - 1;
         if (room) {
-            /* Each later field is owed a row, but the first has all of its own. */
-            size_t rows = i == 0 ? room : room > later ? room - later : 1;
+            /* Each later field is owed a row, but the first has all of its own if it explains something. */
+            size_t rows = i == 0 && (fields.items[0]->explained_ns > 0 || !later) ? room
+                          : room > later                                          ? room - later
+                                                                                  : 1;
             add_field(report, section, fields.items[i], MIN(rows, (size_t)MOST_ROWS_OF_A_FIELD));
             warn_of_missing_calls(report, fields.items[i]->captures);
         } else {
