@@ -94,6 +94,10 @@ static uint64_t upload_planning(Recorder *recorder, Target *target) {
             continue;
         }
         plans = upload.plan_address;
+        /* Stacks are the program's own, except for `why`, which needs to know whose a tail call was. */
+        for (size_t i = 0; i < upload.own_code.count && !recorder->events->steer; i++) {
+            upload.own_code.items[i].function_size = 0;
+        }
         if (!vacant) {
             vector_push(&target->code_blocks, (CodeBlock){layout, (uint64_t)upload.plan.code});
             spool_own_code(recorder, target, upload.own_code.items, upload.own_code.count);

@@ -1,9 +1,6 @@
 /* All of the recorder's state belongs to its main thread, so other threads hand it jobs, one at a time. */
-#include "base/system.h"
-#include "base/units.h"
 #include "injector/recorder_state.h"
 #include "sampling/process/native.h"
-#include "trace/spool/build.h"
 
 struct Steering {
     Recorder *recorder;
@@ -11,9 +8,12 @@ struct Steering {
     bool (*_Atomic step)(Recorder *recorder, void *job);
     void *job;
     HANDLE done, ended;
+    /* The same as `ended`, for frequent waits: under Wine a wait for a handle takes a core for its server. */
+    bool has_ended;
+    SRWLOCK end_lock;
+    CONDITION_VARIABLE ending;
     Thread *pilot;
     bool has_started;
-    int64_t snapshot_ns; /* when the last was taken */
 };
 
 Steering *steering_open(Recorder *recorder) {
@@ -45,6 +45,10 @@ void steering_tend(Steering *steering) {
 
 void steering_end(Steering *steering) {
     SetEvent(steering->ended);
+    AcquireSRWLockExclusive(&steering->end_lock);
+    steering->has_ended = true;
+    ReleaseSRWLockExclusive(&steering->end_lock);
+    WakeAllConditionVariable(&steering->ending);
 }
 
 void steering_free(Steering *steering) {
@@ -55,7 +59,13 @@ void steering_free(Steering *steering) {
 }
 
 bool steering_wait(Steering *steering, unsigned milliseconds) {
-    return WaitForSingleObject(steering->ended, milliseconds) == WAIT_TIMEOUT;
+    AcquireSRWLockExclusive(&steering->end_lock);
+    if (milliseconds && !steering->has_ended) {
+        SleepConditionVariableSRW(&steering->ending, &steering->end_lock, milliseconds, 0);
+    }
+    bool goes_on = !steering->has_ended;
+    ReleaseSRWLockExclusive(&steering->end_lock);
+    return goes_on;
 }
 
 bool steering_run(Steering *steering, bool (*step)(Recorder *recorder, void *job), void *job, Error *error) {
@@ -79,13 +89,17 @@ bool steering_catch_up(Steering *steering, Error *error) {
     return steering_run(steering, catch_up, NULL, error);
 }
 
-bool steering_snapshot(Steering *steering, const char *path, SymbolSearch *search, Error *error) {
-    const int64_t lag_ns = 50 * NS_PER_MS; /* the sampler writes a sample only once it knows its weight */
-    int64_t since_ns = steering->snapshot_ns - lag_ns;
-    steering->snapshot_ns = system_now_ns();
-    return steering_catch_up(steering, error) &&
-           spool_build_glimpse(steering->recorder->options->observer.trace_path, path, since_ns, search,
-                               error);
+int64_t steering_cost_so_far(Steering *steering) {
+    Recorder *recorder = steering->recorder;
+    uint32_t count = probe_table_count(&recorder->probes);
+    SpoolTotals *totals = NEW_ARRAY(SpoolTotals, count);
+    uint64_t ticks = 0;
+    drain_add_totals(&recorder->drain, totals, count);
+    for (uint32_t id = 0; id < count; id++) {
+        ticks += totals[id].cost;
+    }
+    free(totals);
+    return (int64_t)((__uint128_t)ticks * probe_clock_ns_per_tick(&recorder->clock) >> 32) & INT64_MAX;
 }
 
 typedef struct {

@@ -6,7 +6,6 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/vector.h"
-#include "symbols/search/symbol_search.h"
 
 typedef struct Steering Steering;
 
@@ -51,12 +50,11 @@ bool steering_probes(Steering *steering, Arena *arena, LiveProbes *probes, Error
 /* What the hooks of --locks have cost the program so far, on all its threads together. */
 bool steering_locks_cost(Steering *steering, int64_t *cost_ns, Error *error);
 
+/* What all probes and hooks have. It does not wake the recorder, so it can be asked often. */
+int64_t steering_cost_so_far(Steering *steering);
+
 /* Brings the spool up to date, for a reader in another process. */
 bool steering_catch_up(Steering *steering, Error *error);
-/* Writes a trace of the samples and waits since the last time, on the caller's thread. The caller deletes it.
- * It has the probes' totals, but no calls. `search` must not be the recorder's own, which is not for two
- * threads. */
-bool steering_snapshot(Steering *steering, const char *path, SymbolSearch *search, Error *error);
 /* Sets a key of the trace's `meta`, unless the recording has ended. */
 void steering_note_figure(Steering *steering, const char *key, int64_t value);
 

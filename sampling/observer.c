@@ -153,7 +153,7 @@ Observer *observer_open(const ObserverOptions *options, Spool *spool, Error *err
         observer_close(observer, NULL);
         return NULL;
     }
-    watcher_limit_holds(observer->watcher, options->most_held_share);
+    watcher_guide_sampler(observer->watcher, options->most_held_share, options->sightings);
     describe(sampler, &request, spool);
     return observer;
 }

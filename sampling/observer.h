@@ -17,7 +17,8 @@ typedef struct {
     int64_t last_ns;        /* not 0: only this much of the end will be kept */
     double most_held_share; /* not 0: the user-mode sampler slows down to stop a thread for no more of its
                                time */
-    const char *trace_path; /* an .etl goes beside it */
+    struct Sightings *sightings; /* not NULL: it gets that sampler's stacks too */
+    const char *trace_path;      /* an .etl goes beside it */
 } ObserverOptions;
 
 typedef struct Observer Observer;

@@ -97,8 +97,10 @@ void drain_stop(Drain *drain) {
         thread_join(drain->thread);
     }
     native_close(drain->quit);
+    lock_acquire(&drain->lock); /* another thread may still ask for totals */
     vector_free(&drain->rings);
     vector_free(&drain->finished);
+    lock_release(&drain->lock);
     live_free(&drain->live);
 }
 

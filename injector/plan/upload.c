@@ -18,12 +18,12 @@ static void add_copy(Builder *builder, Original original, size_t target) {
     size_t copy = builder->code.size;
     add_relocated(builder);
     vector_push(&builder->patches, patch_for(original, base + target));
-    vector_push(&builder->upload.own_code,
-                (SpoolOwnCode){base + copy, base + builder->code.size, address, OWN_MOVED, original.probe});
+    vector_push(&builder->upload.own_code, (SpoolOwnCode){base + copy, base + builder->code.size, address,
+                                                          OWN_MOVED, original.probe, 0});
     if (original.jump_rva != original.rva) {
         uint64_t jump = original.module->base + original.jump_rva;
         vector_push(&builder->upload.own_code,
-                    (SpoolOwnCode){jump, jump + 1, address, OWN_THUNK, original.probe});
+                    (SpoolOwnCode){jump, jump + 1, address, OWN_THUNK, original.probe, 0});
     }
 }
 
@@ -81,10 +81,11 @@ static void emit_site(Builder *builder, PlannedSite *planned) {
         add_function(builder, thunk, builder->code.size, builder->unwind.size);
         thunk_emit_unwind(&builder->unwind, &links, &prologue->thunk);
         vector_push(&builder->upload.own_code,
-                    (SpoolOwnCode){base + thunk, site.body, site.function, OWN_THUNK, site.probe});
+                    (SpoolOwnCode){base + thunk, site.body, site.function, OWN_THUNK, site.probe,
+                                   planned->target.function.size});
     } else if (prologue->status == PROLOGUE_ACTIVE && prologue->size) {
         vector_push(&builder->upload.own_code, (SpoolOwnCode){site.function, site.function + prologue->size,
-                                                              site.function, OWN_WATCHED, site.probe});
+                                                              site.function, OWN_WATCHED, site.probe, 0});
     }
     add_copy(builder,
              (Original){planned->module, planned->probe, site_patch_rva(planned), prologue->jump_rva,

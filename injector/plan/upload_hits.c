@@ -35,8 +35,9 @@ static void add_own_code(Builder *builder, const PlannedSite *site, uint64_t cop
         uint64_t end = copy + (i + 1 < relocated->origins.count ? origin[1].begin + origin->calls
                                                                 : relocated->code.size);
         if (begin < end) {
-            vector_push(&builder->upload.own_code,
-                        (SpoolOwnCode){begin, end, site->module->base + origin->rva, OWN_MOVED, site->probe});
+            vector_push(
+                &builder->upload.own_code,
+                (SpoolOwnCode){begin, end, site->module->base + origin->rva, OWN_MOVED, site->probe, 0});
         }
         begin = end;
     }

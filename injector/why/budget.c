@@ -4,18 +4,23 @@
 #include "base/system.h"
 #include "base/units.h"
 #include "report/analysis/why/why.h"
+#include "sampling/process/native.h"
+#include "sampling/user/fine_timer.h"
 
 enum {
-    CHECK_MS = 10,
-    BUSY_CALLS = 500,     /* between two checks */
-    DEAR_LOCK_CHECKS = 8, /* in a row; the first wait for each object is dear, but only once */
-    TINY = 2              /* a call that takes less than so many probes is mostly probe */
+    CHECK_MS = 4,
+    LAZY_CHECK_MS = 200, /* while probes cost little */
+    BUSY_CALLS_PER_MS = 50,
+    DEAR_LOCKS_MS = 80, /* on end; the first wait for each object is dear, but only once */
+    TINY = 2            /* a call that takes less than so many probes is mostly probe */
 };
 /* Parts of the budget. Probes are removed past the first, which leaves the second for a later phase to be
- * looked at. What is spent between two checks comes on top. */
-#define REMOVING_PART 0.25
-#define ADDING_PART 0.4
+ * looked at. What is spent between two checks comes on top, and so does what a probe cannot time: a fast
+ * function loses its overlap with the code around it. */
+#define REMOVING_PART 0.2
+#define ADDING_PART 0.3
 #define LOCKS_PART 0.15
+#define WORTH_A_CHECK_NS 5e5
 
 /* A probe's totals at the last check. */
 typedef struct {
@@ -33,8 +38,8 @@ typedef struct {
     StrMap readings;
     Arena arena;
     int64_t checked_ns, noted_ns;
-    int64_t locks_ns;
-    unsigned dear_lock_checks; /* in which the hooks cost more than they may */
+    int64_t cost_ns, locks_ns; /* at the last check: of all probes and hooks, and of the hooks of locks */
+    int64_t dear_locks_ns;     /* for how long the hooks have cost more than they may */
 } Ledger;
 
 /* What was saved earlier may be spent in a burst, and a run is taken to last a second at least. */
@@ -89,6 +94,21 @@ static void note_other_costs(Ledger *ledger, int64_t cost_ns) {
     }
 }
 
+/* What probes may go on costing, since the last check. */
+static double steady_allowance_ns(const Ledger *ledger, int64_t now_ns) {
+    return ledger->budget->share * REMOVING_PART / 2 * (double)(now_ns - ledger->checked_ns);
+}
+
+/* A check wakes the recorder and needs a core, which the program may want. */
+static bool is_check_due(Ledger *ledger) {
+    int64_t now_ns = system_now_ns(), cost_ns = steering_cost_so_far(ledger->budget->steering);
+    bool is_due =
+        now_ns - ledger->checked_ns >= LAZY_CHECK_MS * NS_PER_MS ||
+        (double)(cost_ns - ledger->cost_ns) > MAX(steady_allowance_ns(ledger, now_ns), WORTH_A_CHECK_NS);
+    ledger->cost_ns = is_due ? cost_ns : ledger->cost_ns;
+    return is_due;
+}
+
 static void check(Ledger *ledger, const LiveProbes *probes, int64_t locks_ns, Arena *arena) {
     Budget *budget = ledger->budget;
     VECTOR(Spender) spenders = {0};
@@ -103,19 +123,21 @@ static void check(Ledger *ledger, const LiveProbes *probes, int64_t locks_ns, Ar
     vector_sort(&spenders, by_recent_cost);
     budget->spent_ns = spent_ns;
     bool is_overdrawn = !is_within(budget, spent_ns, REMOVING_PART);
-    double allowed_ns = budget->share * REMOVING_PART / 2 * (double)(now_ns - ledger->checked_ns);
+    double allowed_ns = steady_allowance_ns(ledger, now_ns);
+    uint64_t busy_calls =
+        (uint64_t)(MAX((now_ns - ledger->checked_ns) / NS_PER_MS, CHECK_MS) * BUSY_CALLS_PER_MS);
     bool locks_are_dear = (double)(locks_ns - ledger->locks_ns) >
                           budget->share * LOCKS_PART * (double)(now_ns - ledger->checked_ns);
-    ledger->dear_lock_checks = locks_are_dear ? ledger->dear_lock_checks + 1 : 0;
+    ledger->dear_locks_ns = locks_are_dear ? ledger->dear_locks_ns + now_ns - ledger->checked_ns : 0;
     ledger->locks_ns = locks_ns;
     ledger->checked_ns = now_ns;
     ProbeChange change = {.stops_locks = !budget->keeps_locks &&
-                                         ledger->dear_lock_checks >= DEAR_LOCK_CHECKS &&
+                                         ledger->dear_locks_ns >= DEAR_LOCKS_MS * NS_PER_MS &&
                                          !is_within(budget, locks_ns, REMOVING_PART)};
     for (const Spender *spender = spenders.items; spender && spender < spenders.items + spenders.count;
          spender++) {
         bool is_tiny =
-            spender->recent.calls >= BUSY_CALLS && spender->recent.total_ns < TINY * spender->recent.cost_ns;
+            spender->recent.calls >= busy_calls && spender->recent.total_ns < TINY * spender->recent.cost_ns;
         if (!is_tiny && !(is_overdrawn && (double)recent_ns > allowed_ns)) {
             continue;
         }
@@ -138,17 +160,20 @@ void budget_enforce(void *budget) {
     Ledger ledger = {.budget = budget, .checked_ns = system_now_ns()};
     Steering *steering = ledger.budget->steering;
     steering_note_figure(steering, META_BUDGET, (int64_t)(ledger.budget->share * 1e6 + 0.5));
-    while (steering_wait(steering, CHECK_MS)) {
+    HANDLE timer = fine_timer_create();
+    while (steering_wait(steering, 0)) {
+        fine_timer_sleep_until(timer, system_now_ns() + CHECK_MS * NS_PER_MS);
         Arena arena = {0};
         LiveProbes probes = {0};
         int64_t locks_ns = 0;
         Error error;
-        if (steering_probes(steering, &arena, &probes, &error) &&
+        if (is_check_due(&ledger) && steering_probes(steering, &arena, &probes, &error) &&
             steering_locks_cost(steering, &locks_ns, &error)) {
             check(&ledger, &probes, locks_ns, &arena);
         }
         arena_free(&arena);
     }
+    native_close(timer);
     str_map_free(&ledger.readings);
     arena_free(&ledger.arena);
 }

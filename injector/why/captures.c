@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "probes/compile/container_shape.h"
+#include "symbols/classes.h"
 
 /* Each capture costs every call some nanoseconds. */
 enum {
@@ -9,6 +10,8 @@ enum {
     MOST_OUTPUTS = 3,
     MOST_POINTERS_FOLLOWED = 4,
     MOST_PARTS = 512,
+    MOST_WHOLES = 2,
+    MOST_TEXT_ITEMS = 3,
     LARGEST_RESULT = 128
 };
 /* What makes a capture less likely to tell something, and so to get a place. */
@@ -32,7 +35,9 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
+    SymbolModule *module;
     TypeTable *types;
+    unsigned wholes;    /* objects and maps that are captured whole, which is dear */
     VECTOR(Part) parts; /* a queue */
     VECTOR(Candidate) captures;
 } Derivation;
@@ -83,12 +88,52 @@ static bool has_size(const Container *container) {
     return container->kind == CONTAINER_STRING || container->count.root || container->end.root;
 }
 
-/* The first item stands for the others. */
-static void queue_item(Derivation *derivation, Part part, const char *expression, TypeId item) {
-    if (part.pointers < MOST_POINTERS_FOLLOWED && derivation->parts.count < MOST_PARTS) {
+static bool is_text(Derivation *derivation, TypeId id) {
+    Type type = type_get(derivation->types, id);
+    return container_of(derivation->types, id)->kind == CONTAINER_STRING ||
+           (type.kind == TYPE_POINTER && type_get(derivation->types, type.target).kind == TYPE_CHAR);
+}
+
+/* The first item stands for the others, unless they are texts, such as the words of a command. */
+static void queue_items(Derivation *derivation, Part part, TypeId item, uint64_t most) {
+    uint64_t count = MIN(most, is_text(derivation, item) ? MOST_TEXT_ITEMS : 1);
+    for (unsigned i = 0;
+         i < count && part.pointers < MOST_POINTERS_FOLLOWED && derivation->parts.count < MOST_PARTS; i++) {
         vector_push(&derivation->parts,
-                    (Part){arena_printf(derivation->arena, "%s[0]", expression), item, part.owner,
-                           part.pointers + 2, part.distance + FOR_AN_ITEM, part.is_writable});
+                    (Part){arena_printf(derivation->arena, "%s[%u]", part.expression, i), item, part.owner,
+                           part.pointers + 2, part.distance + FOR_AN_ITEM + i, part.is_writable});
+    }
+}
+
+static void capture_whole(Derivation *derivation, Part part, bool is_pointed_to) {
+    if (derivation->wholes++ < MOST_WHOLES) {
+        part.expression = arena_printf(derivation->arena, "%s%s", is_pointed_to ? "*" : "", part.expression);
+        part.is_writable = false;
+        capture(derivation, part, "", 0);
+    }
+}
+
+/* Such as a request's headers or options. A map that the function's own object keeps is more often a large
+ * table. */
+static bool is_map_of_settings(Derivation *derivation, Part part, const Container *container) {
+    Type pair = type_get(derivation->types, container->item_type);
+    TypeId key = 0, value = 0;
+    for (uint32_t i = 0; is_named_like(derivation, pair, "std::pair<*") && i < pair.member_count; i++) {
+        TypeMember member = type_member(derivation->types, container->item_type, i);
+        const char *name = type_table_name(derivation->types, member.name);
+        key = strcmp(name, "first") == 0 ? member.type : key;
+        value = strcmp(name, "second") == 0 ? member.type : value;
+    }
+    return key && value && is_text(derivation, key) && is_text(derivation, value) &&
+           !str_starts_with(str_from(part.expression), STR("this->"));
+}
+
+/* Its real class may be what matters, or that class's fields. */
+static void visit_real_class(Derivation *derivation, Part object, bool is_pointed_to) {
+    const ClassFamily *family = symbol_class_family(derivation->module, derivation->types, object.type);
+    if (family && family->has_derived && type_get(derivation->types, object.type).size <= LARGEST_RESULT &&
+        strcmp(object.expression, "this") != 0) {
+        capture_whole(derivation, object, is_pointed_to);
     }
 }
 
@@ -101,8 +146,16 @@ static void visit_container(Derivation *derivation, Part part, const Container *
         capture(derivation, part, is_pointed_to ? "->size" : ".size", 0);
     }
     if (container->kind == CONTAINER_SEQUENCE && container->walk == WALK_ARRAY && !is_pointed_to) {
-        queue_item(derivation, part, part.expression, container->item_type);
+        queue_items(derivation, part, container->item_type, UINT64_MAX);
+    } else if (container->kind == CONTAINER_SEQUENCE && is_map_of_settings(derivation, part, container)) {
+        capture_whole(derivation, part, is_pointed_to);
     }
+}
+
+/* Of the links between objects of one type, only this one says something about the first. */
+static bool leads_up(Part part) {
+    static const char *const names[] = {"*parent*", "*owner*"};
+    return part.pointers <= 1 && wildcard_match_any(part.expression, names, COUNT_OF(names));
 }
 
 static void visit_pointer(Derivation *derivation, Part part, Type pointer) {
@@ -114,9 +167,10 @@ static void visit_pointer(Derivation *derivation, Part part, Type pointer) {
                    part.pointers + 1,
                    part.distance + (part.distance ? FOR_A_POINTER : 1),
                    !part.distance && !(pointer.flags & TYPE_TO_CONST)};
+    visit_real_class(derivation, behind, true);
     if (has_size(container)) {
         visit_container(derivation, behind, container, true);
-    } else if (has_own_fields(derivation, target) && pointer.target != part.owner &&
+    } else if (has_own_fields(derivation, target) && (pointer.target != part.owner || leads_up(part)) &&
                part.pointers < MOST_POINTERS_FOLLOWED) {
         queue_fields(derivation, behind, "->", 0);
     } else if (target.kind == TYPE_CHAR) {
@@ -142,6 +196,7 @@ static void visit(Derivation *derivation, Part part) {
         part.is_writable = !part.distance && !(type.flags & TYPE_TO_CONST);
         part.type = type.target;
         type = type_get(derivation->types, part.type);
+        visit_real_class(derivation, part, false);
     }
     const Container *container = container_of(derivation->types, part.type);
     if (container->kind == CONTAINER_POINTER) {
@@ -153,7 +208,8 @@ static void visit(Derivation *derivation, Part part) {
     } else if (has_own_fields(derivation, type)) {
         queue_fields(derivation, part, ".", 0);
     } else if (type.kind == TYPE_ARRAY && type_get(derivation->types, type.target).kind != TYPE_CHAR) {
-        queue_item(derivation, part, part.expression, type.target);
+        queue_items(derivation, part, type.target,
+                    type.size / MAX(type_get(derivation->types, type.target).size, 1));
     } else if (type.kind == TYPE_ARRAY || is_number(type)) {
         capture(derivation, part, "",
                 type.kind == TYPE_INTEGER || type.kind == TYPE_FLOAT ? FOR_A_NUMBER : 0);
@@ -249,7 +305,7 @@ const char *derive_probe(Arena *arena, SymbolModule *module, TypeTable *types,
     if (!symbol_signature_as_called(module, types, function, &signature) || signature.approximate) {
         return NULL;
     }
-    Derivation derivation = {.arena = arena, .types = types};
+    Derivation derivation = {.arena = arena, .module = module, .types = types};
     capture_result(&derivation, &signature);
     const char *output = NULL;
     for (size_t i = 0; i < signature.parameter_count; i++) {

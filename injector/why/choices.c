@@ -2,18 +2,24 @@
 
 #include "base/path.h"
 #include "base/system.h"
+#include "base/units.h"
 #include "base/utf.h"
 #include "injector/why/captures.h"
+#include "probes/shared/protocol.h"
+#include "report/analysis/names/system_modules.h"
 #include "report/analysis/stacks/blame.h"
+#include "report/analysis/why/why.h"
 #include "symbols/interpreter/find.h"
 
-enum { MOST_PER_LOOK = 24, SMALL_MODULE = 200 /* functions */ };
+enum { MOST_PER_LOOK = 24, FEWEST_STACKS = 3, LATELY_MS = 500, SMALL_MODULE = 200 /* functions */ };
 #define LEAST_SHARE 0.02
 #define LEAST_SHARE_AGAIN 0.05
 
 /* Every way of using a file ends in these. */
 static const char *const file_probes[FILE_PROBES] = {
     "ntdll!NtCreateFile { path=((OBJECT_ATTRIBUTES*)arg2)->ObjectName, stack }",
+    "ntdll!NtQueryAttributesFile { path=((OBJECT_ATTRIBUTES*)arg0)->ObjectName, stack }",
+    "ntdll!NtQueryFullAttributesFile { path=((OBJECT_ATTRIBUTES*)arg0)->ObjectName, stack }",
     "ntdll!NtReadFile { size=(DWORD)arg6, stack }",
     "ntdll!NtWriteFile { size=(DWORD)arg6, stack }",
 };
@@ -28,8 +34,9 @@ static const char pattern_captures[] =
     " wide=" STR_OBJECT "->state.kind == 2 ? (wchar_t*)" AFTER_LONG_HEADER " : (wchar_t*)0, stack";
 
 typedef struct {
-    SymbolModule *symbols; /* NULL without a PDB */
-    IntMap by_rva;         /* the Choice for each function */
+    SymbolModule *symbols; /* NULL unless it is the program's own */
+    bool has_pdb, is_system;
+    IntMap by_rva, by_sighting; /* the Choice for each function, and for each address that was seen */
 } OwnModule;
 
 static void want(Choices *choices, Choice *choice, double share) {
@@ -93,85 +100,84 @@ static OwnModule *open_module(Choices *choices, const char *path) {
     OwnModule *module = ARENA_NEW(&choices->arena, OwnModule);
     entry->value = (uintptr_t)module;
     Error error;
-    if (path && interpreter_is_module(path)) {
+    if (interpreter_is_module(path)) {
         Choice *choice = ARENA_NEW(&choices->arena, Choice);
         choice->text = arena_printf(&choices->arena, "%.*s!" PATTERN_COMPILER " { %s }",
                                     STR_ARG(path_name(str_from(path))), pattern_captures);
         want(choices, choice, 0);
-    } else if (path && !interpreter_owns_module(path)) {
+    } else if (module_is_system(path_name(str_from(path)).data, path)) {
+        module->is_system = true;
+    } else if (!interpreter_owns_module(path) && !str_equal(entry->key, STR(AGENT_FILE_NAME))) {
         module->symbols = symbol_module_open(choices->search, path, &error);
     }
-    if (module->symbols && symbol_module_status(module->symbols) == PDB_LOADED) {
+    module->has_pdb = module->symbols && symbol_module_status(module->symbols) == PDB_LOADED;
+    if (module->has_pdb) {
         want_all_if_small(choices, module);
     }
     return module;
 }
 
-/* A function of the program's own, and the time in and below it. */
-typedef struct {
-    const CatalogFrame *frame;
-    double ns, critical_ns;
-    double share;       /* of all the time or of the critical path, whichever is more */
-    size_t last_moment; /* from 1, so that recursion counts once */
-} Heat;
-
-typedef VECTOR(Heat) Heats;
-
-static int by_share(const void *left, const void *right) {
-    return COMPARE(((const Heat *)right)->share, ((const Heat *)left)->share);
-}
-
-static Heats find_hot_functions(const Moments *moments) {
-    Heats heats = {0};
-    IntMap places = {0};
-    for (size_t i = 0; i < moments->list.count; i++) {
-        const Moment *moment = &moments->list.items[i];
-        for (uint32_t depth = 0; moment->weight_ns && depth < moment->at->stack->depth; depth++) {
-            const CatalogFrame *frame = moment->at->stack->frames[depth];
-            uint64_t *place = int_map_slot(&places, frame->function->index);
-            if (!*place && !frame->inlined && frame->module && strcmp(frame->module->symbols, "pdb") == 0 &&
-                frame_is_own(frame)) {
-                vector_push(&heats, (Heat){.frame = frame});
-                *place = heats.count;
-            }
-            Heat *heat = *place && !frame->inlined ? &heats.items[*place - 1] : NULL;
-            if (heat && heat->last_moment != i + 1) {
-                heat->ns += (double)moment->weight_ns;
-                heat->critical_ns += (double)moment->weight_ns * moment->critical;
-                heat->share = MAX(heat->ns / (double)moments->total_ns,
-                                  moments->path_ns ? heat->critical_ns / (double)moments->path_ns : 0);
-                heat->last_moment = i + 1;
-            }
-        }
+/* NULL if it is in no function of the program's own. */
+static Choice *choice_at(Choices *choices, OwnModule *module, uint32_t rva) {
+    const uint64_t *known = int_map_find(&module->by_sighting, rva);
+    if (known || !module->has_pdb) {
+        return known ? (Choice *)(uintptr_t)*known : NULL;
     }
-    int_map_free(&places);
-    vector_sort(&heats, by_share);
-    return heats;
+    SymbolFunction function;
+    bool is_found = symbol_function_at(module->symbols, rva, &function) &&
+                    symbol_function_at(module->symbols, function.entry_rva, &function) &&
+                    is_own(module->symbols, &function);
+    Choice *choice = is_found ? choice_of(choices, module, &function) : NULL;
+    *int_map_slot(&module->by_sighting, rva) = (uintptr_t)choice;
+    return choice;
 }
 
-void choices_add_hot_functions(Choices *choices, const Moments *moments) {
-    Heats heats = find_hot_functions(moments);
-    for (size_t i = 0, fresh = 0;
-         i < heats.count && heats.items[i].share >= LEAST_SHARE && fresh < MOST_PER_LOOK; i++) {
-        const CatalogFrame *frame = heats.items[i].frame;
-        OwnModule *module = open_module(choices, frame->module->path);
-        SymbolFunction function;
-        if (module->symbols &&
-            symbol_function_at(module->symbols, (uint32_t)frame->rva - frame->is_return, &function) &&
-            symbol_function_at(module->symbols, function.entry_rva, &function) &&
-            is_own(module->symbols, &function)) {
-            Choice *choice = choice_of(choices, module, &function);
+static void note_seen(Choices *choices, Choice *choice, const Sighting *sighting) {
+    if (choice && choice->last_stack != sighting->stack) {
+        if (!choice->stacks++) {
+            vector_push(&choices->seen, choice);
+        }
+        choice->last_stack = sighting->stack;
+        choice->seen_ns += sighting->weight_ns;
+    }
+}
+
+static int by_time_seen(const void *left, const void *right) {
+    return COMPARE((*(const Choice *const *)right)->seen_ns, (*(const Choice *const *)left)->seen_ns);
+}
+
+static void want_the_hot(Choices *choices, int64_t elapsed_ns) {
+    vector_sort(&choices->seen, by_time_seen);
+    for (size_t i = 0, fresh = 0; i < choices->seen.count && fresh < MOST_PER_LOOK; i++) {
+        Choice *choice = choices->seen.items[i];
+        double share = (double)choice->seen_ns / (double)MAX(elapsed_ns, 1);
+        if (choice->stacks >= FEWEST_STACKS && share >= LEAST_SHARE) {
             fresh += choice->text && !choice->next_turn_ns;
-            want(choices, choice, heats.items[i].share);
+            want(choices, choice, share);
         }
     }
-    vector_free(&heats);
-    double file_ns = 0;
-    for (size_t i = 0; i < moments->list.count; i++) {
-        file_ns += moments->list.items[i].doing == DOING_FILE ? (double)moments->list.items[i].weight_ns : 0;
+}
+
+void choices_add_sightings(Choices *choices, const SightingList *sightings) {
+    OwnModule *module = NULL;
+    for (size_t i = 0; i < sightings->count; i++) {
+        const Sighting *sighting = &sightings->items[i];
+        module = i && sighting->path == sighting[-1].path ? module : open_module(choices, sighting->path);
+        note_seen(choices, choice_at(choices, module, sighting->rva), sighting);
+        /* Time in Windows may be time on files. */
+        bool is_innermost = !i || sighting->stack != sighting[-1].stack;
+        for (size_t k = 0; is_innermost && module->is_system && k < FILE_PROBES; k++) {
+            note_seen(choices, &choices->files[k], sighting);
+        }
     }
-    for (size_t i = 0; i < COUNT_OF(file_probes); i++) {
-        want(choices, &choices->files[i], file_ns / (double)MAX(moments->total_ns, 1));
+    int64_t now_ns = system_now_ns();
+    want_the_hot(choices, now_ns - choices->seen_since_ns);
+    if (now_ns - choices->seen_since_ns >= LATELY_MS * NS_PER_MS) {
+        for (size_t i = 0; i < choices->seen.count; i++) {
+            choices->seen.items[i]->seen_ns = choices->seen.items[i]->stacks = 0;
+        }
+        choices->seen.count = 0;
+        choices->seen_since_ns = now_ns;
     }
 }
 
@@ -191,7 +197,7 @@ void choices_note_refusal(Choices *choices, Choice *choice) {
 }
 
 void choices_start(Choices *choices, SymbolSearch *search) {
-    *choices = (Choices){.search = search, .types = type_table_new()};
+    *choices = (Choices){.search = search, .types = type_table_new(), .seen_since_ns = system_now_ns()};
     for (size_t i = 0; i < FILE_PROBES; i++) {
         choices->files[i].text = file_probes[i];
         want(choices, &choices->files[i], 0);
@@ -205,10 +211,12 @@ void choices_free(Choices *choices) {
         if (module && module->symbols) {
             symbol_module_close(module->symbols);
             int_map_free(&module->by_rva);
+            int_map_free(&module->by_sighting);
         }
     }
     symbol_search_free(choices->search);
     str_map_free(&choices->modules);
     vector_free(&choices->wanted);
+    vector_free(&choices->seen);
     arena_free(&choices->arena);
 }

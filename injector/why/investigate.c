@@ -1,20 +1,16 @@
 #include "injector/why/investigate.h"
 
-#include "base/file.h"
 #include "base/system.h"
 #include "base/thread.h"
 #include "base/units.h"
 #include "injector/process/launch.h"
 #include "injector/why/budget.h"
 #include "injector/why/choices.h"
-#include "report/wording/open_scope.h"
-#include "symbols/interpreter/find.h"
 
 enum {
-    SHORTEST_REST_MS = 30,
-    LONGEST_REST_MS = 500,
-    ELAPSED_PER_REST = 8, /* the longer it has run, the rarer the looks */
-    REST_PER_LOOK = 10,   /* a look needs a core, which the program may want */
+    SHORTEST_REST_MS = 20,
+    LONGEST_REST_MS = 100,
+    ELAPSED_PER_REST = 16, /* the longer it has run, the rarer the looks */
     SHORTEST_TURN_GAP_MS = 150,
     MAX_CALLS = 10000 /* unless --max-calls is given */
 };
@@ -23,7 +19,7 @@ struct Investigation {
     RecordOptions *options;
     Budget budget;
     Choices choices;
-    const char *snapshot_path;
+    Sightings sightings;
 };
 
 /* Turns come ever more rarely, so that they are spread over a run of any length. */
@@ -73,32 +69,10 @@ static void add_wanted(Investigation *investigation) {
     arena_free(&arena);
 }
 
-static void read_snapshot(Investigation *investigation, Scope *scope) {
-    for (Cursor row =
-             trace_select(scope->trace, "SELECT path, name LIKE '%%.exe' FROM t_module WHERE path NOT NULL");
-         cursor_next(&row);) {
-        if (cursor_integer(&row, 1) || interpreter_is_module(cursor_text(&row, 0))) {
-            choices_add_module(&investigation->choices, cursor_text(&row, 0));
-        }
-    }
-    Moments moments = moments_load(scope, NULL);
-    choices_add_hot_functions(&investigation->choices, &moments);
-    moments_free(&moments);
-}
-
-/* At the time since the last look. One that fails is only a look lost: the recording goes on. */
 static void look(Investigation *investigation) {
-    Error error;
-    Filters filters = {0};
-    Scope *scope = steering_snapshot(investigation->budget.steering, investigation->snapshot_path,
-                                     investigation->choices.search, &error)
-                       ? scope_open(investigation->snapshot_path, &filters, &error)
-                       : NULL;
-    if (scope) {
-        read_snapshot(investigation, scope);
-    }
-    scope_close(scope);
-    file_remove(investigation->snapshot_path);
+    SightingList sightings = sightings_take(&investigation->sightings);
+    choices_add_sightings(&investigation->choices, &sightings);
+    vector_free(&sightings);
     add_wanted(investigation);
     add_wanted(investigation); /* for those that were refused */
 }
@@ -118,6 +92,7 @@ Investigation *investigation_open(RecordOptions *options, const StringList *symb
     /* The kernel's samples cannot be read until the recording ends, and have no interpreted frames. */
     options->observer.sample = options->observer.sample ? options->observer.sample : "user";
     options->observer.most_held_share = options->observer.rate_hz ? 0 : budget * BUDGET_SAMPLERS_PART;
+    options->observer.sightings = &investigation->sightings;
 
     Choices *choices = &investigation->choices;
     choices_start(choices, search);
@@ -139,6 +114,7 @@ void investigation_close(Investigation *investigation) {
     if (investigation) {
         vector_free(&investigation->options->tentative);
         choices_free(&investigation->choices);
+        sightings_free(&investigation->sightings);
         free(investigation);
     }
 }
@@ -148,18 +124,12 @@ void investigate(Steering *steering, void *context) {
     Budget *budget = &investigation->budget;
     budget->steering = steering;
     budget->start_ns = system_now_ns();
-    investigation->snapshot_path =
-        arena_printf(&investigation->choices.arena, "%s.%u.look", investigation->options->observer.trace_path,
-                     system_process_id());
     Thread *enforcer = thread_start(budget_enforce, budget);
     add_wanted(investigation);
-    for (int64_t rest_ms = 0; steering_wait(steering, (unsigned)rest_ms);) {
-        int64_t before_ns = system_now_ns();
+    for (int64_t rest_ms = SHORTEST_REST_MS; steering_wait(steering, (unsigned)rest_ms);) {
         look(investigation);
-        int64_t now_ns = system_now_ns(), elapsed_ns = now_ns - budget->start_ns;
-        int64_t earned_ns = MIN((now_ns - before_ns) * REST_PER_LOOK, elapsed_ns / 2);
-        rest_ms = MAX(MIN(elapsed_ns / ELAPSED_PER_REST / NS_PER_MS, LONGEST_REST_MS),
-                      MAX(earned_ns / NS_PER_MS, SHORTEST_REST_MS));
+        int64_t elapsed_ms = (system_now_ns() - budget->start_ns) / NS_PER_MS;
+        rest_ms = MAX(MIN(elapsed_ms / ELAPSED_PER_REST, LONGEST_REST_MS), SHORTEST_REST_MS);
     }
     thread_join(enforcer);
 }

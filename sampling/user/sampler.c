@@ -300,6 +300,17 @@ static int64_t next_tick(UserSampler *sampler, bool is_crowded) {
                      : MAX(sampler->due_ns + gap_ns, woke_ns + gap_ns / 2);
 }
 
+/* What this tick has cost a running thread. When the program wants every core, so does all else that the
+ * sampler did. */
+static int64_t lost_by_each(UserSampler *sampler, int64_t held_ns, bool is_crowded) {
+    int64_t beside_ns =
+        sampler->runnable >= sampler->cores
+            ? MAX(system_now_ns() - sampler->tick_ns + sampler->holder.usual_answer_ns - held_ns, 0)
+            : 0;
+    sampler->displaced_ns += beside_ns;
+    return held_ns / (is_crowded ? 1 : (int64_t)sampler->visits.count) + beside_ns / (int64_t)sampler->cores;
+}
+
 /* Lengthens the period until pauses take no more than their share of it. */
 static void limit_holds(UserSampler *sampler, int64_t pause_ns) {
     enum { TICKS_AVERAGED = 32 };
@@ -323,10 +334,7 @@ int64_t user_sampler_tick(UserSampler *sampler, WatchedProcess *const *processes
     } else if (count > 0) {
         visit_one_by_one(sampler);
     }
-    if (sampler->most_held_share > 0 && sampler->visits.count > 0) {
-        limit_holds(sampler, (sampler->holder.held_ns - held_before_ns) /
-                                 (is_crowded ? 1 : (int64_t)sampler->visits.count));
-    }
+    int64_t held_ns = sampler->holder.held_ns - held_before_ns;
     for (size_t p = 0; p < count; p++) {
         processes[p]->is_crowded = is_crowded;
         if (!sampler->knows_states && !is_crowded) {
@@ -335,6 +343,9 @@ int64_t user_sampler_tick(UserSampler *sampler, WatchedProcess *const *processes
         for (size_t i = 0; i < processes[p]->threads.count; i++) {
             visit_write(sampler, processes[p], &processes[p]->threads.items[i], false);
         }
+    }
+    if (sampler->most_held_share > 0 && sampler->visits.count > 0) {
+        limit_holds(sampler, lost_by_each(sampler, held_ns, is_crowded));
     }
     sampler->due_ns = next_tick(sampler, is_crowded);
     return sampler->due_ns;
@@ -355,6 +366,9 @@ void user_sampler_close(UserSampler *sampler) {
         sampler->samples_per_core * (double)NS_PER_SECOND / (double)MAX(sampler->sampled_ns, 1);
     spool_meta(sampler->spool, "sampler.reached_hz", "%.0f", reached_hz);
     spool_meta(sampler->spool, "sampler.held_ns", "%lld", (long long)sampler->holder.held_ns);
+    if (sampler->most_held_share > 0) {
+        spool_meta(sampler->spool, "sampler.displaced_ns", "%lld", (long long)sampler->displaced_ns);
+    }
     if (reached_hz < asked_hz / 2 && sampler->most_held_share == 0 &&
         sampler->sampled_ns > NS_PER_SECOND / 2) {
         spool_note(sampler->spool, "samples",

@@ -3,6 +3,7 @@
 #ifndef SAMPLING_USER_SAMPLER_H
 #define SAMPLING_USER_SAMPLER_H
 
+#include "sampling/user/sightings.h"
 #include "sampling/user/snapshot_stack.h"
 #include "sampling/user/watched_process.h"
 
@@ -25,6 +26,8 @@ typedef struct {
     int64_t period_ns, asked_period_ns;
     double most_held_share; /* of a running thread's time; 0 for no limit */
     int64_t mean_pause_ns;  /* of a running thread at a tick, lately */
+    int64_t displaced_ns;   /* its work outside holds while no core was free; counted only under that limit */
+    Sightings *sightings;   /* NULL unless someone wants them */
     size_t cores;
     bool knows_states;
     bool gap_has_no_memory; /* the one before the next tick is drawn from an exponential distribution */

@@ -99,6 +99,10 @@ static bool unwind(UserSampler *sampler, const Visit *visit, Look *look) {
     look->row.pid = visit->process->pid;
     look->row.tid = visit->thread->held.tid;
     snapshot_stack(&visit->snapshot, &visit->process->code, &look->row, sampler->addresses);
+    if (sampler->sightings) {
+        sightings_add(sampler->sightings, &visit->process->code, &look->row, sampler->addresses,
+                      look->gap_ns);
+    }
     live_interpreter_weave(visit->process->interpreter, &look->row, sampler->addresses);
     return !look->row.truncated ||
            native_read(visit->process->handle, visit->thread->held.block, &probe, sizeof probe);

@@ -145,10 +145,11 @@ Watcher *watcher_start(Spool *spool, uint64_t rate_hz, bool keeps_waits, Error *
     return watcher;
 }
 
-void watcher_limit_holds(Watcher *watcher, double share) {
+void watcher_guide_sampler(Watcher *watcher, double most_held_share, Sightings *sightings) {
     watcher_lock(watcher);
     if (watcher->sampler) {
-        watcher->sampler->most_held_share = share;
+        watcher->sampler->most_held_share = most_held_share;
+        watcher->sampler->sightings = sightings;
     }
     watcher_unlock(watcher);
 }

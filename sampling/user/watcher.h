@@ -6,12 +6,13 @@
 #include "symbols/search/symbol_search.h"
 
 typedef struct Watcher Watcher;
+struct Sightings;
 
 /* With a `rate_hz` of 0 it follows threads and modules, and `keeps_waits` means that the kernel logs the
  * waits. */
 Watcher *watcher_start(Spool *spool, uint64_t rate_hz, bool keeps_waits, Error *error);
-/* As ObserverOptions.most_held_share. */
-void watcher_limit_holds(Watcher *watcher, double share);
+/* As in ObserverOptions. */
+void watcher_guide_sampler(Watcher *watcher, double most_held_share, struct Sightings *sightings);
 
 /* Other work that needs to hold threads. It is done on the watcher's thread when due, and once at the end. */
 typedef struct {

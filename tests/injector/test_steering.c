@@ -276,7 +276,10 @@ static void fly(Steering *steering, void *context) {
     }
     is_going = is_going && steering_change(steering, &(ProbeChange){.stops_locks = true}, &arena, NULL) &&
                steering_locks_cost(steering, &flight->locks_cost_ns, NULL);
-    flight->is_done = is_going && steering_snapshot(steering, scratch_path("so_far.sonde"), NULL, NULL);
+    flight->is_done =
+        is_going && steering_cost_so_far(steering) > flight->locks_cost_ns &&
+        steering_catch_up(steering, NULL) &&
+        spool_build_so_far(scratch_path("steered.sonde"), scratch_path("so_far.sonde"), NULL, NULL);
     arena_free(&arena);
     SetEvent(flight->stop);
 }

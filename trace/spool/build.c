@@ -248,24 +248,6 @@ bool spool_build_so_far(const char *trace_path, const char *copy_path, SymbolSea
     return build_copy(trace_path, copy_path, true, search, error);
 }
 
-bool spool_build_glimpse(const char *trace_path, const char *copy_path, int64_t since_ns,
-                         SymbolSearch *search, Error *error) {
-    Arena arena = {0};
-    Contents contents;
-    bool is_built = contents_read(&contents, spool_path_for(&arena, trace_path), error);
-    contents.is_running = true;
-    contents.window_ns = MAX(since_ns, 0);
-    for (size_t i = 0; i < contents.lanes.count; i++) {
-        LaneState *lane = contents.lanes.items[i];
-        lane->extents.count = lane->parent_count = 0;
-        text_free(&lane->parents);
-    }
-    is_built = is_built && write_trace(&contents, trace_path, copy_path, search, error);
-    contents_free(&contents);
-    arena_free(&arena);
-    return is_built;
-}
-
 /* False, after saying so, if the file or folder is still there. */
 static bool remove_or_say(const char *path) {
     Error error;

@@ -30,9 +30,6 @@ BuildOutcome spool_build_and_close(Spool *spool, const char *trace_path, SymbolS
 bool spool_build_copy(const char *trace_path, const char *copy_path, SymbolSearch *search, Error *error);
 /* The same for a recording that is still running, which the trace then says. */
 bool spool_build_so_far(const char *trace_path, const char *copy_path, SymbolSearch *search, Error *error);
-/* Quicker: only its samples and waits, from a time of system_now_ns() on. */
-bool spool_build_glimpse(const char *trace_path, const char *copy_path, int64_t since_ns,
-                         SymbolSearch *search, Error *error);
 
 /* Deletes a spool, if there is one, and says so if it cannot. False if a recording is still writing it. */
 bool spool_discard(const char *trace_path);

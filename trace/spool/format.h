@@ -113,6 +113,7 @@ typedef struct {
     uint64_t begin, end, function;
     uint32_t kind;
     uint32_t probe;
+    uint64_t function_size; /* if not 0, a thunk stands for its function where that has jumped to another */
 } SpoolOwnCode;
 
 /* Rings are numbered, since a process id can come twice in one recording. */

@@ -61,14 +61,16 @@ static void own_frames_leave_stacks(void **state) {
         AGENT = 0x100,
         THUNK = 0x200,
         MOVED = 0x300,
+        STANDING_IN = 0x400,
         FUNCTION = 0x1000,
         WINDOWS = 0x2000,
         CALLER = 0x3000
     };
     OwnCode own = {0};
-    own_code_add(&own, 1, (SpoolOwnCode){THUNK, THUNK + 16, FUNCTION, OWN_THUNK, 1});
-    own_code_add(&own, 1, (SpoolOwnCode){MOVED, MOVED + 16, FUNCTION, OWN_MOVED, 1});
-    own_code_add(&own, 1, (SpoolOwnCode){AGENT, AGENT + 16, 0, OWN_THUNK, 0});
+    own_code_add(&own, 1, (SpoolOwnCode){THUNK, THUNK + 16, FUNCTION, OWN_THUNK, 1, 0});
+    own_code_add(&own, 1, (SpoolOwnCode){STANDING_IN, STANDING_IN + 16, FUNCTION, OWN_THUNK, 1, 64});
+    own_code_add(&own, 1, (SpoolOwnCode){MOVED, MOVED + 16, FUNCTION, OWN_MOVED, 1, 0});
+    own_code_add(&own, 1, (SpoolOwnCode){AGENT, AGENT + 16, 0, OWN_THUNK, 0, 0});
     uint64_t cases[][2][6] = {
         {{FUNCTION + 9, THUNK, CALLER}, {FUNCTION + 9, CALLER}},
         {{WINDOWS, AGENT, WINDOWS, AGENT, THUNK, CALLER}, {TRACE_OVERHEAD_ADDRESS, CALLER}},
@@ -76,6 +78,9 @@ static void own_frames_leave_stacks(void **state) {
         {{MOVED, THUNK, CALLER}, {FUNCTION + 1, CALLER}},
         {{WINDOWS, MOVED, THUNK, CALLER}, {WINDOWS, FUNCTION + 1, CALLER}},
         {{WINDOWS, AGENT, WINDOWS, CALLER}, {0}},
+        {{WINDOWS, THUNK, CALLER}, {WINDOWS, CALLER}},
+        {{WINDOWS, STANDING_IN, CALLER}, {WINDOWS, FUNCTION + 1, CALLER}},
+        {{WINDOWS, FUNCTION + 64, STANDING_IN, CALLER}, {WINDOWS, FUNCTION + 64, CALLER}},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         size_t counts[2] = {0};

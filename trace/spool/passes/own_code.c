@@ -65,6 +65,11 @@ StackLeaf own_code_probes(OwnCode *own, uint32_t pid, const uint64_t *addresses,
     return leaf;
 }
 
+static bool has_jumped_away(const SpoolOwnCode *thunk, uint64_t callee) {
+    return thunk->function_size && callee != TRACE_OVERHEAD_ADDRESS &&
+           frame_address(callee) - thunk->function > thunk->function_size;
+}
+
 size_t own_code_filter(void *context, uint32_t pid, uint64_t *addresses, size_t count) {
     const ProcessCode *code = code_of(context, pid);
     if (!code) {
@@ -86,6 +91,8 @@ size_t own_code_filter(void *context, uint32_t pid, uint64_t *addresses, size_t 
             addresses[kept++] = own->function + 1;
         } else if (kept == 0) {
             addresses[kept++] = TRACE_OVERHEAD_ADDRESS;
+        } else if (has_jumped_away(own, addresses[kept - 1])) {
+            addresses[kept++] = own->function + 1;
         }
     }
     /* Agent frames with no thunk above them are installing probes, which is not the program's own time. */
