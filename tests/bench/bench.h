@@ -5,7 +5,7 @@
 
 #include "tests/support/support.h"
 
-enum { BENCH_MOST_ROUNDS = 32 };
+enum { BENCH_MOST_ROUNDS = 64 };
 
 /* Zeroed at first. Alternate the rounds of the things compared, so that noise falls on both. */
 typedef struct {

@@ -23,6 +23,17 @@ typedef struct {
     IntMap places; /* by a function's index: its stratum's from 2, or 1 for none */
 } Strata;
 
+double share_among_clones(const ProbeSet *probes, const ProbeTimes *probe) {
+    double others_ns = 0;
+    for (const ProbeTimes *other = probes->probes.items; other < probes->probes.items + probes->probes.count;
+         other++) {
+        bool is_clone = other != probe && str_equal(str_from(other->function), str_from(probe->function)) &&
+                        str_equal(str_from(other->module), str_from(probe->module));
+        others_ns += is_clone ? (double)other->total_ns : 0;
+    }
+    return others_ns > 0 ? (double)probe->total_ns / ((double)probe->total_ns + others_ns) : 1;
+}
+
 static Strata load_strata(Trace *trace, const ProbeSet *probes) {
     Strata strata = {0};
     for (Cursor row = trace_select(trace, "SELECT p.id, j.value ->> 0, j.value ->> 1 FROM t_probe p, "
@@ -35,6 +46,7 @@ static Strata load_strata(Trace *trace, const ProbeSet *probes) {
         }
         if (!strata.list.count || vector_last(&strata.list)->probe != probe) {
             vector_push(&strata.list, (Stratum){.probe = probe,
+                                                .is_doubtful = share_among_clones(probes, probe) < 1,
                                                 .has_long_calls = probe->is_partial &&
                                                                   probe->max_ns > probe->active_ns / 10});
         }

@@ -1,6 +1,7 @@
 #include "report/analysis/why/call_table.h"
 
 #include "base/json_reader.h"
+#include "report/analysis/group_rows.h"
 
 /* These bound the work, whatever the size of the trace. */
 enum { MOST_CALLS = 50000, MOST_FIELDS = 128, DEEPEST = 4 };
@@ -10,8 +11,8 @@ static void load_calls(CallTable *table, Scope *scope) {
     for (Cursor row =
              trace_select(scope->trace,
                           "SELECT id, thread_id, start_ns, duration_ns, overhead_ns, weight, fields, "
-                          "is_recursive FROM t_call WHERE probe_id = %lld AND duration_ns NOT NULL",
-                          (long long)table->probe->id);
+                          "is_recursive FROM %s WHERE probe_id = %lld AND duration_ns NOT NULL",
+                          group_rows(scope, "t_call").sql, (long long)table->probe->id);
          cursor_next(&row);) {
         CallRow call = {.id = cursor_integer(&row, 0),
                         .thread_id = cursor_integer(&row, 1),
@@ -126,7 +127,26 @@ static CallField *field_named(FieldReader *reader, bool is_inner) {
     return entry->value ? &table->fields.items[entry->value - 1] : NULL;
 }
 
+static void read_value(FieldReader *reader, Str json, unsigned depth);
+
+/* Each item of a map with texts for keys becomes a field, named as a probe would name it. */
+static bool read_map(FieldReader *reader, Str json, unsigned depth) {
+    size_t size = reader->name.size, count = 0;
+    for (Str items = json_member(json, "items"), item;
+         json_next_item(&items, &item) && json_is_string(json_member(item, "first"));
+         text_truncate(&reader->name, size), count++) {
+        text_add(&reader->name, "['");
+        json_append_plain(&reader->name, json_member(item, "first"));
+        text_add(&reader->name, "']");
+        read_value(reader, json_member(item, "second"), depth + 1);
+    }
+    return count > 0;
+}
+
 static void read_value(FieldReader *reader, Str json, unsigned depth) {
+    if (depth == 1 && str_starts_with(json, STR("{\"size\":")) && read_map(reader, json, depth)) {
+        return;
+    }
     if (depth < DEEPEST && str_starts_with(json, STR("{"))) {
         size_t size = reader->name.size;
         for (Str key, value; json_next_member(&json, &key, &value); text_truncate(&reader->name, size)) {

@@ -200,7 +200,8 @@ void suspect_growth(Inquiry *inquiry, CallTable *table) {
     for (const Point *point = points.items; point < points.items + points.count; point++) {
         double fixed_ns = best.smallest.ns / best.smallest.size * (best.accumulates ? 1 : point->size);
         /* Below the sizes that the curve covers, a call's time has other reasons. */
-        point->call->is_guilty = point->ns > fixed_ns && point->size >= best.smallest.size;
+        point->call->is_guilty =
+            point->ns > fixed_ns && (best.accumulates || point->size >= best.smallest.size);
         saved_ns += point->call->is_guilty ? point->call->weight * (point->ns - fixed_ns) : 0;
     }
     vector_free(&points);

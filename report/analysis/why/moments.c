@@ -1,6 +1,7 @@
 #include "report/analysis/why/moments.h"
 
 #include "base/units.h"
+#include "report/analysis/group_rows.h"
 #include "report/analysis/stacks/profile.h"
 
 #include <math.h>
@@ -139,8 +140,10 @@ static void drop_time_in_queue(Moments *moments) {
 }
 
 static void add_calls(Moments *moments) {
-    for (Cursor row = trace_select(moments->scope->trace, "SELECT id, thread_id, start_ns, duration_ns, "
-                                                          "overhead_ns, callees_ns, weight FROM t_call");
+    for (Cursor row = trace_select(moments->scope->trace,
+                                   "SELECT id, thread_id, start_ns, duration_ns, "
+                                   "overhead_ns, callees_ns, weight FROM %s",
+                                   group_rows(moments->scope, "t_call").sql);
          cursor_next(&row);) {
         Moment moment = {.thread_id = cursor_integer(&row, 1),
                          .start_ns = cursor_amount(&row, 2),
@@ -155,12 +158,16 @@ static void add_calls(Moments *moments) {
 Moments moments_load(Scope *scope, const ProbeSet *probes) {
     Moments moments = {.scope = scope, .locator.scope = scope, .histories = histories_load(scope)};
     profile_each(scope, PROFILE_CPU, NULL, add_sample, &moments);
+    locator_pass_over_helpers(&moments.locator);
     for (size_t i = 0; i < moments.histories->threads.count; i++) {
-        add_waits(&moments, moments.histories->threads.items[i]);
+        const ThreadHistory *history = moments.histories->threads.items[i];
+        if (scope_keeps_thread(scope, history->thread->id)) {
+            add_waits(&moments, history);
+        }
     }
     moments.is_sampled = trace_has_source(scope->trace, "samples") || moments.list.count;
     if (moments.is_sampled) {
-        if (probes && scope_is_whole(scope)) {
+        if (scope_is_whole(scope)) {
             moments_calibrate(&moments, probes);
         }
         drop_time_in_queue(&moments);

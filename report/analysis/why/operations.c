@@ -1,14 +1,15 @@
-/* Finds what a program asks of Windows or its interpreter wastefully: files that are opened again and again,
- * reads or writes in tiny pieces, and patterns that are compiled anew. The kernel's file events show them, or
- * else the calls of probes on the functions that do them. */
+/* Finds what a program asks of Windows or its interpreter wastefully: files that are opened or looked up
+ * again and again, reads or writes in tiny pieces, and patterns that are compiled anew. The kernel's file
+ * events show them, or else the calls of probes on the functions that do them. */
 #include "base/json.h"
 #include "base/json_reader.h"
 #include "report/analysis/calls/kept_calls.h"
+#include "report/analysis/group_rows.h"
 #include "report/analysis/why/suspects.h"
 
 enum { FEWEST_REPEATS = 10, FEWEST_TRANSFERS = 200, SMALL_BYTES = 512 };
 
-typedef enum { READING, WRITING, OPENING, COMPILING, NO_OPERATION } Operation;
+typedef enum { READING, WRITING, OPENING, LOOKING_UP, COMPILING, NO_OPERATION } Operation;
 
 /* Of a path or a pattern. One kept call may stand for many, but shows no repeat. */
 typedef struct {
@@ -41,11 +42,12 @@ typedef struct {
 static Operation operation_of(const char *name) {
     static const char *const opening[] = {"open", "create", "*CreateFile*", "??OpenFile", "fopen", "_wfopen"};
     static const char *const reading[] = {"read", "*ReadFile"}, *const writing[] = {"write", "*WriteFile"};
-    return str_equal(str_from(name), STR(PATTERN_COMPILER))       ? COMPILING
-           : wildcard_match_any(name, opening, COUNT_OF(opening)) ? OPENING
-           : wildcard_match_any(name, reading, COUNT_OF(reading)) ? READING
-           : wildcard_match_any(name, writing, COUNT_OF(writing)) ? WRITING
-                                                                  : NO_OPERATION;
+    return str_equal(str_from(name), STR(PATTERN_COMPILER))                   ? COMPILING
+           : wildcard_match_any(name, opening, COUNT_OF(opening))             ? OPENING
+           : name_is_among(name, "??Query*AttributesFile GetFileAttributes*") ? LOOKING_UP
+           : wildcard_match_any(name, reading, COUNT_OF(reading))             ? READING
+           : wildcard_match_any(name, writing, COUNT_OF(writing))             ? WRITING
+                                                                              : NO_OPERATION;
 }
 
 bool probe_is_operation(const ProbeTimes *probe) {
@@ -82,10 +84,10 @@ static void add_event(Uses *uses, Event event) {
 }
 
 static void read_kernel_events(Uses *uses) {
-    for (Cursor row =
-             trace_select(uses->moments->scope->trace,
-                          "SELECT op, path, bytes, duration_ns, stack_id FROM t_file_io LEFT JOIN t_file "
-                          "ON t_file.id = file_id WHERE in_scope(thread_id, time_ns, stack_id)");
+    for (Cursor row = trace_select(uses->moments->scope->trace,
+                                   "SELECT op, path, bytes, duration_ns, stack_id FROM %s LEFT JOIN t_file "
+                                   "ON t_file.id = file_id WHERE in_scope(thread_id, time_ns, stack_id)",
+                                   group_rows(uses->moments->scope, "t_file_io").sql);
          cursor_next(&row);) {
         add_event(uses, (Event){operation_of(cursor_text(&row, 0)), cursor_str(&row, 1),
                                 cursor_is_null(&row, 2) ? -1 : cursor_amount(&row, 2), cursor_amount(&row, 3),
@@ -190,10 +192,21 @@ static Claims claims_of_use(const Uses *uses, const Use *use, double share) {
     return claims;
 }
 
+static bool is_opened_there(const Uses *uses, const Use *lookup) {
+    for (const Use *use = uses->list.items; use < uses->list.items + uses->list.count; use++) {
+        if (use->operation == OPENING && use->at->host == lookup->at->host &&
+            use->count > lookup->count / 3) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void judge_use(Inquiry *inquiry, const Uses *uses, const Use *use) {
     static const FindingKind kinds[] = {[READING] = FINDING_SMALL_IO,
                                         [WRITING] = FINDING_SMALL_IO,
                                         [OPENING] = FINDING_REOPENING,
+                                        [LOOKING_UP] = FINDING_REOPENING,
                                         [COMPILING] = FINDING_RECOMPILING};
     Finding finding = {
         .kind = kinds[use->operation],
@@ -201,7 +214,8 @@ static void judge_use(Inquiry *inquiry, const Uses *uses, const Use *use) {
         .field = uses->field[use->operation] ? arena_cstr(inquiry->arena, uses->field[use->operation]) : NULL,
         .of_calls = use->count,
         .largest = use->bytes / (double)MAX(use->count, 1),
-        .is_writing = use->operation == WRITING};
+        .is_writing = use->operation == WRITING,
+        .is_lookup = use->operation == LOOKING_UP};
     Str commonest = {0};
     for (size_t i = 0; i < use->texts.capacity; i++) {
         const Occurrences *occurrences = (const Occurrences *)(uintptr_t)use->texts.entries[i].value;
@@ -225,6 +239,11 @@ static void judge_use(Inquiry *inquiry, const Uses *uses, const Use *use) {
     Claims claims = claims_of_use(uses, use, finding.share);
     finding.cost_ns = claims.count ? 0 : (int64_t)(MIN(finding.share, 1) * (double)use->ns);
     finding.place = claims.count && !use->at->is_authors ? (Place){0} : use->at->place;
+    /* To ask about a file before each opening is part of that opening. */
+    if (use->operation == LOOKING_UP && is_opened_there(uses, use)) {
+        vector_free(&claims);
+        return;
+    }
     inquiry_add(inquiry, finding, claims);
 }
 

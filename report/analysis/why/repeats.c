@@ -1,9 +1,9 @@
 /* Finds a function that does the same work again. Equal arguments alone do not show that, since a function
- * may read and change what no capture sees. So the results must agree too. Where they say nothing, the
- * function must be named as one that loads, parses or builds something; of any other, a repeat is only a
- * hint. */
+ * may read and change what no capture sees. So the results must agree too. Where they say little, its name
+ * must help; otherwise a repeat is only a hint. */
 #include "base/json.h"
 #include "report/analysis/why/suspects.h"
+#include "symbols/names/qualified.h"
 
 #include <math.h>
 
@@ -17,7 +17,7 @@ enum { FEWEST_REPEATS = 8, LOOKUP_NS = 200, FEWEST_RESULTS = 4 };
 
 /* The arguments by which a cache would look a result up. */
 typedef struct {
-    enum { KEY_ALL, KEY_WITHOUT_PARAMETER, KEY_PARAMETER, KEY_FIELD } kind;
+    enum { KEY_WITHOUT_COUNTERS, KEY_ALL, KEY_WITHOUT_PARAMETER, KEY_PARAMETER, KEY_FIELD } kind;
     const CallField *field;
 } Key;
 
@@ -39,7 +39,22 @@ static bool same_parameter(const CallField *a, const CallField *b) {
     return str_equal((Str){a->name, a->root_size}, (Str){b->name, b->root_size});
 }
 
-static bool key_has(Key key, const CallField *field) {
+/* A number that only rises, in the object that a function works for, counts what has been done. */
+static bool is_counter(const CallTable *table, const CallField *field) {
+    static const char contexts[] = "this->* self->* ctx->* ctx.* context->* context.*";
+    bool rises = name_is_among(field->name, contexts) && !field->has_text && !field->has_address &&
+                 field->values.count > FEWEST_REPEATS;
+    for (size_t row = 1; rises && row < table->calls.count; row++) {
+        rises = strtod(field->values.items[field->cells[row]], NULL) >=
+                strtod(field->values.items[field->cells[row - 1]], NULL);
+    }
+    return rises;
+}
+
+static bool key_has(const CallTable *table, Key key, const CallField *field) {
+    if (key.kind == KEY_WITHOUT_COUNTERS) {
+        return !field->is_result && !is_counter(table, field);
+    }
     return !field->is_result &&
            (key.kind == KEY_ALL ||
             (key.kind == KEY_FIELD ? field == key.field
@@ -73,16 +88,17 @@ static bool result_tells(const CallTable *table, const FieldSet *results, size_t
     return false;
 }
 
-/* A small number says something after all if it is a yes or no, or one of many, and goes with the arguments.
- */
-static bool is_an_answer(const Cache *cache, const FieldSet *results) {
+/* A small number says something after all if it goes with the arguments, and is a yes or no, one of many, or
+ * the answer to a text. */
+static bool is_an_answer(const Cache *cache, const FieldSet *results, bool answers_text) {
     const CallField *result = results->count == 1 && !results->items[0]->is_output ? results->items[0] : NULL;
     bool is_yes_or_no = result && cache->results == 2;
     for (size_t i = 1; is_yes_or_no && i < result->values.count; i++) {
         is_yes_or_no = name_is_among(result->values.items[i], "0 1 true false");
     }
-    return result && cache->groups.count >= FEWEST_RESULTS &&
-           (is_yes_or_no || cache->results >= FEWEST_RESULTS);
+    return result &&
+           ((answers_text && cache->results > 1) ||
+            (cache->groups.count >= FEWEST_RESULTS && (is_yes_or_no || cache->results >= FEWEST_RESULTS)));
 }
 
 static Cache try_cache(CallTable *table, const FieldSet *arguments, const FieldSet *results) {
@@ -140,17 +156,6 @@ static bool is_size_of_text(const FieldSet *arguments, size_t i) {
            str_ends_with(name, STR("size"));
 }
 
-static bool has_several_callers(const Moments *moments, const CallTable *table) {
-    Ballot callers = {0};
-    for (size_t i = 0; i < table->moments.count; i++) {
-        const Moment *moment = &moments->list.items[table->moments.items[i].moment];
-        const CatalogFrame *site = stack_call_site(moment->at->stack, table->probe->function);
-        ballot_add(&callers, site ? site->function : NULL, (double)moment->weight_ns);
-    }
-    int_map_free(&callers.weights);
-    return (double)callers.most < 0.9 * (double)table->whole_ns;
-}
-
 /* A helper that its callers tell how much time to take is not repeating itself. */
 static bool only_takes_time(const Moments *moments, const CallTable *table, const Cache *cache,
                             const FieldSet *arguments) {
@@ -176,31 +181,47 @@ static bool only_takes_time(const Moments *moments, const CallTable *table, cons
 
 typedef enum { NO_REPEAT, HINT, BY_NAME, BY_RESULTS } Evidence;
 
+static bool is_named_as_maker(const char *function) {
+    return name_is_among(function,
+                         "*parse* *compil* *load* *build* *resolve* *look*up* *init* *prepar* *generate* "
+                         "*create* *make* *read*config* *recomput* *recalc* *deriv*");
+}
+
+static bool is_named_for_effect(const char *function) {
+    return name_is_among(
+        qualified_split(str_from(function)).own.data,
+        "*log* *write* *print* *send* *emit* *add* *append* *push* *insert* *put* *draw* *render* "
+        "*update* *step* *tick* *process* *handle* *serve* *run* *exec* *dispatch* *feed* *record* "
+        "*note* *report* *stage* *phase* *work* *collect* *flush* *respond* *route*");
+}
+
 static Evidence weigh(const CallTable *table, const Cache *cache, Key key, const FieldSet *arguments,
                       const FieldSet *results) {
-    static const char *const makers[] = {"*parse*",    "*compil*",  "*load*", "*build*",
-                                         "*resolve*",  "*look*up*", "*init*", "*prepar*",
-                                         "*generate*", "*create*",  "*make*", "*read*config*"};
     if (cache->repeats < FEWEST_REPEATS || saved_share(cache) <= LEAST_SAVING ||
         cache->saved_calls < LEAST_CALLS_SAVED * cache->weight ||
         (double)cache->disagreeing > MOST_DISAGREEING * (double)cache->repeats) {
         return NO_REPEAT;
     }
-    bool has_own_text = false, has_objects = false;
+    bool has_own_text = false, has_objects = false, has_own_value = false;
     for (size_t i = 0; i < arguments->count; i++) {
         const CallField *field = arguments->items[i];
         has_own_text |= field->has_text && !field->name[field->root_size];
+        has_own_value |= !field->has_address && !field->name[field->root_size];
         has_objects |=
             field->has_address || (field->name[field->root_size] && !is_size_of_text(arguments, i));
     }
-    if (key.kind != KEY_ALL) {
+    if (key.kind == KEY_WITHOUT_COUNTERS && !has_own_value) {
+        return NO_REPEAT;
+    }
+    if (key.kind > KEY_ALL) {
         return cache->telling_results >= (has_own_text ? 1 : FEWEST_RESULTS) ? BY_RESULTS : NO_REPEAT;
     }
-    if (cache->telling_results || is_an_answer(cache, results)) {
+    bool answers_text = has_own_text && results->count && !is_named_for_effect(table->probe->function);
+    if (cache->telling_results || is_an_answer(cache, results, answers_text)) {
         return BY_RESULTS;
     }
-    bool makes = wildcard_match_any(table->probe->function, makers, COUNT_OF(makers));
     bool is_always = saved_share(cache) > LEAST_HINTED_SAVING;
+    bool makes = is_named_as_maker(table->probe->function) || (answers_text && is_always);
     return makes && (has_own_text || !has_objects)          ? BY_NAME
            : has_objects || !arguments->count || !is_always ? NO_REPEAT
                                                             : HINT;
@@ -213,7 +234,8 @@ static const char *describe_arguments(Arena *arena, const FieldSet *arguments, s
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < arguments->count; i++) {
             const CallField *field = arguments->items[i];
-            if (field->cells[row] && field->has_text == (pass == 0) && !is_size_of_text(arguments, i)) {
+            if (field->cells[row] && field->has_text == (pass == 0) && !is_size_of_text(arguments, i) &&
+                !field->has_address && !strstr(field->name, " - ")) {
                 json_put_raw(&json, field->name, field->values.items[field->cells[row]]);
             }
         }
@@ -254,7 +276,7 @@ static void add_repeat(Inquiry *inquiry, const CallTable *table, const Cache *ca
 static bool try_key(Inquiry *inquiry, CallTable *table, Key key, const FieldSet *results) {
     FieldSet arguments = {0};
     for (size_t i = 0; i < table->fields.count; i++) {
-        if (key_has(key, &table->fields.items[i])) {
+        if (key_has(table, key, &table->fields.items[i])) {
             vector_push(&arguments, &table->fields.items[i]);
         }
     }
@@ -271,7 +293,13 @@ static bool try_key(Inquiry *inquiry, CallTable *table, Key key, const FieldSet 
 
 static bool try_keys(Inquiry *inquiry, CallTable *table, const FieldSet *results, bool has_outputs) {
     /* What an output held before the call is no argument. */
-    bool is_found = !has_outputs && try_key(inquiry, table, (Key){KEY_ALL, NULL}, results);
+    bool has_counters = false;
+    for (size_t i = 0; i < table->fields.count; i++) {
+        has_counters |= is_counter(table, &table->fields.items[i]);
+    }
+    bool is_found = !has_outputs &&
+                    ((has_counters && try_key(inquiry, table, (Key){KEY_WITHOUT_COUNTERS, NULL}, results)) ||
+                     try_key(inquiry, table, (Key){KEY_ALL, NULL}, results));
     for (Key key = {KEY_WITHOUT_PARAMETER, NULL}; key.kind <= KEY_FIELD && results->count; key.kind++) {
         for (size_t i = 0; i < table->fields.count && !is_found; i++) {
             key.field = &table->fields.items[i];

@@ -1,11 +1,11 @@
-/* Finds what the stacks alone show: exceptions, allocation, waits and hot code. Also .NET's collections. */
+/* Finds what the stacks alone show: exceptions, allocation, patterns and waits. Also .NET's collections. */
 #include "report/analysis/events/collections.h"
 #include "report/analysis/why/suspects.h"
 
-/* Every program allocates, and has some code that is the hottest. */
+/* Every program allocates. */
 #define LEAST_ALLOCATION_SHARE 0.10
-#define LEAST_HOT_SHARE 0.08
 #define LEAST_WAIT_SHARE 0.05
+#define LEAST_PATTERN_SHARE 0.05
 /* A function that allocates or throws for this much of its time calls the library mostly for that. */
 #define CHURNING_SHARE 0.33
 
@@ -26,12 +26,28 @@ static IntMap find_churning_hosts(const Moments *moments, Doing doing) {
     return churning;
 }
 
+static void find_two_places(const Moments *moments, const Claims *claims, Finding *finding) {
+    enum { MINOR = 5 };
+    finding->place = heaviest_place(moments, claims, NULL);
+    Place other =
+        finding->place.frame ? heaviest_place(moments, claims, finding->place.frame->function) : (Place){0};
+    Claims in_other = {0};
+    for (size_t i = 0; other.frame && i < claims->count; i++) {
+        const CatalogFrame *frame = moments->list.items[claims->items[i].moment].at->place.frame;
+        if (frame && frame->function == other.frame->function) {
+            vector_push(&in_other, claims->items[i]);
+        }
+    }
+    finding->other =
+        claims_ns(moments, &in_other) * (double)MINOR > claims_ns(moments, claims) ? other : (Place){0};
+    vector_free(&in_other);
+}
+
 /* One finding for the whole program, since what one function allocates or throws, others free or unwind. */
 static void add_whole(Inquiry *inquiry, FindingKind kind, Doing doing, double share) {
-    enum { MINOR = 5 };
     const Moments *moments = &inquiry->moments;
     IntMap churning = find_churning_hosts(moments, doing);
-    Claims claims = {0}, in_other = {0};
+    Claims claims = {0};
     for (size_t i = 0; i < moments->list.count; i++) {
         const Moment *moment = &moments->list.items[i];
         if (moment->doing == doing ||
@@ -40,20 +56,44 @@ static void add_whole(Inquiry *inquiry, FindingKind kind, Doing doing, double sh
             vector_push(&claims, (Claim){i, 1});
         }
     }
-    Finding finding = {.kind = kind, .place = heaviest_place(moments, &claims, NULL)};
-    Place other =
-        finding.place.frame ? heaviest_place(moments, &claims, finding.place.frame->function) : (Place){0};
-    for (size_t i = 0; other.frame && i < claims.count; i++) {
-        const CatalogFrame *frame = moments->list.items[claims.items[i].moment].at->place.frame;
-        if (frame && frame->function == other.frame->function) {
-            vector_push(&in_other, claims.items[i]);
-        }
-    }
-    finding.other =
-        claims_ns(moments, &in_other) * (double)MINOR > claims_ns(moments, &claims) ? other : (Place){0};
+    Finding finding = {.kind = kind};
+    find_two_places(moments, &claims, &finding);
     inquiry_add_if_over(inquiry, finding, claims, share);
-    vector_free(&in_other);
     int_map_free(&churning);
+}
+
+void allocation_give_way(Inquiry *inquiry, Suspect *allocation, const Claims *taken) {
+    const Moments *moments = &inquiry->moments;
+    Claims *claims = &allocation->claims;
+    Finding *finding = allocation->finding;
+    for (size_t i = 0, k = 0; i < claims->count && k < taken->count;) {
+        size_t first = claims->items[i].moment, second = taken->items[k].moment;
+        claims->items[i].share =
+            MAX(claims->items[i].share - (first == second ? taken->items[k].share : 0), 0);
+        i += first <= second;
+        k += second <= first;
+    }
+    double ns = claims_ns(moments, claims);
+    finding->critical_ns = finding->critical_ns > 0 && finding->cost_ns
+                               ? (int64_t)((double)finding->critical_ns * ns / (double)finding->cost_ns)
+                               : finding->critical_ns;
+    finding->cost_ns = ns >= LEAST_ALLOCATION_SHARE / 2 * (double)moments->total_ns ? (int64_t)ns : 0;
+    find_two_places(moments, claims, finding);
+    finding->function = finding->place.frame ? finding->place.frame->function->label : NULL;
+    finding->inside = NULL;
+}
+
+static bool is_compiling_pattern(const Moment *moment) {
+    return moment->doing == DOING_PATTERN;
+}
+
+static void add_patterns(Inquiry *inquiry) {
+    ClaimsList list = claims_by_function(&inquiry->moments, is_compiling_pattern);
+    for (size_t i = 0; i < list.count; i++) {
+        inquiry_add_if_over(inquiry, (Finding){.kind = FINDING_RECOMPILING}, list.items[i],
+                            LEAST_PATTERN_SHARE);
+    }
+    vector_free(&list);
 }
 
 static bool is_plain_wait(const Moment *moment) {
@@ -97,92 +137,12 @@ static void add_collections(Inquiry *inquiry) {
 void suspect_runtime(Inquiry *inquiry) {
     add_whole(inquiry, FINDING_EXCEPTIONS, DOING_EXCEPTION, LEAST_SHARE);
     add_whole(inquiry, FINDING_ALLOCATION, DOING_ALLOCATION, LEAST_ALLOCATION_SHARE);
+    add_patterns(inquiry);
     ClaimsList list = claims_by_function(&inquiry->moments, is_plain_wait);
     for (size_t i = 0; i < list.count; i++) {
         add_waits(inquiry, list.items[i]);
     }
     add_unplaced_waits(inquiry);
     add_collections(inquiry);
-    vector_free(&list);
-}
-
-static bool is_any(const Moment *moment) {
-    (void)moment;
-    return true;
-}
-
-static void find_hottest_lines(const Moments *moments, const Claims *claims, Finding *finding) {
-    const double least_share = 0.1;
-    Ballot lines = {0};
-    for (size_t i = 0; i < claims->count; i++) {
-        const Moment *moment = &moments->list.items[claims->items[i].moment];
-        ballot_add(&lines, (const void *)(uintptr_t)moment->at->place.frame->line,
-                   (double)moment->weight_ns * claims->items[i].share);
-    }
-    double all_ns = MAX(claims_ns(moments, claims), 1);
-    while (finding->line_count < MOST_LINES) {
-        IntMapEntry *hottest = NULL;
-        for (size_t i = 0; i < lines.weights.capacity; i++) {
-            IntMapEntry *entry = &lines.weights.entries[i];
-            hottest =
-                entry->used && entry->key && (!hottest || entry->value > hottest->value) ? entry : hottest;
-        }
-        if (!hottest || !hottest->value ||
-            (finding->line_count && (double)hottest->value < least_share * all_ns)) {
-            break;
-        }
-        finding->lines[finding->line_count++] =
-            (HotLine){(uint32_t)hottest->key, (double)hottest->value / all_ns};
-        hottest->value = 0;
-    }
-    int_map_free(&lines.weights);
-}
-
-typedef struct {
-    Claims claims;
-    double ns;
-} HotFunction;
-
-static int by_heat(const void *left, const void *right) {
-    const HotFunction *a = left, *b = right;
-    return a->ns != b->ns ? COMPARE(b->ns, a->ns)
-                          : COMPARE(a->claims.items[0].moment, b->claims.items[0].moment);
-}
-
-/* What a cause leaves over of its own function is no news. What that does for other callers may be. */
-static void drop_leftovers(const Moments *moments, Claims *claims) {
-    IntMap balances = {0}; /* by caller: the unclaimed time less the claimed */
-    for (size_t i = 0; i < claims->count; i++) {
-        const Moment *moment = &moments->list.items[claims->items[i].moment];
-        *int_map_slot(&balances, (uintptr_t)moment->at->place.caller) +=
-            (uint64_t)(int64_t)((double)moment->weight_ns * (1 - 2 * moment->claimed));
-    }
-    for (size_t i = 0; i < claims->count; i++) {
-        const Moment *moment = &moments->list.items[claims->items[i].moment];
-        if ((int64_t)int_map_get(&balances, (uintptr_t)moment->at->place.caller) < 0) {
-            claims->items[i].share = 0;
-        }
-    }
-    int_map_free(&balances);
-}
-
-void suspect_hot_code(Inquiry *inquiry, size_t causes) {
-    enum { FEWEST_FINDINGS = 3 }; /* in a flat profile, lesser functions make up this number */
-    const Moments *moments = &inquiry->moments;
-    ClaimsList list = claims_by_function(moments, is_any);
-    VECTOR(HotFunction) functions = {0};
-    for (size_t i = 0; i < list.count; i++) {
-        drop_leftovers(moments, &list.items[i]);
-        vector_push(&functions, (HotFunction){list.items[i], claims_ns(moments, &list.items[i])});
-    }
-    vector_sort(&functions, by_heat);
-    for (size_t i = 0; i < functions.count; i++) {
-        HotFunction *hot = &functions.items[i];
-        Finding finding = {.kind = FINDING_HOT};
-        find_hottest_lines(moments, &hot->claims, &finding);
-        inquiry_add_if_over(inquiry, finding, hot->claims,
-                            !causes && i < FEWEST_FINDINGS ? LEAST_SHARE : LEAST_HOT_SHARE);
-    }
-    vector_free(&functions);
     vector_free(&list);
 }

@@ -22,6 +22,22 @@ void ballot_add(Ballot *ballot, const void *key, double weight) {
     }
 }
 
+double ballot_take(Ballot *ballot, const void **key) {
+    IntMapEntry *heaviest = NULL;
+    for (size_t i = 0; i < ballot->weights.capacity; i++) {
+        IntMapEntry *entry = &ballot->weights.entries[i];
+        heaviest =
+            entry->used && entry->key && (!heaviest || entry->value > heaviest->value) ? entry : heaviest;
+    }
+    if (!heaviest) {
+        return 0;
+    }
+    double weight = (double)heaviest->value;
+    heaviest->value = 0;
+    *key = (const void *)(uintptr_t)heaviest->key;
+    return weight;
+}
+
 /* Among many threads, a small share of all the time can be much of the critical path. */
 bool inquiry_is_worth(const Inquiry *inquiry, double cost_ns) {
     const Moments *moments = &inquiry->moments;
@@ -141,6 +157,17 @@ Finding *inquiry_add(Inquiry *inquiry, Finding finding, Claims claims) {
     return suspect.finding;
 }
 
+bool has_several_callers(const Moments *moments, const CallTable *table) {
+    Ballot callers = {0};
+    for (size_t i = 0; i < table->moments.count; i++) {
+        const Moment *moment = &moments->list.items[table->moments.items[i].moment];
+        const CatalogFrame *site = stack_call_site(moment->at->stack, table->probe->function);
+        ballot_add(&callers, site ? site->function : NULL, (double)moment->weight_ns);
+    }
+    int_map_free(&callers.weights);
+    return (double)callers.most < 0.9 * (double)table->whole_ns;
+}
+
 /* A moment in a kept call is guilty if the call is. One in a call that was not kept, or came while the probe
  * was off, is as guilty as the known moments in the same code are. */
 static Claims claims_of_calls(const Moments *moments, const CallTable *table, double saving) {
@@ -184,7 +211,7 @@ static unsigned own_frames_below(const CatalogStack *stack, const char *probed) 
     return below;
 }
 
-void inquiry_add_calls(Inquiry *inquiry, const CallTable *table, Finding finding, double saving) {
+Finding *inquiry_add_calls(Inquiry *inquiry, const CallTable *table, Finding finding, double saving) {
     const Moments *moments = &inquiry->moments;
     Claims claims = claims_of_calls(moments, table, saving);
     double all_ns = 0, squares = 0, distance = 0;
@@ -198,16 +225,19 @@ void inquiry_add_calls(Inquiry *inquiry, const CallTable *table, Finding finding
     distance /= MAX(all_ns, 1);
     if (finding.kind == FINDING_VALUE && distance > (finding.is_text ? FARTHEST_TEXT : FARTHEST_NUMBER)) {
         vector_free(&claims);
-        return;
+        return NULL;
     }
     /* Samples cover the whole recording, so this also scales up from the time that the probe was on. A call
      * that was long only because its thread was idle has no moments, which then bound the cost. */
-    double cost_ns = saving * (double)table->whole_ns;
+    double cost_ns = saving * (double)table->whole_ns *
+                     (moments->is_sampled ? share_among_clones(inquiry->probes, table->probe) : 1);
     finding.cost_ns =
         MAX((int64_t)(moments->is_sampled ? MIN(cost_ns, all_ns + 3 * sqrt(squares)) : cost_ns), 1);
     finding.function = table->probe->function;
     finding.coverage = MIN((double)table->probe->total_ns / (double)MAX(table->whole_ns, 1), 1);
-    if (inquiry_add(inquiry, finding, claims)) {
+    Finding *added = inquiry_add(inquiry, finding, claims);
+    if (added) {
         vector_last(&inquiry->suspects)->distance = distance;
     }
+    return added;
 }

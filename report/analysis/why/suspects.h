@@ -45,7 +45,9 @@ Finding *inquiry_add(Inquiry *inquiry, Finding finding, Claims claims);
 /* The same, if the claims are that share of all the time, or of the critical path. */
 Finding *inquiry_add_if_over(Inquiry *inquiry, Finding finding, Claims claims, double share);
 /* Adds a finding that would save `saving` of its function's time, in the calls that are marked guilty. */
-void inquiry_add_calls(Inquiry *inquiry, const CallTable *table, Finding finding, double saving);
+Finding *inquiry_add_calls(Inquiry *inquiry, const CallTable *table, Finding finding, double saving);
+/* Whether no one caller has nearly all of the probed function's time. */
+bool has_several_callers(const Moments *moments, const CallTable *table);
 /* The function that has most of the claimed time, at its heaviest line. `except` may be NULL. */
 Place heaviest_place(const Moments *moments, const Claims *claims, const CatalogFunction *except);
 
@@ -56,13 +58,17 @@ typedef struct {
     uint64_t most;
 } Ballot;
 void ballot_add(Ballot *ballot, const void *key, double weight);
+/* Takes out the key with the most weight, other than NULL, and gives that weight; 0 if none is left. */
+double ballot_take(Ballot *ballot, const void **key);
 
 void suspect_values(Inquiry *inquiry, CallTable *table);
 void suspect_repeats(Inquiry *inquiry, CallTable *table);
 void suspect_growth(Inquiry *inquiry, CallTable *table);
 void suspect_locks(Inquiry *inquiry);
-/* Exceptions, allocation and waits. */
+/* Exceptions, allocation, patterns and waits. */
 void suspect_runtime(Inquiry *inquiry);
+/* Takes another cause's time out of that finding, whose cost becomes 0 if too little is left. */
+void allocation_give_way(Inquiry *inquiry, Suspect *allocation, const Claims *taken);
 void suspect_operations(Inquiry *inquiry);
 /* Whether suspect_operations() reads this probe's calls. */
 bool probe_is_operation(const ProbeTimes *probe);

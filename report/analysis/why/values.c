@@ -14,6 +14,8 @@
  */
 #define MOST_OUTSIZED_SHARE 0.05
 #define LEAST_OUTSIZED_SLOWDOWN 20.0
+#define CONTAINED_CALLS 0.7
+#define SAME_CALLS 0.98
 enum { FEWEST_CALLS = 8, FEW_CALLS = 3, LONG_TEXT = 80 };
 
 typedef struct {
@@ -132,7 +134,7 @@ static void score(const Baseline *baseline, Verdict *verdict) {
                           : field->has_address ? 0.7
                                                : 1) *
                          (verdict->chance < 1 ? 1 : 0.8) *
-                         (1 - 0.02 * (verdict->direction ? 2.5 : (double)verdict->count)) *
+                         (1 - 0.02 * (verdict->direction ? 3.5 : (double)verdict->count)) *
                          (strlen(field->values.items[verdict->values[0]]) > LONG_TEXT ? 0.95 : 1);
     }
 }
@@ -318,14 +320,38 @@ static bool only_tells_the_caller(const Moments *moments, const CallTable *table
     return innocent >= FEWEST_SAMPLES && shared * RARE < innocent;
 }
 
-static void add_verdict(Inquiry *inquiry, CallTable *table, const Baseline *baseline,
-                        const Verdict *verdict) {
+/* The share of one verdict's time that is in calls of the other's. */
+static double overlap(const CallTable *table, const Verdict *verdict, const Verdict *other) {
+    double ns = 0;
+    for (size_t i = 0; i < table->calls.count; i++) {
+        const CallRow *call = &table->calls.items[i];
+        ns += !call->is_recursive && is_guilty(verdict, i) && is_guilty(other, i) ? call_row_ns(call) : 0;
+    }
+    return ns / verdict->sums.ns;
+}
+
+/* Nothing tells which of two such fields is the reason, so the reader gets both. */
+static const Verdict *find_twin(const CallTable *table, const Verdict *verdict, const Verdict *end) {
+    for (const Verdict *twin = verdict + 1; twin < end; twin++) {
+        Str name = str_from(twin->field->name);
+        if (twin->count == 1 && !twin->direction && !twin->field->has_address &&
+            !str_starts_with(name, str_from(verdict->field->name)) &&
+            MIN(overlap(table, verdict, twin), overlap(table, twin, verdict)) > SAME_CALLS) {
+            return twin;
+        }
+    }
+    return NULL;
+}
+
+static Finding *add_verdict(Inquiry *inquiry, CallTable *table, const Baseline *baseline,
+                            const Verdict *verdict) {
     Finding finding = {.kind = FINDING_VALUE,
                        .calls = (int64_t)MIN(verdict->sums.weight, (double)TRACE_LARGEST_AMOUNT),
                        .of_calls = (int64_t)MIN(baseline->all.weight, (double)TRACE_LARGEST_AMOUNT),
                        .share = verdict->sums.ns / baseline->all.ns,
                        .field = arena_cstr(inquiry->arena, verdict->field->name),
                        .is_amount = verdict->is_amount,
+                       .is_helper = verdict->is_amount && has_several_callers(&inquiry->moments, table),
                        .is_inner_field = verdict->field->is_inner,
                        .comparison = verdict->direction > 0 ? VALUES_AT_LEAST
                                      : verdict->direction   ? VALUES_AT_MOST
@@ -351,8 +377,33 @@ static void add_verdict(Inquiry *inquiry, CallTable *table, const Baseline *base
     }
     /* A range of a counter only says when the calls were slow. */
     bool only_tells_the_time = verdict->direction && turns < FEWEST_CALLS;
-    if (finding.is_text || !(only_tells_the_time || only_tells_the_caller(&inquiry->moments, table))) {
-        inquiry_add_calls(inquiry, table, finding, verdict->saving_ns / baseline->all.ns);
+    return finding.is_text || !(only_tells_the_time || only_tells_the_caller(&inquiry->moments, table))
+               ? inquiry_add_calls(inquiry, table, finding, verdict->saving_ns / baseline->all.ns)
+               : NULL;
+}
+
+/* Of the fields that blame the same calls, only the best. But an amount leaves open whose work it was. */
+static void add_verdicts(Inquiry *inquiry, CallTable *table, const Baseline *baseline, const Verdict *first,
+                         const Verdict *end) {
+    enum { MOST_VERDICTS = 4, MOST_TRIED = 16 };
+    const Verdict *told[MOST_VERDICTS];
+    size_t count = 0;
+    end = first + MIN(end - first, MOST_TRIED);
+    for (const Verdict *verdict = first; verdict < end && count < MOST_VERDICTS; verdict++) {
+        bool is_new = true;
+        for (size_t i = 0; i < count; i++) {
+            is_new &= (told[i]->is_amount && !verdict->is_amount) ||
+                      overlap(table, verdict, told[i]) < CONTAINED_CALLS;
+        }
+        Finding *finding = is_new ? add_verdict(inquiry, table, baseline, verdict) : NULL;
+        const Verdict *twin = finding ? find_twin(table, verdict, end) : NULL;
+        if (twin) {
+            finding->twin_field = arena_cstr(inquiry->arena, twin->field->name);
+            finding->twin_value = arena_cstr(inquiry->arena, twin->field->values.items[twin->values[0]]);
+        }
+        if (finding) {
+            told[count++] = verdict;
+        }
     }
 }
 
@@ -378,7 +429,6 @@ static int by_score(const void *left, const void *right) {
 }
 
 void suspect_values(Inquiry *inquiry, CallTable *table) {
-    enum { MOST_VERDICTS = 4 };
     Baseline baseline = {.table = table, .median_ns = median_ns(table)};
     for (size_t i = 0; i < table->calls.count; i++) {
         add_call(&baseline.all, &table->calls.items[i], baseline.median_ns);
@@ -402,11 +452,15 @@ void suspect_values(Inquiry *inquiry, CallTable *table) {
         }
     }
     vector_sort(&verdicts, by_score);
-    for (size_t i = 0; i < MIN(verdicts.count, (size_t)MOST_VERDICTS); i++) {
+    size_t kept = 0;
+    for (size_t i = 0; i < verdicts.count; i++) {
         /* Other numbers, and the addresses of buffers, go with a size. */
         if (verdicts.items[i].field->has_text || verdicts.items[i].saving_ns > 2 * sized_ns) {
-            add_verdict(inquiry, table, &baseline, &verdicts.items[i]);
+            verdicts.items[kept++] = verdicts.items[i];
         }
+    }
+    if (kept) {
+        add_verdicts(inquiry, table, &baseline, verdicts.items, verdicts.items + kept);
     }
     vector_free(&verdicts);
 }

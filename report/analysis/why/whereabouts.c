@@ -14,14 +14,22 @@ static const struct {
                       "RaiseException RtlDispatchException RtlUnwind* KiUserExceptionDispatch*"},
     {DOING_FILE, "??CreateFile ??OpenFile ??ReadFile ??WriteFile ??FlushBuffersFile CreateFile? ReadFile "
                  "WriteFile fopen* _wfopen* _fsopen fclose fflush _close _open _read _write CloseHandle "
-                 "??Close ??*InformationFile GetFileType GetFileInformation* SetFilePointer*"},
+                 "??Close ??*InformationFile GetFileType GetFileInformation* SetFilePointer* "
+                 "GetFileAttributes* ??Query*AttributesFile _stat* _wstat* _access _waccess"},
+    {DOING_PATTERN,
+     "std::*basic_regex<*>::*basic_regex* std::*basic_regex<*>::_M_compile std::basic_regex<*>::_Reset* "
+     "std::__detail::_Compiler<*"},
     {DOING_ALLOCATION,
      "Rtl*AllocateHeap* Rtl*FreeHeap* HeapAlloc HeapFree malloc calloc realloc free _strdup "
      "_malloc_base _free_base operator?new* operator?delete* VirtualAlloc* VirtualFree*"},
     {DOING_LOCK, "*EnterCriticalSection* RtlpWait*CriticalSection *AcquireSRWLock* _Mtx_lock "
-                 "pthread_mutex_lock pthread_rwlock_??lock pthread_spin_lock __gthr_win32_*mutex_lock"},
+                 "pthread_mutex_lock pthread_rwlock_??lock pthread_spin_lock __gthr_win32_*mutex_lock "
+                 "std::atomic_flag::test_and_set"},
     {DOING_SLEEP, "Sleep SleepEx ??DelayExecution nanosleep"},
 };
+
+/* A lock that the program wrote itself is known only by its name. */
+static const char spin_locks[] = "lock *::lock *spin_lock *spinlock *spin*acquire acquire*lock lock_acquire";
 
 bool name_is_among(const char *name, const char *patterns) {
     for (Str rest = str_from(patterns); name && rest.size;) {
@@ -103,6 +111,15 @@ static uint32_t depth_of_throw(Locator *locator, const CatalogStack *stack) {
     return found;
 }
 
+static void place_at(Locator *locator, Whereabouts *at, uint32_t own) {
+    at->place = (Place){.frame = at->stack->frames[own]};
+    for (uint32_t depth = own + 1; depth < at->stack->depth && !at->place.caller; depth++) {
+        const CatalogFrame *frame = at->stack->frames[depth];
+        bool is_caller = is_authors(locator, frame) && frame->function != at->place.frame->function;
+        at->place.caller = is_caller ? frame->function : NULL;
+    }
+}
+
 static void read_stack(Locator *locator, Whereabouts *at) {
     const CatalogStack *stack = at->stack;
     uint32_t own = depth_of_throw(locator, stack), host = own;
@@ -118,14 +135,10 @@ static void read_stack(Locator *locator, Whereabouts *at) {
                            str_equal(file, str_from(stack->frames[own]->file)))) {
         own++;
     }
-    at->place.frame = stack->frames[own];
+    place_at(locator, at, own);
     at->host = stack->frames[host]->function;
     at->is_in_library = !is_authors(locator, stack->frames[0]);
-    for (uint32_t depth = own + 1; depth < stack->depth && !at->place.caller; depth++) {
-        const CatalogFrame *frame = stack->frames[depth];
-        bool is_caller = is_authors(locator, frame) && frame->function != at->place.frame->function;
-        at->place.caller = is_caller ? frame->function : NULL;
-    }
+    at->doing = name_is_among(at->place.frame->function->name, spin_locks) ? DOING_LOCK : DOING_OTHER;
     for (uint32_t depth = 0; depth < own + !at->is_authors; depth++) {
         const CatalogFrame *frame = stack->frames[depth];
         Doing doing = doing_of(locator, frame->function);
@@ -147,6 +160,36 @@ const Whereabouts *locate(Locator *locator, const CatalogStack *stack) {
         *known = (uintptr_t)at;
     }
     return (const Whereabouts *)(uintptr_t)*known;
+}
+
+static Whereabouts *inlined_work(const IntMapEntry *entry) {
+    Whereabouts *at = entry->used ? (Whereabouts *)(uintptr_t)entry->value : NULL;
+    return at && at->is_authors && at->place.frame->inlined && at->doing == DOING_OTHER ? at : NULL;
+}
+
+void locator_pass_over_helpers(Locator *locator) {
+    enum { SEVERAL = 1 };
+    IntMap hosts = {0}; /* of each inlined function */
+    for (size_t i = 0; i < locator->stacks.capacity; i++) {
+        const Whereabouts *at = inlined_work(&locator->stacks.entries[i]);
+        if (at) {
+            uint64_t *host = int_map_slot(&hosts, at->place.frame->function->index);
+            *host = !*host || *host == (uintptr_t)at->host ? (uintptr_t)at->host : SEVERAL;
+        }
+    }
+    for (size_t i = 0; i < locator->stacks.capacity; i++) {
+        Whereabouts *at = inlined_work(&locator->stacks.entries[i]);
+        for (uint32_t depth = 0; at && depth + 1 < at->stack->depth; depth++) {
+            const CatalogFrame *frame = at->stack->frames[depth];
+            if (frame == at->place.frame && frame->inlined &&
+                int_map_get(&hosts, frame->function->index) == SEVERAL &&
+                is_authors(locator, at->stack->frames[depth + 1])) {
+                at->inside = at->inside ? at->inside : frame->function;
+                place_at(locator, at, depth + 1);
+            }
+        }
+    }
+    int_map_free(&hosts);
 }
 
 void locator_free(Locator *locator) {

@@ -6,13 +6,22 @@
 #include "report/analysis/why/why.h"
 
 /* Where a stack shows several, the last counts. */
-typedef enum { DOING_OTHER, DOING_SLEEP, DOING_LOCK, DOING_ALLOCATION, DOING_FILE, DOING_EXCEPTION } Doing;
+typedef enum {
+    DOING_OTHER,
+    DOING_SLEEP,
+    DOING_LOCK,
+    DOING_ALLOCATION,
+    DOING_PATTERN,
+    DOING_FILE,
+    DOING_EXCEPTION
+} Doing;
 
 typedef struct {
     const CatalogStack *stack;
     Place place;
-    const CatalogFunction *host;   /* the function whose code holds `place`, which may be inlined */
-    const CatalogFunction *inside; /* the function that is not the program's own which it called, or NULL */
+    const CatalogFunction *host; /* the function whose code holds `place`, which may be inlined */
+    const CatalogFunction
+        *inside; /* the function that is not the program's own which it called, or NULL; or else a helper */
     Doing doing;
     bool is_authors;    /* the stack has a frame that the program's author wrote */
     bool is_in_library; /* its innermost frame is not one */
@@ -28,6 +37,9 @@ typedef struct {
 } Locator;
 
 const Whereabouts *locate(Locator *locator, const CatalogStack *stack);
+/* A function that the stacks so far show inlined in several others is only their helper. This moves the
+ * places of plain work in it out to the lines that use it. */
+void locator_pass_over_helpers(Locator *locator);
 void locator_free(Locator *locator);
 
 bool frame_is_interpreted(const CatalogFrame *frame);

@@ -19,7 +19,7 @@ static int rank_of(const Finding *finding) {
     case FINDING_REPEAT:
         return 6;
     case FINDING_VALUE:
-        return finding->is_text ? 3 : finding->is_amount ? 5 : 4;
+        return finding->is_text ? 3 : finding->is_helper ? 7 : finding->is_amount ? 5 : 4;
     case FINDING_GROWTH:
         return 2;
     case FINDING_LOCK:
@@ -142,9 +142,15 @@ static void merge(Moments *moments, Suspect *kept, Suspect *suspect) {
     }
 }
 
+static bool is_at_one_place(const Finding *a, const Finding *b) {
+    return a->place.frame && b->place.frame && a->place.frame->function == b->place.frame->function &&
+           a->place.frame->line == b->place.frame->line;
+}
+
 /* Takes in the suspect if it is about the same time as a finding so far. False if it is a cause of its own.
  */
-static bool absorb(Moments *moments, const SuspectList *chosen, Suspect *suspect) {
+static bool absorb(Inquiry *inquiry, const SuspectList *chosen, Suspect *suspect) {
+    Moments *moments = &inquiry->moments;
     Suspect *nearest = NULL;
     double nearest_ns = 0, own_ns = claims_ns(moments, &suspect->claims);
     for (size_t i = 0; i < chosen->count; i++) {
@@ -157,16 +163,39 @@ static bool absorb(Moments *moments, const SuspectList *chosen, Suspect *suspect
     }
     double its_ns = claims_ns(moments, &nearest->claims), known_ns = explained_ns(moments, &suspect->claims);
     /* Allocating, throwing or opening is how a slow value or repeated work shows, if nothing else does. */
-    bool has_symptom = is_of_calls(suspect->finding) && !is_of_calls(nearest->finding) &&
-                       nearest->finding->kind != FINDING_LOCK && nearest_ns > CONTAINED * its_ns &&
-                       nearest_ns > CONTAINED * known_ns && nearest_ns > LEAST_SYMPTOM * own_ns;
+    bool has_symptom =
+        is_of_calls(suspect->finding) && !is_of_calls(nearest->finding) &&
+        nearest->finding->kind != FINDING_LOCK && nearest_ns > CONTAINED * its_ns &&
+        nearest_ns > CONTAINED * known_ns &&
+        (nearest_ns > LEAST_SYMPTOM * own_ns || is_at_one_place(nearest->finding, suspect->finding));
     bool is_holders = nearest->finding->kind == FINDING_LOCK && !is_of_calls(suspect->finding) &&
                       nearest_ns > CONTAINED * own_ns;
     if (has_symptom || is_holders || nearest_ns > SAME_CAUSE * MAX(own_ns, its_ns)) {
         merge(moments, nearest, suspect);
         return true;
     }
+    /* Allocation is one finding for the whole program, of which a cause in the calls can be a part, unless
+     * those only free what others made. */
+    if (is_of_calls(suspect->finding) && !suspect->finding->is_helper &&
+        !name_is_among(suspect->finding->inside, "*free* *delete*") &&
+        nearest->finding->kind == FINDING_ALLOCATION && known_ns - nearest_ns <= SAME_CAUSE * own_ns) {
+        allocation_give_way(inquiry, nearest, &suspect->claims);
+        return false;
+    }
     return known_ns > SAME_CAUSE * own_ns;
+}
+
+/* Work under a lock is there to change what the lock guards, so it needs results to count as a repeat. */
+static bool is_holders_work(const SuspectList *chosen, const Finding *finding) {
+    for (size_t i = 0;
+         finding->kind == FINDING_REPEAT && !finding->results && finding->place.frame && i < chosen->count;
+         i++) {
+        const CatalogFrame *meanwhile = chosen->items[i]->finding->lock.meanwhile.frame;
+        if (meanwhile && meanwhile->function == finding->place.frame->function && !finding->field) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void choose(Inquiry *inquiry, Why *why) {
@@ -175,7 +204,8 @@ static void choose(Inquiry *inquiry, Why *why) {
     vector_sort(&inquiry->suspects, by_rank);
     for (size_t i = 0; i < inquiry->suspects.count; i++) {
         Suspect *suspect = &inquiry->suspects.items[i];
-        if (!suspect->finding->is_hint && !absorb(moments, &chosen, suspect)) {
+        if (!suspect->finding->is_hint && !is_holders_work(&chosen, suspect->finding) &&
+            !absorb(inquiry, &chosen, suspect)) {
             claim(moments, &suspect->claims);
             vector_push(&chosen, suspect);
         }
@@ -187,6 +217,9 @@ static void choose(Inquiry *inquiry, Why *why) {
     }
     for (size_t i = 0; i < chosen.count; i++) {
         const Finding *finding = chosen.items[i]->finding;
+        if (!finding->cost_ns) { /* it has given way */
+            continue;
+        }
         vector_push(&why->findings, finding);
         costs += (double)finding->cost_ns;
         explained += is_of_calls(finding) || !chosen.items[i]->claims.count
@@ -238,6 +271,7 @@ static void add_own_costs(Trace *trace, Why *why) {
     why->budget = (double)trace_meta_number(trace, META_BUDGET, 0) / 1e6;
     why->sampling_ns = amount_within_bounds(
         trace_meta_number(trace, "sampler.paused_ns", trace_meta_number(trace, "sampler.held_ns", 0)));
+    amount_add(&why->sampling_ns, amount_within_bounds(trace_meta_number(trace, "sampler.displaced_ns", 0)));
     why->probing_ns = amount_within_bounds(trace_meta_number(trace, META_OTHER_COSTS, 0));
     for (size_t i = 0; i < why->probes.probes.count; i++) {
         const ProbeTimes *probe = &why->probes.probes.items[i];

@@ -20,7 +20,7 @@ typedef enum {
     FINDING_HOT
 } FindingKind;
 
-enum { MOST_VALUES = 8, MOST_ANGLES = 2, MOST_LINES = 3 };
+enum { MOST_VALUES = 8, MOST_ANGLES = 2, MOST_LINES = 3, MOST_HOT_CALLERS = 3 };
 
 /* A place in the program's own code. */
 typedef struct {
@@ -32,6 +32,11 @@ typedef struct {
     uint32_t line;
     double share; /* of its function's time */
 } HotLine;
+
+typedef struct {
+    const CatalogFunction *function;
+    double share; /* of its callee's time */
+} HotCaller;
 
 typedef struct {
     const char *object, *kind; /* NULL without --locks */
@@ -61,6 +66,7 @@ struct Finding {
     bool is_inner_field;             /* it is a part of a captured value */
     const char *values[MOST_VALUES]; /* JSON; for a repeat, one object of its arguments */
     size_t value_count;
+    const char *twin_field, *twin_value; /* another field that picks out the same calls, or NULL */
     enum { VALUES_EQUAL, VALUES_AT_LEAST, VALUES_AT_MOST } comparison;
     int64_t slow_ns, usual_ns; /* of one call */
     int64_t call_id;           /* the slowest */
@@ -71,13 +77,17 @@ struct Finding {
     double exponent, smallest, largest; /* of a size; for small I/O, `largest` is the mean size */
     bool is_text;                       /* the field is, so a size is its length */
     bool is_amount;   /* the field says how much work to do, rather than what the work is for */
+    bool is_helper;   /* it is an amount that several callers give, whose own accounts say more */
     bool accumulates; /* the size rises from call to call */
     bool is_writing;
+    bool is_lookup; /* a file is not opened, only asked about */
 
     Place other; /* a lock's holder, or the second place of exceptions or allocation */
     LockFacts lock;
     HotLine lines[MOST_LINES]; /* of hot code, the hottest first */
     size_t line_count;
+    HotCaller callers[MOST_HOT_CALLERS]; /* likewise */
+    size_t caller_count;
 
     const Finding *angles[MOST_ANGLES]; /* other findings about the same time */
     size_t angle_count;

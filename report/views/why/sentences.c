@@ -79,6 +79,11 @@ static void tell_value(Sentence *out, const Finding *finding) {
     text_add(&out->text, finding->comparison == VALUES_AT_LEAST  ? " or more"
                          : finding->comparison == VALUES_AT_MOST ? " or less"
                                                                  : "");
+    if (finding->twin_field) {
+        text_printf(&out->text, " (and %s is ", finding->twin_field);
+        append_value(out, str_from(finding->twin_value));
+        text_char(&out->text, ')');
+    }
     text_printf(&out->text, ": %s each, against %s%s", format_duration(finding->slow_ns).text,
                 format_duration(finding->usual_ns).text,
                 finding->chance < 1 ? "" : " (too few calls to rule out chance)");
@@ -123,9 +128,9 @@ static void append_waits(Sentence *out, const Finding *finding) {
 
 static void tell_lock(Sentence *out, const Finding *finding) {
     static const char *const doings[] = {[HOLDER_RUNS] = "runs",
-                                         [HOLDER_SLEEPS] = "sleeps in",
-                                         [HOLDER_DOES_IO] = "does I/O in",
-                                         [HOLDER_WAITS] = "waits in"};
+                                         [HOLDER_SLEEPS] = "sleeps",
+                                         [HOLDER_DOES_IO] = "does I/O",
+                                         [HOLDER_WAITS] = "waits"};
     const LockFacts *lock = &finding->lock;
     append_place(out, finding->place);
     if (finding->is_waiting) {
@@ -146,11 +151,12 @@ static void tell_lock(Sentence *out, const Finding *finding) {
                                                 : " held by ");
     append_place(out, (Place){finding->other.frame, NULL});
     if (lock->meanwhile.frame) {
-        text_printf(&out->text, ", which meanwhile %s ", doings[lock->holder_does]);
+        text_printf(&out->text, ", which meanwhile %s", doings[lock->holder_does]);
         if (lock->meanwhile.frame->function == finding->other.frame->function &&
             lock->meanwhile.frame->line) {
-            append_line(out, "", lock->meanwhile.frame, "");
+            append_line(out, " at ", lock->meanwhile.frame, "");
         } else {
+            text_add(&out->text, lock->holder_does == HOLDER_RUNS ? " " : " in ");
             bool is_direct = lock->meanwhile.caller == finding->other.frame->function;
             append_place(out, (Place){lock->meanwhile.frame, is_direct ? NULL : lock->meanwhile.caller});
         }
@@ -159,10 +165,16 @@ static void tell_lock(Sentence *out, const Finding *finding) {
 
 static void tell_operations(Sentence *out, const Finding *finding) {
     append_place(out, finding->place);
+    if (finding->kind == FINDING_RECOMPILING && !finding->value_count) {
+        text_add(&out->text,
+                 " spends its time compiling a std::regex, which could be kept if its pattern repeats");
+        return;
+    }
     if (finding->kind != FINDING_SMALL_IO) {
         text_printf(&out->text, " %s again and again: ",
-                    finding->kind == FINDING_REOPENING ? "opens the same file"
-                                                       : "compiles the same regular expression");
+                    finding->is_lookup                   ? "looks up the same file"
+                    : finding->kind == FINDING_REOPENING ? "opens the same file"
+                                                         : "compiles the same regular expression");
         append_value(out, str_from(finding->values[0]));
         text_printf(&out->text, ", seen %s times", count_of(finding->calls).text);
         if (finding->distinct > 1) {
@@ -177,6 +189,30 @@ static void tell_operations(Sentence *out, const Finding *finding) {
     if (finding->value_count) {
         text_add(&out->text, ", mostly on ");
         append_value(out, str_from(finding->values[0]));
+    }
+}
+
+static void tell_place(Sentence *out, const Finding *finding) {
+    bool is_shared = finding->caller_count > 1;
+    append_place(out, (Place){finding->place.frame, is_shared ? NULL : finding->place.caller});
+    text_add(&out->text, finding->kind == FINDING_FILES ? " spends its time on files"
+                         : finding->is_waiting          ? " waits"
+                                                        : " is plain hot code");
+    append_waits(out, finding);
+    text_add(&out->text, finding->place.frame ? "" : ", with stacks that show none of its own code");
+    for (size_t i = 0; i < finding->line_count && finding->lines[0].share < ONE_LINE; i++) {
+        text_printf(&out->text, "%s %u (%.0f%%)",
+                    i                         ? ","
+                    : finding->line_count > 1 ? ", at lines"
+                                              : ", at line",
+                    finding->lines[i].line, 100 * finding->lines[i].share);
+    }
+    if (finding->inside) {
+        text_printf(&out->text, ", mostly in %s", name_of(out, finding->inside));
+    }
+    for (size_t i = 0; is_shared && i < finding->caller_count; i++) {
+        text_printf(&out->text, "%s %s (%.0f%%)", i ? "," : "; its callers are",
+                    name_of(out, finding->callers[i].function->label), 100 * finding->callers[i].share);
     }
 }
 
@@ -220,22 +256,7 @@ static void tell(Sentence *out, const Finding *finding) {
     case FINDING_FILES:
     case FINDING_WAIT:
     case FINDING_HOT:
-        append_place(out, finding->place);
-        text_add(&out->text, finding->kind == FINDING_FILES ? " spends its time on files"
-                             : finding->is_waiting          ? " waits"
-                                                            : " is plain hot code");
-        append_waits(out, finding);
-        text_add(&out->text, finding->place.frame ? "" : ", with stacks that show none of its own code");
-        for (size_t i = 0; i < finding->line_count && finding->lines[0].share < ONE_LINE; i++) {
-            text_printf(&out->text, "%s %u (%.0f%%)",
-                        i                         ? ","
-                        : finding->line_count > 1 ? ", at lines"
-                                                  : ", at line",
-                        finding->lines[i].line, 100 * finding->lines[i].share);
-        }
-        if (finding->inside) {
-            text_printf(&out->text, ", mostly in %s", name_of(out, finding->inside));
-        }
+        tell_place(out, finding);
     }
 }
 

@@ -25,6 +25,10 @@ static void put_call_evidence(Text *json, const Finding *finding) {
     json_put_integer(json, "slow_ns", finding->slow_ns);
     json_put_integer(json, "usual_ns", finding->usual_ns);
     json_put_integer(json, "call_id", finding->call_id);
+    if (finding->twin_field) {
+        json_put_text(json, "twin_field", finding->twin_field);
+        json_put_raw(json, "twin_value", finding->twin_value);
+    }
     if (finding->chance < 1) {
         put_real(json, "chance", MAX(finding->chance, 1e-30));
     }
@@ -149,7 +153,9 @@ static const char *checking_command(Report *report, const Finding *finding) {
     case FINDING_SMALL_IO:
     case FINDING_RECOMPILING:
         return finding->operation ? command_for(report, "calls", finding->operation, finding->field, "")
-                                  : command_for(report, "files", NULL, NULL, " --sort count");
+               : finding->kind == FINDING_RECOMPILING
+                   ? command_for(report, "callees", function, NULL, "")
+                   : command_for(report, "files", NULL, NULL, " --sort count");
     case FINDING_COLLECTIONS:
         return command_for(report, "gc", NULL, NULL, "");
     default:

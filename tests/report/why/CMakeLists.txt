@@ -9,4 +9,5 @@ foreach(source IN LISTS programs)
   sonde_test_target(planted_${name} ${source})
 endforeach()
 sonde_test(why SOURCES score.c ../../docs/shell_line.c
-  NEEDS planted_tenants planted_connections planted_lattice example_level_loader SERIAL)
+  NEEDS planted_tenants planted_connections planted_lattice planted_queries planted_uploader
+  planted_validator planted_healthy_frames example_level_loader SERIAL)

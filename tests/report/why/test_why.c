@@ -32,6 +32,41 @@ static void it_sees_a_recursion_from_its_first_call(void **state) {
     assert_contains(score_program("lattice").answer, "count_paths repeats itself");
 }
 
+static void it_captures_real_classes_maps_and_later_items(void **state) {
+    (void)state;
+    const char *answer = score_program("queries").answer;
+    assert_contains(answer, "where plan.$type is 'Join'");
+    assert_contains(answer, "where columns[1] is 'photo'");
+    assert_contains(answer, "where reply.headers['encoding'] is 'br'");
+}
+
+static void a_function_keeps_the_time_of_its_tail_call(void **state) {
+    (void)state;
+    const char *answer = score_program("uploader").answer;
+    assert_contains(answer, "derive_key repeats itself");
+    assert_contains(answer, "wait: \"await_server (uploader.c:");
+    assert_contains(answer, "looks up the same file again and again");
+    check_next_commands("uploader.sonde");
+}
+
+static void causes_that_allocate_stay_apart(void **state) {
+    (void)state;
+    const char *answer = score_program("validator").answer;
+    assert_contains(answer, "spends its time compiling a std::regex");
+    assert_contains(answer, "parse_settings repeats itself");
+    assert_contains(answer, "Memory is allocated and freed, mostly in label_size");
+    check_next_commands("validator.sonde");
+}
+
+static void hot_code_is_told_by_the_functions_that_inline_a_helper(void **state) {
+    (void)state;
+    Score score = score_program("healthy_frames");
+    assert_int_equal(score.invented, 0);
+    assert_contains(score.answer, "hot: \"simulate (");
+    assert_contains(score.answer, "hot: \"draw_layer (");
+    assert_lacks(score.answer, "hot: \"0x"); /* where Wine begins a system call */
+}
+
 static void it_names_the_file_that_is_reopened(void **state) {
     (void)state;
     const char *said = SONDE_OK("why", "-o", "level.sonde", "--", built_example("level_loader.exe")).err;
@@ -103,6 +138,10 @@ int main(int count, char **arguments) {
         cmocka_unit_test(it_follows_pointers_to_the_slow_value),
         cmocka_unit_test(a_lock_is_one_finding_with_what_its_holder_does),
         cmocka_unit_test(it_sees_a_recursion_from_its_first_call),
+        cmocka_unit_test(it_captures_real_classes_maps_and_later_items),
+        cmocka_unit_test(a_function_keeps_the_time_of_its_tail_call),
+        cmocka_unit_test(causes_that_allocate_stay_apart),
+        cmocka_unit_test(hot_code_is_told_by_the_functions_that_inline_a_helper),
         cmocka_unit_test(it_names_the_file_that_is_reopened),
         cmocka_unit_test(in_python_it_names_the_file_and_the_pattern),
         cmocka_unit_test(it_attaches_to_a_running_program),

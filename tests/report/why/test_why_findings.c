@@ -188,6 +188,33 @@ static void results_come_in_several_forms(void **state) {
     assert_string_equal(COLUMNS("kind", "report", "why", "opcodes.sonde"), "repeated");
 }
 
+static MadeCall same_text_beside_a_counter(int i) {
+    return (MadeCall){100 * US, formatted("{\"this->served\":%d,\"name\":\"t%d\",\"ret\":1}", i, i % 2)};
+}
+
+static void a_text_that_repeats_counts_unless_the_function_is_named_for_an_effect(void **state) {
+    (void)state;
+    write_calls("texts.sonde", 500, 1, same_text_beside_a_counter);
+    assert_string_equal(COLUMNS("kind", "report", "why", "texts.sonde"), "hot");
+    fixture_alter("texts.sonde", "UPDATE t_probe SET function = 'Server::schema' WHERE id = 2");
+    assert_contains(why("texts.sonde"), "a cache of 2 results would spare them, unless");
+}
+
+/* Twelve of the names go with the flag, and so does the level. */
+static MadeCall flag_among_names(int i) {
+    bool is_slow = i % 200 < 12;
+    return (MadeCall){is_slow ? 5000 * US : 100 * US,
+                      formatted("{\"name\":\"m%d\",\"raw\":%s,\"level\":%d}", i % 200,
+                                is_slow ? "true" : "false", is_slow ? 0 : 1 + i % 3)};
+}
+
+static void of_fields_that_blame_the_same_calls_the_best_leads(void **state) {
+    (void)state;
+    const char *json = why(write_calls("flag.sonde", 4000, 1, flag_among_names));
+    assert_string_equal(columns_at(json, "$.rows", "kind"), "value");
+    assert_contains(json, "240 of 4,000 calls where raw is true (and level is 0)");
+}
+
 static MadeCall quadratic(int i) {
     int64_t size = 10 + pick(i, 990);
     return (MadeCall){size * size, formatted("{\"id\":%d,\"size\":%lld}", i, (long long)size)};
@@ -302,6 +329,9 @@ static void probes_correct_the_luck_of_few_samples(void **state) {
     fixture_alter("few.sonde",
                   "UPDATE t_probe SET active = '[[0,50000000]]', self_ns = iif(id = 2, total_ns, 0)");
     assert_in_range(number_at(why("few.sonde"), "$.rows[0].cost_ns"), 50 * MS - 10, 50 * MS);
+    /* One of two copies of a function does not speak for the samples of both. */
+    fixture_alter("few.sonde", "UPDATE t_probe SET function = 'work', self_ns = total_ns");
+    assert_string_equal(COLUMNS("cost_ns", "report", "why", "few.sonde"), "30000000");
 }
 
 static void time_without_a_cpu_goes_with_the_nearest_sample(void **state) {
@@ -338,6 +368,35 @@ static void hot_code_is_given_by_line(void **state) {
     }
     fixture_end(writer);
     assert_contains(why("lines.sonde"), "is plain hot code, at lines 14 (65%), 12 (30%).");
+}
+
+/* Each stack gets the same number of samples. */
+static const char *write_samples(const char *name, const char *const *stacks, size_t count) {
+    TraceWriter *writer = fixture_begin(name);
+    for (size_t i = 0; i < 100 * count; i++) {
+        trace_add_sample(writer, &(TraceSample){.time_ns = (int64_t)i * MS,
+                                                .weight_ns = MS,
+                                                .stack = fixture_stack(writer, stacks[i % count])});
+    }
+    fixture_end(writer);
+    return name;
+}
+
+static void a_hot_helper_is_one_finding_with_its_callers(void **state) {
+    (void)state;
+    static const char *const stacks[] = {"hash:2 find:8 main:9", "hash:2 find:8 main:9",
+                                         "hash:2 find:8 main:9", "hash:2 add:5 main:9"};
+    assert_contains(why(write_samples("helper.sonde", stacks, COUNT_OF(stacks))),
+                    "hash (game.c:2) is plain hot code; its callers are find (75%), add (25%).");
+}
+
+static void a_spin_lock_is_known_by_its_name(void **state) {
+    (void)state;
+    static const char *const stacks[] = {"spin_lock:2 post:8 main:9", "spin_lock:2 post:8 main:9",
+                                         "post:7 main:9"};
+    assert_string_equal(
+        COLUMNS("kind function", "report", "why", write_samples("spin.sonde", stacks, COUNT_OF(stacks))),
+        "lock|spin_lock\nhot|post");
 }
 
 static void a_trace_from_windows_gives_what_its_stacks_support(void **state) {
@@ -395,6 +454,10 @@ int main(int count, char **arguments) {
         cmocka_unit_test(a_range_is_found_unless_it_only_tells_the_time),
         cmocka_unit_test(time_in_step_with_a_size_is_a_finding_only_for_an_outlier),
         cmocka_unit_test(results_come_in_several_forms),
+        cmocka_unit_test(a_text_that_repeats_counts_unless_the_function_is_named_for_an_effect),
+        cmocka_unit_test(of_fields_that_blame_the_same_calls_the_best_leads),
+        cmocka_unit_test(a_hot_helper_is_one_finding_with_its_callers),
+        cmocka_unit_test(a_spin_lock_is_known_by_its_name),
         cmocka_unit_test(the_critical_path_says_which_waits_and_functions_matter),
         cmocka_unit_test(probes_correct_the_luck_of_few_samples),
         cmocka_unit_test(time_without_a_cpu_goes_with_the_nearest_sample),
