@@ -6,6 +6,7 @@
 #include "injector/preflight.h"
 #include "injector/process/launch.h"
 #include "injector/recorder_state.h"
+#include "report/analysis/why/why.h"
 #include "sampling/process/native.h"
 
 enum { POLL_MS = 50, KILLED_EXIT_CODE = 1 };
@@ -33,6 +34,9 @@ static bool open_outputs(Recorder *recorder, bool prefers_user_mode) {
         Str key = str_next(&value, '=');
         spool_meta(recorder->spool, arena_printf(&recorder->arena, "label.%.*s", STR_ARG(key)), "%.*s",
                    STR_ARG(value));
+    }
+    if (options->budget > 0) {
+        spool_meta(recorder->spool, META_BUDGET, "%.0f", options->budget * 1e6);
     }
     if (recorder->requested_probes.has_probes) {
         recorder_note_probes(recorder);

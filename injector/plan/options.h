@@ -25,6 +25,7 @@ typedef struct {
     bool kill;
     StringList labels;
     ObserverOptions observer; /* with the trace's path and --last */
+    double budget;            /* of `sonde why`, for the trace to state; else 0 */
 } RecordOptions;
 
 #endif

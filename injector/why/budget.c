@@ -159,7 +159,6 @@ static void check(Ledger *ledger, const LiveProbes *probes, int64_t locks_ns, Ar
 void budget_enforce(void *budget) {
     Ledger ledger = {.budget = budget, .checked_ns = system_now_ns()};
     Steering *steering = ledger.budget->steering;
-    steering_note_figure(steering, META_BUDGET, (int64_t)(ledger.budget->share * 1e6 + 0.5));
     HANDLE timer = fine_timer_create();
     while (steering_wait(steering, 0)) {
         fine_timer_sleep_until(timer, system_now_ns() + CHECK_MS * NS_PER_MS);

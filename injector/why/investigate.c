@@ -88,6 +88,7 @@ Investigation *investigation_open(RecordOptions *options, const StringList *symb
     investigation->budget =
         (Budget){.share = budget, .own_probes = &options->probes, .keeps_locks = options->locks};
     options->locks = true;
+    options->budget = budget;
     options->max_calls = options->max_calls == MAX_CALLS_NOT_GIVEN ? MAX_CALLS : options->max_calls;
     /* The kernel's samples cannot be read until the recording ends, and have no interpreted frames. */
     options->observer.sample = options->observer.sample ? options->observer.sample : "user";
