@@ -47,8 +47,13 @@ typedef VECTOR(LiveProbe) LiveProbes;
 /* The list is in the arena, and is not to be freed. It is cheap: the program is not paused. */
 bool steering_probes(Steering *steering, Arena *arena, LiveProbes *probes, Error *error);
 
+typedef struct {
+    int64_t ns;
+    uint64_t calls;
+} LocksCost;
+
 /* What the hooks of --locks have cost the program so far, on all its threads together. */
-bool steering_locks_cost(Steering *steering, int64_t *cost_ns, Error *error);
+bool steering_locks_cost(Steering *steering, LocksCost *cost, Error *error);
 
 /* What all probes and hooks have. It does not wake the recorder, so it can be asked often. */
 int64_t steering_cost_so_far(Steering *steering);

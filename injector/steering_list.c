@@ -81,10 +81,11 @@ bool steering_probes(Steering *steering, Arena *arena, LiveProbes *probes, Error
     return steering_run(steering, list_probes, &(ListJob){arena, probes}, error);
 }
 
-static bool add_up_locks_cost(Recorder *recorder, void *cost_ns) {
+static bool add_up_locks_cost(Recorder *recorder, void *context) {
+    LocksCost *cost = context;
     uint32_t count = probe_table_count(&recorder->probes);
     SpoolTotals *totals = NEW_ARRAY(SpoolTotals, count);
-    uint64_t ticks = 0;
+    uint64_t ticks = 0, calls = 0;
     drain_add_totals(&recorder->drain, totals, count);
     for (uint32_t id = 0; id < count; id++) {
         const KnownProbe *known = &recorder->probes.probes.items[id];
@@ -94,12 +95,13 @@ static bool add_up_locks_cost(Recorder *recorder, void *cost_ns) {
                 recorder->requested_probes.list.items[known->requesters.items[i]].kind >= ACTION_LOCK;
         }
         ticks += is_lock_hook ? totals[id].cost : 0;
+        calls += is_lock_hook ? totals[id].calls : 0;
     }
     free(totals);
-    *(int64_t *)cost_ns = to_ns(recorder, ticks, 0);
+    *cost = (LocksCost){to_ns(recorder, ticks, 0), calls};
     return true;
 }
 
-bool steering_locks_cost(Steering *steering, int64_t *cost_ns, Error *error) {
-    return steering_run(steering, add_up_locks_cost, cost_ns, error);
+bool steering_locks_cost(Steering *steering, LocksCost *cost, Error *error) {
+    return steering_run(steering, add_up_locks_cost, cost, error);
 }

@@ -11,6 +11,7 @@ enum {
     CHECK_MS = 4,
     LAZY_CHECK_MS = 200, /* while probes cost little */
     BUSY_CALLS_PER_MS = 50,
+    BUSY_HOOKS_PER_MS = 5,
     DEAR_LOCKS_MS = 80, /* on end; the first wait for each object is dear, but only once */
     TINY = 2            /* a call that takes less than so many probes is mostly probe */
 };
@@ -38,8 +39,9 @@ typedef struct {
     StrMap readings;
     Arena arena;
     int64_t checked_ns, noted_ns;
-    int64_t cost_ns, locks_ns; /* at the last check: of all probes and hooks, and of the hooks of locks */
-    int64_t dear_locks_ns;     /* for how long the hooks have cost more than they may */
+    int64_t cost_ns; /* of all probes and hooks, at the last check */
+    LocksCost locks;
+    int64_t dear_locks_ns; /* for how long the hooks have cost more than they may */
 } Ledger;
 
 /* What was saved earlier may be spent in a burst, and a run is taken to last a second at least. */
@@ -109,10 +111,22 @@ static bool is_check_due(Ledger *ledger) {
     return is_due;
 }
 
-static void check(Ledger *ledger, const LiveProbes *probes, int64_t locks_ns, Arena *arena) {
+/* A few dear calls are of threads that lost their core in a hook, or were about to wait anyway. */
+static bool are_locks_too_dear(Ledger *ledger, LocksCost locks, int64_t now_ns) {
+    int64_t elapsed_ns = now_ns - ledger->checked_ns;
+    bool are_dear =
+        (double)(locks.ns - ledger->locks.ns) > ledger->budget->share * LOCKS_PART * (double)elapsed_ns &&
+        locks.calls - ledger->locks.calls > (uint64_t)(elapsed_ns * BUSY_HOOKS_PER_MS / NS_PER_MS);
+    ledger->dear_locks_ns = are_dear ? ledger->dear_locks_ns + elapsed_ns : 0;
+    ledger->locks = locks;
+    return ledger->dear_locks_ns >= DEAR_LOCKS_MS * NS_PER_MS &&
+           !is_within(ledger->budget, locks.ns, ADDING_PART);
+}
+
+static void check(Ledger *ledger, const LiveProbes *probes, LocksCost locks, Arena *arena) {
     Budget *budget = ledger->budget;
     VECTOR(Spender) spenders = {0};
-    int64_t spent_ns = locks_ns + budget->paused_ns, recent_ns = 0, now_ns = system_now_ns();
+    int64_t spent_ns = locks.ns + budget->paused_ns, recent_ns = 0, now_ns = system_now_ns();
     for (const LiveProbe *probe = probes->items; probe && probe < probes->items + probes->count; probe++) {
         spent_ns += probe->cost_ns;
         if (probe->probes.count) {
@@ -126,14 +140,8 @@ static void check(Ledger *ledger, const LiveProbes *probes, int64_t locks_ns, Ar
     double allowed_ns = steady_allowance_ns(ledger, now_ns);
     uint64_t busy_calls =
         (uint64_t)(MAX((now_ns - ledger->checked_ns) / NS_PER_MS, CHECK_MS) * BUSY_CALLS_PER_MS);
-    bool locks_are_dear = (double)(locks_ns - ledger->locks_ns) >
-                          budget->share * LOCKS_PART * (double)(now_ns - ledger->checked_ns);
-    ledger->dear_locks_ns = locks_are_dear ? ledger->dear_locks_ns + now_ns - ledger->checked_ns : 0;
-    ledger->locks_ns = locks_ns;
+    ProbeChange change = {.stops_locks = are_locks_too_dear(ledger, locks, now_ns) && !budget->keeps_locks};
     ledger->checked_ns = now_ns;
-    ProbeChange change = {.stops_locks = !budget->keeps_locks &&
-                                         ledger->dear_locks_ns >= DEAR_LOCKS_MS * NS_PER_MS &&
-                                         !is_within(budget, locks_ns, REMOVING_PART)};
     for (const Spender *spender = spenders.items; spender && spender < spenders.items + spenders.count;
          spender++) {
         bool is_tiny =
@@ -151,7 +159,7 @@ static void check(Ledger *ledger, const LiveProbes *probes, int64_t locks_ns, Ar
     if (change.remove.count || change.stops_locks) {
         budget_change(budget, &change, arena);
     }
-    note_other_costs(ledger, locks_ns + budget->paused_ns);
+    note_other_costs(ledger, locks.ns + budget->paused_ns);
     vector_free(&change.remove);
     vector_free(&spenders);
 }
@@ -164,11 +172,11 @@ void budget_enforce(void *budget) {
         fine_timer_sleep_until(timer, system_now_ns() + CHECK_MS * NS_PER_MS);
         Arena arena = {0};
         LiveProbes probes = {0};
-        int64_t locks_ns = 0;
+        LocksCost locks = {0};
         Error error;
         if (is_check_due(&ledger) && steering_probes(steering, &arena, &probes, &error) &&
-            steering_locks_cost(steering, &locks_ns, &error)) {
-            check(&ledger, &probes, locks_ns, &arena);
+            steering_locks_cost(steering, &locks, &error)) {
+            check(&ledger, &probes, locks, &arena);
         }
         arena_free(&arena);
     }

@@ -48,7 +48,8 @@ static bool is_named_like(Derivation *derivation, Type type, const char *pattern
 
 /* The insides of the C++ library's classes, and of Windows' and the C library's, mean nothing to a reader. */
 static bool has_own_fields(Derivation *derivation, Type type) {
-    return type.kind == TYPE_STRUCT && type.member_count && !is_named_like(derivation, type, "std::*") &&
+    return type.kind == TYPE_STRUCT && type.member_count &&
+           (!is_named_like(derivation, type, "std::*") || is_named_like(derivation, type, "std::pair<*")) &&
            !is_named_like(derivation, type, "_RTL_*") && !is_named_like(derivation, type, "_iobuf") &&
            !is_named_like(derivation, type, "*__");
 }
@@ -203,6 +204,11 @@ static void visit(Derivation *derivation, Part part) {
         visit_pointer(derivation, part, type_get(derivation->types, container->first_field.type));
     } else if (has_size(container)) {
         visit_container(derivation, part, container, false);
+    } else if (container->kind == CONTAINER_VALUE) { /* such as an optional */
+        TypeId held = container->parts[0].type;
+        if (is_number(type_get(derivation->types, held)) || is_text(derivation, held)) {
+            capture(derivation, part, "", 0);
+        }
     } else if (type.kind == TYPE_POINTER) {
         visit_pointer(derivation, part, type);
     } else if (has_own_fields(derivation, type)) {

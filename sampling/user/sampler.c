@@ -300,15 +300,13 @@ static int64_t next_tick(UserSampler *sampler, bool is_crowded) {
                      : MAX(sampler->due_ns + gap_ns, woke_ns + gap_ns / 2);
 }
 
-/* What this tick has cost a running thread. When the program wants every core, so does all else that the
- * sampler did. */
+/* What this tick has cost a running thread. When the program fills the cores, the sampler's other work takes
+ * one from it too. Past the length of the holds, that was mostly waiting. */
 static int64_t lost_by_each(UserSampler *sampler, int64_t held_ns, bool is_crowded) {
-    int64_t beside_ns =
-        sampler->runnable >= sampler->cores
-            ? MAX(system_now_ns() - sampler->tick_ns + sampler->holder.usual_answer_ns - held_ns, 0)
-            : 0;
+    int64_t tick_ns = system_now_ns() - sampler->tick_ns + sampler->holder.usual_answer_ns;
+    int64_t beside_ns = sampler->runnable == sampler->cores ? MIN(MAX(tick_ns - held_ns, 0), held_ns) : 0;
     sampler->displaced_ns += beside_ns;
-    return held_ns / (is_crowded ? 1 : (int64_t)sampler->visits.count) + beside_ns / (int64_t)sampler->cores;
+    return is_crowded ? held_ns : (held_ns + beside_ns) / (int64_t)sampler->visits.count;
 }
 
 /* Lengthens the period until pauses take no more than their share of it. */

@@ -257,7 +257,7 @@ static void only_the_recorders_user_may_open_its_pipe(void **state) {
 typedef struct {
     HANDLE stop;
     bool is_done, rejects_only_the_mistake;
-    int64_t locks_cost_ns;
+    LocksCost locks;
     uint64_t calls;
 } Flight;
 
@@ -275,10 +275,9 @@ static void fly(Steering *steering, void *context) {
         flight->calls = is_going ? listed.items[0].calls : 0;
     }
     is_going = is_going && steering_change(steering, &(ProbeChange){.stops_locks = true}, &arena, NULL) &&
-               steering_locks_cost(steering, &flight->locks_cost_ns, NULL);
+               steering_locks_cost(steering, &flight->locks, NULL);
     flight->is_done =
-        is_going && steering_cost_so_far(steering) > flight->locks_cost_ns &&
-        steering_catch_up(steering, NULL) &&
+        is_going && steering_cost_so_far(steering) > flight->locks.ns && steering_catch_up(steering, NULL) &&
         spool_build_so_far(scratch_path("steered.sonde"), scratch_path("so_far.sonde"), NULL, NULL);
     arena_free(&arena);
     SetEvent(flight->stop);
@@ -304,7 +303,7 @@ static void the_recording_process_can_steer_itself(void **state) {
     assert_string_equal(error.message, "");
     assert_true(flight.is_done && flight.rejects_only_the_mistake);
     assert_in_range(flight.calls, 1, query_integer("so_far.sonde", "SELECT max(calls) FROM probes"));
-    assert_true(flight.locks_cost_ns > 0);
+    assert_true(flight.locks.ns > 0 && flight.locks.calls > 0);
     assert_contains(SONDE_OK("report", "locks", "so_far.sonde").out, "--locks was taken out");
     spool_close(spool);
     symbol_search_free(search);

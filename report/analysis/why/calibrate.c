@@ -1,7 +1,7 @@
 /* A short run has few samples, so a function's share of them is rough. But a probe knows its function's own
  * time exactly. So the samples that fell in that time are scaled to add up to it, and only have to say how it
  * divides. Surveys call this post-stratification. */
-#include "report/analysis/why/moments.h"
+#include "report/analysis/why/call_table.h"
 
 #include <math.h>
 
@@ -23,7 +23,9 @@ typedef struct {
     IntMap places; /* by a function's index: its stratum's from 2, or 1 for none */
 } Strata;
 
-double share_among_clones(const ProbeSet *probes, const ProbeTimes *probe) {
+/* A compiler may copy a function for constant arguments. Each copy has a probe, but stacks have one name for
+ * all. */
+static double share_among_clones(const ProbeSet *probes, const ProbeTimes *probe) {
     double others_ns = 0;
     for (const ProbeTimes *other = probes->probes.items; other < probes->probes.items + probes->probes.count;
          other++) {
@@ -32,6 +34,23 @@ double share_among_clones(const ProbeSet *probes, const ProbeTimes *probe) {
         others_ns += is_clone ? (double)other->total_ns : 0;
     }
     return others_ns > 0 ? (double)probe->total_ns / ((double)probe->total_ns + others_ns) : 1;
+}
+
+static bool is_active_at(const Stratum *stratum, int64_t time_ns) {
+    for (size_t i = 0; i < stratum->active.count; i++) {
+        if (time_ns >= stratum->active.items[i].start_ns && time_ns < stratum->active.items[i].end_ns) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void strata_free(Strata *strata) {
+    for (size_t i = 0; i < strata->list.count; i++) {
+        vector_free(&strata->list.items[i].active);
+    }
+    vector_free(&strata->list);
+    int_map_free(&strata->places);
 }
 
 static Strata load_strata(Trace *trace, const ProbeSet *probes) {
@@ -78,12 +97,9 @@ static Stratum *stratum_of(Strata *strata, const Moment *moment) {
         const CatalogFrame *frame = stack->frames[depth];
         Stratum *stratum = frame->inlined ? NULL : stratum_of_function(strata, frame->function);
         is_doubtful |= stratum && stratum->has_long_calls;
-        for (size_t i = 0; stratum && i < stratum->active.count; i++) {
-            Span span = stratum->active.items[i];
-            if (moment->start_ns >= span.start_ns && moment->start_ns < span.end_ns) {
-                stratum->is_doubtful |= is_doubtful;
-                return stratum;
-            }
+        if (stratum && is_active_at(stratum, moment->start_ns)) {
+            stratum->is_doubtful |= is_doubtful;
+            return stratum;
         }
     }
     return NULL;
@@ -93,9 +109,18 @@ static bool is_exact(const Moment *moment) {
     return moment->wait && !moment->wait->is_estimated;
 }
 
-static double scale_of(const Stratum *stratum) {
+static void add_to_stratum(Stratum *stratum, const Moment *moment) {
+    double ns = (double)moment->weight_ns;
+    if (is_exact(moment)) {
+        stratum->exact_ns += ns;
+    } else {
+        stratum->ns += ns;
+        stratum->squares += ns * ns;
+    }
+}
+
+static double scale_of(const Stratum *stratum, double measured_ns) {
     const ProbeTimes *probe = stratum->probe;
-    double measured_ns = (double)probe->self_ns;
     if (stratum->ns <= 0 || stratum->is_doubtful || probe_rests_on_samples(probe) ||
         stratum->exact_ns > MOST_EXACT_WAITING * measured_ns ||
         measured_ns < (double)LEAST_TIMES_COST * (double)probe->cost_ns * (double)probe->calls) {
@@ -112,12 +137,8 @@ void moments_calibrate(Moments *moments, const ProbeSet *probes) {
     for (size_t i = 0; strata.list.count && i < moments->list.count; i++) {
         const Moment *moment = &moments->list.items[i];
         Stratum *stratum = stratum_of(&strata, moment);
-        double ns = (double)moment->weight_ns;
-        if (stratum && is_exact(moment)) {
-            stratum->exact_ns += ns;
-        } else if (stratum) {
-            stratum->ns += ns;
-            stratum->squares += ns * ns;
+        if (stratum) {
+            add_to_stratum(stratum, moment);
         }
     }
     for (size_t i = 0; strata.list.count && i < moments->list.count; i++) {
@@ -125,12 +146,29 @@ void moments_calibrate(Moments *moments, const ProbeSet *probes) {
         const Stratum *stratum = is_exact(moment) ? NULL : stratum_of(&strata, moment);
         if (stratum) {
             moment->weight_ns =
-                (int64_t)MIN((double)moment->weight_ns * scale_of(stratum), (double)TRACE_LARGEST_AMOUNT);
+                (int64_t)MIN((double)moment->weight_ns * scale_of(stratum, (double)stratum->probe->self_ns),
+                             (double)TRACE_LARGEST_AMOUNT);
         }
     }
-    for (size_t i = 0; i < strata.list.count; i++) {
-        vector_free(&strata.list.items[i].active);
+    strata_free(&strata);
+}
+
+double calibrated_time(const Moments *moments, const ProbeSet *probes, const CallTable *table) {
+    Strata strata = load_strata(moments->scope->trace, probes);
+    double ns = (double)table->whole_ns;
+    for (Stratum *stratum = strata.list.items; stratum && stratum < strata.list.items + strata.list.count;
+         stratum++) {
+        if (stratum->probe != table->probe || stratum->has_long_calls || !scope_is_whole(moments->scope)) {
+            continue;
+        }
+        for (size_t i = 0; i < table->moments.count; i++) {
+            const Moment *moment = &moments->list.items[table->moments.items[i].moment];
+            if (is_active_at(stratum, moment->start_ns)) {
+                add_to_stratum(stratum, moment);
+            }
+        }
+        ns += stratum->ns * (scale_of(stratum, (double)stratum->probe->total_ns) - 1);
     }
-    vector_free(&strata.list);
-    int_map_free(&strata.places);
+    strata_free(&strata);
+    return ns * share_among_clones(probes, table->probe);
 }

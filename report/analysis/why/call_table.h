@@ -42,6 +42,8 @@ typedef struct {
 CallTable call_table_load(const Moments *moments, const ProbeTimes *probe);
 void call_table_read_fields(CallTable *table);
 void call_table_free(CallTable *table);
+/* calibrate.c: `whole_ns`, with the probe's own measure in place of the samples for as long as it was on. */
+double calibrated_time(const Moments *moments, const ProbeSet *probes, const CallTable *table);
 
 static inline double call_row_ns(const CallRow *call) {
     return call->weight * (double)call->duration_ns;

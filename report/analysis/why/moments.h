@@ -42,9 +42,6 @@ static inline const Whereabouts *moments_locate(Moments *moments, int64_t stack_
 void moments_judge_waits(Moments *moments);
 /* calibrate.c */
 void moments_calibrate(Moments *moments, const ProbeSet *probes);
-/* A compiler may copy a function for constant arguments. Each copy has a probe, but stacks have one name for
- * all. This is one's share of their time. */
-double share_among_clones(const ProbeSet *probes, const ProbeTimes *probe);
 
 /* How many threads were in some state, on average, in each of the equal slices of a recording. */
 enum { TIME_SLICES = 16384 };

@@ -229,8 +229,8 @@ Finding *inquiry_add_calls(Inquiry *inquiry, const CallTable *table, Finding fin
     }
     /* Samples cover the whole recording, so this also scales up from the time that the probe was on. A call
      * that was long only because its thread was idle has no moments, which then bound the cost. */
-    double cost_ns = saving * (double)table->whole_ns *
-                     (moments->is_sampled ? share_among_clones(inquiry->probes, table->probe) : 1);
+    double cost_ns = saving * (moments->is_sampled ? calibrated_time(moments, inquiry->probes, table)
+                                                   : (double)table->whole_ns);
     finding.cost_ns =
         MAX((int64_t)(moments->is_sampled ? MIN(cost_ns, all_ns + 3 * sqrt(squares)) : cost_ns), 1);
     finding.function = table->probe->function;

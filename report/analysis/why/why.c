@@ -19,7 +19,11 @@ static int rank_of(const Finding *finding) {
     case FINDING_REPEAT:
         return 6;
     case FINDING_VALUE:
-        return finding->is_text ? 3 : finding->is_helper ? 7 : finding->is_amount ? 5 : 4;
+        return finding->is_text && finding->chance < 1 ? 3
+               : finding->is_text                      ? 5
+               : finding->is_helper                    ? 7
+               : finding->is_amount                    ? 5
+                                                       : 4;
     case FINDING_GROWTH:
         return 2;
     case FINDING_LOCK:

@@ -186,9 +186,12 @@ static void add_row(Report *report, Table *prose, const Why *why, const Finding 
     table_text(table, next);
     table_next(table, "%s", next);
     if (prose) {
-        table_title(prose, "%zu. %s (%.0f%%), %s: %s", table_row_count(table),
-                    format_duration(finding->cost_ns).text, percent_of(finding->cost_ns, why->total_ns),
-                    finding_kind_name(finding->kind), sentence);
+        const char *share = why->total_ns ? arena_printf(&report->arena, " (%.0f%%)",
+                                                         percent_of(finding->cost_ns, why->total_ns))
+                                          : "";
+        table_title(prose, "%zu. %s%s, %s: %s", table_row_count(table),
+                    format_duration(finding->cost_ns).text, share, finding_kind_name(finding->kind),
+                    sentence);
     }
 }
 
@@ -200,7 +203,9 @@ static void add_title(Report *report, const Why *why) {
     for (size_t i = 0; i < why->findings.count; i++) {
         has_cause |= why->findings.items[i]->kind != FINDING_HOT;
     }
-    if (has_cause) {
+    if (!why->total_ns) {
+        report_title(report, "No time was sampled or probed, so no share of it is known");
+    } else if (has_cause) {
         report_title(
             report,
             "Causes explain %.0f%%, and plain hot code %.0f%%, of the %s that threads ran or were held up",

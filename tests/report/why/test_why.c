@@ -38,6 +38,7 @@ static void it_captures_real_classes_maps_and_later_items(void **state) {
     assert_contains(answer, "where plan.$type is 'Join'");
     assert_contains(answer, "where columns[1] is 'photo'");
     assert_contains(answer, "where reply.headers['encoding'] is 'br'");
+    assert_contains(answer, "where level is 9");
 }
 
 static void a_function_keeps_the_time_of_its_tail_call(void **state) {

@@ -408,6 +408,15 @@ static void a_trace_from_windows_gives_what_its_stacks_support(void **state) {
     assert_contains(json_at(json, "$.rows[0].finding"), "with stacks that show none of its own code");
 }
 
+static void collections_are_a_finding_without_samples(void **state) {
+    (void)state;
+    SONDE_OK("import", "-o", "gc.sonde", outside_path("etl/DynamicEvents.etl"));
+    const char *json = why("gc.sonde");
+    assert_string_equal(columns_at(json, "$.rows", "kind percent"), "allocation|NULL");
+    assert_contains(json, "stops the program for 1,217 collections");
+    assert_lacks(SONDE_OK("report", "why", "gc.sonde").out, "0%");
+}
+
 static void stacks_and_file_events_are_enough(void **state) {
     (void)state;
     TraceWriter *writer = fixture_begin("stacks.sonde");
@@ -463,6 +472,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(time_without_a_cpu_goes_with_the_nearest_sample),
         cmocka_unit_test(hot_code_is_given_by_line),
         cmocka_unit_test(a_trace_from_windows_gives_what_its_stacks_support),
+        cmocka_unit_test(collections_are_a_finding_without_samples),
         cmocka_unit_test(stacks_and_file_events_are_enough),
     };
     return RUN_TESTS(tests, count, arguments);

@@ -1,7 +1,8 @@
-/* The slow cases are a real class, an entry of a map, and the second of some words. */
+/* The slow cases are a real class, an entry of a map, the second of some words, and an optional. */
 #include "planted.h"
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,11 +39,15 @@ SEPARATE uint32_t encode(const Reply &reply, uint32_t seed) {
     return churn(seed, reply.headers.at("encoding") == "br" ? 900000 : 3000);
 }
 
+SEPARATE uint32_t compress(const std::optional<int> &level, uint32_t seed) {
+    return churn(seed, level == 9 ? 900000 : 3000);
+}
+
 int main() {
     const Scan scan;
     const Join join;
     const Plan *plans[] = {&scan, &join};
-    LONG64 joining = 0, photos = 0, packing = 0;
+    LONG64 joining = 0, photos = 0, packing = 0, compressing = 0;
     uint32_t sum = 0;
     for (uint32_t i = 0; i < 2000; i++) {
         bool joins = pick(i, 16) == 0, has_photo = pick(i + 5000, 16) == 0, packs = pick(i + 9000, 16) == 0;
@@ -51,9 +56,12 @@ int main() {
         TIMED(joining, joins, sum += execute(*plans[joins], sum));
         TIMED(photos, has_photo, sum += project(columns, sum));
         TIMED(packing, packs, sum += encode(reply, sum));
+        std::optional<int> level = i % 2 ? std::optional<int>(pick(i, 10)) : std::nullopt;
+        TIMED(compressing, level == 9, sum += compress(level, sum));
     }
     printf("%u\n", sum);
     planted("value", "Join", joining);
     planted("value", "photo", photos);
     planted("value", "encoding", packing);
+    planted("value", "level", compressing);
 }
