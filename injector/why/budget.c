@@ -18,8 +18,8 @@ enum {
 /* Parts of the budget. Probes are removed past the first, which leaves the second for a later phase to be
  * looked at. What is spent between two checks comes on top, and so does what a probe cannot time: a fast
  * function loses its overlap with the code around it. */
-#define REMOVING_PART 0.2
-#define ADDING_PART 0.3
+#define REMOVING_PART 0.15
+#define ADDING_PART 0.25
 #define LOCKS_PART 0.15
 #define WORTH_A_CHECK_NS 5e5
 

@@ -1,11 +1,11 @@
-/* budget.h: keeps what `why` costs the program under its budget. Nearly half is the sampler's, which slows
+/* budget.h: keeps what `why` costs the program under its budget. A part is the sampler's, which slows
  * down to keep to it. This keeps the rest: it removes the dearest probes, and says when more may be added. */
 #ifndef INJECTOR_WHY_BUDGET_H
 #define INJECTOR_WHY_BUDGET_H
 
 #include "injector/steering.h"
 
-#define BUDGET_SAMPLERS_PART 0.45
+#define BUDGET_SAMPLERS_PART 0.35
 
 typedef struct {
     Steering *steering;

@@ -269,6 +269,7 @@ static void add_repeat(Inquiry *inquiry, const CallTable *table, const Cache *ca
                        .value_count = 1,
                        .distinct = (int64_t)cache->groups.count,
                        .results = evidence == BY_RESULTS ? cache->results : 0,
+                       .is_text = widest && widest->has_text,
                        .is_hint = evidence == HINT};
     inquiry_add_calls(inquiry, table, finding, finding.share);
 }

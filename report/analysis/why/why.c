@@ -151,6 +151,14 @@ static bool is_at_one_place(const Finding *a, const Finding *b) {
            a->place.frame->line == b->place.frame->line;
 }
 
+/* Allocation is one finding for the whole program, and a cause in some calls can be a part of it. But a
+ * function that only frees, or makes like objects to order, is the churn itself. */
+static bool stands_apart_from_allocation(const Finding *finding) {
+    return is_of_calls(finding) && !finding->is_helper &&
+           !name_is_among(finding->inside, "*free* *delete*") &&
+           (finding->kind != FINDING_REPEAT || finding->is_text || finding->results > 1);
+}
+
 /* Takes in the suspect if it is about the same time as a finding so far. False if it is a cause of its own.
  */
 static bool absorb(Inquiry *inquiry, const SuspectList *chosen, Suspect *suspect) {
@@ -178,11 +186,8 @@ static bool absorb(Inquiry *inquiry, const SuspectList *chosen, Suspect *suspect
         merge(moments, nearest, suspect);
         return true;
     }
-    /* Allocation is one finding for the whole program, of which a cause in the calls can be a part, unless
-     * those only free what others made. */
-    if (is_of_calls(suspect->finding) && !suspect->finding->is_helper &&
-        !name_is_among(suspect->finding->inside, "*free* *delete*") &&
-        nearest->finding->kind == FINDING_ALLOCATION && known_ns - nearest_ns <= SAME_CAUSE * own_ns) {
+    if (nearest->finding->kind == FINDING_ALLOCATION && stands_apart_from_allocation(suspect->finding) &&
+        known_ns - nearest_ns <= SAME_CAUSE * own_ns) {
         allocation_give_way(inquiry, nearest, &suspect->claims);
         return false;
     }

@@ -3,6 +3,7 @@
 #include "tests/report/why/score.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static void planted_causes(void **state) {
     (void)state;
@@ -34,8 +35,25 @@ static void planted_causes(void **state) {
            rounds_median(&stated));
 }
 
+static double elapsed_ms(Run run) {
+    assert_contains(expect_status(run, 0).err, "elapsed ");
+    return strtod(strstr(run.err, "elapsed ") + strlen("elapsed "), NULL) / 1e6;
+}
+
+/* The others run for about a second, which is too short for the budget. */
+static void a_longer_run(void **state) {
+    (void)state;
+    const char *program = built_target("planted_tenants.exe");
+    Rounds alone = {0}, asked = {0};
+    for (int round = 0; round < 3; round++) {
+        rounds_add(&alone, elapsed_ms(run(WORDS(program, "long"))));
+        rounds_add(&asked, elapsed_ms(SONDE("why", "--force", "-o", "long.sonde", "--", program, "long")));
+    }
+    bench_row("a run of several seconds under why", &asked, "alone", &alone, "ms", "1.10");
+}
+
 int main(int count, char **arguments) {
-    const struct CMUnitTest rows[] = {cmocka_unit_test(planted_causes)};
+    const struct CMUnitTest rows[] = {cmocka_unit_test(planted_causes), cmocka_unit_test(a_longer_run)};
     bench_section("sonde why, beside what each program measured of its own planted causes");
     return RUN_TESTS(rows, count, arguments);
 }

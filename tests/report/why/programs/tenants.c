@@ -25,10 +25,13 @@ SEPARATE uint32_t respond(const Request *request) {
     return churn(authorise(request), 8000);
 }
 
-/* With `await`, it begins once Sonde has attached, and goes on for longer. With `quit`, it does nothing. */
+/* With `await`, it begins once Sonde has attached, and goes on for longer. With `long`, for longer still.
+ * With `quit`, it does nothing. */
 int main(int count, char **arguments) {
-    int requests = count == 1 ? 12000 : strcmp(arguments[1], "await") == 0 ? 30000 : 0;
-    while (count > 1 && requests && !GetModuleHandleW(L"sonde-agent.dll")) {
+    const char *mode = count > 1 ? arguments[1] : "";
+    int awaits = strcmp(mode, "await") == 0;
+    int requests = awaits ? 30000 : strcmp(mode, "long") == 0 ? 60000 : strcmp(mode, "quit") == 0 ? 0 : 12000;
+    while (awaits && !GetModuleHandleW(L"sonde-agent.dll")) {
         Sleep(10);
     }
     for (int i = 0; i < 40; i++) {
