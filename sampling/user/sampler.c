@@ -15,7 +15,7 @@
 
 /* A wait is looked at after each such part of its length so far, which bounds its error. */
 enum { WAIT_RESOLUTION = 32 };
-enum { TICKS_PER_IDLE_POLL = 4 };
+enum { TICKS_PER_IDLE_POLL = 4, PERIOD_PER_READING = 5 };
 
 #define LONGEST_CHEAP_GAP_NS (8 * NS_PER_MS)
 /* Where only a hold can tell, all long waits together get one hold in this time, and so do short ones when
@@ -347,6 +347,11 @@ int64_t user_sampler_tick(UserSampler *sampler, WatchedProcess *const *processes
     }
     if (sampler->most_held_share > 0 && sampler->visits.count > 0) {
         limit_holds(sampler, lost_by_each(sampler, held_ns, is_crowded));
+    } else if (!(sampler->most_held_share > 0)) {
+        /* While an interpreter loads its modules, each hold finds code that has not been read before. */
+        sampler->period_ns =
+            MAX(MIN(sampler->mean_reading_ns * PERIOD_PER_READING, LONGEST_LIMITED_PERIOD_NS),
+                sampler->asked_period_ns);
     }
     sampler->due_ns = next_tick(sampler, is_crowded);
     return sampler->due_ns;
@@ -362,7 +367,7 @@ void user_sampler_close(UserSampler *sampler) {
     if (!sampler) {
         return;
     }
-    double asked_hz = (double)NS_PER_SECOND / (double)sampler->period_ns;
+    double asked_hz = (double)NS_PER_SECOND / (double)sampler->asked_period_ns;
     double reached_hz =
         sampler->samples_per_core * (double)NS_PER_SECOND / (double)MAX(sampler->sampled_ns, 1);
     spool_meta(sampler->spool, "sampler.reached_hz", "%.0f", reached_hz);

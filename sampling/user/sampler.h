@@ -27,7 +27,8 @@ typedef struct {
     double most_held_share; /* of a running thread's time; 0 for no limit */
     int64_t mean_pause_ns;  /* of a running thread at a tick, lately */
     int64_t displaced_ns;   /* its work outside holds while no core was free; counted only under that limit */
-    Sightings *sightings;   /* NULL unless someone wants them */
+    int64_t mean_reading_ns; /* of an interpreter's frames in a hold, lately */
+    Sightings *sightings;    /* NULL unless someone wants them */
     size_t cores;
     bool knows_states;
     bool gap_has_no_memory; /* the one before the next tick is drawn from an exponential distribution */

@@ -156,7 +156,12 @@ static bool copy_held(UserSampler *sampler, Visit *visit) {
     if (!holder_copy(&sampler->holder, visit->process->handle, held, &visit->snapshot)) {
         return false;
     }
-    live_interpreter_read(visit->process->interpreter, held, &visit->snapshot);
+    if (visit->process->interpreter) {
+        enum { HOLDS_AVERAGED = 16 };
+        int64_t before_ns = system_now_ns();
+        live_interpreter_read(visit->process->interpreter, held, &visit->snapshot);
+        sampler->mean_reading_ns += (system_now_ns() - before_ns - sampler->mean_reading_ns) / HOLDS_AVERAGED;
+    }
     return true;
 }
 
