@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "cli/commands/commands.h"
 #include "injector/process/background.h"
-#include "report/views/summary/summary.h"
+#include "report/views/view.h"
 #include "trace/spool/build.h"
 
 /* Without a name: the one that is running or, if none is, those that have ended by themselves. */
@@ -42,7 +42,7 @@ static bool stop(Arena *arena, const BackgroundRecording *recording, Error *erro
     background_finish(recording);
     const char *path = spool_recover(arena, recording->trace_path, error);
     return path && (file_exists(path) || error_set(error, "the recording left no trace at %s.", path)) &&
-           summary_print(path, TABLE_TEXT, CONSOLE_ERR, error);
+           view_print(view_named("summary"), path, 0, TABLE_TEXT, CONSOLE_ERR, error);
 }
 
 int command_stop(Invocation *invocation) {

@@ -1,7 +1,6 @@
 #include "injector/plan/builder.h"
 
 #include "probes/x64/native.h"
-
 #include "probes/x64/thunk.h"
 
 void pad_to(Text *text, size_t alignment, int filler) {
@@ -31,6 +30,12 @@ Patch patch_for(Original original, uint64_t to) {
 
 void add_function(Builder *builder, size_t begin, size_t end, size_t unwind) {
     vector_push(&builder->functions, (RUNTIME_FUNCTION){(DWORD)begin, (DWORD)end, (DWORD)unwind});
+}
+
+NativeEnter *native_of(const Builder *builder, const PlannedAction *action) {
+    const StrMapEntry *entry =
+        action_program(action) ? str_map_find(&builder->natives, action_bytes(action)) : NULL;
+    return entry ? (NativeEnter *)entry->value : NULL;
 }
 
 Site describe_site(const Builder *builder, const PlannedSite *site) {

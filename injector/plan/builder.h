@@ -45,9 +45,15 @@ typedef struct {
     bool has_prefix;
 } Original;
 
+static inline Str action_bytes(const PlannedAction *action) {
+    return (Str){(const char *)action->code.data, action->code.size};
+}
+
 /* builder.c */
 void pad_to(Text *text, size_t alignment, int filler);
 Patch patch_for(Original original, uint64_t to);
+/* NULL if the action has no machine code. */
+NativeEnter *native_of(const Builder *builder, const PlannedAction *action);
 Site describe_site(const Builder *builder, const PlannedSite *site);
 /* For the function table, which wants them in order. `unwind` is an offset in builder->unwind. */
 void add_function(Builder *builder, size_t begin, size_t end, size_t unwind);
@@ -57,8 +63,6 @@ void add_relocated(Builder *builder);
 /* upload_natives.c */
 size_t natives_room(PlannedSite *const *sites, size_t count);
 void emit_natives(Builder *builder, PlannedSite *const *sites, size_t count);
-/* NULL if the action has no machine code. */
-NativeEnter *native_of(const Builder *builder, const PlannedAction *action);
 
 /* upload_hits.c. These take the sites that have a `hit_plan`, and leave the others. */
 size_t hit_sites_room(PlannedSite *const *sites, size_t count);

@@ -5,7 +5,6 @@
 #include "probes/compile/compile.h"
 #include "probes/points/points.h"
 #include "probes/run/evaluate.h"
-#include "probes/shared/locks.h"
 #include "probes/shared/protocol.h"
 #include "probes/x64/special_names.h"
 
@@ -16,23 +15,6 @@ typedef struct {
     unsigned flags;
     Planning *planning;
 } Planner;
-
-uint32_t site_payload_capacity(const PlannedSite *site) {
-    size_t capacity = 0;
-    bool wants_stack = false;
-    for (const PlannedAction *action = site->actions.items;
-         action < site->actions.items + site->actions.count; action++) {
-        const ProbeProgram *program = action_program(action);
-        capacity += action->kind >= ACTION_LOCK ? sizeof(RingPart) + LOCK_LARGEST_EVENT : 0;
-        if (program) {
-            capacity += 2 * sizeof(RingPart) + ALIGN_UP(program->enter_bytes, 8u) +
-                        ALIGN_UP(program->leave_bytes, 8u);
-            wants_stack |= program->wants_stack;
-        }
-    }
-    return (uint32_t)(capacity +
-                      (wants_stack ? sizeof(RingPart) + RING_DEEPEST_STACK * sizeof(uint64_t) : 0));
-}
 
 /* NULL if the requested probe has been taken off this function. */
 static PlannedSite *site_for(Planner *planner, const RequestedProbe *requested, const ProbeTarget *target) {
@@ -63,13 +45,6 @@ static PlannedSite *site_for(Planner *planner, const RequestedProbe *requested, 
         *slot = (uint64_t)site;
     }
     return (PlannedSite *)*slot;
-}
-
-void planning_warn(Planning *planning, const char *warning) {
-    enum { MOST_WARNINGS = 8 };
-    if (planning->warnings.count < MOST_WARNINGS) {
-        vector_push(&planning->warnings, arena_cstr(&planning->arena, warning));
-    }
 }
 
 static bool compile_action(Planner *planner, const RequestedProbe *requested, const ProbeTarget *target,
@@ -310,21 +285,4 @@ bool plan_modules(RequestedProbes *requested_probes, ModuleSet *set, unsigned fl
         }
     }
     return true;
-}
-
-void site_free(PlannedSite *site) {
-    vector_free(&site->actions);
-    vector_free(&site->requesters);
-}
-
-void planning_free(Planning *planning) {
-    for (size_t i = 0; i < planning->sites.count; i++) {
-        site_free(planning->sites.items[i]);
-    }
-    vector_free(&planning->sites);
-    vector_free(&planning->warnings);
-    vector_free(&planning->notices);
-    int_map_free(&planning->by_address);
-    int_map_free(&planning->hits_by_place);
-    arena_free(&planning->arena);
 }

@@ -5,10 +5,6 @@
 
 enum { NATIVE_ALIGNMENT = 16, UNWIND_ROOM = 32 };
 
-static Str bytes_of(const PlannedAction *action) {
-    return (Str){(const char *)action->code.data, action->code.size};
-}
-
 size_t natives_room(PlannedSite *const *sites, size_t count) {
     size_t size = 0;
     for (size_t i = 0; i < count; i++) {
@@ -24,7 +20,7 @@ static void emit_native(Builder *builder, const PlannedAction *action) {
     Text *code = &builder->code;
     text_repeat(code, (char)BREAKPOINT, ALIGN_UP(code->size, NATIVE_ALIGNMENT) - code->size);
     size_t begin = code->size;
-    StrMapEntry *entry = str_map_slot(&builder->natives, bytes_of(action));
+    StrMapEntry *entry = str_map_slot(&builder->natives, action_bytes(action));
     if (native_emit(code, action_program(action), &(NativeLinks){READ_POINTER, READ_TEXT_POINTER})) {
         entry->value = builder->code_address + begin;
         add_function(builder, begin, code->size, builder->unwind.size);
@@ -37,7 +33,7 @@ void emit_natives(Builder *builder, PlannedSite *const *sites, size_t count) {
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < sites[i]->actions.count; j++) {
             const PlannedAction *action = &sites[i]->actions.items[j];
-            if (action_program(action) && !str_map_find(&builder->natives, bytes_of(action))) {
+            if (action_program(action) && !str_map_find(&builder->natives, action_bytes(action))) {
                 emit_native(builder, action);
             }
         }
@@ -49,10 +45,4 @@ void emit_natives(Builder *builder, PlannedSite *const *sites, size_t count) {
                     (SpoolOwnCode){builder->code_address + begin, builder->code_address + builder->code.size,
                                    .kind = OWN_THUNK});
     }
-}
-
-NativeEnter *native_of(const Builder *builder, const PlannedAction *action) {
-    const StrMapEntry *entry =
-        action_program(action) ? str_map_find(&builder->natives, bytes_of(action)) : NULL;
-    return entry ? (NativeEnter *)entry->value : NULL;
 }

@@ -1,21 +1,12 @@
 #include "report/analysis/runs/run_facts.h"
 
 #include "base/file.h"
-#include "base/path.h"
 #include "base/units.h"
 
 int64_t run_started_ns(Trace *trace) {
     int64_t ms = trace_select_integer(trace, "SELECT round((julianday(value) - 2440587.5) * 86400000) "
                                              "FROM t_meta WHERE key = 'start_time'");
     return ms > 0 && ms < INT64_MAX / NS_PER_MS ? ms * NS_PER_MS : file_info(trace_path(trace)).modified_ns;
-}
-
-const char *run_thread_name(const CatalogThread *thread) {
-    return thread->name ? thread->name : thread->is_first ? "(first thread)" : "(unnamed threads)";
-}
-
-const char *run_file_name(const CatalogFrame *frame) {
-    return frame->file ? path_name(str_from(frame->file)).data : NULL;
 }
 
 StrMapEntry *figure_slot(StrMap *places, FigureKind kind, const char *module, const char *function,

@@ -1,8 +1,17 @@
 /* A run's figures from its samples and waits. */
 #include "base/map.h"
+#include "base/path.h"
 #include "base/units.h"
 #include "report/analysis/runs/run_facts.h"
 #include "report/analysis/stacks/tally.h"
+
+const char *run_thread_name(const CatalogThread *thread) {
+    return thread->name ? thread->name : thread->is_first ? "(first thread)" : "(unnamed threads)";
+}
+
+const char *run_file_name(const CatalogFrame *frame) {
+    return frame->file ? path_name(str_from(frame->file)).data : NULL;
+}
 
 /* A wait's length depends on the scheduler, so waiting time is trusted as if sampled at this interval. */
 #define WAIT_GRAIN_NS (4.0 * NS_PER_MS)

@@ -4,6 +4,7 @@
 #include "report/analysis/waits/critical_path.h"
 #include "report/analysis/waits/idle.h"
 #include "report/analysis/why/moments.h"
+#include "report/analysis/why/occupancy.h"
 
 /* A thread with less of the CPU time than this is taken to wait because it has nothing to do. */
 #define WORKER_SHARE 0.05
@@ -147,7 +148,7 @@ static void discount_waits_for_work(Moments *moments) {
     for (size_t i = 0; i < moments->histories->threads.count; i++) {
         worker_ns += WORKER_SHARE * (double)moments->histories->threads.items[i]->cpu_ns;
     }
-    Occupancy *busy = occupancy_new(moments);
+    Occupancy *busy = occupancy_new(moments->end_ns);
     for (size_t i = 0; i < moments->list.count; i++) {
         const Moment *moment = &moments->list.items[i];
         if (standing_of(moment, worker_ns) == COUNTS) {

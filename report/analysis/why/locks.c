@@ -1,5 +1,6 @@
 /* Finds locks that threads wait for, with who holds them and what the holder does meanwhile. */
 #include "report/analysis/waits/critical_path.h"
+#include "report/analysis/why/occupancy.h"
 #include "report/analysis/why/suspects.h"
 
 #include <math.h>
@@ -78,7 +79,7 @@ static bool is_under(const CatalogStack *stack, const IntMap *functions) {
 
 /* Where the other threads were during the waits. */
 static Place likely_holder(const Moments *moments, const Claims *waits, const IntMap *lockers) {
-    Occupancy *waiting = occupancy_new(moments);
+    Occupancy *waiting = occupancy_new(moments->end_ns);
     for (size_t i = 0; i < waits->count; i++) {
         const Moment *moment = &moments->list.items[waits->items[i].moment];
         occupancy_add(waiting, moment->start_ns, moment->duration_ns);

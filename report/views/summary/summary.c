@@ -1,6 +1,4 @@
 /* `summary`: the answer in a screen. Its one row holds the totals, and its sections the rest. */
-#include "report/views/summary/summary.h"
-
 #include "base/exit_code.h"
 #include "base/units.h"
 #include "report/analysis/stacks/blame.h"
@@ -383,8 +381,4 @@ bool view_summary(Report *report) {
     tally_free(&summary.functions);
     probe_set_free(&summary.probes);
     return true;
-}
-
-bool summary_print(const char *path, TableFormat format, ConsoleStream stream, Error *error) {
-    return view_print(view_named("summary"), path, 0, format, stream, error);
 }
