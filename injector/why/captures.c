@@ -12,6 +12,7 @@ enum {
     MOST_PARTS = 512,
     MOST_WHOLES = 2,
     MOST_TEXT_ITEMS = 3,
+    FEW_NUMBERS = 4,
     LARGEST_RESULT = 128
 };
 /* What makes a capture less likely to tell something, and so to get a place. */
@@ -95,9 +96,11 @@ static bool is_text(Derivation *derivation, TypeId id) {
            (type.kind == TYPE_POINTER && type_get(derivation->types, type.target).kind == TYPE_CHAR);
 }
 
-/* The first item stands for the others, unless they are texts, such as the words of a command. */
+/* The first item stands for the others, unless they are texts, such as the words of a command, or only a few
+ * numbers. */
 static void queue_items(Derivation *derivation, Part part, TypeId item, uint64_t most) {
-    uint64_t count = MIN(most, is_text(derivation, item) ? MOST_TEXT_ITEMS : 1);
+    bool are_few = most <= FEW_NUMBERS && is_number(type_get(derivation->types, item));
+    uint64_t count = are_few ? most : MIN(most, is_text(derivation, item) ? MOST_TEXT_ITEMS : 1);
     for (unsigned i = 0;
          i < count && part.pointers < MOST_POINTERS_FOLLOWED && derivation->parts.count < MOST_PARTS; i++) {
         vector_push(&derivation->parts,

@@ -127,6 +127,18 @@ static CallField *field_named(FieldReader *reader, bool is_inner) {
     return entry->value ? &table->fields.items[entry->value - 1] : NULL;
 }
 
+uint32_t call_field_place(CallField *field, Str json) {
+    StrMapEntry *entry = str_map_slot(&field->places, json);
+    if (!entry->value) {
+        entry->value = field->values.count;
+        vector_push(&field->values, entry->key.data);
+        bool is_address = str_starts_with(json, STR("\"0x"));
+        field->has_address |= is_address;
+        field->has_text |= json_is_string(json) && !is_address;
+    }
+    return (uint32_t)entry->value;
+}
+
 static void read_value(FieldReader *reader, Str json, unsigned depth);
 
 /* Each item of a map with texts for keys becomes a field, named as a probe would name it. */
@@ -157,18 +169,9 @@ static void read_value(FieldReader *reader, Str json, unsigned depth) {
         return;
     }
     CallField *field = depth && !str_equal(json, STR("null")) ? field_named(reader, depth > 1) : NULL;
-    if (!field) {
-        return;
+    if (field) {
+        field->cells[reader->row] = call_field_place(field, json);
     }
-    StrMapEntry *entry = str_map_slot(&field->places, json);
-    if (!entry->value) {
-        entry->value = field->values.count;
-        vector_push(&field->values, entry->key.data);
-        bool is_address = str_starts_with(json, STR("\"0x"));
-        field->has_address |= is_address;
-        field->has_text |= json_is_string(json) && !is_address;
-    }
-    field->cells[reader->row] = (uint32_t)entry->value;
 }
 
 void call_table_read_fields(CallTable *table) {

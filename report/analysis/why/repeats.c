@@ -17,7 +17,14 @@ enum { FEWEST_REPEATS = 8, LOOKUP_NS = 200, FEWEST_RESULTS = 4 };
 
 /* The arguments by which a cache would look a result up. */
 typedef struct {
-    enum { KEY_WITHOUT_COUNTERS, KEY_ALL, KEY_WITHOUT_PARAMETER, KEY_PARAMETER, KEY_FIELD } kind;
+    enum {
+        KEY_WITHOUT_COUNTERS,
+        KEY_WITHOUT_OUTPUT,
+        KEY_ALL,
+        KEY_WITHOUT_PARAMETER,
+        KEY_PARAMETER,
+        KEY_FIELD
+    } kind;
     const CallField *field;
 } Key;
 
@@ -181,10 +188,14 @@ static bool only_takes_time(const Moments *moments, const CallTable *table, cons
 
 typedef enum { NO_REPEAT, HINT, BY_NAME, BY_RESULTS } Evidence;
 
-static bool is_named_as_maker(const char *function) {
-    return name_is_among(function,
-                         "*parse* *compil* *load* *build* *resolve* *look*up* *init* *prepar* *generate* "
-                         "*create* *make* *read*config* *recomput* *recalc* *deriv*");
+/* Without a text to work on or a result to show, "load" or "generate" may well mean the next of something. */
+static bool is_named_as_maker(const char *function, bool has_subject) {
+    return name_is_among(function, "*recomput* *recalc* *compil* *deriv* *build*table* *init*table* "
+                                   "*load*config* *read*config* *parse*config* *load*setting*") ||
+           (has_subject &&
+            name_is_among(
+                function,
+                "*parse* *load* *build* *resolve* *look*up* *init* *prepar* *generate* *create* *make*"));
 }
 
 static bool is_named_for_effect(const char *function) {
@@ -202,29 +213,34 @@ static Evidence weigh(const CallTable *table, const Cache *cache, Key key, const
         (double)cache->disagreeing > MOST_DISAGREEING * (double)cache->repeats) {
         return NO_REPEAT;
     }
-    bool has_own_text = false, has_objects = false, has_own_value = false;
+    bool has_text = false, has_own_text = false, has_own_value = false, has_objects = false,
+         has_address = false;
     for (size_t i = 0; i < arguments->count; i++) {
         const CallField *field = arguments->items[i];
-        has_own_text |= field->has_text && !field->name[field->root_size];
-        has_own_value |= !field->has_address && !field->name[field->root_size];
-        has_objects |=
-            field->has_address || (field->name[field->root_size] && !is_size_of_text(arguments, i));
+        bool is_own = !field->name[field->root_size];
+        has_text |= field->has_text;
+        has_own_text |= field->has_text && is_own;
+        has_own_value |= !field->has_address && is_own;
+        has_address |= field->has_address;
+        has_objects |= field->has_address || (!is_own && !is_size_of_text(arguments, i));
     }
-    if (key.kind == KEY_WITHOUT_COUNTERS && !has_own_value) {
+    if (key.kind <= KEY_WITHOUT_OUTPUT && !has_own_value) {
         return NO_REPEAT;
     }
     if (key.kind > KEY_ALL) {
         return cache->telling_results >= (has_own_text ? 1 : FEWEST_RESULTS) ? BY_RESULTS : NO_REPEAT;
     }
-    bool answers_text = has_own_text && results->count && !is_named_for_effect(table->probe->function);
-    if (cache->telling_results || is_an_answer(cache, results, answers_text)) {
+    const char *function = table->probe->function;
+    bool has_subject = (has_own_text || (has_text && !has_address)) && !is_named_for_effect(function);
+    if (cache->telling_results || is_an_answer(cache, results, has_subject)) {
         return BY_RESULTS;
     }
-    bool is_always = saved_share(cache) > LEAST_HINTED_SAVING;
-    bool makes = is_named_as_maker(table->probe->function) || (answers_text && is_always);
-    return makes && (has_own_text || !has_objects)          ? BY_NAME
-           : has_objects || !arguments->count || !is_always ? NO_REPEAT
-                                                            : HINT;
+    if ((has_own_text || !has_objects) && is_named_as_maker(function, has_own_text || cache->results > 1)) {
+        return BY_NAME;
+    }
+    return !has_subject || saved_share(cache) <= LEAST_HINTED_SAVING ? NO_REPEAT
+           : results->count                                          ? BY_NAME
+                                                                     : HINT;
 }
 
 /* Texts first, since the sentence has room for only a few. */
@@ -292,6 +308,18 @@ static bool try_key(Inquiry *inquiry, CallTable *table, Key key, const FieldSet 
     return evidence > HINT;
 }
 
+/* A field of the parameter through which the results were written, or NULL. */
+static const CallField *output_parameter(const CallTable *table, const FieldSet *results) {
+    const CallField *written = *vector_last(results);
+    for (const CallField *field = table->fields.items; field < table->fields.items + table->fields.count;
+         field++) {
+        if (call_field_is_output_of(written, field)) {
+            return field;
+        }
+    }
+    return NULL;
+}
+
 static bool try_keys(Inquiry *inquiry, CallTable *table, const FieldSet *results, bool has_outputs) {
     /* What an output held before the call is no argument. */
     bool has_counters = false;
@@ -301,6 +329,8 @@ static bool try_keys(Inquiry *inquiry, CallTable *table, const FieldSet *results
     bool is_found = !has_outputs &&
                     ((has_counters && try_key(inquiry, table, (Key){KEY_WITHOUT_COUNTERS, NULL}, results)) ||
                      try_key(inquiry, table, (Key){KEY_ALL, NULL}, results));
+    const CallField *output = has_outputs ? output_parameter(table, results) : NULL;
+    is_found = is_found || (output && try_key(inquiry, table, (Key){KEY_WITHOUT_OUTPUT, output}, results));
     for (Key key = {KEY_WITHOUT_PARAMETER, NULL}; key.kind <= KEY_FIELD && results->count; key.kind++) {
         for (size_t i = 0; i < table->fields.count && !is_found; i++) {
             key.field = &table->fields.items[i];

@@ -117,7 +117,8 @@ static double judge_value(const Baseline *baseline, const CallField *field, cons
         return 0;
     }
     double chance = chance_of(baseline, value);
-    bool is_lone = field->has_text && value->weight <= (double)FEW_CALLS && value->slow_rows == value->rows &&
+    bool is_lone = field->has_text && !field->comparison && value->weight <= (double)FEW_CALLS &&
+                   value->slow_rows == value->rows &&
                    value->ns > LONE_SLOWDOWN * usual_ns(&baseline->all, value) * value->weight;
     return chance < MOST_CHANCE ? chance : is_lone;
 }
@@ -133,7 +134,7 @@ static void score(const Baseline *baseline, Verdict *verdict) {
                          (field->has_text      ? 1.1
                           : field->has_address ? 0.7
                                                : 1) *
-                         (verdict->chance < 1 ? 1 : 0.8) *
+                         (verdict->chance < 1 ? 1 : 0.8) * (field->comparison ? 0.95 : 1) *
                          (1 - 0.02 * (verdict->direction ? 3.5 : (double)verdict->count)) *
                          (strlen(field->values.items[verdict->values[0]]) > LONG_TEXT ? 0.95 : 1);
     }
@@ -334,7 +335,7 @@ static double overlap(const CallTable *table, const Verdict *verdict, const Verd
 static const Verdict *find_twin(const CallTable *table, const Verdict *verdict, const Verdict *end) {
     for (const Verdict *twin = verdict + 1; twin < end; twin++) {
         Str name = str_from(twin->field->name);
-        if (twin->count == 1 && !twin->direction && !twin->field->has_address &&
+        if (twin->count == 1 && !twin->direction && !twin->field->comparison && !twin->field->has_address &&
             !str_starts_with(name, str_from(verdict->field->name)) &&
             MIN(overlap(table, verdict, twin), overlap(table, twin, verdict)) > SAME_CALLS) {
             return twin;
@@ -355,7 +356,7 @@ static Finding *add_verdict(Inquiry *inquiry, CallTable *table, const Baseline *
                        .is_inner_field = verdict->field->is_inner,
                        .comparison = verdict->direction > 0 ? VALUES_AT_LEAST
                                      : verdict->direction   ? VALUES_AT_MOST
-                                                            : VALUES_EQUAL,
+                                                            : verdict->field->comparison,
                        .value_count = verdict->count,
                        .is_text = verdict->field->has_text,
                        .slow_ns = (int64_t)(verdict->sums.ns / verdict->sums.weight),
@@ -412,9 +413,7 @@ static bool is_overwritten(const CallTable *table, const CallField *field) {
     size_t changed = 0;
     for (const CallField *output = table->fields.items; output < table->fields.items + table->fields.count;
          output++) {
-        Str name = str_from(output->name);
-        bool is_its = output->is_output &&
-                      str_equal(str_slice(name, strlen("out("), name.size - 1), str_from(field->name));
+        bool is_its = call_field_is_output_of(output, field);
         for (size_t row = 0; is_its && row < table->calls.count; row++) {
             changed +=
                 strcmp(output->values.items[output->cells[row]], field->values.items[field->cells[row]]) != 0;

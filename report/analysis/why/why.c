@@ -254,8 +254,9 @@ static void examine_calls(Inquiry *inquiry, Why *why) {
             call_table_read_fields(&table);
             why->has_values |= table.fields.count > 0;
             suspect_growth(inquiry, &table);
-            suspect_values(inquiry, &table);
             suspect_repeats(inquiry, &table);
+            call_table_add_text_parts(&table);
+            suspect_values(inquiry, &table);
         }
         call_table_free(&table);
     }

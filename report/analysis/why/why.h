@@ -22,6 +22,8 @@ typedef enum {
 
 enum { MOST_VALUES = 8, MOST_ANGLES = 2, MOST_LINES = 3, MOST_HOT_CALLERS = 3 };
 
+typedef enum { VALUES_EQUAL, VALUES_AT_LEAST, VALUES_AT_MOST, VALUES_BEGIN, VALUES_END } Comparison;
+
 /* A place in the program's own code. */
 typedef struct {
     const CatalogFrame *frame; /* NULL if there is none */
@@ -67,7 +69,7 @@ struct Finding {
     const char *values[MOST_VALUES]; /* JSON; for a repeat, one object of its arguments */
     size_t value_count;
     const char *twin_field, *twin_value; /* another field that picks out the same calls, or NULL */
-    enum { VALUES_EQUAL, VALUES_AT_LEAST, VALUES_AT_MOST } comparison;
+    Comparison comparison;
     int64_t slow_ns, usual_ns; /* of one call */
     int64_t call_id;           /* the slowest */
     double chance;             /* of such a result by luck, with all that was tried; 1 if not tested */

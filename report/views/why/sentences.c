@@ -65,9 +65,12 @@ static void append_place(Sentence *out, Place place) {
 }
 
 static void tell_value(Sentence *out, const Finding *finding) {
-    text_printf(&out->text, "%s spends %.0f%% of its time on the %s of %s calls where %s is ",
+    text_printf(&out->text, "%s spends %.0f%% of its time on the %s of %s calls where %s %s ",
                 name_of(out, finding->function), 100 * finding->share, count_of(finding->calls).text,
-                count_of(finding->of_calls).text, finding->field);
+                count_of(finding->of_calls).text, finding->field,
+                finding->comparison == VALUES_BEGIN ? "begins with"
+                : finding->comparison == VALUES_END ? "ends with"
+                                                    : "is");
     for (size_t i = 0; i < MIN(finding->value_count, (size_t)MOST_VALUES_TOLD); i++) {
         text_add(&out->text, i ? " or " : "");
         append_value(out, str_from(finding->values[i]));

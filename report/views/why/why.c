@@ -33,7 +33,11 @@ static void put_call_evidence(Text *json, const Finding *finding) {
         put_real(json, "chance", MAX(finding->chance, 1e-30));
     }
     if (finding->comparison != VALUES_EQUAL) {
-        json_put_text(json, "range", finding->comparison == VALUES_AT_LEAST ? "at least" : "at most");
+        static const char *const ranges[] = {[VALUES_AT_LEAST] = "at least",
+                                             [VALUES_AT_MOST] = "at most",
+                                             [VALUES_BEGIN] = "begins with",
+                                             [VALUES_END] = "ends with"};
+        json_put_text(json, "range", ranges[finding->comparison]);
     }
     if (finding->kind == FINDING_GROWTH) {
         put_real(json, "exponent", finding->exponent);

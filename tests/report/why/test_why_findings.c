@@ -183,7 +183,7 @@ static void results_come_in_several_forms(void **state) {
                         "repeated");
     const char *json = why(write_calls("opcodes.sonde", 500, 1, length_of_opcode));
     assert_string_equal(columns_at(json, "$.rows", "kind"), "hot");
-    assert_contains(json, "unless they have other effects");
+    assert_lacks(json, "repeats");
     fixture_alter("opcodes.sonde", "UPDATE t_probe SET function = 'build_table' WHERE id = 2");
     assert_string_equal(COLUMNS("kind", "report", "why", "opcodes.sonde"), "repeated");
 }
@@ -198,6 +198,41 @@ static void a_text_that_repeats_counts_unless_the_function_is_named_for_an_effec
     assert_string_equal(COLUMNS("kind", "report", "why", "texts.sonde"), "hot");
     fixture_alter("texts.sonde", "UPDATE t_probe SET function = 'Server::schema' WHERE id = 2");
     assert_contains(why("texts.sonde"), "a cache of 2 results would spare them, unless");
+}
+
+static MadeCall slow_folder_and_format(int i) {
+    bool is_remote = i % 20 == 3, is_raw = i % 20 == 9;
+    return (MadeCall){
+        is_remote || is_raw ? 4000 * US : 100 * US,
+        formatted("{\"path\":\"C:/%s/p%d.%s\"}", is_remote ? "share" : "home", i, is_raw ? "raw" : "png")};
+}
+
+static void names_that_all_differ_can_begin_or_end_alike(void **state) {
+    (void)state;
+    const char *json = why(write_calls("paths.sonde", 2000, 1, slow_folder_and_format));
+    assert_string_equal(columns_at(json, "$.rows", "kind"), "value\nvalue");
+    assert_contains(json, "100 of 2,000 calls where path begins with 'C:/share/'");
+    assert_contains(json, "100 of 2,000 calls where path ends with '.raw'");
+}
+
+static MadeCall constant_status(int i) {
+    (void)i;
+    return (MadeCall){100 * US, "{\"ret\":1}"};
+}
+
+static MadeCall small_output(int i) {
+    return (MadeCall){100 * US, formatted("{\"radius\":%d,\"to->rows\":%d,\"out(to->rows)\":%d}", 3 + i % 2,
+                                          8 - i % 2, 7 + i % 2)};
+}
+
+static void a_makers_name_needs_a_subject(void **state) {
+    (void)state;
+    fixture_alter(write_calls("next.sonde", 500, 1, constant_status),
+                  "UPDATE t_probe SET function = 'load_next' WHERE id = 2");
+    assert_string_equal(COLUMNS("kind", "report", "why", "next.sonde"), "hot");
+    fixture_alter(write_calls("kernel.sonde", 500, 1, small_output),
+                  "UPDATE t_probe SET function = 'make_kernel' WHERE id = 2");
+    assert_string_equal(COLUMNS("kind", "report", "why", "kernel.sonde"), "repeated");
 }
 
 /* Twelve of the names go with the flag, and so does the level. */
@@ -464,6 +499,8 @@ int main(int count, char **arguments) {
         cmocka_unit_test(time_in_step_with_a_size_is_a_finding_only_for_an_outlier),
         cmocka_unit_test(results_come_in_several_forms),
         cmocka_unit_test(a_text_that_repeats_counts_unless_the_function_is_named_for_an_effect),
+        cmocka_unit_test(names_that_all_differ_can_begin_or_end_alike),
+        cmocka_unit_test(a_makers_name_needs_a_subject),
         cmocka_unit_test(of_fields_that_blame_the_same_calls_the_best_leads),
         cmocka_unit_test(a_hot_helper_is_one_finding_with_its_callers),
         cmocka_unit_test(a_spin_lock_is_known_by_its_name),

@@ -86,13 +86,12 @@ size_t own_code_filter(void *context, uint32_t pid, uint64_t *addresses, size_t 
             addresses[kept++] = addresses[i];
         } else if (is_under_agent) {
             kept = 0; /* all that the agent called goes with it */
-        } else if (own->kind == OWN_MOVED && !calls_agent) {
+        } else if ((own->kind == OWN_MOVED && !calls_agent) ||
+                   (kept && has_jumped_away(own, addresses[kept - 1]))) {
             /* It stands for a return address, even as the leaf, and so is looked up a byte earlier. */
             addresses[kept++] = own->function + 1;
         } else if (kept == 0) {
             addresses[kept++] = TRACE_OVERHEAD_ADDRESS;
-        } else if (has_jumped_away(own, addresses[kept - 1])) {
-            addresses[kept++] = own->function + 1;
         }
     }
     /* Agent frames with no thunk above them are installing probes, which is not the program's own time. */
