@@ -41,16 +41,13 @@ static void find_lines_and_callers(const Moments *moments, const Claims *claims,
 typedef struct {
     Claims claims;
     double ns;
+    bool is_authors;
 } HotFunction;
 
 static int by_heat(const void *left, const void *right) {
     const HotFunction *a = left, *b = right;
     return a->ns != b->ns ? COMPARE(b->ns, a->ns)
                           : COMPARE(a->claims.items[0].moment, b->claims.items[0].moment);
-}
-
-static bool is_authors(const Moments *moments, const HotFunction *hot) {
-    return moments->list.items[hot->claims.items[0].moment].at->is_authors;
 }
 
 /* What a cause leaves over of its own function is no news. What that does for other callers may be. */
@@ -77,7 +74,9 @@ void suspect_hot_code(Inquiry *inquiry, size_t causes) {
     VECTOR(HotFunction) functions = {0};
     for (size_t i = 0; i < list.count; i++) {
         drop_leftovers(moments, &list.items[i]);
-        vector_push(&functions, (HotFunction){list.items[i], claims_ns(moments, &list.items[i])});
+        vector_push(&functions,
+                    (HotFunction){list.items[i], claims_ns(moments, &list.items[i]),
+                                  moments->list.items[list.items[i].items[0].moment].at->is_authors});
     }
     vector_sort(&functions, by_heat);
     for (size_t i = 0; i < functions.count; i++) {
@@ -85,8 +84,7 @@ void suspect_hot_code(Inquiry *inquiry, size_t causes) {
         Finding finding = {.kind = FINDING_HOT};
         find_lines_and_callers(moments, &hot->claims, &finding);
         /* A little time outside the program's own code is only its start or end. */
-        bool fills_up = !causes && i < FEWEST_FINDINGS &&
-                        (is_authors(moments, hot) || !is_authors(moments, functions.items));
+        bool fills_up = !causes && i < FEWEST_FINDINGS && (hot->is_authors || !functions.items[0].is_authors);
         inquiry_add_if_over(inquiry, finding, hot->claims, fills_up ? LEAST_SHARE : LEAST_HOT_SHARE);
     }
     vector_free(&functions);
