@@ -44,9 +44,10 @@ static bool is_deadlocked(const Contentions *found, const ThreadWait *wait) {
 /* Each thread waits for at most one other, so a walk that meets its own trail has found a cycle. */
 static void find_deadlocks(Scope *scope, Histories *histories, Contentions *found) {
     uint64_t earlier = histories->last_mark;
-    for (size_t i = 0; i < histories->threads.count; i++) {
+    HistoryRange threads = histories_of_group(scope, histories);
+    for (size_t i = 0; i < threads.count; i++) {
         uint64_t trail = ++histories->last_mark;
-        const ThreadWait *first = unfinished_wait(histories->threads.items[i]), *wait = first;
+        const ThreadWait *first = unfinished_wait(threads.items[i]), *wait = first;
         if (!first || !scope_keeps_thread(scope, first->thread->thread->id)) {
             continue;
         }
@@ -176,8 +177,9 @@ Contentions contentions_find(Scope *scope, Histories *histories) {
     Finder finder = {.histories = histories,
                      .spans_processes = scope->group && scope->group->extent == GROUP_PROGRAM};
     find_deadlocks(scope, histories, &finder.found);
-    for (size_t i = 0; i < histories->threads.count; i++) {
-        const ThreadHistory *history = histories->threads.items[i];
+    HistoryRange threads = histories_of_group(scope, histories);
+    for (size_t i = 0; i < threads.count; i++) {
+        const ThreadHistory *history = threads.items[i];
         for (size_t j = 0; scope_keeps_thread(scope, history->thread->id) && j < history->waits.count; j++) {
             const ThreadWait *wait = &history->waits.items[j];
             int64_t time_ns = scope_overlap(scope, history->thread->id, wait->start_ns,

@@ -211,17 +211,17 @@ void critical_path_free(CriticalPath *path) {
     vector_free(&path->links);
 }
 
-static const ThreadHistory *main_thread(Scope *scope, const Histories *histories) {
+static const ThreadHistory *main_thread(Scope *scope, HistoryRange threads) {
     IntMap cpu_by_process = {0};
-    for (size_t i = 0; i < histories->threads.count; i++) {
-        const ThreadHistory *history = histories->threads.items[i];
+    for (size_t i = 0; i < threads.count; i++) {
+        const ThreadHistory *history = threads.items[i];
         amount_add((int64_t *)int_map_slot(&cpu_by_process, (uint64_t)history->thread->process->id),
                    history->cpu_ns);
     }
     const ThreadHistory *best = NULL;
     uint64_t best_ns = 0;
-    for (size_t i = 0; i < histories->threads.count; i++) {
-        const ThreadHistory *history = histories->threads.items[i];
+    for (size_t i = 0; i < threads.count; i++) {
+        const ThreadHistory *history = threads.items[i];
         uint64_t process_ns = int_map_get(&cpu_by_process, (uint64_t)history->thread->process->id);
         int order = !best ? 1 : COMPARE(process_ns, best_ns);
         order = order ? order : COMPARE(history->thread->is_first, best->thread->is_first);
@@ -248,7 +248,7 @@ bool critical_path_span(Scope *scope, Histories *histories, Span *span) {
             *span = (Span){cursor_integer(&row, 0), cursor_amount(&row, 1), cursor_amount(&row, 2), 0};
         }
     } else {
-        const ThreadHistory *history = main_thread(scope, histories);
+        const ThreadHistory *history = main_thread(scope, histories_of_group(scope, histories));
         *span = history ? (Span){history->thread->id, history->start_ns, history->end_ns, 0} : *span;
     }
     span->start_ns = MAX(span->start_ns, filters->from_ns);

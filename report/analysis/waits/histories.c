@@ -160,9 +160,50 @@ Histories *histories_load(Scope *scope) {
     if (!scope->histories) {
         scope->histories = read_histories(scope);
         scope->histories->users = 1;
+        for (size_t i = 0; i < scope->histories->threads.count; i++) {
+            amount_add(&scope->histories->cpu_ns, scope->histories->threads.items[i]->cpu_ns);
+        }
     }
     scope->histories->users++;
     return scope->histories;
+}
+
+static int compare_owners(const CatalogThread *a, const CatalogThread *b, GroupExtent extent) {
+    int order = extent >= GROUP_PROGRAM ? strcmp(a->process->name, b->process->name) : 0;
+    order = order || extent < GROUP_PROCESS ? order : COMPARE(a->process->id, b->process->id);
+    return order || extent < GROUP_THREAD ? order : COMPARE(a->id, b->id);
+}
+
+static int by_owner(const void *left, const void *right) {
+    return compare_owners((*(ThreadHistory *const *)left)->thread, (*(ThreadHistory *const *)right)->thread,
+                          GROUP_THREAD);
+}
+
+HistoryRange histories_of_group(const Scope *scope, Histories *histories) {
+    const ScopeGroup *group = scope->group;
+    size_t count = histories->threads.count, first = 0;
+    if (!group || group->extent == GROUP_EVERYONE || !count) {
+        return (HistoryRange){histories->threads.items, count};
+    }
+    if (!histories->by_owner) {
+        histories->by_owner = (ThreadHistory **)arena_copy(
+            &histories->arena, (const void *)histories->threads.items, count * sizeof(ThreadHistory *));
+        qsort((void *)histories->by_owner, count, sizeof(ThreadHistory *), by_owner);
+    }
+    for (size_t high = count; first < high;) {
+        size_t middle = first + (high - first) / 2;
+        if (compare_owners(histories->by_owner[middle]->thread, group->member, group->extent) < 0) {
+            first = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    size_t end = first;
+    while (end < count &&
+           compare_owners(histories->by_owner[end]->thread, group->member, group->extent) == 0) {
+        end++;
+    }
+    return (HistoryRange){histories->by_owner + first, end - first};
 }
 
 void histories_free(Histories *histories) {

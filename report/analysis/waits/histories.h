@@ -38,6 +38,8 @@ struct ThreadHistory {
 
 struct Histories {
     VECTOR(ThreadHistory *) threads;
+    ThreadHistory **by_owner; /* the same by program, process and thread, once a group has asked */
+    int64_t cpu_ns;
     IntMap by_id;
     Arena arena;
     uint64_t last_mark;
@@ -50,6 +52,14 @@ struct Histories {
 Histories *histories_load(Scope *scope);
 /* Accepts NULL. */
 void histories_free(Histories *histories);
+
+typedef struct {
+    ThreadHistory *const *items;
+    size_t count;
+} HistoryRange;
+
+/* The threads of the scope's group, or all if it has none. Its other filters are the caller's to apply. */
+HistoryRange histories_of_group(const Scope *scope, Histories *histories);
 
 /* How many of its waits start before that time. */
 size_t history_waits_before(const ThreadHistory *history, int64_t time_ns);

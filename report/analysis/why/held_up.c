@@ -144,10 +144,7 @@ static Standing standing_of(const Moment *moment, double worker_ns) {
 
 static void discount_waits_for_work(Moments *moments) {
     enum { MOST_THREADS = 4 };
-    double worker_ns = 0;
-    for (size_t i = 0; i < moments->histories->threads.count; i++) {
-        worker_ns += WORKER_SHARE * (double)moments->histories->threads.items[i]->cpu_ns;
-    }
+    double worker_ns = WORKER_SHARE * (double)moments->histories->cpu_ns;
     Occupancy *busy = occupancy_new(moments->end_ns);
     for (size_t i = 0; i < moments->list.count; i++) {
         const Moment *moment = &moments->list.items[i];

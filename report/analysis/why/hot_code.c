@@ -10,32 +10,53 @@ static bool is_any(const Moment *moment) {
     return true;
 }
 
+/* Takes out the key with the most time, other than 0, and gives that time; 0 if none is left. */
+static double take_heaviest(IntMap *times, uint64_t *key) {
+    IntMapEntry *heaviest = NULL;
+    for (IntMapEntry *entry = times->entries; entry && entry < times->entries + times->capacity; entry++) {
+        heaviest =
+            entry->used && entry->key && (!heaviest || entry->value > heaviest->value) ? entry : heaviest;
+    }
+    if (!heaviest) {
+        return 0;
+    }
+    double ns = (double)heaviest->value;
+    heaviest->value = 0;
+    *key = heaviest->key;
+    return ns;
+}
+
 static void find_lines_and_callers(const Moments *moments, const Claims *claims, Finding *finding) {
-    Ballot lines = {0}, callers = {0};
+    IntMap lines = {0}, callers = {0}, functions = {0}; /* the last two by a function's index, from 1 */
     for (size_t i = 0; i < claims->count; i++) {
         const Moment *moment = &moments->list.items[claims->items[i].moment];
-        double ns = (double)moment->weight_ns * claims->items[i].share;
-        ballot_add(&lines, (const void *)(uintptr_t)moment->at->place.frame->line, ns);
-        ballot_add(&callers, moment->at->place.caller, ns);
+        const CatalogFunction *caller = moment->at->place.caller;
+        uint64_t key = caller ? (uint64_t)caller->index + 1 : 0;
+        int64_t ns = (int64_t)((double)moment->weight_ns * claims->items[i].share);
+        amount_add((int64_t *)int_map_slot(&lines, moment->at->place.frame->line), ns);
+        amount_add((int64_t *)int_map_slot(&callers, key), ns);
+        *int_map_slot(&functions, key) = (uintptr_t)caller;
     }
     double all_ns = MAX(claims_ns(moments, claims), 1);
-    const void *key = NULL;
+    uint64_t key = 0;
     while (finding->line_count < MOST_LINES) {
-        double share = ballot_take(&lines, &key) / all_ns;
+        double share = take_heaviest(&lines, &key) / all_ns;
         if (share <= (finding->line_count ? LEAST_PART : 0)) {
             break;
         }
-        finding->lines[finding->line_count++] = (HotLine){(uint32_t)(uintptr_t)key, share};
+        finding->lines[finding->line_count++] = (HotLine){(uint32_t)key, share};
     }
     while (finding->caller_count < MOST_HOT_CALLERS) {
-        double share = ballot_take(&callers, &key) / all_ns;
+        double share = take_heaviest(&callers, &key) / all_ns;
         if (share <= LEAST_PART) {
             break;
         }
-        finding->callers[finding->caller_count++] = (HotCaller){key, share};
+        finding->callers[finding->caller_count++] =
+            (HotCaller){(const CatalogFunction *)(uintptr_t)int_map_get(&functions, key), share};
     }
-    int_map_free(&lines.weights);
-    int_map_free(&callers.weights);
+    int_map_free(&lines);
+    int_map_free(&callers);
+    int_map_free(&functions);
 }
 
 typedef struct {

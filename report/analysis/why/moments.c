@@ -116,8 +116,9 @@ Moments moments_load(Scope *scope, const ProbeSet *probes) {
     Moments moments = {.scope = scope, .locator.scope = scope, .histories = histories_load(scope)};
     profile_each(scope, PROFILE_CPU, NULL, add_sample, &moments);
     locator_pass_over_helpers(&moments.locator);
-    for (size_t i = 0; i < moments.histories->threads.count; i++) {
-        const ThreadHistory *history = moments.histories->threads.items[i];
+    HistoryRange threads = histories_of_group(scope, moments.histories);
+    for (size_t i = 0; i < threads.count; i++) {
+        const ThreadHistory *history = threads.items[i];
         if (scope_keeps_thread(scope, history->thread->id)) {
             add_waits(&moments, history);
         }

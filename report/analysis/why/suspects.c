@@ -22,22 +22,6 @@ void ballot_add(Ballot *ballot, const void *key, double weight) {
     }
 }
 
-double ballot_take(Ballot *ballot, const void **key) {
-    IntMapEntry *heaviest = NULL;
-    for (size_t i = 0; i < ballot->weights.capacity; i++) {
-        IntMapEntry *entry = &ballot->weights.entries[i];
-        heaviest =
-            entry->used && entry->key && (!heaviest || entry->value > heaviest->value) ? entry : heaviest;
-    }
-    if (!heaviest) {
-        return 0;
-    }
-    double weight = (double)heaviest->value;
-    heaviest->value = 0;
-    *key = (const void *)(uintptr_t)heaviest->key;
-    return weight;
-}
-
 /* Among many threads, a small share of all the time can be much of the critical path. */
 bool inquiry_is_worth(const Inquiry *inquiry, double cost_ns) {
     const Moments *moments = &inquiry->moments;

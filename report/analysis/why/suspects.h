@@ -58,8 +58,6 @@ typedef struct {
     uint64_t most;
 } Ballot;
 void ballot_add(Ballot *ballot, const void *key, double weight);
-/* Takes out the key with the most weight, other than NULL, and gives that weight; 0 if none is left. */
-double ballot_take(Ballot *ballot, const void **key);
 
 void suspect_values(Inquiry *inquiry, CallTable *table);
 void suspect_repeats(Inquiry *inquiry, CallTable *table);

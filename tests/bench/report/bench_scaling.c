@@ -172,6 +172,8 @@ int main(int count, char **arguments) {
     compare_on("few.sonde", "many.sonde", "report top --group-by thread,function", " @");
     compare_on("few.sonde", "many.sonde", "report tree --group-by process", " @");
     compare_on("few.sonde", "many.sonde", "report summary --group-by thread", " @");
+    compare_on("few.sonde", "many.sonde", "report locks --group-by thread", " @");
+    compare_on("few.sonde", "many.sonde", "report why --group-by thread", " @");
     bench_section("A million distinct stacks, with 500,000 calls");
     for (const char *const *view =
              WORDS("summary", "why", "top", "tree", "callers --function step1", "lines", "probes", "calls",
