@@ -5,7 +5,7 @@
 
 #include "injector/steering.h"
 
-#define BUDGET_SAMPLERS_PART 0.35
+#define BUDGET_SAMPLERS_PART 0.45
 
 typedef struct {
     Steering *steering;

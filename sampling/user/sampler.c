@@ -26,7 +26,6 @@ enum { TICKS_PER_IDLE_POLL = 4, PERIOD_PER_READING = 5 };
 /* When no thread has stirred for this long, there is nothing to spin for. */
 #define QUIET_NS (100 * NS_PER_MS)
 #define LONGEST_LIMITED_PERIOD_NS (50 * NS_PER_MS)
-#define SHORT_RUN_NS (2 * NS_PER_SECOND)
 /* A thread can be charged this much for no more than stopping and going on. */
 #define HOLD_CHARGE_NS (20 * NS_PER_US)
 
@@ -313,10 +312,10 @@ static int64_t lost_by_each(UserSampler *sampler, int64_t held_ns, bool is_crowd
 /* Lengthens the period until pauses take no more than their share of it. A long run has samples enough with
  * half that share. */
 static void limit_holds(UserSampler *sampler, int64_t pause_ns) {
-    enum { TICKS_AVERAGED = 32 };
+    enum { TICKS_AVERAGED = 32, ENOUGH_SAMPLES = 300 };
     sampler->mean_pause_ns +=
         (pause_ns - sampler->mean_pause_ns) / (int64_t)MIN(sampler->snapshots + 1, TICKS_AVERAGED);
-    double thrift = MIN(MAX((double)sampler->sampled_ns / (double)SHORT_RUN_NS, 1), 2);
+    double thrift = MIN(MAX(sampler->samples_per_core / (double)ENOUGH_SAMPLES, 1), 2);
     int64_t period_ns = (int64_t)((double)sampler->mean_pause_ns * thrift / sampler->most_held_share);
     sampler->period_ns = MAX(MIN(period_ns, LONGEST_LIMITED_PERIOD_NS), sampler->asked_period_ns);
 }

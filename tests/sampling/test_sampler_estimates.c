@@ -180,8 +180,9 @@ static void a_limit_on_holds_lowers_the_rate_and_keeps_the_totals(void **state) 
         machine.most_held_share = 0.05;
         add(2, (Actor){.work_ns = FOR_EVER_NS});
         const Actor *actor = play();
-        /* All of the share for 2 s, and then less and less. */
-        assert_within(actor->holds * machine.copy_ns, (int64_t)(2e9 * 0.05 * (1 + 0.693)), 10);
+        /* At 250 Hz, 300 holds take 1.2 s. The next 300 take 1.8 s as the rate halves, which leaves 1 s at
+         * 125 Hz. */
+        assert_within(actor->holds, 725, 10);
         assert_right(actor, cpu_ns, 2);
     }
 }

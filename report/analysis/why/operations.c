@@ -19,7 +19,8 @@ typedef struct {
 /* What one function does of one operation. */
 typedef struct {
     Operation operation;
-    const Whereabouts *at;
+    const Whereabouts *at; /* of most of them */
+    Ballot stacks;
     int64_t count, ns;
     double bytes;
     StrMap texts; /* the Occurrences of each path or pattern */
@@ -71,6 +72,8 @@ static void add_event(Uses *uses, Event event) {
         *place = uses->list.count;
     }
     Use *use = &uses->list.items[*place - 1];
+    ballot_add(&use->stacks, at, (double)event.weight);
+    use->at = use->stacks.leader ? use->stacks.leader : at;
     amount_add(&use->count, event.weight);
     amount_add(&use->ns, weighted(event.duration_ns, event.weight));
     use->bytes += (double)event.bytes * (double)event.weight;
@@ -283,6 +286,7 @@ void suspect_operations(Inquiry *inquiry) {
     for (size_t i = 0; i < uses.list.count; i++) {
         judge_use(inquiry, &uses, &uses.list.items[i]);
         str_map_free(&uses.list.items[i].texts);
+        int_map_free(&uses.list.items[i].stacks.weights);
     }
     vector_free(&uses.list);
     int_map_free(&uses.places);

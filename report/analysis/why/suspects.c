@@ -9,6 +9,8 @@
 #define FARTHEST_TEXT 8.5
 /* A few samples say little, however short the recording is. */
 #define LEAST_COST_NS 5e6
+/* A pattern that was seen to be compiled so often is waste for certain, however few samples met it. */
+enum { PROVING_COMPILATIONS = 100 };
 /* A finding is off the critical path if its share of that is this much smaller than its share of all the
  * time. */
 #define OFF_PATH 0.1
@@ -120,7 +122,8 @@ Finding *inquiry_add(Inquiry *inquiry, Finding finding, Claims claims) {
     double on_path_ns = has_path ? critical_ns(moments, &claims) * (double)finding.cost_ns / all_ns : 0;
     double share = (double)finding.cost_ns / (double)MAX(moments->total_ns, 1);
     double path_share = on_path_ns / (double)MAX(moments->path_ns, 1);
-    if ((double)finding.cost_ns < LEAST_COST_NS || MAX(share, path_share) < LEAST_SHARE) {
+    bool is_proven = finding.kind == FINDING_RECOMPILING && finding.calls >= PROVING_COMPILATIONS;
+    if (!is_proven && ((double)finding.cost_ns < LEAST_COST_NS || MAX(share, path_share) < LEAST_SHARE)) {
         vector_free(&claims);
         return NULL;
     }

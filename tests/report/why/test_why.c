@@ -90,6 +90,19 @@ static void in_python_it_names_the_file_and_the_pattern(void **state) {
     follow_next_commands(json);
 }
 
+static void a_cheap_pattern_is_named_beside_a_dear_file(void **state) {
+    (void)state;
+    const char *script = scratch_write("flat.py", "import re\n"
+                                                  "open('flat.txt', 'w').write('x')\n"
+                                                  "for i in range(600):\n"
+                                                  "    text = open('flat.txt').read()\n"
+                                                  "    re.purge()\n"
+                                                  "    re.compile('x+').match(text)\n");
+    const char *said = SONDE_OK("why", "--", outside_path("cpython/python.exe"), script).err;
+    assert_contains(said, "(flat.py:4) opens the same file");
+    assert_contains(said, "(flat.py:6) compiles the same regular expression");
+}
+
 static void it_attaches_to_a_running_program(void **state) {
     (void)state;
     Process *running = run_start(WORDS(built_target("planted_tenants.exe"), "await"), NULL);
@@ -145,6 +158,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(hot_code_is_told_by_the_functions_that_inline_a_helper),
         cmocka_unit_test(it_names_the_file_that_is_reopened),
         cmocka_unit_test(in_python_it_names_the_file_and_the_pattern),
+        cmocka_unit_test(a_cheap_pattern_is_named_beside_a_dear_file),
         cmocka_unit_test(it_attaches_to_a_running_program),
         cmocka_unit_test(without_a_pdb_it_finds_what_stacks_show),
         cmocka_unit_test(a_run_with_no_work_gets_no_value),
