@@ -190,20 +190,21 @@ typedef enum { NO_REPEAT, HINT, BY_NAME, BY_RESULTS } Evidence;
 
 /* Without a text to work on or a result to show, "load" or "generate" may well mean the next of something. */
 static bool is_named_as_maker(const char *function, bool has_subject) {
-    return name_is_among(function, "*recomput* *recalc* *compil* *deriv* *build*table* *init*table* "
-                                   "*load*config* *read*config* *parse*config* *load*setting*") ||
+    return name_is_like(function, "*recomput* *recalc* *compil* *deriv* *build*table* *init*table* "
+                                  "*load*config* *read*config* *parse*config* *load*setting*") ||
            (has_subject &&
-            name_is_among(
+            name_is_like(
                 function,
                 "*parse* *load* *build* *resolve* *look*up* *init* *prepar* *generate* *create* *make*"));
 }
 
 static bool is_named_for_effect(const char *function) {
-    return name_is_among(
+    return name_is_like(
         qualified_split(str_from(function)).own.data,
-        "*log* *write* *print* *send* *emit* *add* *append* *push* *insert* *put* *draw* *render* "
-        "*update* *step* *tick* *process* *handle* *serve* *run* *exec* *dispatch* *feed* *record* "
-        "*note* *report* *stage* *phase* *work* *collect* *flush* *respond* *route*");
+        "log* *_log* *write* *print* *send* *emit* add* *_add *append* *push* *insert* put* *_put *draw* "
+        "*render* "
+        "*update* *step* *tick* *process* *handle* *serve* run* *_run *exec* *dispatch* *feed* record* "
+        "*report* *stage* *phase* work* *_work* *collect* *flush* *respond* *route*");
 }
 
 static Evidence weigh(const CallTable *table, const Cache *cache, Key key, const FieldSet *arguments,

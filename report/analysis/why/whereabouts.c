@@ -31,13 +31,26 @@ static const struct {
 /* A lock that the program wrote itself is known only by its name. */
 static const char spin_locks[] = "lock *::lock *spin_lock *spinlock *spin*acquire acquire*lock lock_acquire";
 
-bool name_is_among(const char *name, const char *patterns) {
+/* These only take or release a lock for their callers. */
+static const char lock_wrappers[] =
+    "*guard::*guard *lock::*lock *locker::*locker lock unlock *mutex_lock *mutex_unlock "
+    "*mutex::*lock";
+
+static bool any_matches(const char *name, const char *patterns, bool (*matches)(Str pattern, Str text)) {
     for (Str rest = str_from(patterns); name && rest.size;) {
-        if (wildcard_match(str_next(&rest, ' '), str_from(name))) {
+        if (matches(str_next(&rest, ' '), str_from(name))) {
             return true;
         }
     }
     return false;
+}
+
+bool name_is_among(const char *name, const char *patterns) {
+    return any_matches(name, patterns, wildcard_match);
+}
+
+bool name_is_like(const char *name, const char *patterns) {
+    return any_matches(name, patterns, wildcard_match_nocase);
 }
 
 static Doing doing_of(Locator *locator, const CatalogFunction *function) {
@@ -138,7 +151,7 @@ static void read_stack(Locator *locator, Whereabouts *at) {
     place_at(locator, at, own);
     at->host = stack->frames[host]->function;
     at->is_in_library = !is_authors(locator, stack->frames[0]);
-    at->doing = name_is_among(at->place.frame->function->name, spin_locks) ? DOING_LOCK : DOING_OTHER;
+    at->doing = name_is_like(at->place.frame->function->name, spin_locks) ? DOING_LOCK : DOING_OTHER;
     for (uint32_t depth = 0; depth < own + !at->is_authors; depth++) {
         const CatalogFrame *frame = stack->frames[depth];
         Doing doing = doing_of(locator, frame->function);
@@ -146,6 +159,14 @@ static void read_stack(Locator *locator, Whereabouts *at) {
         bool is_callee =
             depth < own && frame->function->name && !frame->inlined && !is_authors(locator, frame);
         at->inside = is_callee ? frame->function : at->inside;
+    }
+    bool is_locking =
+        at->inside && name_is_like(at->inside->name, "*lock* *critical* *mutex* *semaphore* *wait*");
+    for (uint32_t depth = own; is_locking && depth + 1 < stack->depth &&
+                               name_is_like(stack->frames[depth]->function->name, lock_wrappers) &&
+                               is_authors(locator, stack->frames[depth + 1]);
+         depth++) {
+        place_at(locator, at, depth + 1);
     }
 }
 

@@ -48,5 +48,7 @@ bool stack_has_function(const CatalogStack *stack, const CatalogFunction *functi
 const CatalogFrame *stack_call_site(const CatalogStack *stack, const char *probed);
 /* Whether the name matches one of the patterns, which have spaces between them. */
 bool name_is_among(const char *name, const char *patterns);
+/* The same in any letter case, for the names that a program's author chose. */
+bool name_is_like(const char *name, const char *patterns);
 
 #endif

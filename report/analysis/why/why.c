@@ -154,8 +154,7 @@ static bool is_at_one_place(const Finding *a, const Finding *b) {
 /* Allocation is one finding for the whole program, and a cause in some calls can be a part of it. But a
  * function that only frees, or makes like objects to order, is the churn itself. */
 static bool stands_apart_from_allocation(const Finding *finding) {
-    return is_of_calls(finding) && !finding->is_helper &&
-           !name_is_among(finding->inside, "*free* *delete*") &&
+    return is_of_calls(finding) && !finding->is_helper && !name_is_like(finding->inside, "*free* *delete*") &&
            (finding->kind != FINDING_REPEAT || finding->is_text || finding->results > 1);
 }
 

@@ -231,7 +231,7 @@ static void a_makers_name_needs_a_subject(void **state) {
                   "UPDATE t_probe SET function = 'load_next' WHERE id = 2");
     assert_string_equal(COLUMNS("kind", "report", "why", "next.sonde"), "hot");
     fixture_alter(write_calls("kernel.sonde", 500, 1, small_output),
-                  "UPDATE t_probe SET function = 'make_kernel' WHERE id = 2");
+                  "UPDATE t_probe SET function = 'MakeKernel' WHERE id = 2");
     assert_string_equal(COLUMNS("kind", "report", "why", "kernel.sonde"), "repeated");
 }
 
@@ -425,6 +425,13 @@ static void a_hot_helper_is_one_finding_with_its_callers(void **state) {
                     "hash (game.c:2) is plain hot code; its callers are find (75%), add (25%).");
 }
 
+static void a_guard_is_not_the_waiter(void **state) {
+    (void)state;
+    static const char *const stacks[] = {"ntdll.dll!RtlEnterCriticalSection Mutex_Lock:2 post:8 main:9"};
+    assert_string_equal(COLUMNS("kind function", "report", "why", write_samples("guard.sonde", stacks, 1)),
+                        "lock|post");
+}
+
 static void a_spin_lock_is_known_by_its_name(void **state) {
     (void)state;
     static const char *const stacks[] = {"spin_lock:2 post:8 main:9", "spin_lock:2 post:8 main:9",
@@ -503,6 +510,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(a_makers_name_needs_a_subject),
         cmocka_unit_test(of_fields_that_blame_the_same_calls_the_best_leads),
         cmocka_unit_test(a_hot_helper_is_one_finding_with_its_callers),
+        cmocka_unit_test(a_guard_is_not_the_waiter),
         cmocka_unit_test(a_spin_lock_is_known_by_its_name),
         cmocka_unit_test(the_critical_path_says_which_waits_and_functions_matter),
         cmocka_unit_test(probes_correct_the_luck_of_few_samples),
