@@ -80,7 +80,9 @@ static void claim(Moments *moments, const Claims *claims) {
 static bool adds_to(const Finding *told, const Finding *finding) {
     switch (finding->kind) {
     case FINDING_REPEAT: /* only to work that a cache would spare */
-        return finding->results && told->kind >= FINDING_WAIT;
+        return told->kind == FINDING_VALUE
+                   ? finding->results > 1 && strcmp(told->function, finding->function) == 0
+                   : finding->results && told->kind >= FINDING_WAIT;
     case FINDING_SMALL_IO:
         return told->kind != FINDING_REOPENING && told->kind != FINDING_SMALL_IO;
     case FINDING_VALUE: /* to another value or to growth, only a name that is new */
@@ -101,6 +103,10 @@ static bool is_of_calls(const Finding *finding) {
 static bool takes_the_lead(const Finding *finding, const Finding *lead) {
     if (lead->kind == FINDING_REOPENING || lead->kind == FINDING_RECOMPILING) {
         return (double)finding->cost_ns > MUCH_MORE * (double)lead->cost_ns;
+    }
+    /* A cache spares a slow value's calls and the rest, so it always saves somewhat more. */
+    if (lead->kind == FINDING_VALUE && finding->kind == FINDING_REPEAT) {
+        return finding->cost_ns / 2 > lead->cost_ns;
     }
     /* These say why there is so much waiting or allocating. */
     bool explains = finding->kind == FINDING_GROWTH

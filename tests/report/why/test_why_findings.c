@@ -215,6 +215,18 @@ static void names_that_all_differ_can_begin_or_end_alike(void **state) {
     assert_contains(json, "100 of 2,000 calls where path ends with '.raw'");
 }
 
+static MadeCall slow_key_among_repeats(int i) {
+    return (MadeCall){i % 10 ? 100 * US : 3000 * US,
+                      formatted("{\"key\":%d,\"ret\":%d}", i % 10, 100 + i % 10)};
+}
+
+static void a_slow_value_leads_the_repeat_that_holds_it(void **state) {
+    (void)state;
+    const char *json = why(write_calls("both.sonde", 1000, 1, slow_key_among_repeats));
+    assert_string_equal(columns_at(json, "$.rows", "kind"), "value");
+    assert_contains(json, "repeats itself");
+}
+
 static MadeCall constant_status(int i) {
     (void)i;
     return (MadeCall){100 * US, "{\"ret\":1}"};
@@ -507,6 +519,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(results_come_in_several_forms),
         cmocka_unit_test(a_text_that_repeats_counts_unless_the_function_is_named_for_an_effect),
         cmocka_unit_test(names_that_all_differ_can_begin_or_end_alike),
+        cmocka_unit_test(a_slow_value_leads_the_repeat_that_holds_it),
         cmocka_unit_test(a_makers_name_needs_a_subject),
         cmocka_unit_test(of_fields_that_blame_the_same_calls_the_best_leads),
         cmocka_unit_test(a_hot_helper_is_one_finding_with_its_callers),
