@@ -120,6 +120,9 @@ static void note_snapshot(UserSampler *sampler, const Visit *visit, double share
         if (!history->wait.reason || visit->has_woken || hash != history->wait.fingerprint) {
             unwind(sampler, visit, &look);
             history_saw_new_wait(history, sampler->waits, &look, visit->reason, hash);
+        } else if (sampler->sightings) { /* one long wait matters as much as many short ones */
+            look.gap_ns = MAX(look.gap_ns, (snapshot->time_ns - history->wait.row.time_ns) / 4);
+            unwind(sampler, visit, &look);
         }
     } else if (unwind(sampler, visit, &look)) {
         look.running_share = !sampler->knows_states ? share

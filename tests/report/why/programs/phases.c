@@ -1,4 +1,5 @@
-/* A program too large to be probed whole, with a cause in each of three phases, above one shared helper. */
+/* A program too large to be probed whole, with a cause in each of four phases. Three are above one shared
+ * helper, and one is a rare, long wait. */
 #include "planted.h"
 
 #define TEN(each, n)                                                                                         \
@@ -43,9 +44,16 @@ SEPARATE uint32_t link_objects(int count) {
     return state;
 }
 
+SEPARATE uint32_t publish(const char *host, uint32_t seed) {
+    if (strcmp(host, "mirror") == 0) {
+        Sleep(250);
+    }
+    return churn(seed, 500);
+}
+
 int main(void) {
     static const char *const formats[] = {"png", "jpg", "gif", "bmp"};
-    LONG64 decoding = 0, compiling = 0, linking = 0;
+    LONG64 decoding = 0, compiling = 0, linking = 0, publishing = 0;
     uint32_t sum = 0;
     for (uint32_t i = 0; i < 16000; i++) {
         int is_tiff = pick(i, 16) == 0;
@@ -57,9 +65,13 @@ int main(void) {
     for (uint32_t i = 0; i < 60; i++) {
         TIMED(linking, 1, sum += link_objects(60 + pick(i, 1500)));
     }
+    for (uint32_t i = 0; i < 600; i++) {
+        TIMED(publishing, i % 100 == 50, sum += publish(i % 100 == 50 ? "mirror" : "origin", i));
+    }
     printf("%u\n", sum);
     planted("value", "tiff", decoding);
     planted("repeated", "compile_shader", compiling);
     planted("growth", "link_objects", linking);
+    planted("value", "mirror", publishing);
     return 0;
 }
