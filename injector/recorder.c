@@ -258,9 +258,7 @@ static int64_t mark_the_end(Recorder *recorder) {
     uint64_t trigger_ticks = recorder->drain.trigger_ticks;
     recorder->end_ticks = trigger_ticks && trigger_ticks < now.ticks ? trigger_ticks : now.ticks;
     SPOOL_BLOCK(recorder->spool, SPOOL_CLOCK, SPOOL_PART(now));
-    return now.time_ns - (int64_t)((__uint128_t)(now.ticks - recorder->end_ticks) *
-                                       probe_clock_ns_per_tick(&recorder->clock) >>
-                                   32);
+    return now.time_ns - probe_clock_to_ns(&recorder->clock, now.ticks - recorder->end_ticks);
 }
 
 static void write_window(Recorder *recorder, int64_t end_ns) {

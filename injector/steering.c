@@ -99,7 +99,7 @@ int64_t steering_cost_so_far(Steering *steering) {
         ticks += totals[id].cost;
     }
     free(totals);
-    return (int64_t)((__uint128_t)ticks * probe_clock_ns_per_tick(&recorder->clock) >> 32) & INT64_MAX;
+    return probe_clock_to_ns(&recorder->clock, ticks);
 }
 
 typedef struct {

@@ -8,8 +8,7 @@ typedef struct {
 } ListJob;
 
 static int64_t to_ns(const Recorder *recorder, uint64_t ticks, uint64_t overhead) {
-    uint64_t corrected = ticks > overhead ? ticks - overhead : 0;
-    return (int64_t)((__uint128_t)corrected * probe_clock_ns_per_tick(&recorder->clock) >> 32) & INT64_MAX;
+    return probe_clock_to_ns(&recorder->clock, ticks > overhead ? ticks - overhead : 0);
 }
 
 static LiveProbe describe_known(const Recorder *recorder, const KnownProbe *known, const SpoolTotals *totals,

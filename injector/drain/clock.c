@@ -62,3 +62,7 @@ uint64_t probe_clock_ns_per_tick(const ProbeClock *clock) {
     return (uint64_t)((double)(now.time_ns - clock->first.time_ns) /
                       (double)(now.ticks - clock->first.ticks) * 0x1p32);
 }
+
+int64_t probe_clock_to_ns(const ProbeClock *clock, uint64_t ticks) {
+    return (int64_t)((__uint128_t)ticks * probe_clock_ns_per_tick(clock) >> 32) & INT64_MAX;
+}

@@ -20,5 +20,7 @@ bool probe_clock_start(ProbeClock *clock, Arena *arena, Error *error);
 SpoolClock probe_clock_read(const ProbeClock *clock);
 /* In units of 2^-32, as measured since the start. */
 uint64_t probe_clock_ns_per_tick(const ProbeClock *clock);
+/* A length of time, at that rate. */
+int64_t probe_clock_to_ns(const ProbeClock *clock, uint64_t ticks);
 
 #endif
