@@ -19,6 +19,7 @@ typedef struct {
 } Stratum;
 
 typedef struct {
+    const ProbeSet *probes;
     VECTOR(Stratum) list;
     IntMap places; /* by a function's index: its stratum's from 2, or 1 for none */
 } Strata;
@@ -53,11 +54,14 @@ static void strata_free(Strata *strata) {
     int_map_free(&strata->places);
 }
 
-static Strata load_strata(Trace *trace, const ProbeSet *probes) {
-    Strata strata = {0};
-    for (Cursor row = trace_select(trace, "SELECT p.id, j.value ->> 0, j.value ->> 1 FROM t_probe p, "
-                                          "json_each(iif(json_valid(active), active, '[]')) j "
-                                          "WHERE j.type = 'array' ORDER BY p.id, j.key");
+/* Of all the probes, unless `only` is one of them. */
+static Strata load_strata(Trace *trace, const ProbeSet *probes, const ProbeTimes *only) {
+    Strata strata = {.probes = probes};
+    for (Cursor row = trace_select(trace,
+                                   "SELECT p.id, j.value ->> 0, j.value ->> 1 FROM t_probe p, "
+                                   "json_each(iif(json_valid(active), active, '[]')) j "
+                                   "WHERE j.type = 'array' AND (%d OR p.id = %lld) ORDER BY p.id, j.key",
+                                   !only, only ? (long long)only->id : 0);
          cursor_next(&row);) {
         const ProbeTimes *probe = probe_set_find(probes, cursor_integer(&row, 0));
         if (!probe || !probe->timed_calls) {
@@ -65,7 +69,6 @@ static Strata load_strata(Trace *trace, const ProbeSet *probes) {
         }
         if (!strata.list.count || vector_last(&strata.list)->probe != probe) {
             vector_push(&strata.list, (Stratum){.probe = probe,
-                                                .is_doubtful = share_among_clones(probes, probe) < 1,
                                                 .has_long_calls = probe->is_partial &&
                                                                   probe->max_ns > probe->active_ns / 10});
         }
@@ -82,6 +85,7 @@ static Stratum *stratum_of_function(Strata *strata, const CatalogFunction *funct
         bool is_it = catalog_function_is(function, probe->function) &&
                      str_equal(str_from(function->module->label), str_from(probe->module));
         *place = is_it ? i + 2 : 0;
+        strata->list.items[i].is_doubtful |= is_it && share_among_clones(strata->probes, probe) < 1;
     }
     *place = MAX(*place, 1);
     return *place > 1 ? &strata->list.items[*place - 2] : NULL;
@@ -133,7 +137,7 @@ static double scale_of(const Stratum *stratum, double measured_ns) {
 }
 
 void moments_calibrate(Moments *moments, const ProbeSet *probes) {
-    Strata strata = load_strata(moments->scope->trace, probes);
+    Strata strata = load_strata(moments->scope->trace, probes, NULL);
     for (size_t i = 0; strata.list.count && i < moments->list.count; i++) {
         const Moment *moment = &moments->list.items[i];
         Stratum *stratum = stratum_of(&strata, moment);
@@ -154,13 +158,14 @@ void moments_calibrate(Moments *moments, const ProbeSet *probes) {
 }
 
 double calibrated_time(const Moments *moments, const ProbeSet *probes, const CallTable *table) {
-    Strata strata = load_strata(moments->scope->trace, probes);
+    double share = share_among_clones(probes, table->probe);
+    if (share < 1 || !scope_is_whole(moments->scope)) {
+        return (double)table->whole_ns * share;
+    }
+    Strata strata = load_strata(moments->scope->trace, probes, table->probe);
+    Stratum *stratum = strata.list.items;
     double ns = (double)table->whole_ns;
-    for (Stratum *stratum = strata.list.items; stratum && stratum < strata.list.items + strata.list.count;
-         stratum++) {
-        if (stratum->probe != table->probe || stratum->has_long_calls || !scope_is_whole(moments->scope)) {
-            continue;
-        }
+    if (stratum && !stratum->has_long_calls) {
         for (size_t i = 0; i < table->moments.count; i++) {
             const Moment *moment = &moments->list.items[table->moments.items[i].moment];
             if (is_active_at(stratum, moment->start_ns)) {
@@ -170,5 +175,5 @@ double calibrated_time(const Moments *moments, const ProbeSet *probes, const Cal
         ns += stratum->ns * (scale_of(stratum, (double)stratum->probe->total_ns) - 1);
     }
     strata_free(&strata);
-    return ns * share_among_clones(probes, table->probe);
+    return ns;
 }

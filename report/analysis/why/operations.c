@@ -211,6 +211,10 @@ static void judge_use(Inquiry *inquiry, const Uses *uses, const Use *use) {
                                         [OPENING] = FINDING_REOPENING,
                                         [LOOKING_UP] = FINDING_REOPENING,
                                         [COMPILING] = FINDING_RECOMPILING};
+    /* To ask about a file before each opening is part of that opening. */
+    if (use->operation == LOOKING_UP && is_opened_there(uses, use)) {
+        return;
+    }
     Finding finding = {
         .kind = kinds[use->operation],
         .operation = uses->probed[use->operation],
@@ -242,11 +246,6 @@ static void judge_use(Inquiry *inquiry, const Uses *uses, const Use *use) {
     Claims claims = claims_of_use(uses, use, finding.share);
     finding.cost_ns = claims.count ? 0 : (int64_t)(MIN(finding.share, 1) * (double)use->ns);
     finding.place = claims.count && !use->at->is_authors ? (Place){0} : use->at->place;
-    /* To ask about a file before each opening is part of that opening. */
-    if (use->operation == LOOKING_UP && is_opened_there(uses, use)) {
-        vector_free(&claims);
-        return;
-    }
     inquiry_add(inquiry, finding, claims);
 }
 

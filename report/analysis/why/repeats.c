@@ -202,8 +202,8 @@ static bool is_named_for_effect(const char *function) {
     return name_is_like(
         qualified_split(str_from(function)).own.data,
         "log* *_log* *write* *print* *send* *emit* add* *_add *append* *push* *insert* put* *_put *draw* "
-        "*render* "
-        "*update* *step* *tick* *process* *handle* *serve* run* *_run *exec* *dispatch* *feed* record* "
+        "*render* *update* *step* *tick* *process* *handle* *serve* run* *_run *exec* *dispatch* *feed* "
+        "record* "
         "*report* *stage* *phase* work* *_work* *collect* *flush* *respond* *route*");
 }
 
@@ -322,11 +322,11 @@ static const CallField *output_parameter(const CallTable *table, const FieldSet 
 }
 
 static bool try_keys(Inquiry *inquiry, CallTable *table, const FieldSet *results, bool has_outputs) {
-    /* What an output held before the call is no argument. */
     bool has_counters = false;
     for (size_t i = 0; i < table->fields.count; i++) {
         has_counters |= is_counter(table, &table->fields.items[i]);
     }
+    /* What an output held before the call is no argument. */
     bool is_found = !has_outputs &&
                     ((has_counters && try_key(inquiry, table, (Key){KEY_WITHOUT_COUNTERS, NULL}, results)) ||
                      try_key(inquiry, table, (Key){KEY_ALL, NULL}, results));

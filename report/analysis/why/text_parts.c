@@ -1,6 +1,7 @@
 /* Names that all differ can still have a folder, a first word or an extension in common. */
 #include "base/json.h"
 #include "base/json_reader.h"
+#include "base/path.h"
 #include "report/analysis/why/call_table.h"
 
 enum { FEWEST_TEXTS = 16, MOST_TEXT_FIELDS = 8, LONGEST_EXTENSION = 8 };
@@ -24,10 +25,7 @@ static Str beginning_of(Str text) {
 }
 
 static Str folder_of(Str text) {
-    while (text.size && text.data[text.size - 1] != '/' && text.data[text.size - 1] != '\\') {
-        text.size--;
-    }
-    return text;
+    return str_slice(text, 0, text.size - path_name(text).size);
 }
 
 static Str extension_of(Str text) {
